@@ -1,0 +1,88 @@
+# make            the three programs, in build/
+# make deps       installs the packages that everything here needs (apt or dnf)
+# make demo       records a small workload and prints its report
+# make test       all tests, then all again under ASan and UBSan
+# make lint       formatting, clang-tidy, shellcheck and the include rules
+# make bench      times beside perf's, in one run
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+WERROR ?= -Werror
+CLANG ?= clang
+PKG_CONFIG ?= pkg-config
+ifeq ($(filter -j%,$(MAKEFLAGS))$(filter-out 0,$(MAKELEVEL)),)
+MAKEFLAGS += -j$(shell nproc)
+endif
+
+# Each asks pkg-config when a recipe first uses it, since `make deps all` installs it first.
+LIBRARIES = libelf libdw libzstd libtraceevent libxxhash inih zlib liblzma
+once = $(eval $1 := $$(shell $2))$($1)
+PACKAGE_CFLAGS = $(call once,PACKAGE_CFLAGS,$(PKG_CONFIG) --cflags $(LIBRARIES))
+PACKAGE_LIBS = $(call once,PACKAGE_LIBS,$(PKG_CONFIG) --libs $(LIBRARIES))
+BPF_LIBS = $(call once,BPF_LIBS,$(PKG_CONFIG) --libs libbpf)
+MACHINE = $(call once,MACHINE,$(CC) -dumpmachine)
+
+WARNINGS = -Wall -Wextra $(WERROR) -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
+	-Wformat-security -Wundef
+SANITIZER = $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
+KT_CFLAGS = -std=gnu11 -D_GNU_SOURCE -I. -DKT_BUILD='"$(BUILD)"' -pthread $(WARNINGS) \
+	$(patsubst -I%,-isystem %,$(filter-out -I/usr/include,$(PACKAGE_CFLAGS)))
+KT_LIBS = -Wl,--as-needed $(PACKAGE_LIBS) -liberty -lm -pthread
+BPF_ARCH = $(if $(filter aarch64%,$(MACHINE)),arm64,x86)
+BPF_CFLAGS = -target bpf -O2 -g -std=gnu11 -I. -D__TARGET_ARCH_$(BPF_ARCH) \
+	-idirafter /usr/include/$(subst -pc-,-,$(MACHINE)) -fdebug-prefix-map=$(CURDIR)=. \
+	-Wall -Wextra -Wno-unused-parameter $(WERROR)
+
+find = $(sort $(shell find $1 -name '$2' 2>/dev/null))
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %/main.c,$(call find,$1,*.c)))
+
+PARTS = record report script
+PROGRAMS = $(PARTS:%=$(BUILD)/kt-%)
+BPF_OBJECTS = $(patsubst %.c,$(BUILD)/%.o,$(wildcard bpf/*.bpf.c))
+
+.PHONY: all readers deps demo clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+.SECONDEXPANSION:
+
+all: $(PROGRAMS)
+readers: $(BUILD)/kt-report $(BUILD)/kt-script
+
+# With `deps` among the goals, nothing is built before it has finished.
+AFTER_DEPS = $(filter deps,$(MAKECMDGOALS))
+
+deps:
+	tests/install-deps
+
+$(BUILD)/obj/%.o: %.c | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	@echo "  CC    $<"
+	@$(CC) $(KT_CFLAGS) $(SANITIZER) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	@echo "  BPF   $<"
+	@$(CLANG) $(BPF_CFLAGS) -MMD -MP -c $< -o $@
+
+# Files that are embedded with .incbin, which the compiler's dependency lists do not see.
+$(filter %/embedded.o,$(call objects,record)): $(BPF_OBJECTS)
+$(filter %/embedded.o,$(call objects,script)): $(call find,script,*.html) \
+	$(call find,script,*.js) $(call find,script,*.css)
+
+$(BUILD)/lib%.a: $$(call objects,$$*)
+	@mkdir -p $(@D) && rm -f $@
+	@$(AR) rcs $@ $^
+
+$(BUILD)/kt-%: $(BUILD)/obj/%/main.o $(BUILD)/lib%.a $(BUILD)/libformat.a
+	@echo "  LINK  $@"
+	@$(CC) $(SANITIZER) $(CFLAGS) $(LDFLAGS) $^ $(KT_LIBS) $(if $(filter record,$*),$(BPF_LIBS)) -o $@
+
+demo: $(PROGRAMS) $(BUILD)/workloads/spin
+	$(BUILD)/kt-record -g -o $(BUILD)/demo.data -- $(BUILD)/workloads/spin 1000
+	$(BUILD)/kt-report -i $(BUILD)/demo.data
+
+clean:
+	rm -rf $(BUILD)
+
+include $(sort $(wildcard tests/*.mk))
+-include $(call find,$(BUILD)/obj $(BUILD)/bpf,*.d)

@@ -1,0 +1,36 @@
+# `make lint`. clang-tidy leaves a stamp for each file, so that a second run checks only changes.
+
+C_FILES = $(call find,format $(PARTS) bpf tests,*.[ch])
+SHELL_FILES = .ci/run $(call find,tests,*.bats) $(call find,tests,*.bash) \
+	$(shell grep -rlE '^\#!/(usr/)?bin/(env bash|bash|sh)' tests)
+TIDY_STAMPS = $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
+
+.PHONY: lint lint-format lint-tidy lint-shell lint-includes format
+
+lint: lint-format lint-tidy lint-shell lint-includes
+
+format:
+	@clang-format -i $(C_FILES)
+
+lint-format: | $(AFTER_DEPS)
+	@clang-format --dry-run --Werror $(C_FILES)
+
+lint-shell: | $(AFTER_DEPS)
+	@shellcheck -x -P SCRIPTDIR $(sort $(SHELL_FILES))
+
+lint-includes:
+	@tests/check-includes
+
+lint-tidy: $(TIDY_STAMPS)
+
+tidy_flags = $(if $(filter bpf/%,$<),$(BPF_CFLAGS),$(KT_CFLAGS) \
+	$(if $(filter tests/workloads/%,$<),-Wno-missing-prototypes))
+
+$(BUILD)/tidy/%.ok: %.c .clang-tidy | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	@echo "  TIDY  $<"
+	@$(CLANG) $(tidy_flags) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
+	@clang-tidy --quiet $< -- $(tidy_flags) >$@.log 2>&1 || { cat $@.log; false; }
+	@mv $@.log $@
+
+-include $(call find,$(BUILD)/tidy,*.d)

@@ -1,0 +1,46 @@
+# Building and running the tests and the benchmarks.
+
+UNIT_TESTS = $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
+UNIT_SUPPORT = $(patsubst %.c,$(BUILD)/obj/%.o, \
+	$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
+TEST_TOOLS = $(patsubst tests/tools/%.c,$(BUILD)/tools/%,$(wildcard tests/tools/*.c))
+WORKLOADS = $(patsubst tests/workloads/%.c,$(BUILD)/workloads/%,$(wildcard tests/workloads/*.c))
+ARCHIVES = $(PARTS:%=$(BUILD)/lib%.a) $(BUILD)/libformat.a
+SANITIZED = $(MAKE) --no-print-directory BUILD=$(BUILD)/asan SANITIZE=address,undefined \
+	CFLAGS='-O1 -g -fno-omit-frame-pointer'
+
+.PHONY: test test-plain test-programs test-programs-sanitized bench
+
+$(BUILD)/libsupport.a: $(UNIT_SUPPORT)
+	@mkdir -p $(@D) && rm -f $@
+	@$(AR) rcs $@ $^
+
+link_test = @mkdir -p $(@D) && echo "  LINK  $@" && \
+	$(CC) $(SANITIZER) $(CFLAGS) $(LDFLAGS) $^ $(KT_LIBS) $(BPF_LIBS) -lcmocka -o $@
+
+$(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/libsupport.a $(ARCHIVES)
+	$(link_test)
+
+$(BUILD)/tools/%: $(BUILD)/obj/tests/tools/%.o $(BUILD)/libsupport.a $(ARCHIVES)
+	$(link_test)
+
+# Workloads are traced, not tested: they are never sanitized and do not follow CFLAGS.
+$(BUILD)/workloads/%: tests/workloads/%.c $(wildcard tests/workloads/*.h) | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	@echo "  CC    $<"
+	@$(CC) -std=gnu11 -D_GNU_SOURCE -I. -Wall -Wextra $(WERROR) -O2 -g -fno-omit-frame-pointer \
+		-fno-optimize-sibling-calls -pthread $< -o $@
+
+test-programs: $(PROGRAMS) $(UNIT_TESTS) $(TEST_TOOLS) $(WORKLOADS)
+
+test-programs-sanitized: | $(AFTER_DEPS)
+	@+$(SANITIZED) test-programs
+
+test-plain: test-programs
+	@tests/run $(BUILD)
+
+test: test-programs test-programs-sanitized
+	@tests/run $(BUILD) $(BUILD)/asan
+
+bench: $(PROGRAMS) $(WORKLOADS) $(TEST_TOOLS)
+	@tests/bench/run $(BUILD) $(BENCH)
