@@ -1,0 +1,153 @@
+#include "format/base/io.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "format/base/parse.h"
+
+void fd_close(int *fd)
+{
+	int saved = errno;
+
+	if (*fd >= 0)
+		close(*fd);
+	*fd = -1;
+	errno = saved;
+}
+
+static bool worth_retrying(int fd, short events)
+{
+	if (errno != EAGAIN)
+		return errno == EINTR;
+	poll(&(struct pollfd){ .fd = fd, .events = events }, 1, -1);
+	return true;
+}
+
+ssize_t fd_read(int fd, void *data, size_t size)
+{
+	ssize_t count;
+
+	do
+		count = read(fd, data, size);
+	while (count < 0 && worth_retrying(fd, POLLIN));
+	return count;
+}
+
+int fd_write_all(int fd, struct bytes bytes)
+{
+	for (size_t done = 0; done < bytes.size;) {
+		ssize_t count = write(fd, bytes.data + done, bytes.size - done);
+
+		if (count >= 0)
+			done += count;
+		else if (!worth_retrying(fd, POLLOUT))
+			return errno;
+	}
+	return 0;
+}
+
+static bool is_regular(int fd)
+{
+	struct stat status;
+
+	if (fstat(fd, &status))
+		return false;
+	errno = S_ISLNK(status.st_mode) ? ELOOP : EINVAL;
+	return S_ISREG(status.st_mode);
+}
+
+int file_open_regular(int dirfd, const char *path, int flags)
+{
+	/* Merely opening a device can have effects, so look first, then reopen what was seen. */
+	AUTO_CLOSE int handle = openat(dirfd, path, O_PATH | O_CLOEXEC | flags);
+	const int mode = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
+	char link[32];
+
+	if (handle < 0 || !is_regular(handle))
+		return -1;
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
+
+	AUTO_CLOSE int fd = open(link, mode);
+
+	if (fd < 0 && errno == ENOENT) /* there is no /proc */
+		fd = openat(dirfd, path, mode | flags);
+	return fd >= 0 && is_regular(fd) ? fd_take(&fd) : -1;
+}
+
+int file_read(int dirfd, const char *path, size_t most, struct buf *out)
+{
+	AUTO_CLOSE int fd = openat(dirfd, path, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return errno;
+	for (size_t total = 0; total <= most;) {
+		size_t step = MIN(MAX(total, 4 * KiB), MiB);
+		ssize_t count = fd_read(fd, buf_room(out, step), step);
+
+		if (count <= 0)
+			return count ? errno : 0;
+		out->size += count;
+		total += count;
+	}
+	return EFBIG;
+}
+
+char *file_read_text(int dirfd, const char *path)
+{
+	struct buf text = { 0 };
+	int failure = file_read(dirfd, path, 16 * MiB, &text);
+
+	if (failure) {
+		buf_deinit(&text);
+		errno = failure;
+		return NULL;
+	}
+	if (text.size && text.data[text.size - 1] == '\n')
+		text.size--;
+	return buf_string(&text);
+}
+
+int64_t file_read_number(int dirfd, const char *path, int64_t fallback)
+{
+	AUTO_FREE char *text = file_read_text(dirfd, path);
+	int64_t value;
+
+	return text && parse_signed(text, &value) ? value : fallback;
+}
+
+int folder_list(int dirfd, const char *path, struct strings *names)
+{
+	AUTO_CLOSE int fd = openat(dirfd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+
+	if (!folder)
+		return errno;
+	fd_take(&fd);
+	for (const struct dirent *entry; (entry = readdir(folder));)
+		if (strcmp(entry->d_name, ".") && strcmp(entry->d_name, ".."))
+			strings_add(names, entry->d_name);
+	closedir(folder);
+	strings_sort(names);
+	return 0;
+}
+
+const char *path_base(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}
+
+uint64_t clock_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+}

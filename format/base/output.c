@@ -1,0 +1,18 @@
+#include "format/base/output.h"
+
+#include "format/base/io.h"
+
+bool output_flush(struct output *output)
+{
+	if (!output->errnum)
+		output->errnum = fd_write_all(output->fd, buf_bytes(&output->buf));
+	output->buf.size = 0;
+	return !output->errnum;
+}
+
+struct error *output_finish(struct output *output)
+{
+	output_flush(output);
+	buf_deinit(&output->buf);
+	return output->errnum ? error_errno(output->errnum, "cannot write %s", output->name) : NULL;
+}

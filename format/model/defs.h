@@ -1,0 +1,132 @@
+/*
+ * The things that events refer to. They are plain, immutable data: a task that is renamed is a
+ * new struct task with the same serial. Names are arbitrary bytes without a NUL, and never NULL.
+ */
+#pragma once
+
+#include "format/base/util.h"
+
+#define NAME_UNKNOWN "[unknown]"
+
+/* The limits of the format. The writer cuts a longer name and marks the cut with "...". */
+#define NAME_MAX_SIZE (64 * KiB)
+#define STACK_MAX_DEPTH 16384
+#define BUILD_ID_MAX_SIZE 64
+
+/*
+ * Every definition starts with one of these, zeroed by whoever makes the object.
+ *
+ * A reader sets @id: 1, 2, 3, ... for each kind of definition within a segment, so that a consumer
+ * can keep what it has derived from one in an array.
+ *
+ * The writer notes in @memo that it has stored the object, even through a const pointer, and
+ * so spares itself a look-up by content. An object must therefore live in writable memory, go to
+ * one writer only, and have its handle zeroed if it is ever changed.
+ */
+struct handle {
+	uint32_t id;
+	struct memo {
+		uint32_t epoch, id;
+	} memo;
+};
+
+/* One thread under one name. */
+struct task {
+	struct handle handle;
+	int32_t pid, tid; /* in the recorder's pid namespace; -1 if not known */
+	uint64_t serial;  /* unique to the thread within the run, whereas a tid is reused */
+	const char *comm;
+};
+
+struct cgroup {
+	struct handle handle;
+	uint64_t inode; /* the kernel's id */
+	const char *path;
+};
+
+enum module_kind {
+	MODULE_UNKNOWN, /* user addresses outside every known mapping; offsets are addresses */
+	MODULE_FILE,	/* offsets are file offsets */
+	MODULE_VDSO,	/* likewise, within its image */
+	MODULE_JIT,	/* anonymous executable memory; offsets are addresses */
+	MODULE_KERNEL,	/* the kernel, a module of it or a BPF program; offsets are addresses */
+	MODULE_KINDS,
+};
+
+enum module_flag {
+	/* The file has no build-id, and @build_id is a hash of its content. */
+	MODULE_CONTENT_ID = 1 << 0,
+	/* The names come from a file that could not be proved to be the one that ran. */
+	MODULE_UNVERIFIED = 1 << 1,
+};
+
+/* A binary, or another range of code. */
+struct module {
+	struct handle handle;
+	enum module_kind kind;
+	uint32_t flags;
+	const char *path;      /* as the process saw it, or a name in brackets: [kernel.kallsyms] */
+	struct bytes build_id; /* empty if not known */
+};
+
+struct symbol {
+	struct handle handle;
+	const struct module *module;
+	uint64_t start, size; /* in the module's offsets */
+	const char *name;     /* demangled */
+};
+
+struct frame {
+	struct handle handle;
+	/* @offset is a return address: the call, and @symbol, are at the byte before it. */
+	bool is_return;
+	const struct module *module;
+	const struct symbol *symbol; /* of the same module; NULL if not known */
+	uint64_t offset;
+};
+
+/* Why the walk of a stack stopped before its outermost frame. */
+enum stack_cut {
+	CUT_NONE,
+	CUT_COPY_ENDED, /* the frame lies beyond the stack memory that was copied */
+	CUT_NO_RULE,	/* no unwind information and no usable frame pointer */
+	CUT_BAD_FRAME,	/* the walk led outside all code, or did not move up the stack */
+	CUT_DEPTH,	/* the kernel's limit on frames, or ours */
+	CUT_PRESSURE,	/* the recorder was falling behind */
+	CUT_NO_BINARY,	/* the file with the unwind information is not at hand */
+	CUT_REASONS,
+};
+
+/* A stack is its innermost frame and the stack of its caller, so stacks share their roots. */
+struct stack {
+	struct handle handle;
+	uint16_t depth; /* frames, this one included; only a reader sets it */
+	uint8_t cut;	/* enum stack_cut: the same in every node down to the root */
+	const struct frame *frame;
+	const struct stack *caller; /* NULL at the root */
+};
+
+/* Declares @node and walks it from the leaf to the root. */
+#define stack_for_each(node, stack)                                                \
+	for (const struct stack *node = (stack); /* NOLINT(*-macro-parentheses) */ \
+	     node; (node) = (node)->caller)
+
+/* The name that views give to the missing root of a stack that was cut. */
+#define NAME_TRUNCATED "[truncated]"
+
+/* A word for machines, such as "copy-ended", and a phrase for people, with the remedy. */
+const char *stack_cut_name(enum stack_cut cut);
+const char *stack_cut_explain(enum stack_cut cut);
+
+/* The base name of a file, or the whole of a name in brackets. */
+const char *module_name(const struct module *module);
+
+static inline bool frame_in_kernel(const struct frame *frame)
+{
+	return frame->module->kind == MODULE_KERNEL;
+}
+
+static inline const char *frame_symbol_name(const struct frame *frame)
+{
+	return frame->symbol ? frame->symbol->name : NAME_UNKNOWN;
+}

@@ -1,0 +1,54 @@
+/*
+ * Which events a reader is asked for. The lists are alternatives; different lists must all hold.
+ * A name matches literally or as a glob. All zeroes lets everything through.
+ *
+ * LOST, THROTTLE and NOTE events always pass, since they qualify whatever is shown. --dso and
+ * --event select among measured events only. --time lets task, mapping and cgroup records from
+ * outside the window go, like any others.
+ */
+#pragma once
+
+#include "format/base/error.h"
+#include "format/model/event.h"
+
+struct time_bound {
+	bool set;
+	bool relative; /* to the start of each run */
+	uint64_t time;
+};
+
+struct filter {
+	struct time_bound start, end; /* both are included */
+	VEC(int32_t) pids, tids;
+	struct strings comms, dsos, cgroups, events;
+};
+
+/* "START,END" in seconds; either may be left out, or led by + to count from the run's start. */
+struct error *filter_set_time(struct filter *filter, const char *text);
+
+/* Comma lists. */
+struct error *filter_add_pids(struct filter *filter, const char *list);
+struct error *filter_add_tids(struct filter *filter, const char *list);
+struct error *filter_add_names(struct strings *names, const char *option, const char *list);
+
+void filter_deinit(struct filter *filter);
+
+bool filter_is_empty(const struct filter *filter);
+
+/* Whether it picks some tasks and not others. */
+bool filter_selects_tasks(const struct filter *filter);
+
+struct time_range {
+	uint64_t first, last;
+};
+
+struct time_range filter_window(const struct filter *filter, const struct run *run);
+
+/* The tests that depend only on what an event's context fixes: all but --time and --dso. */
+bool filter_passes_context(const struct filter *filter, const struct event *event);
+
+/* --dso, for the module of a measured event's innermost frame; NULL if it has none. */
+bool filter_passes_module(const struct filter *filter, const struct module *module);
+
+/* --event, for the name of a source or a schema. */
+bool filter_passes_event_name(const struct filter *filter, const char *name);

@@ -1,0 +1,65 @@
+#include "format/model/run.h"
+
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "format/base/io.h"
+
+struct run *run_create(void)
+{
+	struct run *run = mem_new(struct run);
+
+	if (getrandom(&run->id, sizeof(run->id), GRND_NONBLOCK) != sizeof(run->id))
+		run->id = clock_now() ^ (uint64_t)getpid() << 42;
+	run->writer = run->host = run->kernel = run->arch = run->cpu_model = "";
+	run->input_name = "";
+	run->totals.exit_status = -1;
+	return run;
+}
+
+static void copy_strings(struct strings *to, const struct strings *from)
+{
+	vec_for_each(string, from)
+		strings_add(to, *string);
+}
+
+struct run *run_clone(const struct run *run)
+{
+	struct run *copy = run_create();
+
+	copy->id = run->id;
+	copy->flags = run->flags;
+	copy->cpus = run->cpus;
+	copy->start_time = run->start_time;
+	copy->wall_time = run->wall_time;
+	copy->writer = arena_strdup(&copy->arena, run->writer);
+	copy->host = arena_strdup(&copy->arena, run->host);
+	copy->kernel = arena_strdup(&copy->arena, run->kernel);
+	copy->arch = arena_strdup(&copy->arena, run->arch);
+	copy->cpu_model = arena_strdup(&copy->arena, run->cpu_model);
+	copy_strings(&copy->command, &run->command);
+	copy_strings(&copy->labels, &run->labels);
+	copy_strings(&copy->notes, &run->notes);
+	vec_for_each(source, &run->sources)
+		run_add_source(copy, *source);
+	return copy;
+}
+
+void run_destroy(struct run *run)
+{
+	if (!run)
+		return;
+	strings_deinit(&run->command);
+	strings_deinit(&run->labels);
+	strings_deinit(&run->notes);
+	vec_deinit(&run->sources);
+	arena_deinit(&run->arena);
+	free(run);
+}
+
+uint32_t run_add_source(struct run *run, struct source source)
+{
+	source.name = arena_strdup(&run->arena, source.name);
+	vec_push(&run->sources, source);
+	return run->sources.count - 1;
+}

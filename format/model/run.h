@@ -1,0 +1,84 @@
+/* A run: one recording, from its header to its end marker. A trace holds one or more. */
+#pragma once
+
+#include "format/base/arena.h"
+#include "format/base/vec.h"
+
+enum source_kind {
+	SOURCE_SAMPLES = 1,
+	SOURCE_TRACEPOINT,
+	SOURCE_SDT,
+	SOURCE_SYSCALLS, /* one source for all of them */
+};
+
+enum source_flag {
+	SOURCE_STACKS = 1 << 0, /* call chains were asked for; otherwise a stack is one frame */
+	SOURCE_NANOSECONDS = 1 << 1, /* periods are times */
+	SOURCE_OFF_CPU = 1 << 2,     /* ... that threads spent blocked */
+};
+
+/* One thing that was recorded: an item of -e, after globs. It is listed even if it never fired. */
+struct source {
+	enum source_kind kind;
+	uint32_t flags;
+	uint64_t frequency, period; /* as asked for; at most one is set */
+	const char *name;
+};
+
+enum run_flag {
+	RUN_SYNTH_TASK = 1 << 0, /* what --synth asked for */
+	RUN_SYNTH_MMAP = 1 << 1,
+	RUN_SYNTH_CGROUP = 1 << 2,
+	RUN_SYNTH_TAIL = 1 << 3,
+	RUN_SYSTEM_WIDE = 1 << 4, /* -a, -C or -G */
+	RUN_IMPORTED = 1 << 5,	  /* converted from a perf.data */
+	RUN_NO_PAYLOAD = 1 << 6,  /* holds no user memory */
+	RUN_FILTERED = 1 << 7,	  /* a cut of a larger trace */
+};
+
+/* What the end marker holds. */
+struct run_totals {
+	uint64_t end_time;
+	uint64_t events; /* of every type */
+	uint64_t lost;	 /* the sum of the counts of the LOST events */
+	uint64_t throttles;
+	int32_t exit_status; /* of the command, as a shell gives it; -1 if there was none */
+	/* Made from a damaged trace: whole as a file, but events are missing in unknown numbers. */
+	bool salvaged;
+};
+
+struct run {
+	uint64_t id; /* random; tells this run's chunks from its neighbours' */
+	uint32_t flags;
+	uint32_t cpus;
+	uint64_t start_time; /* on the clock of the events */
+	uint64_t wall_time;  /* the same moment in nanoseconds since 1970; 0 if not known */
+	/* These are "" if not known. */
+	const char *writer; /* program and version */
+	const char *host, *kernel, *arch, *cpu_model;
+	struct strings command;	    /* the recorder's arguments */
+	struct strings labels;	    /* KEY=VALUE */
+	struct strings notes;	    /* what a reader should know, such as a fallback event */
+	VEC(struct source) sources; /* in the order of -e */
+	struct arena arena;	    /* for the strings above that have no other owner */
+
+	/* Set by a reader. */
+	uint32_t number; /* 1, 2, 3, ... across all inputs */
+	uint32_t input;	 /* the index of the file that it came from */
+	const char *input_name;
+	uint8_t major, minor; /* the format's version */
+	/* The rest is final only once the run has been read to its end. */
+	bool ended; /* the end marker was found; otherwise @totals counts what was read */
+	bool damaged;
+	struct run_totals totals;
+};
+
+/* An empty run with a new id. */
+struct run *run_create(void);
+
+/* A copy of what a writer stores of @run, id included. */
+struct run *run_clone(const struct run *run);
+void run_destroy(struct run *run);
+
+/* Copies the name, and returns the index of the new source. */
+uint32_t run_add_source(struct run *run, struct source source);
