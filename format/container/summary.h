@@ -1,0 +1,37 @@
+/* What reading found, beyond the events: the runs, the counts, and all that was wrong. */
+#pragma once
+
+#include "format/model/event.h"
+
+struct damage {
+	uint32_t input;
+	const char *input_name;
+	uint64_t offset,
+		size; /* the bytes that gave nothing; @size is 0 where the input just ends */
+	const struct run *run; /* NULL outside any */
+	/* What is missing lies between these times. 0 and UINT64_MAX stand for an open end. */
+	uint64_t after, before;
+	char *cause;
+};
+
+struct trace_counts {
+	/* Of the segments that were decoded, before filtering. --time skips whole segments. */
+	uint64_t events[EVENT_TYPES];
+	uint64_t late, unverified;
+	uint64_t skipped; /* chunks, records and events of kinds that a newer kt knows */
+	uint64_t segments, chunks;
+	uint64_t stored_bytes, raw_bytes;
+};
+
+struct trace_summary {
+	VEC(struct run *) runs;
+	VEC(struct damage) damage; /* in input order; a trace is complete if there is none */
+	struct trace_counts counts;
+};
+
+void trace_counts_add(struct trace_counts *sum, const struct trace_counts *counts);
+
+/* The sum of the runs' lost events. */
+uint64_t trace_summary_lost(const struct trace_summary *summary);
+
+void trace_summary_deinit(struct trace_summary *summary);

@@ -1,0 +1,42 @@
+/*
+ * Writes a trace: any number of runs, to a file or a pipe, without ever seeking.
+ *
+ * Callers hand over events that point at their definitions; the writer stores each definition
+ * once in a segment, before its first use, and keeps no pointer to anything. Events may come from
+ * a reader. One thread at a time. After a failed write every call fails in the same way.
+ */
+#pragma once
+
+#include "format/base/error.h"
+#include "format/model/event.h"
+
+#define WRITER_DEFAULT_LEVEL 3
+#define WRITER_MAX_LEVEL 22
+
+struct writer_options {
+	int fd;		  /* not owned */
+	const char *name; /* for messages */
+	int level;	  /* of zstd; 0 stores the records as they are */
+	/* When to start a new segment and a new chunk, in uncompressed bytes; 0 for the default. */
+	size_t segment_size, chunk_size;
+};
+
+struct trace_writer;
+
+struct trace_writer *trace_writer_create(const struct writer_options *options);
+
+/* Writes nothing: a run that was not ended stays cut short. */
+void trace_writer_destroy(struct trace_writer *writer);
+
+struct error *trace_writer_begin_run(struct trace_writer *writer, const struct run *run);
+
+/* Ignores the members that "a reader sets". */
+struct error *trace_writer_add(struct trace_writer *writer, const struct event *event);
+
+/* Ends the chunk, so that all events so far are readable. */
+struct error *trace_writer_flush(struct trace_writer *writer);
+
+/* Of @totals, takes the end time, exit status and salvaged flag, and fills in the counts. */
+struct error *trace_writer_end_run(struct trace_writer *writer, struct run_totals *totals);
+
+uint64_t trace_writer_bytes(const struct trace_writer *writer);

@@ -1,0 +1,63 @@
+/*
+ * Reads traces: several inputs, one after another, each a file or a pipe.
+ *
+ * Damage is not an error. The reader gives all that is intact and lists the rest in its summary.
+ * An error means that reading cannot go on: no such file, not a trace, a newer format.
+ */
+#pragma once
+
+#include "format/base/error.h"
+#include "format/container/segment.h"
+#include "format/container/summary.h"
+#include "format/model/filter.h"
+
+/* All that it points to must outlive the reader. */
+struct reader_options {
+	struct strings paths; /* "-" is standard input */
+	struct filter filter;
+	char *symfs; /* where the binaries of a perf.data are; may be NULL */
+	struct warner warner;
+	/* Called by trace_reader_next() before it waits for a pipe: the moment to flush output. */
+	void (*idle)(void *context);
+	void *idle_context;
+};
+
+struct trace_reader;
+
+/* Checks that every input exists; each is opened when its turn comes. */
+struct error *trace_reader_open(const struct reader_options *options, struct trace_reader **reader);
+void trace_reader_close(struct trace_reader *reader);
+
+/*
+ * Use one of the next three functions on a reader.
+ *
+ * Gives the next event in recorded order, or NULL at the end. The event is valid until the next
+ * call, its definitions until @segment changes, and its run until the reader is closed.
+ */
+struct error *trace_reader_next(struct trace_reader *reader, const struct event **event);
+
+struct scan_ops {
+	/*
+	 * Called for each segment, from several threads at once. It pulls the events with
+	 * segment_next(). @worker is below the number of threads, and never in use twice at once.
+	 */
+	void (*consume)(void *context, unsigned worker, struct segment *segment);
+	/*
+	 * Optional. Follows consume() on the same thread, while the segment is still valid, but
+	 * one call at a time and in the order of the trace.
+	 */
+	void (*commit)(void *context, unsigned worker, struct segment *segment);
+};
+
+/* Reads everything, with @threads threads, the caller's among them. */
+struct error *trace_reader_scan(struct trace_reader *reader, unsigned threads,
+				const struct scan_ops *ops, void *context);
+
+/*
+ * Fills the summary's runs without decompressing anything or checking the events. In a file it
+ * seeks from chunk header to chunk header; in a pipe it stops at the first run's header.
+ */
+struct error *trace_reader_skim(struct trace_reader *reader);
+
+/* What has been found so far. Valid until the reader is closed. */
+const struct trace_summary *trace_reader_summary(struct trace_reader *reader);

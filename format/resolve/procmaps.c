@@ -1,0 +1,86 @@
+#include "format/resolve/procmaps.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+
+#include "format/base/io.h"
+
+#define MAPS_MAX_SIZE (256 * MiB)
+#define PROT_SHARED 8
+
+/* Reads a number and steps over the one character that ends it. */
+static uint64_t field(char **at, int base)
+{
+	uint64_t value = strtoull(*at, at, base);
+
+	*at += !!**at;
+	return value;
+}
+
+/* The kernel writes a newline in a path as \012. */
+static void restore_newlines(char *path)
+{
+	while ((path = strstr(path, "\\012"))) {
+		*path++ = '\n';
+		memmove(path, path + 3, strlen(path + 3) + 1);
+	}
+}
+
+static void add_line(struct procmaps *maps, char *at)
+{
+	struct raw_mmap map = { .start = field(&at, 16) };
+
+	map.size = field(&at, 16) - map.start;
+	if (strnlen(at, 5) < 5 || at[2] != 'x')
+		return;
+	map.prot = PROT_EXEC | (at[0] == 'r' ? PROT_READ : 0) | (at[1] == 'w' ? PROT_WRITE : 0) |
+		   (at[3] == 's' ? PROT_SHARED : 0);
+	at += 5;
+	map.offset = field(&at, 16);
+	map.major = field(&at, 16);
+	map.minor = field(&at, 16);
+	map.inode = field(&at, 10);
+	at += strspn(at, " ");
+	restore_newlines(at);
+	map.path = arena_strdup(&maps->arena, *at && !starts_with(at, "[anon:") ? at : "//anon");
+	vec_push(&maps->maps, map);
+}
+
+static int read_maps(struct procmaps *maps, const char *path, bool *empty)
+{
+	AUTO_BUF struct buf text = { 0 };
+	int failure = file_read(AT_FDCWD, path, MAPS_MAX_SIZE, &text);
+
+	*empty = !text.size;
+	for (char *rest = buf_string(&text), *line; !failure && (line = strsep(&rest, "\n"));)
+		add_line(maps, line);
+	return failure;
+}
+
+int procmaps_read(struct procmaps *maps, int32_t pid)
+{
+	AUTO_FREE char *path = mem_printf("/proc/%d/maps", pid);
+	bool empty;
+	int failure = read_maps(maps, path, &empty);
+
+	if (failure || !empty)
+		return failure;
+
+	/* A leader that has exited shows nothing, while its other threads still do. */
+	AUTO_FREE char *folder = mem_printf("/proc/%d/task", pid);
+	AUTO(strings_deinit) struct strings threads = { 0 };
+
+	folder_list(AT_FDCWD, folder, &threads);
+	for (size_t i = 0; empty && threads.count > 1 && i < threads.count; i++) {
+		AUTO_FREE char *other = mem_printf("%s/%s/maps", folder, threads.items[i]);
+
+		read_maps(maps, other, &empty);
+	}
+	return 0;
+}
+
+void procmaps_deinit(struct procmaps *maps)
+{
+	vec_deinit(&maps->maps);
+	arena_deinit(&maps->arena);
+}

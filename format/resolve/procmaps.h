@@ -1,0 +1,15 @@
+/* The executable mappings of a live process, from /proc. */
+#pragma once
+
+#include "format/base/arena.h"
+#include "format/base/vec.h"
+#include "format/resolve/raw.h"
+
+struct procmaps {
+	VEC(struct raw_mmap) maps; /* by address, with paths spelled as in the kernel's records */
+	struct arena arena;
+};
+
+/* Appends to @maps. Returns 0 or an errno. */
+int procmaps_read(struct procmaps *maps, int32_t pid);
+void procmaps_deinit(struct procmaps *maps);

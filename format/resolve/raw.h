@@ -1,0 +1,99 @@
+/* An event as the kernel tells it, in pids and addresses, before anything has a name. */
+#pragma once
+
+#include "format/model/event.h"
+
+enum raw_type {
+	RAW_NONE,     /* nothing that kt has a use for */
+	RAW_MEASURED, /* becomes an event of @event_type */
+	RAW_FORK,
+	RAW_COMM,
+	RAW_EXIT,
+	RAW_MMAP,
+	RAW_CGROUP,
+	RAW_KSYMBOL, /* kernel code that came or went: a BPF program, a trampoline */
+	RAW_SWITCH,  /* the task went on or off a CPU */
+	RAW_LOST,
+	RAW_THROTTLE,
+};
+
+enum raw_mode {
+	RAW_MODE_NONE, /* there is no @ip */
+	RAW_MODE_USER,
+	RAW_MODE_KERNEL,
+	RAW_MODE_OTHER, /* a guest or the hypervisor */
+};
+
+/* What was captured of a stack. The arrays hold little-endian 64-bit words, maybe unaligned. */
+struct raw_stack {
+	enum raw_mode mode;
+	uint64_t ip;
+
+	/* The kernel's own walk, leaf first, with PERF_CONTEXT_* markers before each part. */
+	struct bytes chain;
+	uint32_t chain_limit; /* a walk this long was cut by the kernel; 0 if not known */
+
+	/* User registers, one for each bit of @regs_mask in perf's numbering; empty if none. */
+	struct bytes regs;
+	uint64_t regs_mask;
+	bool regs_32bit;
+
+	/* User memory from the stack pointer up. It never reaches a trace. */
+	bool has_memory; /* it was asked for, even if none could be copied */
+	bool shortened;	 /* by the recorder, under pressure */
+	struct bytes memory;
+};
+
+struct raw_mmap {
+	uint64_t start, size, offset;
+	uint32_t prot; /* as in struct event */
+	bool kernel;   /* only a perf.data has these */
+	/* The kernel gives a build-id or an inode, not both. */
+	struct bytes build_id;
+	uint32_t major, minor;
+	uint64_t inode, generation;
+	const char *path; /* as the kernel wrote it: may end in " (deleted)", or be "//anon" */
+};
+
+/* What it points to need only last for the call that it is passed to. */
+struct raw_event {
+	enum raw_type type;
+	enum event_type event_type;
+	uint32_t flags;	       /* enum event_flag */
+	int32_t pid, tid, cpu; /* -1 if not known */
+	uint64_t time;
+	uint64_t cgroup; /* its id; 0 if not known */
+
+	/* As in struct event. The schema must outlive the resolver. */
+	const struct schema *schema;
+	uint64_t period;
+	struct bytes data;
+	struct raw_stack stack;
+
+	union {
+		struct {
+			int64_t ret;
+			uint64_t duration;
+		} syscall;
+		struct {
+			int32_t pid, tid;
+			/* A synthesized FORK may name the task; it inherits no mappings. */
+			const char *comm;
+		} parent; /* FORK and EXIT */
+		const char *comm;
+		struct raw_mmap mmap;
+		const char *cgroup_path; /* of @cgroup */
+		struct {
+			uint64_t start, size;
+			bool removed, bpf;
+			const char *name;
+		} ksymbol;
+		struct {
+			bool out, preempted;
+		} context_switch;
+		struct {
+			uint64_t count;
+			enum loss_cause cause;
+		} lost; /* with no schema: task and mapping records were lost */
+	};
+};

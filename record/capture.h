@@ -1,0 +1,55 @@
+/*
+ * A capture is one way of getting events out of the kernel: perf_event_open, the syscall
+ * programs, the SDT probes. A recording makes its captures anew for each run and takes each
+ * through these steps, on the main thread.
+ */
+#pragma once
+
+#include "format/model/run.h"
+#include "record/feed.h"
+#include "record/target.h"
+
+enum stack_method {
+	STACKS_NONE,	       /* only the innermost frame */
+	STACKS_FRAME_POINTERS, /* the kernel's walk, for user frames too */
+	STACKS_UNWIND, /* the kernel's walk for its own frames; user registers and stack memory */
+};
+
+struct capture_settings {
+	enum stack_method stacks;
+	uint32_t stack_bytes; /* to copy for STACKS_UNWIND */
+	uint32_t ring_pages;  /* -m: for each ring, a power of two; 0 lets the capture choose */
+};
+
+/* Outlives the captures. */
+struct capture_context {
+	const struct target *target;
+	struct capture_settings settings;
+	struct run *run; /* takes their sources and notes until open() returns */
+	struct warner warner;
+	struct warner verbose; /* speaks only under -v */
+};
+
+struct capture {
+	const struct capture_ops *ops;
+};
+
+struct capture_ops {
+	/*
+	 * Is offered an item of -e, in the order given. If the item is of its kind, it sets
+	 * @claimed and adds the sources that the item stands for to the run.
+	 */
+	struct error *(*select)(struct capture *capture, const char *item, bool *claimed);
+
+	/* Sets up what was selected, which may be nothing, and adds its feeds. No events yet. */
+	struct error *(*open)(struct capture *capture, struct feeds *feeds);
+
+	/* Events flow from here on; those of a command, from its exec. Feeds are being drained. */
+	struct error *(*start)(struct capture *capture);
+
+	/* No more events. The feeds are drained once more afterwards. */
+	void (*stop)(struct capture *capture);
+
+	/* In any state, once the pipeline is gone. */
+	void (*destroy)(struct capture *capture);
+};

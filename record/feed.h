@@ -1,0 +1,53 @@
+/*
+ * A feed is a kernel buffer as the pipeline sees it. The drain thread copies its records out
+ * as they are; the worker thread later gets each back, in time order, to decode.
+ */
+#pragma once
+
+#include "format/base/vec.h"
+#include "format/resolve/raw.h"
+
+/* What one pass of the drain thread has copied. */
+struct batch;
+
+struct feed {
+	int fd; /* readable when the buffer wants draining; -1 if it is only drained on the timer */
+
+	/*
+	 * Drain thread, at least every FEED_INTERVAL_MS. Moves all that is in the buffer to
+	 * @batch. @last is set on the final call, after the capture has stopped.
+	 */
+	void (*drain)(struct feed *feed, struct batch *batch, bool last);
+
+	/*
+	 * Worker thread. Fills all of @raw, which may point into @record or into the feed's own
+	 * scratch memory; RAW_NONE drops the record. @record is aligned to 8 bytes.
+	 */
+	void (*decode)(struct feed *feed, struct bytes record, struct raw_event *raw);
+
+	/* Its records are about tasks and mappings: decoded once more, early, for a preview. */
+	bool sideband;
+};
+
+#define FEED_INTERVAL_MS 20
+
+struct feeds {
+	struct feed **items;
+	size_t count, capacity;
+};
+
+/*
+ * Room for a record of @size bytes that takes its place in the order at @time. Returns NULL if the
+ * queue is full; the record is then counted as lost, against @schema.
+ */
+void *batch_add(struct batch *batch, struct feed *feed, uint64_t time, size_t size,
+		const struct schema *schema);
+
+/* Counts what was lost before it could be drained. A NULL @schema means task records. */
+void batch_add_loss(struct batch *batch, const struct schema *schema, int32_t cpu, uint64_t count,
+		    enum loss_cause cause);
+
+/* Whether the queue is filling up, so that stack memory should be cut to STACK_PRESSURE_BYTES. */
+bool batch_under_pressure(const struct batch *batch);
+
+#define STACK_PRESSURE_BYTES 1024
