@@ -1,0 +1,104 @@
+/*
+ * The signature of a syscall: the detail of its schema. It holds all that is needed to show a
+ * call's arguments, down to struct layouts and the names of constants.
+ */
+#pragma once
+
+#include "format/base/arena.h"
+#include "format/base/buf.h"
+#include "format/base/error.h"
+
+#define SIGNATURE_MAX_ARGS 6
+#define SIGNATURE_MAX_TYPES 1024
+#define SIGNATURE_MAX_ITEMS 4096 /* constants or members of one type */
+#define SIGNATURE_MAX_NAME 128
+#define SIGNATURE_MAX_NESTING 16
+#define SIGNATURE_MAX_SIZE (1 * MiB)
+
+/* The numbers of these three enums are the format's. */
+enum shape_kind {
+	SHAPE_NUMBER = 1,
+	SHAPE_POINTER, /* to an @inner, which may have been captured */
+	SHAPE_STRUCT,
+	SHAPE_ARRAY, /* of @inner */
+	SHAPE_TEXT,  /* up to a NUL */
+	SHAPE_BYTES,
+	SHAPE_BITS,	/* a set of @inner numbers: bit 0 stands for @first */
+	SHAPE_SOCKADDR, /* @inner names its family */
+	SHAPE_RECORDS,	/* @inner structs, each as long as its member @first says */
+	SHAPE_TALLY,	/* how many items a list had, in place of the list */
+	SHAPE_KINDS,
+};
+
+/* How to show the bits of a number that no constant accounts for. */
+enum number_style {
+	STYLE_UNSIGNED,
+	STYLE_SIGNED,
+	STYLE_HEX,
+	STYLE_OCTAL,
+	STYLE_ADDRESS,
+	STYLE_DESCRIPTOR, /* signed; as an argument or a result, it may come with a path */
+	STYLE_COUNT,
+};
+
+enum signature_flag {
+	SIGNATURE_COUNTS_BYTES = 1 << 0, /* a positive result is the number of bytes moved */
+	SIGNATURE_FOREIGN = 1 << 1,	 /* not the ABI of the recorder itself */
+};
+
+/* Applies if the bits of @mask equal @value: an enumerator, a flag or one value of a field. */
+struct constant {
+	const char *name;
+	uint64_t value, mask;
+};
+
+struct member {
+	const char *name;
+	const struct shape *shape;
+	uint32_t bit_offset;
+	uint32_t bit_size; /* 0 unless it is a bit field */
+};
+
+/* A type. */
+struct shape {
+	enum shape_kind kind;
+	uint32_t size; /* in bytes; 0 if it takes all that there are */
+	enum number_style style;
+	uint32_t first;
+	uint32_t count; /* of @constants or @members */
+	const struct constant *constants;
+	const struct member *members; /* by offset, and none overlaps another */
+	const struct shape *inner;
+};
+
+struct signature {
+	uint32_t flags;
+	const char *abi; /* "x86_64", "i386", "aarch64", ... */
+	uint32_t number;
+	const struct shape *result;
+	uint32_t count;
+	struct parameter {
+		const char *name;
+		const struct shape *shape; /* a number or a pointer */
+	} parameters[SIGNATURE_MAX_ARGS];
+};
+
+void signature_encode(const struct signature *signature, struct buf *out);
+
+/* Names point into @detail, and the rest is allocated from @arena. */
+struct error *signature_parse(struct bytes detail, struct arena *arena,
+			      struct signature *signature);
+
+/* Whether the result of a call with this @detail counts bytes. Parses nothing else. */
+bool signature_counts_bytes(struct bytes detail);
+
+static inline bool shape_is_signed(const struct shape *shape)
+{
+	return shape->style == STYLE_SIGNED || shape->style == STYLE_DESCRIPTOR;
+}
+
+/* The low @bits of @value, 1 to 64. */
+static inline uint64_t low_bits(uint64_t value, unsigned bits)
+{
+	return value & UINT64_MAX >> (64 - bits);
+}
