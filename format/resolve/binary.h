@@ -1,0 +1,51 @@
+/*
+ * The files that processes have mapped.
+ *
+ * A binary is opened when its mapping appears, read when it is first hit, and closed at once
+ * after that. One that no process maps any more is kept only if it was read, and only among the
+ * most recent few, so neither memory nor descriptors follow the number of processes.
+ */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "format/resolve/image.h"
+#include "format/resolve/locate.h"
+
+struct binary {
+	struct image image;
+	struct binaries *owner;
+	uint32_t users;
+	TAILQ_ENTRY(binary) idle;
+	uint64_t id_key, inode_key;
+
+	struct elf_file *file; /* NULL if it was not found, or not looked for yet */
+	struct stat status;    /* when it was opened */
+	bool loaded;
+	struct symtab symbols; /* by address as linked */
+};
+
+struct binaries {
+	const struct origin *origin;
+	struct map by_id;    /* path and build-id */
+	struct map by_inode; /* path and inode */
+	TAILQ_HEAD(, binary) idle;
+	size_t idle_count;
+	size_t open_count, open_limit; /* descriptors */
+};
+
+void binaries_init(struct binaries *binaries, const struct origin *origin);
+
+/* Every binary must have been released. */
+void binaries_deinit(struct binaries *binaries);
+
+/* The binary that a RAW_MMAP maps, for the caller to release; NULL for anonymous memory. */
+struct binary *binaries_get(struct binaries *binaries, const struct raw_event *raw);
+
+/* Both accept NULL. */
+struct binary *binary_hold(struct binary *binary);
+void binary_release(struct binary *binary);
+
+/* Makes a site that the image lacks. @pid maps the binary from @start to @end. */
+struct site *binary_add_site(struct binary *binary, uint64_t offset, bool is_return, int32_t pid,
+			     uint64_t start, uint64_t end);

@@ -1,0 +1,180 @@
+#include "format/resolve/locate.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/fs.h>
+#include <sys/auxv.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/sysmacros.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "format/base/io.h"
+#include "format/resolve/procmaps.h"
+#include "format/symbols/search.h"
+
+#define DELETED " (deleted)"
+
+/* The ways to a live process's file, the surest first. Only root may use the first. */
+enum route {
+	VIA_MAPPING,
+	VIA_EXE,
+	VIA_ROOT,
+	VIA_PATH,
+	ROUTES
+};
+
+char *path_undeleted(const char *path)
+{
+	return mem_strndup(path, strlen(path) - (ends_with(path, DELETED) ? strlen(DELETED) : 0));
+}
+
+bool file_unchanged(const struct stat *before, const struct stat *after)
+{
+	return before->st_dev == after->st_dev && before->st_ino == after->st_ino &&
+	       before->st_size == after->st_size &&
+	       !memcmp(&before->st_mtim, &after->st_mtim, sizeof(after->st_mtim));
+}
+
+uint64_t file_time(struct timespec stamp)
+{
+	struct timespec wall;
+
+	clock_gettime(CLOCK_REALTIME, &wall);
+
+	__int128 age = ((__int128)wall.tv_sec - stamp.tv_sec) * NSEC_PER_SEC + wall.tv_nsec -
+		       stamp.tv_nsec;
+	__int128 time = (__int128)clock_now() - age;
+
+	return MIN(MAX(time, 0), UINT64_MAX);
+}
+
+static int open_route(enum route route, int32_t pid, const struct raw_mmap *map)
+{
+	AUTO_FREE char *path = path_undeleted(map->path);
+	AUTO_FREE char *link = NULL;
+
+	if (route == VIA_MAPPING)
+		link = mem_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, map->start,
+				  map->start + map->size);
+	else if (route == VIA_EXE)
+		link = mem_printf("/proc/%d/exe", pid);
+	else if (route == VIA_ROOT)
+		link = mem_printf("/proc/%d/root%s", pid, path);
+	return file_open_regular(AT_FDCWD, link ?: path, 0);
+}
+
+/* On overlayfs and btrfs, stat() and a mapping give different numbers for one file. */
+static bool maps_as(int fd, const struct raw_mmap *map)
+{
+	void *page = mmap(NULL, 1, PROT_EXEC, MAP_PRIVATE, fd, 0);
+	AUTO(procmaps_deinit) struct procmaps own = { 0 };
+
+	if (page == MAP_FAILED)
+		return false;
+	procmaps_read(&own, getpid());
+	munmap(page, 1);
+	vec_for_each(seen, &own.maps)
+		if (seen->start == (uintptr_t)page)
+			return seen->inode == map->inode && seen->major == map->major &&
+			       seen->minor == map->minor;
+	return false;
+}
+
+static bool is_mapped_inode(int fd, const struct stat *status, const struct raw_mmap *map,
+			    enum route route)
+{
+	long generation = 0;
+
+	if (status->st_ino != map->inode || status->st_dev != makedev(map->major, map->minor))
+		return (route != VIA_EXE || status->st_ino == map->inode) && maps_as(fd, map);
+	/* A file that is deleted and made again often gets the same inode number. */
+	return !map->generation || ioctl(fd, FS_IOC_GETVERSION, &generation) ||
+	       (uint32_t)generation == (uint32_t)map->generation;
+}
+
+int locate_by_inode(int32_t pid, const struct raw_mmap *map, uint64_t time)
+{
+	for (enum route route = 0; route < ROUTES; route++) {
+		AUTO_CLOSE int fd = open_route(route, pid, map);
+		struct stat status;
+
+		if (fd < 0 || fstat(fd, &status) || !is_mapped_inode(fd, &status, map, route))
+			continue;
+
+		/* Once the process has let go of a file, it can be rewritten in place. */
+		uint64_t changed = file_time(route < VIA_ROOT ? status.st_mtim : status.st_ctim);
+
+		if (changed <= time || changed > clock_now())
+			return fd_take(&fd);
+	}
+	return -1;
+}
+
+struct elf_file *locate_own_vdso(void)
+{
+	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+
+	if (!header || header->e_ident[EI_CLASS] != ELFCLASS64)
+		return NULL;
+	return elf_file_from_bytes(
+		bytes_of(header, header->e_shoff + (size_t)header->e_shnum * header->e_shentsize));
+}
+
+struct hunt {
+	struct bytes id; /* if empty, any file will do */
+	struct elf_file *found;
+	const char *problem;
+};
+
+/* Takes over @file, which may be NULL. */
+static bool consider(struct hunt *hunt, struct elf_file *file)
+{
+	if (file && (!hunt->id.size || elf_file_has_id(file, hunt->id))) {
+		hunt->found = file;
+		return true;
+	}
+	if (file)
+		hunt->problem = "the file at that path is another build";
+	elf_file_close(file);
+	return false;
+}
+
+static bool consider_path(struct hunt *hunt, const char *root, const char *path)
+{
+	AUTO_FREE char *whole = mem_printf("%s/%s", root, path);
+
+	return consider(hunt, elf_file_open(AT_FDCWD, whole));
+}
+
+static bool hunt_through_process(struct hunt *hunt, int32_t pid, const struct raw_mmap *map)
+{
+	for (enum route route = 0; route < VIA_PATH; route++)
+		if (consider(hunt, elf_file_from_fd(open_route(route, pid, map))))
+			return true;
+	return false;
+}
+
+struct elf_file *locate_by_id(const struct origin *origin, const struct module *module, int32_t pid,
+			      const struct raw_mmap *map, const char **problem)
+{
+	struct hunt hunt = { .id = module->build_id };
+
+	if (module->kind == MODULE_VDSO) {
+		if (hunt.id.size && consider(&hunt, locate_own_vdso()))
+			return hunt.found;
+		hunt.problem = "this machine's is another";
+	} else if (hunt.id.size || module->flags & MODULE_UNVERIFIED) {
+		if (origin->live && hunt_through_process(&hunt, pid, map))
+			return hunt.found;
+		hunt.problem = "the file is gone or cannot be read";
+		if (origin->symfs && (consider_path(&hunt, origin->symfs, module->path) ||
+				      consider_path(&hunt, origin->symfs, path_base(module->path))))
+			return hunt.found;
+		if (consider_path(&hunt, "", module->path))
+			return hunt.found;
+	}
+	*problem = hunt.problem ?: "it has no build-id, and was gone or changed before it was read";
+	return search_stored_binary(hunt.id);
+}

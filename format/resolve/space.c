@@ -1,0 +1,88 @@
+#include "format/resolve/space.h"
+
+static size_t first_ending_after(const struct space *space, uint64_t address)
+{
+	size_t low = 0, high = space->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (space->items[middle].end <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+const struct mapping *space_search(struct space *space, uint64_t address)
+{
+	size_t index = first_ending_after(space, address);
+
+	if (index == space->count || space->items[index].start > address)
+		return NULL;
+	space->recent = index;
+	return &space->items[index];
+}
+
+static struct mapping part_of(struct mapping mapping, uint64_t start, uint64_t end)
+{
+	return (struct mapping){ start, end, mapping.offset + (start - mapping.start),
+				 mapping.binary };
+}
+
+void space_map(struct space *space, struct mapping mapping)
+{
+	size_t first = first_ending_after(space, mapping.start), past = first, count = 0;
+	const struct mapping *old = space->items;
+	struct mapping pieces[3];
+
+	if (mapping.end <= mapping.start)
+		return;
+	while (past < space->count && old[past].start < mapping.end)
+		past++;
+	if (first < past && old[first].start < mapping.start)
+		pieces[count++] = part_of(old[first], old[first].start, mapping.start);
+	pieces[count++] = mapping;
+	if (first < past && old[past - 1].end > mapping.end)
+		pieces[count++] = part_of(old[past - 1], mapping.end, old[past - 1].end);
+
+	for (size_t i = 0; i < count; i++)
+		binary_hold(pieces[i].binary);
+	for (size_t i = first; i < past; i++)
+		binary_release(old[i].binary);
+	vec_reserve(space, space->count + count);
+	memmove(space->items + first + count, space->items + past,
+		(space->count - past) * sizeof(mapping));
+	memcpy(space->items + first, pieces, count * sizeof(mapping));
+	space->count += count - (past - first);
+}
+
+void space_fill(struct space *space, struct mapping mapping)
+{
+	for (uint64_t at = mapping.start; at < mapping.end;) {
+		size_t index = first_ending_after(space, at);
+		struct mapping next = index < space->count ?
+					      space->items[index] :
+					      (struct mapping){ UINT64_MAX, UINT64_MAX, 0, NULL };
+
+		space_map(space, part_of(mapping, at, MIN(next.start, mapping.end)));
+		at = next.end;
+	}
+}
+
+void space_copy(struct space *copy, const struct space *space)
+{
+	vec_reserve(copy, space->count);
+	vec_for_each(mapping, space) {
+		binary_hold(mapping->binary);
+		copy->items[copy->count++] = *mapping;
+	}
+}
+
+void space_deinit(struct space *space)
+{
+	vec_for_each(mapping, space)
+		binary_release(mapping->binary);
+	vec_deinit(space);
+}

@@ -1,0 +1,41 @@
+/* The executable mappings of one process. All zeroes is an empty address space. */
+#pragma once
+
+#include "format/resolve/binary.h"
+
+struct mapping {
+	uint64_t start, end;
+	uint64_t offset;       /* in the file, of @start */
+	struct binary *binary; /* NULL for anonymous memory */
+};
+
+/* Sorted and disjoint. Each holds its binary. */
+struct space {
+	struct mapping *items;
+	size_t count, capacity;
+	size_t recent; /* the index of the last one found: callers tend to be near their callees */
+};
+
+/* Replaces whatever @mapping overlaps, as mmap() does. */
+void space_map(struct space *space, struct mapping mapping);
+
+/* Adds only the parts of @mapping that are not mapped yet. */
+void space_fill(struct space *space, struct mapping mapping);
+
+/* @copy must be empty. */
+void space_copy(struct space *copy, const struct space *space);
+void space_deinit(struct space *space);
+
+const struct mapping *space_search(struct space *space, uint64_t address);
+
+/* NULL if nothing is mapped there. */
+static inline const struct mapping *space_find(struct space *space, uint64_t address)
+{
+	if (space->recent < space->count) {
+		const struct mapping *recent = &space->items[space->recent];
+
+		if (address >= recent->start && address < recent->end)
+			return recent;
+	}
+	return space_search(space, address);
+}

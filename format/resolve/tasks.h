@@ -1,0 +1,60 @@
+/*
+ * The threads and processes that exist at the moment of the current event.
+ *
+ * A tid is only a label: the thread that has it now is the one in the table. A thread that has
+ * exited stays a little longer, since the kernel samples it on its way out.
+ */
+#pragma once
+
+#include "format/resolve/space.h"
+
+/* One program image: an exec starts a new one. */
+struct process {
+	int32_t pid;
+	uint32_t threads; /* that point here */
+	struct space space;
+	bool complete;	    /* no mapping is missing from @space */
+	bool scanned;	    /* /proc has been asked for them */
+	bool starting;	    /* it has called exec, and has not been seen in its new code yet */
+	uint64_t born;	    /* the time of its fork; 0 if not known */
+	uint64_t losses;    /* how many losses of task records it has caught up with */
+	uint64_t sure_from; /* before this time its mappings may be stale */
+};
+
+struct thread {
+	struct task task;
+	char comm[64];
+	bool named;   /* @comm is more than ":TID" */
+	bool scanned; /* /proc has been asked for it */
+	struct process *process;
+	const struct cgroup *cgroup; /* the last one known, or NULL */
+	bool exited;
+	uint64_t last_seen; /* once it has exited */
+	TAILQ_ENTRY(thread) leaving;
+};
+
+struct tasks {
+	struct map threads;   /* by tid */
+	struct map processes; /* by pid */
+	TAILQ_HEAD(, thread) leaving;
+	size_t leaving_count;
+	uint64_t serial;
+	uint64_t losses; /* of task records */
+};
+
+void tasks_init(struct tasks *tasks);
+void tasks_deinit(struct tasks *tasks);
+
+/* The thread that has these ids, made on first sight. */
+struct thread *tasks_get(struct tasks *tasks, int32_t pid, int32_t tid, uint64_t time);
+
+/* A new thread, which inherits from @parent. That may be NULL. */
+struct thread *tasks_fork(struct tasks *tasks, int32_t pid, int32_t tid,
+			  const struct thread *parent, uint64_t time);
+void tasks_exec(struct tasks *tasks, struct thread *thread, uint64_t time);
+void tasks_exit(struct tasks *tasks, struct thread *thread, uint64_t time);
+
+/* Frees the threads that exited well before @time. */
+void tasks_reap(struct tasks *tasks, uint64_t time);
+
+void thread_rename(struct thread *thread, const char *comm);

@@ -1,0 +1,30 @@
+/* Turns what was captured of a stack into frames. */
+#pragma once
+
+#include "format/resolve/kernel.h"
+#include "format/resolve/tasks.h"
+
+struct walker {
+	const struct origin *origin;
+	struct kernel *kernel;
+	struct image unknown, anonymous;
+
+	/* The walk in progress. */
+	const struct thread *thread;
+	uint64_t time;
+	VEC(struct site *) sites; /* leaf first */
+
+	/*
+	 * The last stack, root first. The next one tends to share its root, and the writer need not
+	 * look up again a node that has not changed.
+	 */
+	struct stack *nodes;
+	size_t depth;
+};
+
+void walker_init(struct walker *walker, const struct origin *origin);
+void walker_deinit(struct walker *walker);
+
+/* The stack of a RAW_MEASURED, or only its leaf; NULL if it has none. Valid until the next call. */
+const struct stack *walker_walk(struct walker *walker, const struct thread *thread,
+				const struct raw_event *raw, bool whole);

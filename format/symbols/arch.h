@@ -1,0 +1,39 @@
+/* All that unwinding and naming need to know about a processor. Any host can use any of them. */
+#pragma once
+
+#include "format/base/util.h"
+
+#define ARCH_MAX_REGISTERS 33
+
+/* A stub of the PLT: it jumps to the address that is stored at @slot. */
+struct plt_stub {
+	size_t size; /* 0 if the code is no stub */
+	uint64_t slot;
+};
+
+/* Registers go by their DWARF numbers. */
+struct arch {
+	const char *name; /* as uname() gives it */
+	uint16_t machine; /* EM_* */
+
+	uint8_t register_count;
+	uint8_t perf_bit[ARCH_MAX_REGISTERS]; /* each register's bit in sample_regs_user */
+	uint8_t pc, sp, fp;
+	/* Where a call leaves the return address; @pc if it pushes it on the stack. */
+	uint8_t link;
+	uint64_t preserved;    /* the registers that a function gives back unchanged */
+	uint64_t address_bits; /* of a return address; the others may sign it */
+	/* Whether the saved frame pointer and return address are always the top of a frame. */
+	bool record_on_top;
+
+	/* Decodes the start of @code, which lies at @address. Stubs start on multiples of 4. */
+	struct plt_stub (*decode_stub)(struct bytes code, uint64_t address);
+};
+
+/* Each returns NULL for a processor that kt does not know. */
+const struct arch *arch_native(void);
+const struct arch *arch_by_name(const char *name);
+const struct arch *arch_by_machine(uint16_t machine);
+
+/* The value for sample_regs_user. */
+uint64_t arch_register_mask(const struct arch *arch);

@@ -1,0 +1,209 @@
+#include "format/symbols/elffile.h"
+
+#include <unistd.h>
+#include <xxhash.h>
+
+#include "format/base/cursor.h"
+#include "format/base/io.h"
+#include "format/model/defs.h"
+
+#define NOTES_MAX_SIZE (1 * MiB)
+#define CONTENT_MAX_SIZE (UINT64_C(4096) * MiB)
+#define PADDED_ID_SIZE 20
+
+static void skip_padding(struct cursor *in, size_t align)
+{
+	cursor_take(in, MIN(-cursor_offset(in) % align, cursor_left(in)));
+}
+
+struct bytes build_id_in_notes(struct bytes notes, size_t align)
+{
+	for (struct cursor in = cursor_over(notes); cursor_left(&in);) {
+		uint32_t name_size = cursor_u32(&in), size = cursor_u32(&in);
+		uint32_t type = cursor_u32(&in);
+		struct bytes name = cursor_take(&in, name_size);
+
+		skip_padding(&in, align);
+
+		struct bytes id = cursor_take(&in, size);
+
+		skip_padding(&in, align);
+		if (type == NT_GNU_BUILD_ID && bytes_equal(name, bytes_of("GNU", 4)) &&
+		    size <= BUILD_ID_MAX_SIZE)
+			return id;
+	}
+	return (struct bytes){ 0 };
+}
+
+static void look_for_build_id(struct elf_file *file, uint64_t offset, uint64_t size, uint64_t align)
+{
+	if (file->build_id.size || size > NOTES_MAX_SIZE)
+		return;
+
+	const Elf_Data *data = elf_getdata_rawchunk(file->elf, offset, size, ELF_T_BYTE);
+
+	if (data)
+		file->build_id = build_id_in_notes(bytes_of(data->d_buf, size), align == 8 ? 8 : 4);
+}
+
+static void read_headers(struct elf_file *file)
+{
+	GElf_Phdr segment;
+	GElf_Shdr section;
+
+	for (int i = 0; i < PN_XNUM && gelf_getphdr(file->elf, i, &segment); i++) {
+		if (segment.p_type == PT_NOTE)
+			look_for_build_id(file, segment.p_offset, segment.p_filesz,
+					  segment.p_align);
+		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X && segment.p_filesz)
+			vec_push(&file->segments,
+				 (struct elf_segment){ segment.p_offset, segment.p_vaddr,
+						       segment.p_filesz });
+	}
+	/* In a debug file, only the section headers may be true. */
+	for (Elf_Scn *scn = NULL; !file->build_id.size && (scn = elf_nextscn(file->elf, scn));)
+		if (gelf_getshdr(scn, &section) && section.sh_type == SHT_NOTE)
+			look_for_build_id(file, section.sh_offset, section.sh_size,
+					  section.sh_addralign);
+}
+
+static struct elf_file *create(int fd, void *memory, size_t size)
+{
+	AUTO_ELF struct elf_file *file = mem_new(struct elf_file);
+	GElf_Ehdr header;
+
+	elf_version(EV_CURRENT);
+	file->fd = fd;
+	file->memory = memory;
+	file->elf = memory ? elf_memory(memory, size) : elf_begin(fd, ELF_C_READ, NULL);
+	if (!gelf_getehdr(file->elf, &header))
+		return NULL;
+	file->machine = header.e_machine;
+	file->entry = header.e_entry;
+	read_headers(file);
+	return take(file);
+}
+
+struct elf_file *elf_file_from_fd(int fd)
+{
+	return fd < 0 ? NULL : create(fd, NULL, 0);
+}
+
+struct elf_file *elf_file_open(int dirfd, const char *path)
+{
+	return elf_file_from_fd(file_open_regular(dirfd, path, 0));
+}
+
+struct elf_file *elf_file_from_bytes(struct bytes image)
+{
+	return image.size ? create(-1, mem_dup(image.data, image.size), image.size) : NULL;
+}
+
+void elf_file_detach(struct elf_file *file)
+{
+	if (file->fd >= 0)
+		elf_cntl(file->elf, ELF_C_FDDONE);
+	fd_close(&file->fd);
+}
+
+void elf_file_close(struct elf_file *file)
+{
+	if (!file)
+		return;
+	elf_end(file->elf);
+	fd_close(&file->fd);
+	vec_deinit(&file->segments);
+	free(file->memory);
+	free(file);
+}
+
+bool elf_file_address_of(const struct elf_file *file, uint64_t offset, uint64_t *address)
+{
+	vec_for_each(segment, &file->segments) {
+		if (offset - segment->offset < segment->size) {
+			*address = offset - segment->offset + segment->address;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool elf_file_offset_of(const struct elf_file *file, uint64_t address, uint64_t *offset)
+{
+	vec_for_each(segment, &file->segments) {
+		if (address - segment->address < segment->size) {
+			*offset = address - segment->address + segment->offset;
+			return true;
+		}
+	}
+	return false;
+}
+
+const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *header)
+{
+	size_t names;
+
+	if (elf_getshdrstrndx(file->elf, &names))
+		return "";
+	return elf_strptr(file->elf, names, header->sh_name) ?: "";
+}
+
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
+{
+	for (Elf_Scn *scn = NULL; (scn = elf_nextscn(file->elf, scn));)
+		if (gelf_getshdr(scn, header) && header->sh_type != SHT_NOBITS &&
+		    !strcmp(elf_file_section_name(file, header), name))
+			return scn;
+	return NULL;
+}
+
+struct bytes elf_file_section_bytes(const struct elf_file *file, const char *name)
+{
+	GElf_Shdr header;
+	const Elf_Data *data = elf_rawdata(elf_file_section(file, name, &header), NULL);
+
+	return data && data->d_buf ? bytes_of(data->d_buf, data->d_size) : (struct bytes){ 0 };
+}
+
+bool elf_file_content_id(const struct elf_file *file, uint8_t id[CONTENT_ID_SIZE])
+{
+	const size_t step = 256 * KiB;
+	AUTO_FREE uint8_t *block = mem_alloc(step);
+	XXH3_state_t *state = XXH3_createState();
+	XXH128_canonical_t hash;
+	uint64_t done = 0;
+	ssize_t count;
+
+	if (!state)
+		mem_exhausted();
+	XXH3_128bits_reset(state);
+	for (; (count = pread(file->fd, block, step, done)) > 0 && done < CONTENT_MAX_SIZE;
+	     done += count)
+		XXH3_128bits_update(state, block, count);
+	XXH128_canonicalFromHash(&hash, XXH3_128bits_digest(state));
+	XXH3_freeState(state);
+	memcpy(id, hash.digest, CONTENT_ID_SIZE);
+	return !count;
+}
+
+bool build_id_equal(struct bytes actual, struct bytes recorded)
+{
+	if (!actual.size)
+		return false;
+	if (recorded.size == PADDED_ID_SIZE) {
+		actual.size = MIN(actual.size, recorded.size);
+		while (recorded.size > actual.size && !recorded.data[recorded.size - 1])
+			recorded.size--;
+	}
+	return bytes_equal(actual, recorded);
+}
+
+bool elf_file_has_id(const struct elf_file *file, struct bytes id)
+{
+	uint8_t content[CONTENT_ID_SIZE];
+
+	if (file->build_id.size)
+		return build_id_equal(file->build_id, id);
+	return id.size == sizeof(content) && elf_file_content_id(file, content) &&
+	       !memcmp(content, id.data, id.size);
+}

@@ -1,0 +1,143 @@
+#include "format/symbols/search.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "format/base/cursor.h"
+#include "format/base/io.h"
+
+#define DEBUG_FOLDER "/usr/lib/debug"
+#define DEBUG_FILE_MAX_SIZE (UINT64_C(16384) * MiB)
+
+/* "ROOTFOLDER/.build-id/xx/yyyyyySUFFIX" */
+static char *id_path(const char *root, const char *folder, struct bytes id, const char *suffix)
+{
+	struct buf path = { 0 };
+
+	buf_printf(&path, "%s%s/.build-id/%02x/", root, folder, id.data[0]);
+	buf_hex_bytes(&path, bytes_of(id.data + 1, id.size - 1));
+	buf_puts(&path, suffix);
+	return buf_string(&path);
+}
+
+char *search_perf_cache_path(struct bytes id, const char *name)
+{
+	const char *home = getenv("HOME");
+	AUTO_FREE char *suffix = mem_printf("%s%s", *name ? "/" : "", name);
+
+	return home && id.size ? id_path(home, "/.debug", id, suffix) : NULL;
+}
+
+/* Frees @path, which may be NULL. */
+static struct elf_file *open_with_id(char *path, struct bytes id)
+{
+	AUTO_ELF struct elf_file *file = path ? elf_file_open(AT_FDCWD, path) : NULL;
+
+	free(path);
+	return file && elf_file_has_id(file, id) ? take(file) : NULL;
+}
+
+struct elf_file *search_stored_binary(struct bytes id)
+{
+	/* In old versions of perf, the entry is the file itself. */
+	static const char *const names[] = { "elf", "vdso", "" };
+	struct elf_file *file = NULL;
+
+	for (size_t i = 0; !file && i < ARRAY_SIZE(names); i++)
+		file = open_with_id(search_perf_cache_path(id, names[i]), id);
+	return file;
+}
+
+struct wanted {
+	struct bytes id; /* if empty, the CRC decides */
+	uint32_t crc;
+	const struct warner *warner;
+};
+
+static bool has_crc(int fd, uint32_t wanted)
+{
+	const size_t step = 256 * KiB;
+	AUTO_FREE uint8_t *block = mem_alloc(step);
+	uint32_t crc = 0;
+	ssize_t count;
+
+	for (uint64_t done = 0;
+	     (count = pread(fd, block, step, done)) > 0 && done < DEBUG_FILE_MAX_SIZE;
+	     done += count)
+		crc = crc32(crc, block, count);
+	return !count && crc == wanted;
+}
+
+/* Frees @path. Its first @hidden bytes differ from run to run and are left out of a warning. */
+static struct elf_file *open_debug_file(const struct wanted *wanted, char *path, size_t hidden)
+{
+	AUTO_FREE char *owned = path;
+	AUTO_ELF struct elf_file *file = elf_file_open(AT_FDCWD, path);
+
+	if (!file)
+		return NULL;
+	if (wanted->id.size ? build_id_equal(file->build_id, wanted->id) :
+			      has_crc(file->fd, wanted->crc))
+		return take(file);
+	warner_say(wanted->warner,
+		   "ignoring the debug file %s: it is of another build (its %s differs)",
+		   path + hidden, wanted->id.size ? "build-id" : "checksum");
+	return NULL;
+}
+
+static size_t hidden_size(const char *root)
+{
+	return starts_with(root, "/proc/") ? strlen(root) : 0;
+}
+
+struct elf_file *search_debug_file_by_id(struct bytes id, const char *root,
+					 const struct warner *warner)
+{
+	const struct wanted wanted = { .id = id, .warner = warner };
+	struct elf_file *file = NULL;
+
+	if (!id.size)
+		return NULL;
+	if (root)
+		file = open_debug_file(&wanted, id_path(root, DEBUG_FOLDER, id, ".debug"),
+				       hidden_size(root));
+	file = file ?: open_debug_file(&wanted, id_path("", DEBUG_FOLDER, id, ".debug"), 0);
+	return file ?: open_with_id(search_perf_cache_path(id, "debug"), id);
+}
+
+static struct elf_file *follow_link(const struct wanted *wanted, const char *root, const char *path,
+				    const char *name)
+{
+	static const char *const places[][2] = { { "", "" },
+						 { "", ".debug/" },
+						 { DEBUG_FOLDER, "" } };
+	const char *base = path_base(path);
+	struct elf_file *file = NULL;
+
+	/* A debug file with the binary's own name cannot lie beside it. */
+	for (size_t i = !strcmp(name, base); !file && i < ARRAY_SIZE(places); i++)
+		file = open_debug_file(wanted,
+				       mem_printf("%s%s%.*s%s%s", root, places[i][0],
+						  (int)(base - path), path, places[i][1], name),
+				       hidden_size(root));
+	return file;
+}
+
+struct elf_file *search_debug_file(const struct elf_file *binary, const char *path,
+				   const char *root, const struct warner *warner)
+{
+	struct elf_file *file = search_debug_file_by_id(binary->build_id, root, warner);
+	struct cursor link = cursor_over(elf_file_section_bytes(binary, ".gnu_debuglink"));
+	const char *name = cursor_cstring(&link);
+
+	cursor_take(&link, -cursor_offset(&link) % 4);
+
+	const struct wanted wanted = { binary->build_id, cursor_u32(&link), warner };
+
+	if (file || !cursor_ok(&link) || strchr(name, '/'))
+		return file;
+	if (root)
+		file = follow_link(&wanted, root, path, name);
+	return file ?: follow_link(&wanted, "", path, name);
+}
