@@ -42,12 +42,16 @@ static struct bytes read_counters(struct cursor *in, uint64_t format)
 	return bytes_of(start, in->at - start);
 }
 
-static void skip_branches(struct cursor *in, uint64_t type)
+static struct bytes read_branches(struct cursor *in, uint64_t type)
 {
 	uint64_t count = cursor_u64(in);
 
 	optional_word(in, type & PERF_SAMPLE_BRANCH_HW_INDEX);
-	cursor_take_array(in, count, type & BRANCH_HAS_COUNTERS ? 32 : 24);
+
+	struct bytes branches = cursor_take_array(in, count, sizeof(struct perf_branch_entry));
+
+	cursor_take_array(in, type & BRANCH_HAS_COUNTERS ? count : 0, 8);
+	return branches;
 }
 
 static void read_user_state(struct cursor *in, const struct perf_event_attr *attr,
@@ -115,7 +119,7 @@ static void read_sample(struct cursor *in, const struct perf_event_attr *attr, u
 	if (type & PERF_SAMPLE_RAW)
 		raw->data = cursor_take(in, cursor_u32(in));
 	if (type & PERF_SAMPLE_BRANCH_STACK)
-		skip_branches(in, attr->branch_sample_type);
+		extras->branches = read_branches(in, attr->branch_sample_type);
 	read_user_state(in, attr, &raw->stack);
 	optional_word(in, type & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT));
 	optional_word(in, type & PERF_SAMPLE_DATA_SRC);

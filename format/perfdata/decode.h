@@ -8,9 +8,10 @@
 
 #include "format/resolve/raw.h"
 
-/* What PERF_SAMPLE_READ carried, for the caller to expand. */
+/* What a raw event has no place for, and the caller may expand. */
 struct perf_extras {
-	struct bytes read; /* laid out by the attr's read_format */
+	struct bytes read;     /* laid out by the attr's read_format */
+	struct bytes branches; /* each a struct perf_branch_entry, the latest first */
 	uint64_t id; /* the id in a sample, a sample_id trailer, LOST or THROTTLE; 0 if none */
 };
 

@@ -1,0 +1,16 @@
+/* Converts a perf.data on a thread of its own, so that a reader sees a kt trace in a pipe. */
+#pragma once
+
+#include "format/perfdata/convert.h"
+
+struct perf_import;
+
+/*
+ * Takes over *@fd, whose magic has been read, and puts the pipe in its place. @name and @symfs,
+ * which may be NULL, must outlive the import.
+ */
+struct error *perf_import_start(int *fd, const char *name, const char *symfs,
+				struct perf_import **import);
+
+/* After the pipe has been closed, read or not: gives the outcome, and frees @import. */
+struct error *perf_import_finish(struct perf_import *import, struct perf_findings *findings);

@@ -1,0 +1,30 @@
+/* Makes raw events of a perf.data's kernel records, which come in time order, and resolves them. */
+#pragma once
+
+#include "format/base/buf.h"
+#include "format/perfdata/records.h"
+#include "format/resolve/resolver.h"
+
+struct perf_translator {
+	/* Set by the caller; the rest starts zeroed. */
+	struct perf_meta *meta; /* finished */
+	struct perf_findings *findings;
+	struct resolver *resolver;
+
+	uint64_t now;
+	uint64_t ring_losses; /* told by LOST records, and not yet by a closing total */
+	struct intern counters;
+	VEC(uint64_t) readings; /* the last one, by the id in @counters */
+	struct buf chain;
+};
+
+/* perf gives no time to what it writes at the start, and a false one to what it adds at the end. */
+static inline bool perf_time_is_real(uint64_t time)
+{
+	return time && time >> 32 != UINT32_MAX;
+}
+
+/* Fails only if the resolver does. */
+struct error *perf_translate(struct perf_translator *translator, const struct perf_record *record,
+			     bool late);
+void perf_translator_deinit(struct perf_translator *translator);
