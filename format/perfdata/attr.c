@@ -93,5 +93,5 @@ static bool find_name(struct perf_event_attr *attr, const char *name, uint32_t t
 bool perf_attr_from_name(struct perf_event_attr *attr, const char *name)
 {
 	return find_name(attr, name, PERF_TYPE_HARDWARE, hardware, ARRAY_SIZE(hardware)) ||
-	       find_name(attr, name, PERF_TYPE_SOFTWARE, software, PERF_COUNT_SW_DUMMY);
+	       find_name(attr, name, PERF_TYPE_SOFTWARE, software, PERF_COUNT_SW_BPF_OUTPUT);
 }
