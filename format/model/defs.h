@@ -107,8 +107,8 @@ struct stack {
 };
 
 /* Declares @node and walks it from the leaf to the root. */
-#define stack_for_each(node, stack)                                                \
-	for (const struct stack *node = (stack); /* NOLINT(*-macro-parentheses) */ \
+#define stack_for_each(node, leaf)                                                \
+	for (const struct stack *node = (leaf); /* NOLINT(*-macro-parentheses) */ \
 	     node; (node) = (node)->caller)
 
 /* The name that views give to the missing root of a stack that was cut. */
