@@ -1,0 +1,208 @@
+/* --format chrome: Trace Event JSON, for Perfetto and chrome://tracing. It streams. */
+#include "format/base/intern.h"
+#include "script/export/exports.h"
+#include "script/json.h"
+
+/* Above any real pid. The tasks of later runs are numbered from here, to keep them apart. */
+#define FIRST_MADE_UP_ID (1 << 22)
+
+struct chrome {
+	struct payloads *payloads;
+	struct buf *out;
+	bool started;
+	uint32_t runs, next_id;
+
+	/* Of the current run, by pid or tid. */
+	struct map ids;
+	struct map threads, processes; /* a hash of the name that was last written */
+
+	struct buf text;
+};
+
+static uint32_t id_for(struct chrome *chrome, int32_t real)
+{
+	if (chrome->runs == 1 && real > 0 && real < FIRST_MADE_UP_ID)
+		return real;
+	if (!map_get(&chrome->ids, (uint32_t)real))
+		map_put(&chrome->ids, (uint32_t)real, chrome->next_id++);
+	return map_get(&chrome->ids, (uint32_t)real);
+}
+
+static void put_microseconds(struct buf *out, const char *key, uint64_t time)
+{
+	buf_decimal(json_key(out, key), time / NSEC_PER_USEC);
+	buf_putc(out, '.');
+	buf_decimal_padded(out, time % NSEC_PER_USEC, 3, '0');
+}
+
+static void begin_object(struct chrome *chrome, char phase, const char *name,
+			 const struct task *task)
+{
+	struct buf *out = chrome->out;
+
+	buf_puts(out, chrome->started ? ",\n{\"ph\":\"" : "\n{\"ph\":\"");
+	buf_putc(out, phase);
+	buf_putc(out, '"');
+	json_string(out, "name", name);
+	json_unsigned(out, "pid", task ? id_for(chrome, task->pid) : 0);
+	json_unsigned(out, "tid", task ? id_for(chrome, task->tid) : 0);
+	chrome->started = true;
+}
+
+/* Where the viewer's number is not the real one, the name says what is. */
+static void put_name(struct chrome *chrome, const char *kind, const struct event *event, int32_t id)
+{
+	struct buf *name = &chrome->text;
+
+	name->size = 0;
+	buf_puts(name, event->task->comm);
+	if (chrome->runs > 1)
+		buf_printf(name, " (%d on %s, run %u)", id, event->run->host, event->run->number);
+	else if (id_for(chrome, id) != (uint32_t)id)
+		buf_printf(name, " (%d)", id);
+	begin_object(chrome, 'M', kind, event->task);
+	buf_puts(chrome->out, ",\"args\":{\"name\":");
+	text_json(chrome->out, buf_bytes(name));
+	buf_puts(chrome->out, "}}");
+}
+
+static void name_task(struct chrome *chrome, const struct event *event)
+{
+	const struct task *task = event->task;
+	uintptr_t hash = (hash_bytes(bytes_of_string(task->comm)) + task->pid * 2U) | 1;
+
+	if (map_get(&chrome->threads, (uint32_t)task->tid) == hash)
+		return;
+	map_put(&chrome->threads, (uint32_t)task->tid, hash);
+	if (task->pid == task->tid || !map_get(&chrome->processes, (uint32_t)task->pid)) {
+		map_put(&chrome->processes, (uint32_t)task->pid, hash);
+		put_name(chrome, "process_name", event, task->pid);
+	}
+	put_name(chrome, "thread_name", event, task->tid);
+}
+
+/* One string, a frame to a line, which a viewer stores once however often it comes. */
+static void put_stack(struct chrome *chrome, struct json_args *args, const struct stack *stack)
+{
+	struct buf *text = &chrome->text;
+
+	text->size = 0;
+	stack_for_each(node, stack) {
+		text_plain(text, bytes_of_string(frame_symbol_name(node->frame)));
+		buf_puts(text, " (");
+		text_plain(text, bytes_of_string(module_name(node->frame->module)));
+		buf_puts(text, node->caller ? ")\n" : ")");
+	}
+	if (stack->cut)
+		buf_puts(text, "\n" NAME_TRUNCATED);
+	text_json(json_args_key(args, "call_stack"), buf_bytes(text));
+}
+
+static void put_args(struct chrome *chrome, const struct event *event)
+{
+	buf_puts(chrome->out, ",\"args\":{");
+
+	struct json_args *args = payloads_json_members(chrome->payloads, event, chrome->out);
+
+	if (event->type == EVENT_SAMPLE) {
+		text_json(json_args_key(args, "event"), bytes_of_string(event->schema->name));
+		buf_decimal(json_args_key(args, "period"), event->period);
+	} else if (event->type == EVENT_SYSCALL && event->flags & EVENT_UNFINISHED) {
+		buf_puts(json_args_key(args, "unfinished"), "true");
+	} else if (event->type == EVENT_SYSCALL) {
+		buf_signed(json_args_key(args, "ret"), event->syscall.ret);
+	}
+	if (event->stack)
+		put_stack(chrome, args, event->stack);
+	buf_puts(chrome->out, "}}");
+}
+
+static void put_measured(struct chrome *chrome, const struct event *event)
+{
+	bool by_leaf = event->type == EVENT_SAMPLE && event->stack;
+	struct buf *out = chrome->out;
+
+	name_task(chrome, event);
+	begin_object(chrome, event->type == EVENT_SYSCALL ? 'X' : 'i',
+		     by_leaf ? frame_symbol_name(event->stack->frame) : event->schema->name,
+		     event->task);
+	json_string(out, "cat", event_type_name(event->type));
+	put_microseconds(out, "ts", event->time);
+	if (event->type == EVENT_SYSCALL)
+		put_microseconds(out, "dur", event->syscall.duration);
+	else
+		json_string(out, "s", "t");
+	put_args(chrome, event);
+}
+
+/* A mark across every track, so that a gap is not taken for quiet. */
+static void put_loss(struct chrome *chrome, const struct event *event)
+{
+	struct buf *out = chrome->out;
+
+	begin_object(chrome, 'i', event_type_name(event->type), NULL);
+	json_string(out, "cat", event_type_name(event->type));
+	put_microseconds(out, "ts", event->time);
+	buf_puts(out, ",\"s\":\"g\",\"args\":{\"event\":");
+	text_json(out, bytes_of_string(event->schema ? event->schema->name : "task records"));
+	if (event->type == EVENT_LOST)
+		json_unsigned(out, "count", event->lost.count);
+	buf_puts(out, "}}");
+}
+
+static struct error *chrome_add(void *sink, const struct event *event)
+{
+	struct chrome *chrome = sink;
+
+	if (event_is_measured(event)) {
+		put_measured(chrome, event);
+	} else if (event->type == EVENT_LOST || event->type == EVENT_THROTTLE) {
+		put_loss(chrome, event);
+	} else if (event->type == EVENT_RUN_BEGIN) {
+		chrome->runs++;
+		map_clear(&chrome->ids);
+		map_clear(&chrome->threads);
+		map_clear(&chrome->processes);
+	}
+	return NULL;
+}
+
+static struct error *chrome_finish(void *sink, UNUSED const struct trace_summary *summary)
+{
+	struct chrome *chrome = sink;
+
+	buf_puts(chrome->out, "\n]}\n");
+	return NULL;
+}
+
+static struct error *chrome_create(const struct sink_setup *setup, void **sink)
+{
+	struct chrome *chrome = mem_new(struct chrome);
+
+	chrome->payloads = setup->payloads;
+	chrome->out = &setup->output->buf;
+	chrome->next_id = FIRST_MADE_UP_ID;
+	buf_puts(chrome->out, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
+	*sink = chrome;
+	return NULL;
+}
+
+static void chrome_destroy(void *sink)
+{
+	struct chrome *chrome = sink;
+
+	map_deinit(&chrome->ids);
+	map_deinit(&chrome->threads);
+	map_deinit(&chrome->processes);
+	buf_deinit(&chrome->text);
+	free(chrome);
+}
+
+const struct sink_ops chrome_sink = {
+	.name = "chrome",
+	.flags = SINK_ATOMIC,
+	.create = chrome_create,
+	.add = chrome_add,
+	.finish = chrome_finish,
+	.destroy = chrome_destroy,
+};

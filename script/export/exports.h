@@ -1,0 +1,6 @@
+/* The formats for other tools, and for kt itself. */
+#pragma once
+
+#include "script/sink.h"
+
+extern const struct sink_ops folded_sink, flamegraph_sink, pprof_sink, chrome_sink, rewrite_sink;

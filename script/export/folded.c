@@ -1,0 +1,106 @@
+/* --format folded: "command;caller;callee WEIGHT", one line for each distinct stack. */
+#include "script/export/exports.h"
+#include "script/export/nametree.h"
+
+struct weight {
+	uint64_t value;
+	bool hit;
+};
+
+struct folded {
+	const struct script_options *options;
+	struct output *output;
+	struct nametree tree;
+	VEC(struct weight) weights; /* by node */
+};
+
+static struct error *folded_add(void *sink, const struct event *event)
+{
+	struct folded *folded = sink;
+
+	if (!calltree_counts(event))
+		return NULL;
+
+	struct weight *weight = vec_slot(&folded->weights, nametree_add(&folded->tree, event));
+
+	weight->value = add_saturating(weight->value,
+				       folded->options->by_samples ? 1 : calltree_period(event));
+	weight->hit = true;
+	return NULL;
+}
+
+static size_t count_events(const struct nametree *tree)
+{
+	size_t count = 0;
+
+	for (size_t node = 1; node < tree->calls.nodes.count; node++)
+		count += !tree->calls.nodes.items[node].parent;
+	return count;
+}
+
+/* The format has no way to quote its separator. */
+static void put_name(struct buf *line, const char *name)
+{
+	if (line->size)
+		buf_putc(line, ';');
+	for (; *name; name++)
+		buf_putc(line, *name == ';' ? ':' : *name);
+}
+
+static struct error *folded_finish(void *sink, UNUSED const struct trace_summary *summary)
+{
+	struct folded *folded = sink;
+	const struct nametree *tree = &folded->tree;
+	AUTO_FREE uint32_t *order = nametree_order(tree);
+	AUTO_FREE size_t *ends = mem_zalloc(tree->calls.nodes.count, sizeof(*ends));
+	AUTO_BUF struct buf line = { 0 };
+	struct buf *out = &folded->output->buf;
+	/* Weights of different events must not look as if they could be added. */
+	bool names_event = count_events(tree) > 1;
+
+	for (const uint32_t *node = order; *node && output_drain(folded->output); node++) {
+		uint32_t parent = tree->calls.nodes.items[*node].parent;
+		const struct weight *weight = vec_slot(&folded->weights, *node);
+
+		line.size = ends[parent];
+		if (parent || names_event)
+			put_name(&line, nametree_name(tree, *node)->text);
+		ends[*node] = line.size;
+		if (!weight->hit)
+			continue;
+		buf_put(out, line.data, line.size);
+		buf_putc(out, ' ');
+		buf_decimal(out, weight->value);
+		buf_putc(out, '\n');
+	}
+	return NULL;
+}
+
+static struct error *folded_create(const struct sink_setup *setup, void **sink)
+{
+	struct folded *folded = mem_new(struct folded);
+
+	folded->options = setup->options;
+	folded->output = setup->output;
+	nametree_init(&folded->tree, false);
+	*sink = folded;
+	return NULL;
+}
+
+static void folded_destroy(void *sink)
+{
+	struct folded *folded = sink;
+
+	nametree_deinit(&folded->tree);
+	vec_deinit(&folded->weights);
+	free(folded);
+}
+
+const struct sink_ops folded_sink = {
+	.name = "folded",
+	.flags = SINK_ATOMIC,
+	.create = folded_create,
+	.add = folded_add,
+	.finish = folded_finish,
+	.destroy = folded_destroy,
+};

@@ -1,0 +1,49 @@
+/*
+ * A call tree by the names of functions, for folded stacks and flame graphs. The root's children
+ * are the events, theirs the commands, and theirs the outermost frames.
+ */
+#pragma once
+
+#include "format/base/buf.h"
+#include "format/base/intern.h"
+#include "script/export/calltree.h"
+
+enum name_kind {
+	NAME_USER,
+	NAME_KERNEL,
+	NAME_JIT,
+	NAME_OTHER, /* no code: an event, a command, the root of a stack that was cut */
+};
+
+struct name {
+	enum name_kind kind;
+	const char *text; /* plain */
+	uint32_t module;  /* in @modules; 0 if there is none, or more than one */
+};
+
+struct nametree {
+	/* Makes trees of two builds alike: no commands, and no suffixes of a compiler's. */
+	bool comparable;
+
+	struct calltree calls;
+	VEC(struct name) names; /* by label */
+	struct intern labels, modules;
+	struct buf key;
+
+	uint64_t segment;
+	VEC(uint32_t) tops; /* by context */
+};
+
+void nametree_init(struct nametree *tree, bool comparable);
+void nametree_deinit(struct nametree *tree);
+
+/* The node that a measured event ends at. */
+uint32_t nametree_add(struct nametree *tree, const struct event *event);
+
+/* Every node but the root, depth first with siblings by name, then a 0. The caller frees it. */
+uint32_t *nametree_order(const struct nametree *tree);
+
+static inline const struct name *nametree_name(const struct nametree *tree, uint32_t node)
+{
+	return &tree->names.items[tree->calls.nodes.items[node].label];
+}

@@ -1,0 +1,19 @@
+/*
+ * Keeps tasks that were filtered out from being named by the events of those that were not: as the
+ * parent in a FORK, or as the next task of a sched_switch. Also takes user memory out of
+ * tracepoints. One redactor serves one run.
+ */
+#pragma once
+
+#include "format/model/filter.h"
+
+struct redactor;
+
+/* @filter must outlive it. */
+struct redactor *redactor_create(const struct filter *filter, bool no_payload);
+
+/* Accepts NULL. */
+void redactor_destroy(struct redactor *redactor);
+
+/* Takes each event that passed the filter, in order. Its data is then valid until the next call. */
+void redactor_apply(struct redactor *redactor, struct event *event);

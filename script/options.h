@@ -1,0 +1,39 @@
+/* kt-script's command line. */
+#pragma once
+
+#include "format/input/reader.h"
+#include "script/fields.h"
+#include "script/payload.h"
+
+struct script_options {
+	struct reader_options reading;
+	struct payload_options payload;
+	const struct sink_ops *format;
+	const char *output; /* NULL for stdout */
+	uint64_t max_events;
+	uint32_t shown; /* a bit for each type of event that a --show- flag asked for */
+
+	/* text */
+	struct field_choice fields;
+	bool header, hide_stacks;
+	/* folded and flamegraph */
+	bool by_samples;
+	/* flamegraph */
+	struct strings baselines; /* these also lead the reader's paths */
+	const char *title;
+	/* kt */
+	int level;
+	bool no_payload;
+
+	bool help, version;
+};
+
+struct error *script_options_parse(struct script_options *options, int argc, char **argv);
+void script_options_deinit(struct script_options *options);
+
+extern const char script_help[];
+
+static inline bool script_shows(const struct script_options *options, enum event_type type)
+{
+	return options->shown & 1U << type;
+}

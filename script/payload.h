@@ -1,0 +1,74 @@
+/*
+ * The payload of an event is its data, understood through its schema's detail. Each kind of source
+ * has one implementation, which every output format shares. Both are untrusted bytes.
+ */
+#pragma once
+
+#include "format/base/buf.h"
+#include "format/base/error.h"
+#include "format/model/event.h"
+
+/* What the command line says about payloads. */
+struct payload_options {
+	bool ns;		 /* times have nine decimals */
+	bool failed, strace;	 /* --failed, --strace */
+	bool has_duration;	 /* --duration, */
+	uint64_t duration;	 /* in nanoseconds */
+	struct strings settings; /* each KEY=VALUE of --set */
+	struct warner warner;
+};
+
+/* The "args" object of an event, and the lists that follow it, while they are being written. */
+struct json_args {
+	struct buf *out;
+	size_t count;
+	struct buf truncated, unreadable;
+};
+
+/* Starts a member. The caller appends its value to the buffer that is returned. */
+struct buf *json_args_key(struct json_args *args, const char *name);
+void json_args_truncated(struct json_args *args, const char *name);
+void json_args_unreadable(struct json_args *args, const char *name);
+
+/* @state is what create() made, and @layout what parse() made of the event's schema. */
+struct payload_ops {
+	/* Optional. Called before any input is read, so that bad settings are found at once. */
+	struct error *(*create)(const struct payload_options *options, void **state);
+	void (*destroy)(void *state);
+
+	/*
+	 * Called once for each distinct schema. Its name and detail stay valid, and are followed by
+	 * a NUL, until release(). After an error, which is told once, its events show their data in
+	 * hex.
+	 */
+	struct error *(*parse)(void *state, const struct schema *schema, void **layout);
+	void (*release)(void *layout);
+
+	/* What follows "EVENT: " in a line of text, without a newline and safe for a terminal. */
+	void (*text)(void *state, void *layout, const struct event *event, struct buf *out);
+	void (*json)(void *state, void *layout, const struct event *event, struct json_args *args);
+	/*
+	 * Optional. A whole line in a layout of its own, without the newline, used unless -F is
+	 * given. The stack follows it.
+	 */
+	void (*line)(void *state, void *layout, const struct event *event, struct buf *out);
+};
+
+struct payloads;
+
+struct error *payloads_create(const struct payload_options *options, struct payloads **payloads);
+void payloads_destroy(struct payloads *payloads);
+
+/* These take measured events, from one reader at a time. */
+void payloads_text(struct payloads *payloads, const struct event *event, struct buf *out);
+
+/* False, with nothing written, if the event's kind has no layout of its own. */
+bool payloads_line(struct payloads *payloads, const struct event *event, struct buf *out);
+
+/* Appends ,"args":{...} and any ,"truncated":[...] and ,"unreadable":[...]; nothing for a sample.
+ */
+void payloads_json(struct payloads *payloads, const struct event *event, struct buf *out);
+
+/* The same, but all as members of an object that was just opened. The caller may add more. */
+struct json_args *payloads_json_members(struct payloads *payloads, const struct event *event,
+					struct buf *out);
