@@ -34,4 +34,7 @@ void trace_counts_add(struct trace_counts *sum, const struct trace_counts *count
 /* The sum of the runs' lost events. */
 uint64_t trace_summary_lost(const struct trace_summary *summary);
 
+/* Takes over the cause, and marks the run as damaged. */
+void trace_summary_add_damage(struct trace_summary *summary, struct damage damage);
+
 void trace_summary_deinit(struct trace_summary *summary);

@@ -117,6 +117,18 @@ static inline const struct source *event_source(const struct event *event)
 	return &event->run->sources.items[event->schema->source];
 }
 
+/* Why @event cannot be one of @run's: a missing task, a schema of another kind. NULL if it can. */
+const char *event_problem(const struct event *event, const struct run *run);
+
+static inline void run_totals_count(struct run_totals *totals, const struct event *event)
+{
+	totals->events++;
+	totals->end_time = MAX(totals->end_time, event->time);
+	if (event->type == EVENT_LOST)
+		totals->lost = add_saturating(totals->lost, event->lost.count);
+	totals->throttles += event->type == EVENT_THROTTLE;
+}
+
 /* "sample", "syscall_pending", "mmap", ... */
 const char *event_type_name(enum event_type type);
 

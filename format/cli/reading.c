@@ -1,0 +1,213 @@
+#include "format/cli/reading.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "format/base/text.h"
+#include "format/cli/message.h"
+
+/* More than this would bury the result; --verify lists them all. */
+#define DAMAGE_SHOWN 10
+
+struct error *reading_option(struct reader_options *options, int code, char *const *argv)
+{
+	struct filter *filter = &options->filter;
+
+	switch (code) {
+	case 'i':
+		if (!strcmp(optarg, "-") && strings_contain(&options->paths, "-"))
+			return error_misuse("standard input can be read only once");
+		strings_add(&options->paths, optarg);
+		return NULL;
+	case READING_TIME:
+		return filter_set_time(filter, optarg);
+	case READING_PID:
+		return filter_add_pids(filter, optarg);
+	case READING_TID:
+		return filter_add_tids(filter, optarg);
+	case READING_COMM:
+		return filter_add_names(&filter->comms, "--comm", optarg);
+	case READING_DSO:
+		return filter_add_names(&filter->dsos, "--dso", optarg);
+	case READING_CGROUP:
+		return filter_add_names(&filter->cgroups, "--cgroup", optarg);
+	case READING_EVENT:
+		return filter_add_names(&filter->events, "--event", optarg);
+	case READING_SYMFS:
+		free(options->symfs);
+		options->symfs = mem_strdup(optarg);
+		return NULL;
+	default:
+		return option_error(code, argv);
+	}
+}
+
+void reading_options_finish(struct reader_options *options)
+{
+	if (!options->paths.count)
+		strings_add(&options->paths, DEFAULT_TRACE);
+	options->warner = message_warner();
+}
+
+void reading_options_deinit(struct reader_options *options)
+{
+	strings_deinit(&options->paths);
+	filter_deinit(&options->filter);
+	free(options->symfs);
+}
+
+PRINTF_LIKE(3, 4)
+static void header_line(struct buf *out, const char *name, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	AUTO_FREE char *value = mem_vprintf(format, args);
+	va_end(args);
+	if (!*value)
+		return;
+	buf_printf(out, "# %-12s : ", name);
+	text_plain(out, bytes_of_string(value));
+	buf_putc(out, '\n');
+}
+
+/* In UTC, so that the output is the same wherever the trace is read. */
+static void header_date(struct buf *out, const struct run *run)
+{
+	time_t seconds = (time_t)(run->wall_time / NSEC_PER_SEC);
+	struct tm parts;
+	char date[64];
+
+	if (run->wall_time && gmtime_r(&seconds, &parts) &&
+	    strftime(date, sizeof(date), "%Y-%m-%d %H:%M:%S UTC", &parts))
+		header_line(out, "captured on", "%s", date);
+}
+
+static void header_source(struct buf *out, const struct source *source)
+{
+	const char *stacks = source->flags & SOURCE_STACKS ? ", with stacks" : "";
+
+	if (source->frequency)
+		header_line(out, "event", "%s, %" PRIu64 " Hz%s", source->name, source->frequency,
+			    stacks);
+	else if (source->period > 1)
+		header_line(out, "event", "%s, period %" PRIu64 "%s", source->name, source->period,
+			    stacks);
+	else
+		header_line(out, "event", "%s%s", source->name, stacks);
+}
+
+void reading_print_header(struct buf *out, const struct run *run)
+{
+	AUTO_FREE char *command = strings_join(&run->command, " ");
+
+	header_line(out, "run", "%u", run->number);
+	header_date(out, run);
+	header_line(out, "hostname", "%s", run->host);
+	header_line(out, "os release", "%s", run->kernel);
+	header_line(out, "arch", "%s", run->arch);
+	header_line(out, "cpudesc", "%s", run->cpu_model);
+	if (run->cpus)
+		header_line(out, "nrcpus", "%u", run->cpus);
+	header_line(out, "written by", "%s", run->writer);
+	header_line(out, "format", "%u.%u", run->major, run->minor);
+	header_line(out, "cmdline", "%s", command);
+	vec_for_each(source, &run->sources)
+		header_source(out, source);
+	vec_for_each(label, &run->labels)
+		header_line(out, "label", "%s", *label);
+	vec_for_each(note, &run->notes)
+		header_line(out, "note", "%s", *note);
+}
+
+static void describe_span(struct buf *out, const struct damage *damage)
+{
+	bool open_end = damage->before == UINT64_MAX;
+
+	if (!damage->after && open_end) {
+		buf_puts(out, damage->run ? "; all its events are missing" : "");
+		return;
+	}
+	buf_puts(out, "; any events ");
+	if (damage->after) {
+		buf_puts(out, open_end ? "after " : "between ");
+		text_seconds(out, open_end ? damage->after : MIN(damage->after, damage->before), 6);
+	}
+	if (!open_end) {
+		buf_puts(out, damage->after ? " and " : "before ");
+		text_seconds(out, MAX(damage->after, damage->before), 6);
+	}
+	buf_puts(out, " s are missing");
+}
+
+void reading_describe_damage(struct buf *out, const struct damage *damage)
+{
+	text_plain(out, bytes_of_string(damage->input_name));
+	if (damage->size)
+		buf_printf(out, ": damaged from byte %" PRIu64 " to %" PRIu64 ": ", damage->offset,
+			   damage->offset + damage->size);
+	else
+		buf_printf(out, ": incomplete at byte %" PRIu64 ": ", damage->offset);
+	text_plain(out, bytes_of_string(damage->cause));
+	describe_span(out, damage);
+}
+
+static void tell_damage(const struct trace_summary *summary)
+{
+	size_t count = summary->damage.count;
+
+	for (size_t i = 0; i < MIN(count, DAMAGE_SHOWN); i++) {
+		AUTO_BUF struct buf line = { 0 };
+
+		reading_describe_damage(&line, &summary->damage.items[i]);
+		message("%s", buf_string(&line));
+	}
+	if (count > DAMAGE_SHOWN)
+		message("and %zu more damaged places; kt-report --verify lists them all",
+			count - DAMAGE_SHOWN);
+}
+
+enum exit_status reading_conclude(const struct trace_summary *summary)
+{
+	uint64_t lost = trace_summary_lost(summary), throttles = 0;
+	const struct trace_counts *counts = &summary->counts;
+	bool salvaged = false;
+
+	vec_for_each(run, &summary->runs) {
+		throttles = add_saturating(throttles, (*run)->totals.throttles);
+		salvaged |= (*run)->totals.salvaged;
+	}
+	if (lost)
+		message("warning: %" PRIu64
+			" event%s lost while recording; try a larger -m or a lower rate",
+			lost, lost == 1 ? " was" : "s were");
+	if (throttles)
+		message("warning: the kernel throttled sampling %" PRIu64
+			" time%s, so samples are missing; try a lower -F",
+			throttles, plural(throttles));
+	if (counts->unverified)
+		message("warning: mapping records were lost, so the names in %" PRIu64
+			" event%s are unverified",
+			counts->unverified, plural(counts->unverified));
+	if (salvaged)
+		message("warning: this trace was salvaged from a damaged one, so events are missing");
+	if (counts->skipped)
+		message("skipped %" PRIu64 " record%s of a kind that this kt does not use",
+			counts->skipped, plural(counts->skipped));
+	tell_damage(summary);
+	return summary->damage.count ? EXIT_DAMAGED : EXIT_DONE;
+}
+
+enum exit_status reading_fail(struct error *error)
+{
+	enum exit_status status = error->misuse ? EXIT_MISUSE : EXIT_FAILED;
+
+	if (error->errnum == EPIPE) {
+		error_free(error);
+		return EXIT_DONE;
+	}
+	message_error(error);
+	return status;
+}

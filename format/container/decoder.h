@@ -1,0 +1,23 @@
+/* The side of a segment that a reader drives: filling it with chunks, and settling it. */
+#pragma once
+
+#include "format/base/error.h"
+#include "format/container/chunk.h"
+#include "format/container/segment.h"
+#include "format/container/summary.h"
+#include "format/model/filter.h"
+
+/* One object serves any number of segments in turn. @filter must outlive it. */
+struct segment *segment_create(const struct filter *filter);
+void segment_destroy(struct segment *segment);
+
+void segment_begin(struct segment *segment, const struct run *run, uint64_t number);
+
+/*
+ * Copies the next data chunk. It is decompressed only if it, or a later one, can hold an event
+ * that the filter wants. segment_next() may have more to give afterwards.
+ */
+void segment_add_chunk(struct segment *segment, const struct chunk *chunk);
+
+/* Adds what decoding found to @summary. Fails if the segment needs a newer kt. */
+struct error *segment_settle(struct segment *segment, struct trace_summary *summary);

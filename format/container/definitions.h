@@ -1,0 +1,41 @@
+/* What a segment has defined so far, as a reader holds it. Index 0 of each table is NULL. */
+#pragma once
+
+#include "format/container/runinfo.h"
+#include "format/model/event.h"
+
+struct definitions {
+	struct arena arena;
+	VEC(const struct schema *) schemas;
+	VEC(const struct task *) tasks;
+	VEC(const struct cgroup *) cgroups;
+	VEC(const struct module *) modules;
+	VEC(const struct symbol *) symbols;
+	VEC(const struct frame *) frames;
+	VEC(const struct stack *) stacks;
+	uint64_t newest_frame;
+};
+
+/* Forgets everything. Needed before first use of a zeroed struct too. */
+void definitions_reset(struct definitions *definitions);
+void definitions_deinit(struct definitions *definitions);
+
+/* Reads the body of a record, if @kind is that of a definition. */
+bool definitions_read(struct definitions *definitions, uint64_t kind, struct cursor *in);
+
+/* The entry @id of @table. An id that is not defined fails the cursor @in and gives NULL. */
+#define definition_at(table, id, in)                                               \
+	({                                                                         \
+		uint64_t wanted = (id);                                            \
+		if (unlikely(wanted >= (table)->count)) {                          \
+			cursor_fail(in, "something is used before it is defined"); \
+			wanted = 0;                                                \
+		}                                                                  \
+		(table)->items[wanted];                                            \
+	})
+
+/* The same for an id that is read from @in. */
+#define definition_get(table, in) definition_at(table, cursor_varint(in), in)
+
+/* A signed number that must fit 32 bits. */
+int32_t int32_get(struct cursor *in);

@@ -1,0 +1,36 @@
+/*
+ * The writer's memory of what the current segment has defined. Each function returns the id of
+ * an object, 0 for NULL, and appends its definition, and those that it rests on, if it is new.
+ * Objects are the same if their content is.
+ */
+#pragma once
+
+#include "format/base/intern.h"
+#include "format/container/chunk.h"
+#include "format/model/event.h"
+
+struct dictionary {
+	/* Definitions for the next chunk: whole records, and the entries of two more. */
+	struct buf records, frames, stacks;
+
+	uint32_t epoch;				/* memos of any other are stale */
+	struct intern known[RECORD_FRAMES + 1]; /* by record kind */
+	struct map nodes;			/* (caller, frame) to stack id */
+	VEC(uint16_t) depths;			/* by stack id - 1 */
+	uint32_t newest_frame;			/* the highest that a stack has used */
+
+	struct buf scratch;
+	VEC(const struct stack *) path;
+};
+
+/* Starts a segment. Needed before first use of a zeroed dictionary too. */
+void dictionary_reset(struct dictionary *dictionary);
+void dictionary_deinit(struct dictionary *dictionary);
+
+uint32_t dictionary_schema(struct dictionary *dictionary, const struct schema *schema);
+uint32_t dictionary_task(struct dictionary *dictionary, const struct task *task);
+uint32_t dictionary_cgroup(struct dictionary *dictionary, const struct cgroup *cgroup);
+uint32_t dictionary_module(struct dictionary *dictionary, const struct module *module);
+
+/* Also 0 for a stack deeper than STACK_MAX_DEPTH. */
+uint32_t dictionary_stack(struct dictionary *dictionary, const struct stack *stack);

@@ -1,0 +1,391 @@
+#include <zstd.h>
+
+#include "format/container/decoder.h"
+#include "format/container/definitions.h"
+#include "format/container/walker.h"
+
+struct context {
+	struct event event; /* what its events share; each is decoded over the last, in place */
+	uint64_t step, value;
+	uint64_t count;
+	uint32_t columns;
+	bool wanted, unknown;
+};
+
+enum verdict {
+	UNDECIDED,
+	PASSES,
+	FAILS
+};
+
+struct segment {
+	const struct filter *filter;
+	ZSTD_DCtx *zstd;
+
+	const struct run *run;
+	uint64_t number;
+	struct time_range window;
+
+	struct arena stored;
+	VEC(struct chunk) chunks;
+	size_t next_chunk, wanted_chunks;
+
+	struct definitions definitions;
+	VEC(struct context) contexts; /* by id - 1 */
+	VEC(uint8_t) module_verdicts; /* of --dso, by module id */
+	uint64_t previous_time, newest_stack;
+
+	struct buf raw;
+	struct cursor records; /* the rest of the chunk; its failure ends the segment */
+	struct cursor columns[COLUMNS];
+	uint64_t events_left;
+	uint64_t events_promised; /* by the headers of the chunks opened so far */
+
+	struct run_totals totals;
+	struct unknowns unknowns;
+};
+
+struct segment *segment_create(const struct filter *filter)
+{
+	struct segment *segment = mem_new(struct segment);
+
+	segment->filter = filter;
+	segment->zstd = ZSTD_createDCtx();
+	if (!segment->zstd)
+		mem_exhausted();
+	ZSTD_DCtx_setParameter(segment->zstd, ZSTD_d_windowLogMax, WINDOW_LOG);
+	return segment;
+}
+
+void segment_destroy(struct segment *segment)
+{
+	if (!segment)
+		return;
+	ZSTD_freeDCtx(segment->zstd);
+	arena_deinit(&segment->stored);
+	vec_deinit(&segment->chunks);
+	definitions_deinit(&segment->definitions);
+	vec_deinit(&segment->contexts);
+	vec_deinit(&segment->module_verdicts);
+	buf_deinit(&segment->raw);
+	free(segment);
+}
+
+void segment_begin(struct segment *segment, const struct run *run, uint64_t number)
+{
+	ZSTD_DCtx_reset(segment->zstd, ZSTD_reset_session_only);
+	arena_deinit(&segment->stored);
+	definitions_reset(&segment->definitions);
+	segment->run = run;
+	segment->number = number;
+	segment->window = filter_window(segment->filter, run);
+	segment->chunks.count = segment->contexts.count = segment->module_verdicts.count = 0;
+	segment->next_chunk = segment->wanted_chunks = 0;
+	segment->previous_time = segment->newest_stack = segment->events_left = 0;
+	segment->events_promised = 0;
+	segment->records = cursor_over(bytes_of(NULL, 0));
+	segment->totals = (struct run_totals){ 0 };
+	segment->unknowns = (struct unknowns){ 0 };
+}
+
+void segment_add_chunk(struct segment *segment, const struct chunk *chunk)
+{
+	const struct chunk_header *header = &chunk->header;
+
+	vec_push(&segment->chunks, *chunk);
+	vec_last(&segment->chunks).body = arena_bytes(&segment->stored, chunk->body);
+	if (header->flags & CHUNK_NOTICES || (header->last_time >= segment->window.first &&
+					      header->first_time <= segment->window.last))
+		segment->wanted_chunks = segment->chunks.count;
+}
+
+static void open_chunk(struct segment *segment, const struct chunk *chunk)
+{
+	segment->events_promised += chunk->header.events;
+	if (!(chunk->header.flags & CHUNK_ZSTD)) {
+		segment->records = cursor_over(chunk->body);
+		return;
+	}
+
+	/* One spare byte shows a body that expands past its stated size. */
+	size_t size = chunk->header.raw_size;
+	ZSTD_outBuffer out = { buf_room(&segment->raw, size + 1), size + 1, 0 };
+	ZSTD_inBuffer in = { chunk->body.data, chunk->body.size, 0 };
+	bool failed = false;
+
+	while (!failed && in.pos < in.size && out.pos < out.size)
+		failed = ZSTD_isError(ZSTD_decompressStream(segment->zstd, &out, &in));
+	segment->records = cursor_over(bytes_of(out.dst, out.pos));
+	if (failed || out.pos != size)
+		cursor_fail(&segment->records, "a chunk does not decompress to its stated size");
+}
+
+static void read_context(struct segment *segment, struct cursor *in)
+{
+	const struct definitions *definitions = &segment->definitions;
+	uint64_t type = cursor_varint(in);
+	struct context context = { .unknown = type >= EVENT_TYPES };
+	struct event *event = &context.event;
+
+	event->type = context.unknown ? 0 : type;
+	event->flags = cursor_varint(in);
+	context.columns = cursor_bounded(in, HAS_STACK | HAS_VALUE | HAS_DATA, "unknown columns");
+	event->schema = definition_get(&definitions->schemas, in);
+	event->task = definition_get(&definitions->tasks, in);
+	event->cgroup = definition_get(&definitions->cgroups, in);
+	event->cpu = int32_get(in);
+	event->period = cursor_varint(in);
+	context.step = cursor_varint(in);
+	event->run = segment->run;
+	event->segment = segment->number;
+	event->context = segment->contexts.count + 1;
+
+	const char *problem = context.unknown ? NULL : event_problem(event, segment->run);
+
+	if (problem || event->cpu < -1)
+		cursor_fail(in, problem ?: "a CPU number is out of range");
+	if (context.unknown && type < FIRST_SKIPPABLE)
+		unknowns_note(&segment->unknowns, in, type);
+	if (!cursor_ok(in))
+		return;
+	context.wanted = !context.unknown && filter_passes_context(segment->filter, event);
+	vec_push(&segment->contexts, context);
+}
+
+static void read_columns(struct segment *segment, struct cursor *in)
+{
+	uint64_t count = cursor_varint(in), sizes[COLUMNS];
+
+	for (size_t i = 0; i < COLUMNS; i++)
+		sizes[i] = cursor_varint(in);
+	for (size_t i = 0; i < COLUMNS; i++)
+		segment->columns[i] = cursor_over(cursor_take(in, sizes[i]));
+	segment->events_left = cursor_ok(in) ? count : 0;
+}
+
+/* Reads on to the next record that holds events. False if there is none for now. */
+static bool find_events(struct segment *segment)
+{
+	struct cursor *in = &segment->records;
+
+	while (cursor_ok(in) && !segment->events_left) {
+		if (!cursor_left(in)) {
+			if (segment->totals.events != segment->events_promised)
+				cursor_fail(in, "a chunk does not hold the events that it states");
+			if (!cursor_ok(in) || segment->next_chunk >= segment->wanted_chunks)
+				return false;
+			open_chunk(segment, &segment->chunks.items[segment->next_chunk++]);
+			continue;
+		}
+
+		struct cursor body;
+		uint64_t kind = record_get(in, &body);
+
+		if (kind == RECORD_EVENTS)
+			read_columns(segment, &body);
+		else if (kind == RECORD_CONTEXT)
+			read_context(segment, &body);
+		else if (!definitions_read(&segment->definitions, kind, &body))
+			unknowns_note(&segment->unknowns, in, kind);
+		cursor_adopt(in, &body);
+	}
+	return cursor_ok(in);
+}
+
+static void read_data(const struct segment *segment, struct event *event, struct cursor *in)
+{
+	switch (event->type) {
+	case EVENT_SYSCALL:
+	case EVENT_SYSCALL_PENDING:
+		event->syscall.ret = cursor_svarint(in);
+		break;
+	case EVENT_FORK:
+	case EVENT_EXIT:
+		event->parent.pid = int32_get(in);
+		event->parent.tid = int32_get(in);
+		break;
+	case EVENT_MMAP:
+		event->mmap.module = definition_get(&segment->definitions.modules, in);
+		event->mmap.start = cursor_varint(in);
+		event->mmap.size = cursor_varint(in);
+		event->mmap.offset = cursor_varint(in);
+		event->mmap.prot = cursor_varint(in);
+		if (!event->mmap.module)
+			cursor_fail(in, "a mapping has no module");
+		break;
+	case EVENT_LOST:
+		event->lost.count = cursor_varint(in);
+		event->lost.cause = cursor_bounded(in, UINT8_MAX, "a loss's cause is out of range");
+		break;
+	case EVENT_NOTE:
+		event->note = cursor_rest(in);
+		break;
+	default:
+		break;
+	}
+	if (event_is_measured(event))
+		event->data = cursor_rest(in);
+}
+
+static void read_stack(struct segment *segment, struct event *event)
+{
+	struct cursor *in = &segment->columns[COLUMN_STACK];
+	uint64_t code = cursor_varint(in);
+	uint64_t id = code & 1 ? segment->newest_stack + code / 2 + 1 : code / 2;
+
+	segment->newest_stack = MAX(segment->newest_stack, id);
+	event->stack = definition_at(&segment->definitions.stacks, id, in);
+	cursor_adopt(&segment->records, in);
+}
+
+/* The value and the data, which most samples have neither of. */
+static void read_details(struct segment *segment, struct context *context)
+{
+	struct cursor *values = &segment->columns[COLUMN_VALUE];
+	struct cursor *column = &segment->columns[COLUMN_DATA];
+	struct event *event = &context->event;
+	uint64_t size = 0;
+
+	if (context->columns & HAS_VALUE) {
+		context->value += cursor_svarint(values);
+		if (event_is_syscall(event))
+			event->syscall.duration = context->value;
+		else
+			event->period = context->value;
+	}
+	if (context->columns & HAS_DATA)
+		size = cursor_bounded(column, EVENT_DATA_MAX_SIZE, "an event is larger than 2 MiB");
+
+	struct cursor data = cursor_over(cursor_take(column, size));
+
+	read_data(segment, event, &data);
+	cursor_adopt(&segment->records, values);
+	cursor_adopt(&segment->records, column);
+	cursor_adopt(&segment->records, &data);
+}
+
+/* Returns the context that now holds the event, or NULL after damage. */
+static struct context *read_event(struct segment *segment)
+{
+	struct cursor *times = &segment->columns[COLUMN_TIME];
+	uint64_t index = cursor_varint(&segment->columns[COLUMN_CONTEXT]) - 1;
+
+	if (unlikely(index >= segment->contexts.count)) {
+		cursor_fail(&segment->records, "an event has no context");
+		return NULL;
+	}
+
+	struct context *context = &segment->contexts.items[index];
+	struct event *event = &context->event;
+	uint64_t expected =
+		context->step && event->time ? event->time + context->step : segment->previous_time;
+
+	event->time = segment->previous_time = expected + cursor_svarint(times);
+	cursor_adopt(&segment->records, times);
+	if (context->columns & HAS_STACK)
+		read_stack(segment, event);
+	if (context->columns & ~HAS_STACK || event->type != EVENT_SAMPLE)
+		read_details(segment, context);
+	return cursor_ok(&segment->records) ? context : NULL;
+}
+
+static bool module_passes(struct segment *segment, const struct event *event)
+{
+	const struct module *module = event->stack ? event->stack->frame->module : NULL;
+	uint8_t *verdict = vec_slot(&segment->module_verdicts, module ? module->handle.id : 0);
+
+	if (*verdict == UNDECIDED)
+		*verdict = filter_passes_module(segment->filter, module) ? PASSES : FAILS;
+	return *verdict == PASSES;
+}
+
+static bool passes(struct segment *segment, const struct event *event)
+{
+	if (event->time < segment->window.first || event->time > segment->window.last)
+		return event->type >= EVENT_LOST;
+	return !segment->filter->dsos.count || !event_is_measured(event) ||
+	       module_passes(segment, event);
+}
+
+const struct event *segment_next(struct segment *segment)
+{
+	while (likely(segment->events_left) || find_events(segment)) {
+		struct context *context = read_event(segment);
+
+		if (unlikely(!context)) {
+			segment->events_left = 0;
+			break;
+		}
+		segment->events_left--;
+		context->count++;
+		run_totals_count(&segment->totals, &context->event);
+		if (context->wanted && passes(segment, &context->event))
+			return &context->event;
+	}
+	return NULL;
+}
+
+static void report_damage(const struct segment *segment, struct trace_summary *summary)
+{
+	const struct chunk *bad = &segment->chunks.items[segment->next_chunk - 1];
+	const struct chunk *last = &vec_last(&segment->chunks);
+
+	trace_summary_add_damage(summary, (struct damage){
+						  .input = segment->run->input,
+						  .input_name = segment->run->input_name,
+						  .offset = bad->offset,
+						  .size = last->offset + CHUNK_HEADER_SIZE +
+							  last->body.size - bad->offset,
+						  .run = segment->run,
+						  .after = bad->header.first_time,
+						  .before = last->header.last_time,
+						  .cause = mem_strdup(segment->records.problem),
+					  });
+}
+
+struct error *segment_settle(struct segment *segment, struct trace_summary *summary)
+{
+	struct trace_counts *counts = &summary->counts;
+	struct run *run = summary->runs.items[segment->run->number - 1];
+
+	if (segment->unknowns.essential)
+		return error_unknown_kind(run->input_name, segment->unknowns.essential);
+	counts->skipped += segment->unknowns.skipped;
+	vec_for_each(context, &segment->contexts) {
+		*(context->unknown ? &counts->skipped : &counts->events[context->event.type]) +=
+			context->count;
+		counts->late += context->event.flags & EVENT_LATE ? context->count : 0;
+		counts->unverified += context->event.flags & EVENT_UNVERIFIED ? context->count : 0;
+	}
+	if (!run->ended) {
+		run->totals.events += segment->totals.events;
+		run->totals.lost = add_saturating(run->totals.lost, segment->totals.lost);
+		run->totals.throttles += segment->totals.throttles;
+		run->totals.end_time = MAX(run->totals.end_time, segment->totals.end_time);
+	}
+	if (!cursor_ok(&segment->records))
+		report_damage(segment, summary);
+	return NULL;
+}
+
+const struct run *segment_run(const struct segment *segment)
+{
+	return segment->run;
+}
+
+#define entry_or_null(table, id) ((id) < (table)->count ? (table)->items[id] : NULL)
+
+const struct stack *segment_stack(const struct segment *segment, uint32_t id)
+{
+	return entry_or_null(&segment->definitions.stacks, id);
+}
+
+const struct frame *segment_frame(const struct segment *segment, uint32_t id)
+{
+	return entry_or_null(&segment->definitions.frames, id);
+}
+
+const struct module *segment_module(const struct segment *segment, uint32_t id)
+{
+	return entry_or_null(&segment->definitions.modules, id);
+}

@@ -1,0 +1,248 @@
+#include "format/container/walker.h"
+
+#include <inttypes.h>
+
+#include "format/container/runinfo.h"
+
+struct error *error_unknown_kind(const char *input_name, uint64_t kind)
+{
+	return error_new("%s holds records of kind %" PRIu64
+			 ", which this kt does not know and may not skip; use a newer kt",
+			 input_name, kind);
+}
+
+/* Adds the bytes up to @end to the damaged stretch. Its first cause is the one that is kept. */
+static void note_damage(struct walker *walker, uint64_t start, uint64_t end, const char *cause)
+{
+	struct damage *damage = &walker->damage;
+
+	if (!damage->cause)
+		*damage = (struct damage){
+			.input = walker->input,
+			.input_name = walker->stream.name,
+			.offset = start,
+			.run = walker->in_run ? walker->run : NULL,
+			.after = walker->in_run ? walker->last_time : 0,
+			.cause = mem_strdup(cause),
+		};
+	damage->size = end - damage->offset;
+}
+
+static void note_missing(struct walker *walker, const char *cause)
+{
+	note_damage(walker, walker->chunk.offset, walker->chunk.offset, cause);
+}
+
+static void drop_chunk(struct walker *walker, const char *cause)
+{
+	const struct chunk *chunk = &walker->chunk;
+
+	note_damage(walker, chunk->offset,
+		    chunk->offset + CHUNK_HEADER_SIZE + chunk->header.stored_size, cause);
+}
+
+static void close_damage(struct walker *walker, uint64_t before)
+{
+	if (!walker->damage.cause)
+		return;
+	walker->damage.before = before;
+	trace_summary_add_damage(walker->summary, walker->damage);
+	walker->damage.cause = NULL;
+}
+
+static struct error *look(struct walker *walker)
+{
+	struct trace_counts *counts = &walker->summary->counts;
+	struct gap gap;
+
+	TRY(chunk_stream_next(&walker->stream, &walker->chunk, &gap, &walker->found));
+	walker->looked = true;
+	if (gap.cause)
+		note_damage(walker, gap.offset, gap.offset + gap.size,
+			    gap.cut ? "the trace is cut short inside a chunk" : gap.cause);
+	if (walker->found) {
+		counts->chunks++;
+		counts->stored_bytes += CHUNK_HEADER_SIZE + walker->chunk.header.stored_size;
+		counts->raw_bytes += CHUNK_HEADER_SIZE + walker->chunk.header.raw_size;
+	}
+	return NULL;
+}
+
+/* `cat a a` repeats an id, so a run also ends where the numbering starts again. */
+static bool continues_run(const struct walker *walker)
+{
+	const struct chunk_header *header = &walker->chunk.header;
+
+	return walker->found && header->run == walker->run->id && header->kind != CHUNK_RUN &&
+	       header->sequence >= walker->sequence;
+}
+
+static bool continues_segment(const struct walker *walker)
+{
+	const struct chunk_header *header = &walker->chunk.header;
+
+	return continues_run(walker) && header->sequence == walker->sequence &&
+	       (header->kind == CHUNK_DATA ? !(header->flags & CHUNK_FIRST) :
+					     header->kind >= FIRST_SKIPPABLE);
+}
+
+static struct cursor plain_body(const struct chunk *chunk)
+{
+	struct cursor in = cursor_over(chunk->body);
+
+	if (chunk->header.flags & CHUNK_ZSTD)
+		cursor_fail(&in, "a header or end marker is compressed");
+	return in;
+}
+
+/* Accounts for what decoding a header or an end marker met. */
+static struct error *settle(struct walker *walker, const struct cursor *in,
+			    const struct unknowns *unknowns)
+{
+	if (unknowns->essential)
+		return error_unknown_kind(walker->stream.name, unknowns->essential);
+	walker->summary->counts.skipped += unknowns->skipped;
+	if (!cursor_ok(in))
+		drop_chunk(walker, in->problem);
+	return NULL;
+}
+
+/* Any segment's copy of the header can open a run. Sets @in_run if this chunk does. */
+static struct error *begin_run(struct walker *walker)
+{
+	const struct chunk_header *header = &walker->chunk.header;
+
+	if (header->kind != CHUNK_RUN && header->kind != CHUNK_SEGMENT) {
+		drop_chunk(walker, "the header of a run is missing");
+		return NULL;
+	}
+
+	struct cursor in = plain_body(&walker->chunk);
+	struct unknowns unknowns = { 0 };
+	struct run *run = run_create();
+
+	run_decode(&in, run, &unknowns);
+	if (!cursor_ok(&in)) {
+		run_destroy(run);
+		return settle(walker, &in, &unknowns);
+	}
+	vec_push(&walker->summary->runs, run);
+	run->id = header->run;
+	run->number = walker->summary->runs.count;
+	run->input = walker->input;
+	run->input_name = walker->stream.name;
+	run->major = header->major;
+	run->minor = header->minor;
+	run->totals.end_time = run->start_time;
+	walker->run = run;
+	walker->sequence = header->sequence + 1;
+	walker->last_time = 0;
+	if (header->sequence) {
+		note_missing(walker, "the start of a run is missing");
+		walker->damage.run = run;
+	} else {
+		close_damage(walker, UINT64_MAX);
+	}
+	walker->in_run = true;
+	return settle(walker, &in, &unknowns);
+}
+
+/* Clears @in_run if the end marker is good. */
+static struct error *end_run(struct walker *walker)
+{
+	struct cursor in = plain_body(&walker->chunk);
+	struct unknowns unknowns = { 0 };
+	struct run_totals totals = { 0 };
+
+	totals_decode(&in, &totals, &unknowns);
+	TRY(settle(walker, &in, &unknowns));
+	if (cursor_ok(&in)) {
+		close_damage(walker, totals.end_time);
+		walker->run->totals = totals;
+		walker->run->ended = true;
+		walker->in_run = false;
+	}
+	return NULL;
+}
+
+/* Whether the data chunk can be given. */
+static bool accept_data(struct walker *walker)
+{
+	const struct chunk_header *header = &walker->chunk.header;
+
+	if (header->flags & CHUNK_FIRST) {
+		walker->segment_size = 0;
+		walker->summary->counts.segments++;
+	} else if (!walker->in_segment) {
+		drop_chunk(walker, "the start of a segment is missing");
+		return false;
+	}
+	walker->segment_size += CHUNK_HEADER_SIZE + MAX(header->raw_size, header->stored_size);
+	if (walker->segment_size > SEGMENT_MAX_SIZE) {
+		drop_chunk(walker, "a segment is larger than the limit of 16 MiB");
+		return false;
+	}
+	close_damage(walker, header->first_time);
+	walker->in_segment = true;
+	walker->last_time = MAX(walker->last_time, header->last_time);
+	return true;
+}
+
+/* Deals with a chunk of the current run. Sets @step, and @stepped, if that is worth telling. */
+static struct error *take_chunk(struct walker *walker, enum step *step, bool *stepped)
+{
+	const struct chunk_header *header = &walker->chunk.header;
+
+	if (header->sequence != walker->sequence && !walker->damage.cause)
+		note_missing(walker, "chunks are missing");
+	walker->sequence = header->sequence + 1;
+	if (header->kind == CHUNK_DATA) {
+		*step = STEP_DATA;
+		*stepped = accept_data(walker);
+	} else if (header->kind == CHUNK_END) {
+		TRY(end_run(walker));
+		*step = STEP_RUN_END;
+		*stepped = !walker->in_run;
+	} else if (header->kind >= FIRST_SKIPPABLE) {
+		walker->summary->counts.skipped++;
+	} else if (header->kind != CHUNK_SEGMENT) {
+		return error_unknown_kind(walker->stream.name, header->kind);
+	}
+	return NULL;
+}
+
+struct error *walker_next(struct walker *walker, enum step *step)
+{
+	for (bool stepped = false; !stepped;) {
+		if (!walker->looked)
+			TRY(look(walker));
+		stepped = true;
+		if (walker->in_segment && !continues_segment(walker)) {
+			walker->in_segment = false;
+			*step = STEP_SEGMENT_END;
+		} else if (walker->in_run && !continues_run(walker)) {
+			note_missing(walker, "the trace is cut short: a run has no end marker");
+			close_damage(walker, UINT64_MAX);
+			walker->in_run = false;
+			*step = STEP_RUN_END;
+		} else if (!walker->found) {
+			close_damage(walker, UINT64_MAX);
+			*step = STEP_INPUT_END;
+		} else if (!walker->in_run) {
+			walker->looked = false;
+			TRY(begin_run(walker));
+			stepped = walker->in_run;
+			*step = STEP_RUN_BEGIN;
+		} else {
+			walker->looked = stepped = false;
+			TRY(take_chunk(walker, step, &stepped));
+		}
+	}
+	return NULL;
+}
+
+void walker_deinit(struct walker *walker)
+{
+	chunk_stream_deinit(&walker->stream);
+	free(walker->damage.cause);
+}

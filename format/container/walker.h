@@ -1,0 +1,40 @@
+/*
+ * Groups the chunks of one input into runs and segments, and accounts for all that is missing.
+ * It gives a data chunk only if every earlier one of its segment was given.
+ */
+#pragma once
+
+#include "format/container/stream.h"
+#include "format/container/summary.h"
+
+enum step {
+	STEP_RUN_BEGIN,
+	STEP_DATA,
+	STEP_SEGMENT_END,
+	STEP_RUN_END,
+	STEP_INPUT_END,
+};
+
+struct walker {
+	/* Set by the caller; the rest starts zeroed. */
+	struct chunk_stream stream;
+	struct trace_summary *summary; /* takes the runs, the damage and the chunk counts */
+	uint32_t input;
+
+	/* For the caller to read. */
+	struct run *run;    /* of the last step */
+	struct chunk chunk; /* of STEP_DATA */
+
+	bool looked, found; /* @chunk was read, and waits to be dealt with */
+	bool in_run, in_segment;
+	uint32_t sequence; /* the next one expected */
+	uint64_t last_time;
+	size_t segment_size;
+	struct damage damage; /* the stretch being passed over, if it has a cause */
+};
+
+struct error *walker_next(struct walker *walker, enum step *step);
+void walker_deinit(struct walker *walker);
+
+/* The error for a chunk, record or event that must be understood and is not. */
+RETURNS_ERROR struct error *error_unknown_kind(const char *input_name, uint64_t kind);

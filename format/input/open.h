@@ -1,0 +1,22 @@
+/* One input, opened and recognised: a descriptor that gives a kt stream. */
+#pragma once
+
+#include "format/base/buf.h"
+#include "format/input/reader.h"
+
+struct input {
+	int fd;
+	const char *name; /* for messages */
+	struct buf start; /* what was read from @fd to recognise it */
+};
+
+const char *input_name(const char *path);
+
+/* Whether @path could be opened, without opening it: that might wait, on a FIFO. */
+struct error *input_check(const char *path);
+
+/* Opens input @index of @options. */
+struct error *input_open(struct input *input, const struct reader_options *options, uint32_t index);
+
+/* Adds to @summary what only the input knows. It need not have been read to its end. */
+struct error *input_close(struct input *input, struct trace_summary *summary);

@@ -1,0 +1,29 @@
+/* The steps of all inputs, one after another. What trace_reader_next() and _scan() stand on. */
+#pragma once
+
+#include "format/container/walker.h"
+#include "format/input/open.h"
+
+struct sequence {
+	const struct reader_options *options;
+	struct trace_summary summary;
+	bool skim, announce_idle;
+
+	uint32_t next_input;
+	bool open;
+	struct input input;
+	struct walker walker;
+	uint64_t segments; /* begun so far */
+};
+
+/* Gives STEP_INPUT_END only after the last input. The details are in @walker. */
+struct error *sequence_next(struct sequence *sequence, enum step *step);
+
+/* Leaves the rest of the current input unread. */
+struct error *sequence_close_input(struct sequence *sequence);
+
+void sequence_deinit(struct sequence *sequence);
+
+/* trace_reader_scan(). */
+struct error *sequence_scan(struct sequence *sequence, unsigned threads, const struct scan_ops *ops,
+			    void *context);
