@@ -3,8 +3,8 @@
 #include "script/export/exports.h"
 
 static const struct sink_ops *const sinks[] = {
-	&text_sink,  &jsonl_sink,  &folded_sink,  &flamegraph_sink,
-	&pprof_sink, &chrome_sink, &rewrite_sink,
+	&text_sink,  &jsonl_sink,  &folded_sink, &flamegraph_sink,
+	&pprof_sink, &chrome_sink, &perf_sink,	 &rewrite_sink,
 };
 
 struct error *sink_find(const char *name, const struct sink_ops **ops)

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "format/base/io.h"
+#include "format/perfdata/import.h"
 
 #define MAGIC_SIZE 8
 
@@ -66,17 +67,32 @@ static struct error *refuse_compressed(const struct input *input)
 	return NULL;
 }
 
+static struct error *start_import(struct input *input, const struct reader_options *options)
+{
+	if (!perf_data_recognise(buf_bytes(&input->start)))
+		return NULL;
+	TRY(perf_data_check_magic(buf_bytes(&input->start), input->name));
+	input->start.size = 0;
+	return perf_import_start(&input->fd,
+				 (struct perf_convert_options){ .name = input->name,
+								.symfs = options->symfs,
+								.warner = options->warner },
+				 &input->import);
+}
+
 struct error *input_open(struct input *input, const struct reader_options *options, uint32_t index)
 {
 	const char *path = options->paths.items[index];
 
-	*input = (struct input){ .name = input_name(path) };
+	*input = (struct input){ .name = input_name(path), .index = index };
 	input->fd = is_stdin(path) ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3) :
 				     open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 	if (input->fd < 0)
 		return error_errno(errno, "cannot open %s", input->name);
 
-	struct error *error = read_magic(input) ?: refuse_compressed(input);
+	struct error *error = read_magic(input)		       ?:
+				      refuse_compressed(input) ?:
+								 start_import(input, options);
 
 	if (error) {
 		fd_close(&input->fd);
@@ -85,9 +101,44 @@ struct error *input_open(struct input *input, const struct reader_options *optio
 	return error;
 }
 
-struct error *input_close(struct input *input, UNUSED struct trace_summary *summary)
+/* Makes @summary speak of the perf.data, and not of the trace that it was turned into. */
+static void adopt_findings(const struct input *input, struct perf_findings *findings,
+			   struct trace_summary *summary)
+{
+	struct run *run = vec_last(&summary->runs);
+
+	run->totals.salvaged = false;
+	summary->counts.skipped += findings->skipped;
+	summary->counts.stored_bytes += findings->bytes - findings->converted_bytes;
+	vec_for_each(found, &findings->damage) {
+		struct damage damage = *found;
+
+		damage.input = input->index;
+		damage.input_name = input->name;
+		/* Only where the records break off is a span of time missing. */
+		damage.run = damage.after ? run : NULL;
+		damage.cause = take(found->cause);
+		trace_summary_add_damage(summary, damage);
+		run->damaged = true;
+	}
+}
+
+struct error *input_close(struct input *input, bool whole, struct trace_summary *summary)
 {
 	fd_close(&input->fd);
 	buf_deinit(&input->start);
-	return NULL;
+	if (!input->import)
+		return NULL;
+
+	AUTO(perf_findings_deinit) struct perf_findings findings = { 0 };
+	struct error *error = perf_import_finish(take(input->import), &findings);
+
+	/* How far the import had got beyond a reader that stopped early is a matter of chance. */
+	if (!whole) {
+		error_free(error);
+		return NULL;
+	}
+	if (!error && summary->runs.count)
+		adopt_findings(input, &findings, summary);
+	return error;
 }

@@ -8,6 +8,8 @@ struct input {
 	int fd;
 	const char *name; /* for messages */
 	struct buf start; /* what was read from @fd to recognise it */
+	uint32_t index;
+	struct perf_import *import; /* what writes to @fd, if the input is a perf.data */
 };
 
 const char *input_name(const char *path);
@@ -18,5 +20,5 @@ struct error *input_check(const char *path);
 /* Opens input @index of @options. */
 struct error *input_open(struct input *input, const struct reader_options *options, uint32_t index);
 
-/* Adds to @summary what only the input knows. It need not have been read to its end. */
-struct error *input_close(struct input *input, struct trace_summary *summary);
+/* Adds to @summary what only the input knows. @whole: it was read to its end. */
+struct error *input_close(struct input *input, bool whole, struct trace_summary *summary);

@@ -26,8 +26,11 @@ struct error *sequence_close_input(struct sequence *sequence)
 	if (!sequence->open)
 		return NULL;
 	sequence->open = false;
+
+	bool whole = sequence->walker.stream.ended;
+
 	walker_deinit(&sequence->walker);
-	return input_close(&sequence->input, &sequence->summary);
+	return input_close(&sequence->input, whole, &sequence->summary);
 }
 
 struct error *sequence_next(struct sequence *sequence, enum step *step)

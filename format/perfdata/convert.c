@@ -63,6 +63,7 @@ static struct error *begin_run(struct converter *converter)
 			.writer = converter->writer,
 			.run = meta->run,
 			.symfs = converter->options->symfs,
+			.warner = converter->options->warner,
 		}),
 	};
 	return NULL;
@@ -220,5 +221,7 @@ struct error *perf_data_convert(const struct perf_convert_options *options,
 	};
 
 	perf_meta_init(&converter.meta);
-	return convert(&converter);
+	TRY(convert(&converter));
+	findings->converted_bytes = trace_writer_bytes(converter.writer);
+	return NULL;
 }

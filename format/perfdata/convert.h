@@ -9,6 +9,7 @@ struct perf_convert_options {
 	int out; /* takes the trace, uncompressed */
 	const char *name;
 	const char *symfs; /* may be NULL */
+	struct warner warner;
 	/* How much may wait to be sorted before the older half goes on; 0 for the default. */
 	size_t sort_memory;
 };

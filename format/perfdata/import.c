@@ -34,27 +34,27 @@ static void *run_import(void *argument)
 	return NULL;
 }
 
-struct error *perf_import_start(int *fd, const char *name, const char *symfs,
+struct error *perf_import_start(int *fd, struct perf_convert_options options,
 				struct perf_import **import)
 {
 	int ends[2];
 
 	if (pipe2(ends, O_CLOEXEC))
-		return error_errno(errno, "cannot make a pipe to read %s", name);
+		return error_errno(errno, "cannot make a pipe to read %s", options.name);
 	fcntl(ends[1], F_SETPIPE_SZ, (int)PIPE_SIZE);
 
 	AUTO_FREE struct perf_import *started = mem_new(struct perf_import);
 
-	started->options = (struct perf_convert_options){
-		.in = *fd, .out = ends[1], .name = name, .symfs = symfs
-	};
+	started->options = options;
+	started->options.in = *fd;
+	started->options.out = ends[1];
 
 	int errnum = pthread_create(&started->thread, NULL, run_import, started);
 
 	if (errnum) {
 		close(ends[0]);
 		close(ends[1]);
-		return error_errno(errnum, "cannot start a thread to read %s", name);
+		return error_errno(errnum, "cannot start a thread to read %s", options.name);
 	}
 	*fd = ends[0];
 	*import = take(started);
@@ -69,8 +69,5 @@ struct error *perf_import_finish(struct perf_import *import, struct perf_finding
 
 	*findings = import->findings;
 	free(import);
-	if (!error || error->errnum != EPIPE)
-		return error;
-	error_free(error);
-	return NULL;
+	return error;
 }

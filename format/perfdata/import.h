@@ -6,10 +6,10 @@
 struct perf_import;
 
 /*
- * Takes over *@fd, whose magic has been read, and puts the pipe in its place. @name and @symfs,
- * which may be NULL, must outlive the import.
+ * Takes over *@fd, whose magic has been read, and puts the pipe in its place. The descriptors in
+ * @options are ignored. What it points to must outlive the import, whose thread calls the warner.
  */
-struct error *perf_import_start(int *fd, const char *name, const char *symfs,
+struct error *perf_import_start(int *fd, struct perf_convert_options options,
 				struct perf_import **import);
 
 /* After the pipe has been closed, read or not: gives the outcome, and frees @import. */

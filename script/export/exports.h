@@ -3,4 +3,5 @@
 
 #include "script/sink.h"
 
-extern const struct sink_ops folded_sink, flamegraph_sink, pprof_sink, chrome_sink, rewrite_sink;
+extern const struct sink_ops folded_sink, flamegraph_sink, pprof_sink, chrome_sink, perf_sink,
+	rewrite_sink;

@@ -1,0 +1,544 @@
+/* Reads perf.data files that are built here, in the shapes that the installed perf cannot make. */
+#include "tests/unit/support.h"
+
+#include <unistd.h>
+#include <zstd.h>
+
+#include "format/input/reader.h"
+#include "format/perfdata/convert.h"
+#include "format/perfdata/export/emit.h"
+
+#define PID 4242
+#define BASIC (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD)
+#define FIXED_PERIOD 777
+
+struct builder {
+	VEC(struct perf_event_attr) attrs; /* the id of each is 100 + its index */
+	size_t attr_size;
+	struct buf data;
+	struct perf_emitter emitter;
+};
+
+struct sample {
+	uint32_t source;
+	uint64_t time, period, ip;
+	int32_t cpu;
+	uint64_t cgroup;
+	unsigned depth;
+	bool late;
+};
+
+struct result {
+	VEC(struct sample) samples;
+	struct error *error;
+	size_t damage;
+	uint64_t damage_offset, skipped, lost;
+};
+
+static void builder_init(struct builder *builder, size_t attr_size)
+{
+	*builder = (struct builder){ .attr_size = attr_size, .emitter.out = &builder->data };
+}
+
+static void builder_deinit(struct builder *builder)
+{
+	vec_deinit(&builder->attrs);
+	buf_deinit(&builder->data);
+}
+
+static struct perf_event_attr *add_attr(struct builder *builder, uint64_t sample_type)
+{
+	vec_push(&builder->attrs, (struct perf_event_attr){ .size = builder->attr_size,
+							    .config = builder->attrs.count,
+							    .sample_period = FIXED_PERIOD,
+							    .sample_type = sample_type,
+							    .sample_id_all = 1,
+							    .sample_regs_user = 0x7,
+							    .sample_regs_intr = 0x3 });
+	return &vec_last(&builder->attrs);
+}
+
+static void put_words(struct buf *out, size_t count, const uint64_t *words)
+{
+	buf_put(out, words, 8 * count);
+}
+
+#define WORDS(...) ARRAY_SIZE(((uint64_t[]){ __VA_ARGS__ })), ((uint64_t[]){ __VA_ARGS__ })
+
+static void add_record(struct builder *builder, uint32_t type, size_t count, const uint64_t *words)
+{
+	put_words(perf_emit_begin(&builder->emitter, type, PERF_RECORD_MISC_USER), count, words);
+	perf_emit_end(&builder->emitter);
+}
+
+static void add_sample(struct builder *builder, struct sample sample)
+{
+	const uint64_t id = 100 + sample.source, task = (uint64_t)PID << 32 | PID;
+	const struct {
+		uint64_t bit;
+		size_t count;
+		const uint64_t *words;
+	} fields[] = {
+		{ PERF_SAMPLE_IDENTIFIER, WORDS(id) },
+		{ PERF_SAMPLE_IP, WORDS(sample.ip) },
+		{ PERF_SAMPLE_TID, WORDS(task) },
+		{ PERF_SAMPLE_TIME, WORDS(sample.time) },
+		{ PERF_SAMPLE_ADDR, WORDS(1) },
+		{ PERF_SAMPLE_ID, WORDS(id) },
+		{ PERF_SAMPLE_STREAM_ID, WORDS(2) },
+		{ PERF_SAMPLE_CPU, WORDS(sample.cpu) },
+		{ PERF_SAMPLE_PERIOD, WORDS(sample.period) },
+		{ PERF_SAMPLE_READ, WORDS(3) },
+		{ PERF_SAMPLE_CALLCHAIN, WORDS(3, PERF_CONTEXT_USER, sample.ip, 0x5000) },
+		{ PERF_SAMPLE_RAW, WORDS(12, 4) },
+		{ PERF_SAMPLE_BRANCH_STACK, WORDS(2, 0x6000, 5, 0, 0x7000, 6, 0) },
+		{ PERF_SAMPLE_REGS_USER, WORDS(PERF_SAMPLE_REGS_ABI_64, 7, 8, 9) },
+		{ PERF_SAMPLE_STACK_USER, WORDS(16, 10, 11, 8) },
+		{ PERF_SAMPLE_WEIGHT, WORDS(12) },
+		{ PERF_SAMPLE_DATA_SRC, WORDS(13) },
+		{ PERF_SAMPLE_TRANSACTION, WORDS(14) },
+		{ PERF_SAMPLE_REGS_INTR, WORDS(PERF_SAMPLE_REGS_ABI_64, 15, 16) },
+		{ PERF_SAMPLE_PHYS_ADDR, WORDS(17) },
+		{ PERF_SAMPLE_CGROUP, WORDS(sample.cgroup) },
+		{ PERF_SAMPLE_DATA_PAGE_SIZE, WORDS(18) },
+		{ PERF_SAMPLE_CODE_PAGE_SIZE, WORDS(19) },
+		{ PERF_SAMPLE_AUX, WORDS(8, 20) },
+	};
+	struct buf *out =
+		perf_emit_begin(&builder->emitter, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER);
+
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
+		if (builder->attrs.items[sample.source].sample_type & fields[i].bit)
+			put_words(out, fields[i].count, fields[i].words);
+	perf_emit_end(&builder->emitter);
+}
+
+static void add_series(struct builder *builder, uint64_t count)
+{
+	for (uint64_t i = 1; i <= count; i++)
+		add_sample(builder, (struct sample){ .time = i, .period = i, .ip = 0x1000 });
+}
+
+static void put_attr(struct buf *out, const struct builder *builder, size_t index)
+{
+	size_t known = MIN(builder->attr_size, sizeof(struct perf_event_attr));
+
+	buf_put(out, &builder->attrs.items[index], known);
+	buf_repeat(out, 0xee, builder->attr_size - known);
+}
+
+static struct buf build(const struct builder *builder, bool piped)
+{
+	size_t count = builder->attrs.count, entry = builder->attr_size + PERF_SECTION_SIZE;
+	size_t attrs = PERF_FILE_HEADER_SIZE + 8 * count;
+	struct buf file = { 0 };
+	struct perf_emitter emitter = { .out = &file };
+
+	buf_puts(&file, PERF_MAGIC);
+	if (piped) {
+		put_words(&file, WORDS(PERF_PIPE_HEADER_SIZE));
+		for (size_t i = 0; i < count; i++) {
+			put_attr(perf_emit_begin(&emitter, TOOL_ATTR, 0), builder, i);
+			put_words(&file, WORDS(100 + i));
+			perf_emit_end(&emitter);
+		}
+	} else {
+		put_words(&file,
+			  WORDS(PERF_FILE_HEADER_SIZE, entry, attrs, count * entry,
+				attrs + count * entry, builder->data.size, 0, 0, 0, 0, 0, 0));
+		for (size_t i = 0; i < count; i++)
+			put_words(&file, WORDS(100 + i));
+		for (size_t i = 0; i < count; i++) {
+			put_attr(&file, builder, i);
+			put_words(&file, WORDS(PERF_FILE_HEADER_SIZE + 8 * i, 8));
+		}
+	}
+	buf_put(&file, builder->data.data, builder->data.size);
+	return file;
+}
+
+static struct sample sample_of(const struct event *event)
+{
+	return (struct sample){
+		.source = event->schema->source,
+		.time = event->time,
+		.period = event->period,
+		.ip = event->stack ? event->stack->frame->offset : 0,
+		.cpu = event->cpu,
+		.cgroup = event->cgroup ? event->cgroup->inode : 0,
+		.depth = event->stack ? event->stack->depth : 0,
+		.late = event->flags & EVENT_LATE,
+	};
+}
+
+static struct result read_path(const char *path)
+{
+	struct reader_options options = { 0 };
+	struct result result = { 0 };
+	struct trace_reader *reader;
+	const struct event *event;
+
+	strings_add(&options.paths, path);
+	assert_ok(trace_reader_open(&options, &reader));
+	while (!(result.error = trace_reader_next(reader, &event)) && event)
+		if (event_is_measured(event))
+			vec_push(&result.samples, sample_of(event));
+
+	const struct trace_summary *summary = trace_reader_summary(reader);
+
+	result.damage = summary->damage.count;
+	result.damage_offset = result.damage ? summary->damage.items[0].offset : 0;
+	result.skipped = summary->counts.skipped;
+	result.lost = trace_summary_lost(summary);
+	trace_reader_close(reader);
+	strings_deinit(&options.paths);
+	return result;
+}
+
+static struct result read_bytes(struct bytes bytes)
+{
+	struct temp_file file = temp_file_create(bytes);
+	struct result result = read_path(file.path);
+
+	temp_file_close(&file);
+	return result;
+}
+
+/* Takes over @builder. */
+static struct result read_built(struct builder *builder, bool piped, size_t samples, size_t damage)
+{
+	AUTO_BUF struct buf file = build(builder, piped);
+	struct result result = read_bytes(buf_bytes(&file));
+
+	builder_deinit(builder);
+	assert_ok(result.error);
+	assert_int_equal(result.damage, damage);
+	require(result.samples.count == samples);
+	return result;
+}
+
+static void every_choice_of_fields_and_attr_size_is_read(UNUSED void **state)
+{
+	const uint64_t always = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TIME;
+	static const size_t sizes[] = { 104, 112, 120, 128, 136, 144, 256 };
+	uint64_t seed = 1;
+
+	for (int round = 0; round < 200; round++) {
+		struct sample written[12];
+		uint64_t types[3];
+		struct builder builder;
+
+		builder_init(&builder, sizes[round % ARRAY_SIZE(sizes)]);
+		for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
+			types[i] = always | random_below(&seed, PERF_SAMPLE_WEIGHT_STRUCT);
+			add_attr(&builder, types[i]);
+		}
+		for (size_t i = 0; i < ARRAY_SIZE(written); i++) {
+			written[i] = (struct sample){ .source = random_below(&seed, 3),
+						      .time = 1000 + i,
+						      .period = 1 + random_below(&seed, 1 << 30),
+						      .ip = 0x1000 + random_below(&seed, 1 << 30),
+						      .cpu = random_below(&seed, 256),
+						      .cgroup = 1 + random_below(&seed, 1000) };
+			add_sample(&builder, written[i]);
+		}
+
+		struct result result = read_built(&builder, round & 1, ARRAY_SIZE(written), 0);
+
+		for (size_t i = 0; i < ARRAY_SIZE(written); i++) {
+			const struct sample *got = &result.samples.items[i], *want = &written[i];
+			uint64_t type = types[want->source];
+
+			assert_int_equal(got->source, want->source);
+			assert_int_equal(got->time, want->time);
+			assert_int_equal(got->ip, want->ip);
+			assert_int_equal(got->cpu, type & PERF_SAMPLE_CPU ? want->cpu : -1);
+			assert_int_equal(got->period,
+					 type & PERF_SAMPLE_PERIOD ? want->period : FIXED_PERIOD);
+			if (type & PERF_SAMPLE_CGROUP)
+				assert_int_equal(got->cgroup, want->cgroup);
+		}
+		vec_deinit(&result.samples);
+	}
+}
+
+static void rounds_put_the_cpus_in_order(UNUSED void **state)
+{
+	uint64_t seed = 2, done[4] = { 0 }, count = 0;
+	struct builder builder;
+
+	builder_init(&builder, PERF_ATTR_SIZE_VER0);
+	add_attr(&builder, BASIC);
+	/* perf copies each ring up to a moment that is later than the one before. */
+	for (uint64_t now = 1, round = 0; round < 300; round++) {
+		for (size_t cpu = 0; cpu < ARRAY_SIZE(done); cpu++)
+			for (now += random_below(&seed, 50); done[cpu] < now; count++)
+				add_sample(&builder, (struct sample){ .time = ++done[cpu] });
+		add_record(&builder, TOOL_FINISHED_ROUND, 0, NULL);
+	}
+
+	struct result result = read_built(&builder, true, count, 0);
+
+	for (size_t i = 1; i < count; i++)
+		assert_true(result.samples.items[i - 1].time <= result.samples.items[i].time);
+	vec_deinit(&result.samples);
+}
+
+static size_t late_with_memory(size_t sort_memory)
+{
+	const size_t each = 40000;
+	struct builder builder;
+
+	builder_init(&builder, PERF_ATTR_SIZE_VER0);
+	add_attr(&builder, BASIC);
+	for (int cpu = 0; cpu < 3; cpu++)
+		add_series(&builder, each);
+
+	AUTO_BUF struct buf file = build(&builder, false);
+	struct temp_file in = temp_file_create(buf_bytes(&file));
+	struct temp_file out = temp_file_create(bytes_of("", 0));
+	struct perf_findings findings = { 0 };
+	size_t late = 0;
+
+	assert_int_equal(lseek(in.fd, PERF_MAGIC_SIZE, SEEK_SET), PERF_MAGIC_SIZE);
+	assert_ok(perf_data_convert(
+		&(struct perf_convert_options){
+			.in = in.fd, .out = out.fd, .name = "in", .sort_memory = sort_memory },
+		&findings));
+
+	struct result result = read_path(out.path);
+
+	assert_int_equal(result.samples.count, 3 * each);
+	vec_for_each(sample, &result.samples)
+		late += sample->late;
+	vec_deinit(&result.samples);
+	temp_file_close(&in);
+	temp_file_close(&out);
+	builder_deinit(&builder);
+	return late;
+}
+
+static void without_rounds_memory_is_bounded_and_nothing_is_dropped(UNUSED void **state)
+{
+	assert_int_equal(late_with_memory(0), 0);
+	assert_true(late_with_memory(2 * MiB) > 0);
+}
+
+static void without_times_the_order_is_the_files(UNUSED void **state)
+{
+	struct builder builder;
+
+	builder_init(&builder, PERF_ATTR_SIZE_VER0);
+	add_attr(&builder, PERF_SAMPLE_IP | PERF_SAMPLE_PERIOD);
+	add_series(&builder, 100);
+
+	struct result result = read_built(&builder, false, 100, 0);
+
+	for (size_t i = 0; i < 100; i++)
+		assert_int_equal(result.samples.items[i].period, i + 1);
+	vec_deinit(&result.samples);
+}
+
+/* One unterminated stream, cut into records with no regard for those inside. */
+static void compress(struct builder *builder, uint32_t type, uint64_t *seed)
+{
+	AUTO_BUF struct buf plain = builder->data;
+	size_t room = ZSTD_compressBound(plain.size);
+	AUTO_FREE uint8_t *packed = mem_alloc(room);
+	ZSTD_outBuffer out = { packed, room, 0 };
+	ZSTD_CCtx *zstd = ZSTD_createCCtx();
+
+	assert_int_equal(ZSTD_compressStream2(zstd, &out,
+					      &(ZSTD_inBuffer){ plain.data, plain.size, 0 },
+					      ZSTD_e_flush),
+			 0);
+	ZSTD_freeCCtx(zstd);
+	builder->data = (struct buf){ 0 };
+	for (size_t at = 0, size; at < out.pos; at += size) {
+		size = 1 + random_below(seed, MIN(out.pos - at, 30000));
+		if (type == TOOL_COMPRESSED2)
+			put_words(perf_emit_begin(&builder->emitter, type, 0), WORDS(size));
+		else
+			put_words(&builder->data, WORDS(type | (8 + size) << 48));
+		buf_put(&builder->data, packed + at, size);
+		if (type == TOOL_COMPRESSED2)
+			perf_emit_end(&builder->emitter);
+	}
+}
+
+static void both_kinds_of_compressed_record_are_read(UNUSED void **state)
+{
+	uint64_t seed = 3;
+
+	for (int round = 0; round < 4; round++) {
+		struct builder builder;
+
+		builder_init(&builder, PERF_ATTR_SIZE_VER7);
+		add_attr(&builder, BASIC);
+		add_series(&builder, 50000);
+		compress(&builder, round & 2 ? TOOL_COMPRESSED : TOOL_COMPRESSED2, &seed);
+
+		struct result result = read_built(&builder, round & 1, 50000, 0);
+
+		for (size_t i = 0; i < result.samples.count; i++)
+			assert_int_equal(result.samples.items[i].period, i + 1);
+		vec_deinit(&result.samples);
+	}
+}
+
+static void every_cut_keeps_the_whole_records_before_it(UNUSED void **state)
+{
+	const size_t count = 6, record_size = 40;
+
+	for (int piped = 0; piped < 2; piped++) {
+		struct builder builder;
+
+		builder_init(&builder, PERF_ATTR_SIZE_VER0);
+		add_attr(&builder, BASIC);
+		add_series(&builder, count);
+
+		AUTO_BUF struct buf file = build(&builder, piped);
+		size_t start = file.size - count * record_size;
+
+		for (size_t size = PERF_MAGIC_SIZE; size < file.size; size++) {
+			struct result result = read_bytes(bytes_of(file.data, size));
+
+			if (size < start) {
+				assert_error(result.error, "is a perf.data");
+				continue;
+			}
+
+			size_t whole = (size - start) / record_size;
+			/* A pipe has no size and no end marker. */
+			bool visible = !piped || (size - start) % record_size;
+
+			assert_ok(result.error);
+			assert_int_equal(result.samples.count, whole);
+			assert_int_equal(result.damage, visible);
+			if (visible)
+				assert_int_equal(result.damage_offset, start + whole * record_size);
+			vec_deinit(&result.samples);
+		}
+		builder_deinit(&builder);
+	}
+}
+
+static void a_bad_record_costs_itself_and_a_bad_header_the_rest(UNUSED void **state)
+{
+	struct builder builder;
+
+	builder_init(&builder, PERF_ATTR_SIZE_VER0);
+	add_attr(&builder, BASIC | PERF_SAMPLE_IDENTIFIER);
+	add_attr(&builder, BASIC | PERF_SAMPLE_IDENTIFIER);
+	add_series(&builder, 1);
+	add_record(&builder, PERF_RECORD_SAMPLE, WORDS(100, 1));
+	add_series(&builder, 1);
+	add_record(&builder, PERF_RECORD_SAMPLE, WORDS(999, 1, 1, 1, 1));
+	add_series(&builder, 1);
+	put_words(&builder.data, WORDS(0));
+	add_series(&builder, 1);
+
+	struct result result = read_built(&builder, false, 3, 3);
+
+	vec_deinit(&result.samples);
+}
+
+static void aux_data_is_skipped_and_counted(UNUSED void **state)
+{
+	struct builder builder;
+
+	builder_init(&builder, PERF_ATTR_SIZE_VER0);
+	add_attr(&builder, BASIC);
+	add_record(&builder, TOOL_AUXTRACE, WORDS(MiB + 3, 0, 0, 0, 0));
+	buf_repeat(&builder.data, 0, MiB + 3);
+	add_record(&builder, 60, WORDS(1, 2));
+	add_record(&builder, 200, WORDS(1, 2));
+	add_series(&builder, 2);
+
+	struct result result = read_built(&builder, true, 2, 0);
+
+	assert_int_equal(result.skipped, 3);
+	vec_deinit(&result.samples);
+}
+
+static void a_group_read_gives_each_members_advance(UNUSED void **state)
+{
+	static const uint64_t expected[][2] = {
+		{ 0, 10 }, { 1, 7 }, { 0, 15 }, { 0, 5 }, { 1, 2 }
+	};
+	struct builder builder;
+
+	builder_init(&builder, PERF_ATTR_SIZE_VER0);
+	for (int i = 0; i < 2; i++)
+		add_attr(&builder, PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_READ)
+			->read_format = PERF_FORMAT_GROUP | PERF_FORMAT_ID | PERF_FORMAT_LOST |
+					PERF_FORMAT_TOTAL_TIME_ENABLED;
+	add_record(&builder, PERF_RECORD_SAMPLE, WORDS(1, 100, 2, 99, 10, 100, 0, 7, 101, 0));
+	add_record(&builder, PERF_RECORD_SAMPLE, WORDS(2, 100, 2, 99, 25, 100, 0, 7, 101, 0));
+	add_record(&builder, PERF_RECORD_SAMPLE, WORDS(3, 100, 2, 99, 30, 100, 0, 9, 101, 0));
+
+	struct result result = read_built(&builder, false, ARRAY_SIZE(expected), 0);
+
+	for (size_t i = 0; i < ARRAY_SIZE(expected); i++) {
+		assert_int_equal(result.samples.items[i].source, expected[i][0]);
+		assert_int_equal(result.samples.items[i].period, expected[i][1]);
+	}
+	vec_deinit(&result.samples);
+}
+
+static void a_loss_that_is_told_twice_counts_once(UNUSED void **state)
+{
+	struct builder builder;
+
+	builder_init(&builder, PERF_ATTR_SIZE_VER0);
+	add_attr(&builder, PERF_SAMPLE_TIME);
+	add_record(&builder, PERF_RECORD_LOST, WORDS(100, 30, 5));
+	add_record(&builder, PERF_RECORD_LOST_SAMPLES, WORDS(4, 6));
+	add_record(&builder, PERF_RECORD_LOST_SAMPLES, WORDS(32, 0));
+	assert_int_equal(read_built(&builder, false, 0, 0).lost, 36);
+}
+
+static void a_call_stack_from_the_lbr_replaces_the_walk(UNUSED void **state)
+{
+	struct builder builder;
+
+	builder_init(&builder, PERF_ATTR_SIZE_VER2);
+	for (int i = 0; i < 2; i++)
+		add_attr(&builder,
+			 BASIC | PERF_SAMPLE_ID | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_BRANCH_STACK)
+			->branch_sample_type = i ? PERF_SAMPLE_BRANCH_CALL_STACK : 0;
+	add_sample(&builder, (struct sample){ .source = 0, .time = 1, .ip = 0x1000 });
+	add_sample(&builder, (struct sample){ .source = 1, .time = 2, .ip = 0x1000 });
+
+	struct result result = read_built(&builder, false, 2, 0);
+
+	assert_int_equal(result.samples.items[0].depth, 2);
+	assert_int_equal(result.samples.items[1].depth, 3);
+	vec_deinit(&result.samples);
+}
+
+static void other_kinds_of_file_are_refused_by_name(UNUSED void **state)
+{
+	assert_error(read_bytes(bytes_of("2ELIFREP\0\0\0\0\0\0\0\x68", 16)).error, "big-endian");
+	assert_error(read_bytes(bytes_of("PERFFILE\x68\0\0\0\0\0\0\0", 16)).error, "version 1");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(every_choice_of_fields_and_attr_size_is_read),
+		cmocka_unit_test(rounds_put_the_cpus_in_order),
+		cmocka_unit_test(without_rounds_memory_is_bounded_and_nothing_is_dropped),
+		cmocka_unit_test(without_times_the_order_is_the_files),
+		cmocka_unit_test(both_kinds_of_compressed_record_are_read),
+		cmocka_unit_test(every_cut_keeps_the_whole_records_before_it),
+		cmocka_unit_test(a_bad_record_costs_itself_and_a_bad_header_the_rest),
+		cmocka_unit_test(aux_data_is_skipped_and_counted),
+		cmocka_unit_test(a_group_read_gives_each_members_advance),
+		cmocka_unit_test(a_loss_that_is_told_twice_counts_once),
+		cmocka_unit_test(a_call_stack_from_the_lbr_replaces_the_walk),
+		cmocka_unit_test(other_kinds_of_file_are_refused_by_name),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
