@@ -12,7 +12,8 @@ struct error *error_unknown_kind(const char *input_name, uint64_t kind)
 }
 
 /* Adds the bytes up to @end to the damaged stretch. Its first cause is the one that is kept. */
-static void note_damage(struct walker *walker, uint64_t start, uint64_t end, const char *cause)
+static void note_damage(struct chunk_walker *walker, uint64_t start, uint64_t end,
+			const char *cause)
 {
 	struct damage *damage = &walker->damage;
 
@@ -28,12 +29,12 @@ static void note_damage(struct walker *walker, uint64_t start, uint64_t end, con
 	damage->size = end - damage->offset;
 }
 
-static void note_missing(struct walker *walker, const char *cause)
+static void note_missing(struct chunk_walker *walker, const char *cause)
 {
 	note_damage(walker, walker->chunk.offset, walker->chunk.offset, cause);
 }
 
-static void drop_chunk(struct walker *walker, const char *cause)
+static void drop_chunk(struct chunk_walker *walker, const char *cause)
 {
 	const struct chunk *chunk = &walker->chunk;
 
@@ -41,7 +42,7 @@ static void drop_chunk(struct walker *walker, const char *cause)
 		    chunk->offset + CHUNK_HEADER_SIZE + chunk->header.stored_size, cause);
 }
 
-static void close_damage(struct walker *walker, uint64_t before)
+static void close_damage(struct chunk_walker *walker, uint64_t before)
 {
 	if (!walker->damage.cause)
 		return;
@@ -50,7 +51,7 @@ static void close_damage(struct walker *walker, uint64_t before)
 	walker->damage.cause = NULL;
 }
 
-static struct error *look(struct walker *walker)
+static struct error *look(struct chunk_walker *walker)
 {
 	struct trace_counts *counts = &walker->summary->counts;
 	struct gap gap;
@@ -69,7 +70,7 @@ static struct error *look(struct walker *walker)
 }
 
 /* `cat a a` repeats an id, so a run also ends where the numbering starts again. */
-static bool continues_run(const struct walker *walker)
+static bool continues_run(const struct chunk_walker *walker)
 {
 	const struct chunk_header *header = &walker->chunk.header;
 
@@ -77,7 +78,7 @@ static bool continues_run(const struct walker *walker)
 	       header->sequence >= walker->sequence;
 }
 
-static bool continues_segment(const struct walker *walker)
+static bool continues_segment(const struct chunk_walker *walker)
 {
 	const struct chunk_header *header = &walker->chunk.header;
 
@@ -96,7 +97,7 @@ static struct cursor plain_body(const struct chunk *chunk)
 }
 
 /* Accounts for what decoding a header or an end marker met. */
-static struct error *settle(struct walker *walker, const struct cursor *in,
+static struct error *settle(struct chunk_walker *walker, const struct cursor *in,
 			    const struct unknowns *unknowns)
 {
 	if (unknowns->essential)
@@ -108,7 +109,7 @@ static struct error *settle(struct walker *walker, const struct cursor *in,
 }
 
 /* Any segment's copy of the header can open a run. Sets @in_run if this chunk does. */
-static struct error *begin_run(struct walker *walker)
+static struct error *begin_run(struct chunk_walker *walker)
 {
 	const struct chunk_header *header = &walker->chunk.header;
 
@@ -148,7 +149,7 @@ static struct error *begin_run(struct walker *walker)
 }
 
 /* Clears @in_run if the end marker is good. */
-static struct error *end_run(struct walker *walker)
+static struct error *end_run(struct chunk_walker *walker)
 {
 	struct cursor in = plain_body(&walker->chunk);
 	struct unknowns unknowns = { 0 };
@@ -166,7 +167,7 @@ static struct error *end_run(struct walker *walker)
 }
 
 /* Whether the data chunk can be given. */
-static bool accept_data(struct walker *walker)
+static bool accept_data(struct chunk_walker *walker)
 {
 	const struct chunk_header *header = &walker->chunk.header;
 
@@ -189,7 +190,7 @@ static bool accept_data(struct walker *walker)
 }
 
 /* Deals with a chunk of the current run. Sets @step, and @stepped, if that is worth telling. */
-static struct error *take_chunk(struct walker *walker, enum step *step, bool *stepped)
+static struct error *take_chunk(struct chunk_walker *walker, enum step *step, bool *stepped)
 {
 	const struct chunk_header *header = &walker->chunk.header;
 
@@ -211,7 +212,7 @@ static struct error *take_chunk(struct walker *walker, enum step *step, bool *st
 	return NULL;
 }
 
-struct error *walker_next(struct walker *walker, enum step *step)
+struct error *chunk_walker_next(struct chunk_walker *walker, enum step *step)
 {
 	for (bool stepped = false; !stepped;) {
 		if (!walker->looked)
@@ -241,7 +242,7 @@ struct error *walker_next(struct walker *walker, enum step *step)
 	return NULL;
 }
 
-void walker_deinit(struct walker *walker)
+void chunk_walker_deinit(struct chunk_walker *walker)
 {
 	chunk_stream_deinit(&walker->stream);
 	free(walker->damage.cause);

@@ -15,7 +15,7 @@ enum step {
 	STEP_INPUT_END,
 };
 
-struct walker {
+struct chunk_walker {
 	/* Set by the caller; the rest starts zeroed. */
 	struct chunk_stream stream;
 	struct trace_summary *summary; /* takes the runs, the damage and the chunk counts */
@@ -33,8 +33,8 @@ struct walker {
 	struct damage damage; /* the stretch being passed over, if it has a cause */
 };
 
-struct error *walker_next(struct walker *walker, enum step *step);
-void walker_deinit(struct walker *walker);
+struct error *chunk_walker_next(struct chunk_walker *walker, enum step *step);
+void chunk_walker_deinit(struct chunk_walker *walker);
 
 /* The error for a chunk, record or event that must be understood and is not. */
 RETURNS_ERROR struct error *error_unknown_kind(const char *input_name, uint64_t kind);

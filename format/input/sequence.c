@@ -7,7 +7,7 @@ static struct error *open_next(struct sequence *sequence)
 
 	TRY(input_open(&sequence->input, options, index));
 	sequence->open = true;
-	sequence->walker = (struct walker){
+	sequence->walker = (struct chunk_walker){
 		.stream = { .fd = sequence->input.fd,
 			    .name = sequence->input.name,
 			    .skim = sequence->skim,
@@ -29,7 +29,7 @@ struct error *sequence_close_input(struct sequence *sequence)
 
 	bool whole = sequence->walker.stream.ended;
 
-	walker_deinit(&sequence->walker);
+	chunk_walker_deinit(&sequence->walker);
 	return input_close(&sequence->input, whole, &sequence->summary);
 }
 
@@ -41,7 +41,7 @@ struct error *sequence_next(struct sequence *sequence, enum step *step)
 		if (!sequence->open)
 			TRY(open_next(sequence));
 
-		struct error *error = walker_next(&sequence->walker, step);
+		struct error *error = chunk_walker_next(&sequence->walker, step);
 
 		/* If the input itself has failed, that explains whatever the walker saw. */
 		if (error || *step == STEP_INPUT_END)

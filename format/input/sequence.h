@@ -12,7 +12,7 @@ struct sequence {
 	uint32_t next_input;
 	bool open;
 	struct input input;
-	struct walker walker;
+	struct chunk_walker walker;
 	uint64_t segments; /* begun so far */
 };
 
