@@ -1,0 +1,206 @@
+/*
+ * Records, and their way to the recorder. A program that includes this file gets the target filter
+ * too, and is loaded through record/bpf/tracer.h.
+ *
+ * A record without a stack can be built anywhere and given to ring_output(). Otherwise:
+ *
+ *	struct record_header *record = scratch_claim(kind);
+ *
+ *	if (!record)
+ *		return 0;
+ *	record_fill(record, task, kind, bpf_ktime_get_ns());
+ *	... up to config.record_bytes ...
+ *	scratch_submit(context, record, size, sleepable);
+ */
+#pragma once
+
+#include "bpf/target.h"
+
+#define CONTEXT_USER ((__u64)-512) /* PERF_CONTEXT_USER */
+#define SCRATCH_TRIES 128
+#define WAKEUPS_PER_RING 8
+
+struct ring {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 65536);
+} first_ring SEC(".maps");
+
+/* Filling this waits for an RCU grace period, which a machine with one ring is spared. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+	__uint(max_entries, TRACER_MAX_RINGS);
+	__type(key, __u32);
+	__array(values, struct ring);
+} rings SEC(".maps");
+
+/* A program can sleep or be preempted, so a buffer for each CPU would not be its own. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(key_size, sizeof(__u32));
+} scratch SEC(".maps");
+
+static __always_inline void record_fill(struct record_header *record, struct task_struct *task,
+					__u16 kind, __u64 time)
+{
+	record->time = time;
+	record->cgroup = task_cgroup(task);
+	record->pid = task_pid(task);
+	record->tid = task_tid(task);
+	record->kind = kind;
+	record->cpu = bpf_get_smp_processor_id();
+	record->stack_at = 0;
+}
+
+static __always_inline void *ring_here(void)
+{
+	if (!config.cpus_per_ring)
+		return &first_ring;
+
+	__u32 index = bpf_get_smp_processor_id() / config.cpus_per_ring;
+
+	return bpf_map_lookup_elem(&rings, &index);
+}
+
+/* Sends @size bytes, or counts their loss. */
+static __always_inline void ring_output(struct record_header *record, __u64 size)
+{
+	void *ring = ring_here();
+
+	if (ring) {
+		/* A wake-up costs more than all the rest. The recorder's timer collects the tail.
+		 */
+		__u64 step = config.ring_bytes / WAKEUPS_PER_RING;
+		__u64 used = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA);
+		__u64 after = used + BPF_RINGBUF_HDR_SZ + ((size + 7) & ~7);
+		__u64 flags = (used ^ after) >= step ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+
+		if (!bpf_ringbuf_output(ring, record, size, flags))
+			return;
+	}
+	loss_count(record->kind, true);
+}
+
+__noinline int scratch_find(void)
+{
+	__u32 first = bpf_get_smp_processor_id() * 2;
+
+	for (__u32 i = 0; i < SCRATCH_TRIES; i++) {
+		__u32 index = (first + i) % config.scratch_slots;
+		struct scratch_header *slot = bpf_map_lookup_elem(&scratch, &index);
+
+		if (slot && !__sync_val_compare_and_swap(&slot->busy, 0, 1))
+			return index;
+	}
+	return -1;
+}
+
+/* Room for config.record_bytes and a stack. NULL means that a loss of @kind has been counted. */
+static __always_inline void *scratch_claim(__u16 kind)
+{
+	__u32 index = scratch_find();
+	struct scratch_header *slot = bpf_map_lookup_elem(&scratch, &index);
+
+	if (slot)
+		return slot + 1;
+	loss_count(kind, false);
+	return NULL;
+}
+
+static __always_inline void scratch_release(void *record)
+{
+	struct scratch_header *slot = (struct scratch_header *)record - 1;
+
+#ifdef __TARGET_ARCH_x86
+	*(volatile __u64 *)&slot->busy = 0;
+#else
+	__sync_lock_test_and_set(&slot->busy, 0);
+#endif
+}
+
+/* Only a @sleepable program can bring in a page that is not resident. */
+static __always_inline long user_read(void *to, __u32 size, __u64 address, bool sleepable)
+{
+	if (sleepable)
+		return bpf_copy_from_user(to, size, (void *)address);
+	return bpf_probe_read_user(to, size, (void *)address);
+}
+
+/* These two return how many bytes of @stack->data they have filled. */
+
+static __always_inline __u64 stack_walk(void *context, struct record_stack *stack)
+{
+	long size =
+		bpf_get_stack(context, stack->data + 1, TRACER_MAX_FRAMES * 8, BPF_F_USER_STACK);
+
+	stack->data[0] = CONTEXT_USER;
+	return 8 + (size > 0 ? size : 0);
+}
+
+static __always_inline __u64 stack_copy(struct record_stack *stack, bool sleepable)
+{
+	void *regs = (void *)bpf_task_pt_regs(bpf_get_current_task_btf());
+	void *ring = ring_here();
+	__u8 *memory = (__u8 *)(stack->data + REGS_WORDS);
+	__u64 wanted = config.stack_bytes, copied = 0;
+
+	bpf_probe_read_kernel(stack->data, REGS_WORDS * 8, regs);
+	if (wanted > config.pressure_bytes &&
+	    (state.pressure ||
+	     (ring && bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) > config.ring_bytes / 2))) {
+		wanted = config.pressure_bytes;
+		stack->shortened = true;
+	}
+	for (int i = 0; i <= TRACER_MAX_STACK_BYTES / TRACER_CHUNK && copied < wanted; i++) {
+		__u64 address = stack->data[REGS_SP] + copied;
+		__u64 size = TRACER_CHUNK - address % TRACER_CHUNK;
+
+		if (size > wanted - copied)
+			size = wanted - copied;
+		keep(size);
+		keep(copied);
+		if (size > TRACER_CHUNK || copied > config.stack_bytes ||
+		    user_read(memory + copied, size, address, sleepable))
+			break;
+		copied += size;
+	}
+	return REGS_WORDS * 8 + copied;
+}
+
+static __always_inline __u64 stack_room(void)
+{
+	if (config.stacks == TRACER_STACKS_WALK)
+		return 8 + TRACER_MAX_FRAMES * 8;
+	return REGS_WORDS * 8 + config.stack_bytes;
+}
+
+/*
+ * Adds the current task's user stack, if stacks were asked for, to the @size bytes at @record,
+ * sends it all and releases the slot. @sleepable must be a constant.
+ */
+static __always_inline void scratch_submit(void *context, struct record_header *record, __u64 size,
+					   bool sleepable)
+{
+	__u64 most = config.record_bytes;
+
+	keep(size);
+	if (size > most)
+		size = most;
+	if (config.stacks != TRACER_STACKS_NONE) {
+		__u64 at = (size + 7) & ~7;
+		struct record_stack *stack = (void *)record + at;
+
+		record->stack_at = at;
+		stack->body_end = size;
+		stack->shortened = false;
+		size = at + sizeof(*stack) +
+		       (config.stacks == TRACER_STACKS_WALK ? stack_walk(context, stack) :
+							      stack_copy(stack, sleepable));
+		most += sizeof(*stack) + stack_room();
+	}
+	keep(size);
+	if (size <= most)
+		ring_output(record, size);
+	else
+		loss_count(record->kind, false);
+	scratch_release(record);
+}

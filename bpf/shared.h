@@ -1,0 +1,88 @@
+/* What every BPF program and record/bpf/ agree on. Both compilers read this file. */
+#pragma once
+
+#include <linux/types.h>
+
+#define TRACER_MAX_CPUS 8192
+#define TRACER_MAX_RINGS 64
+#define TRACER_MAX_FRAMES 512
+#define TRACER_MAX_STACK_BYTES 65536
+#define TRACER_CHUNK 4096 /* stack memory is copied in pieces that cross no page */
+
+/* The start of struct pt_regs, which is ABI: this many words, and where two of them are. */
+#if defined(__TARGET_ARCH_arm64) || defined(__aarch64__)
+#define REGS_WORDS 34
+#define REGS_SP 31
+#define REGS_IP 32
+#else
+#define REGS_WORDS 21
+#define REGS_SP 19
+#define REGS_IP 16
+#endif
+
+/* What the filter knows of a task. */
+enum mark {
+	MARK_NONE,
+	MARK_HELD, /* the command, before its exec */
+	MARK_TRACED,
+	MARK_BYSTANDER,
+};
+
+enum tracer_stacks {
+	TRACER_STACKS_NONE,
+	TRACER_STACKS_WALK,
+	TRACER_STACKS_COPY
+};
+
+/* Fixed before loading, so the verifier removes the code that a recording does not need. */
+struct tracer_config {
+	__u64 cgroup;	     /* only this one and those below it; 0 for any */
+	__u32 pid_namespace; /* the inode of the recorder's; 0 if that is the initial one */
+	__s32 recorder;
+	__u8 system_wide;  /* every task without a mark is traced */
+	__u8 seed_mark;	   /* what the tasks in the seed map get */
+	__u8 seed_threads; /* the seeds are tids, and their marks are not inherited */
+	__u8 some_cpus;
+	__u32 stacks; /* enum tracer_stacks */
+	__u32 stack_bytes, pressure_bytes;
+	__u32 record_bytes; /* the largest record, header included, without its stack */
+	__u32 scratch_slots;
+	__u32 cpus_per_ring; /* 0 if there is one ring */
+	__u32 ring_bytes;
+	__u64 cpus[TRACER_MAX_CPUS / 64];
+};
+
+/* Mapped into the recorder. */
+struct tracer_state {
+	__u32 running;
+	__u32 pressure;	 /* the recorder is falling behind */
+	__u64 unused[7]; /* keeps what is written under overload off the line that is always read */
+	__u64 losses;	 /* rises after any counter of struct tracer_losses has */
+};
+
+/* One for each kind of record. */
+struct tracer_losses {
+	__u64 ring, capture;
+};
+
+struct record_header {
+	__u64 time; /* its place in the order */
+	__u64 cgroup;
+	__s32 pid, tid; /* -1 outside the recorder's pid namespace */
+	__u16 kind;	/* the program's own numbering; tells the schema */
+	__u16 cpu;
+	__u32 stack_at; /* the offset of a struct record_stack, or 0 */
+};
+
+/* Ends a record. @data runs to the record's end. */
+struct record_stack {
+	__u32 body_end; /* where the record ended before it was padded for this */
+	__u32 shortened;
+	/* TRACER_STACKS_WALK: PERF_CONTEXT_USER, then addresses. _COPY: registers, then memory. */
+	__u64 data[];
+};
+
+/* What precedes a record in a scratch slot. */
+struct scratch_header {
+	__u64 busy;
+};

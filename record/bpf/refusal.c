@@ -1,0 +1,77 @@
+#include "record/bpf/refusal.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "format/base/io.h"
+
+#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
+#define INITIAL_USER_NAMESPACE 0xeffffffd
+
+static bool has_capability(unsigned capability)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {};
+
+	return !syscall(SYS_capget, &header, sets) &&
+	       sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
+}
+
+/* NULL if nothing is known to stand in the way. */
+static struct error *explain_permission(int errnum)
+{
+	struct stat user;
+
+	if (!has_capability(CAP_SYS_ADMIN) &&
+	    !(has_capability(CAP_BPF) && has_capability(CAP_PERFMON)))
+		return error_new("no permission to load BPF programs; "
+				 "run as root, or with CAP_BPF and CAP_PERFMON");
+	if (!stat("/proc/self/ns/user", &user) && user.st_ino != INITIAL_USER_NAMESPACE)
+		return error_new("root of a user namespace may not load BPF programs; "
+				 "record from outside the container");
+
+	AUTO_FREE char *lockdown = file_read_text(AT_FDCWD, "/sys/kernel/security/lockdown");
+
+	if (lockdown && strstr(lockdown, "[confidentiality]"))
+		return error_new("the kernel is locked down for confidentiality, which forbids "
+				 "tracing; boot with lockdown=integrity");
+
+	/* An unknown command earns EINVAL from a kernel that gets to see it. */
+	if (syscall(SYS_bpf, -1, NULL, 0) && errno != EINVAL && prctl(PR_GET_SECCOMP) > 0)
+		return error_new("a seccomp filter denies the bpf system call; allow it there");
+	if (errnum == ENOSYS)
+		return error_new("this kernel was built without CONFIG_BPF_SYSCALL");
+	return NULL;
+}
+
+static bool kernel_is_older(const struct utsname *system, unsigned long major, unsigned long minor)
+{
+	char *rest;
+	unsigned long first = strtoul(system->release, &rest, 10);
+
+	return first < major || (first == major && *rest && strtoul(rest + 1, NULL, 10) < minor);
+}
+
+struct error *refusal_explain(int errnum, const char *step)
+{
+	struct utsname system;
+	struct error *error = explain_permission(errnum);
+
+	if (error)
+		return error;
+	if (!uname(&system) && kernel_is_older(&system, 6, 1))
+		return error_new("this needs Linux 6.1 or later, and the kernel is %s",
+				 system.release);
+	if (access(KERNEL_BTF, R_OK))
+		return error_new("the kernel does not describe its types in " KERNEL_BTF
+				 "; that needs CONFIG_DEBUG_INFO_BTF, and /sys mounted");
+	if (errnum == ENOMEM)
+		return error_new("no memory to %s; try a smaller -m", step);
+	return error_errno(errnum, "failed to %s (-v shows the details)", step);
+}

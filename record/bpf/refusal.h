@@ -1,0 +1,7 @@
+/* Finds out why the kernel refused a BPF operation. */
+#pragma once
+
+#include "format/base/error.h"
+
+/* @step completes "failed to ...", for when nothing better than @errnum is known. */
+RETURNS_ERROR struct error *refusal_explain(int errnum, const char *step);
