@@ -6,6 +6,7 @@
 #include "format/base/intern.h"
 #include "format/base/io.h"
 #include "format/symbols/elfsyms.h"
+#include "format/symbols/plt.h"
 #include "format/symbols/search.h"
 
 #define IDLE_MAX_COUNT 64
@@ -38,8 +39,17 @@ static void set_file(struct binary *binary, struct elf_file *file)
 	}
 }
 
+static void close_code(struct binary *binary)
+{
+	elf_file_close(take(binary->code));
+	binary->code_sought = false;
+}
+
 static void unload(struct binary *binary)
 {
+	close_code(binary);
+	cfi_destroy(take(binary->cfi));
+	symtab_deinit(&binary->stubs);
 	image_forget(&binary->image);
 	symtab_deinit(&binary->symbols);
 	binary->loaded = false;
@@ -97,6 +107,7 @@ void binary_release(struct binary *binary)
 		destroy(binary);
 		return;
 	}
+	close_code(binary);
 	TAILQ_INSERT_TAIL(&binary->owner->idle, binary, idle);
 	binary->owner->idle_count++;
 	trim_idle(binary->owner, IDLE_MAX_COUNT);
@@ -248,18 +259,43 @@ static void read_file(struct binary *binary, int32_t pid)
 	if (debug)
 		elf_symbols_read(debug, &binary->symbols);
 	symtab_finish(&binary->symbols);
+	plt_read(binary->file, &binary->symbols, &binary->stubs);
+	symtab_finish(&binary->stubs);
+	if (origin->has_stacks)
+		binary->cfi = cfi_create(binary->file, take(debug));
 }
 
-static void load(struct binary *binary, int32_t pid, const struct raw_mmap *map)
+static struct elf_file *locate(const struct binary *binary, const struct mapper *mapper,
+			       const char **problem)
+{
+	const struct raw_mmap map = { .start = mapper->start,
+				      .size = mapper->end - mapper->start,
+				      .path = binary->image.module.path };
+
+	return locate_by_id(binary->owner->origin, &binary->image.module, mapper->pid, &map,
+			    problem);
+}
+
+const struct elf_file *binary_code(struct binary *binary, const struct mapper *mapper)
+{
+	const char *problem;
+
+	if (!binary->code_sought)
+		binary->code = locate(binary, mapper, &problem);
+	binary->code_sought = true;
+	return binary->code && binary->code->machine == binary->file->machine ? binary->code : NULL;
+}
+
+static void load(struct binary *binary, const struct mapper *mapper)
 {
 	const struct origin *origin = binary->owner->origin;
 	const struct module *module = &binary->image.module;
 	const char *problem = NULL;
 
 	if (wants_file(binary))
-		set_file(binary, locate_by_id(origin, module, pid, map, &problem));
+		set_file(binary, locate(binary, mapper, &problem));
 	if (binary->file)
-		read_file(binary, pid);
+		read_file(binary, mapper->pid);
 	if (was_rewritten(binary)) {
 		unload(binary);
 		set_file(binary, NULL);
@@ -280,8 +316,8 @@ static void load(struct binary *binary, int32_t pid, const struct raw_mmap *map)
 	elf_file_detach(binary->file);
 }
 
-struct site *binary_add_site(struct binary *binary, uint64_t offset, bool is_return, int32_t pid,
-			     uint64_t start, uint64_t end)
+struct site *binary_add_site(struct binary *binary, uint64_t offset, bool is_return,
+			     const struct mapper *mapper)
 {
 	const uint64_t inside = offset - is_return;
 	const struct symtab_entry *found = NULL;
@@ -289,12 +325,10 @@ struct site *binary_add_site(struct binary *binary, uint64_t offset, bool is_ret
 	uint64_t address;
 
 	if (!binary->loaded)
-		load(binary, pid,
-		     &(struct raw_mmap){ .start = start,
-					 .size = end - start,
-					 .path = binary->image.module.path });
+		load(binary, mapper);
 	if (binary->file && elf_file_address_of(binary->file, inside, &address))
-		found = symtab_find(&binary->symbols, address);
+		found = symtab_find(&binary->stubs, address) ?:
+							       symtab_find(&binary->symbols, address);
 	if (!found || address - found->start > inside)
 		return image_add_site(&binary->image, offset, is_return, NULL);
 	entry = *found;

@@ -9,6 +9,7 @@
 
 #include <sys/queue.h>
 
+#include "format/resolve/cfi.h"
 #include "format/resolve/image.h"
 #include "format/resolve/locate.h"
 
@@ -22,7 +23,10 @@ struct binary {
 	struct elf_file *file; /* NULL if it was not found, or not looked for yet */
 	struct stat status;    /* when it was opened */
 	bool loaded;
-	struct symtab symbols; /* by address as linked */
+	struct symtab symbols, stubs; /* by address as linked */
+	struct cfi *cfi;	      /* NULL unless stacks are wanted and can be had */
+	struct elf_file *code;	      /* the file once more, while binary_code() needs it */
+	bool code_sought;
 };
 
 struct binaries {
@@ -46,6 +50,15 @@ struct binary *binaries_get(struct binaries *binaries, const struct raw_event *r
 struct binary *binary_hold(struct binary *binary);
 void binary_release(struct binary *binary);
 
-/* Makes a site that the image lacks. @pid maps the binary from @start to @end. */
-struct site *binary_add_site(struct binary *binary, uint64_t offset, bool is_return, int32_t pid,
-			     uint64_t start, uint64_t end);
+/* A process that maps a binary, and where: the way to a file that has no other name. */
+struct mapper {
+	int32_t pid;
+	uint64_t start, end;
+};
+
+/* Makes a site that the image lacks. */
+struct site *binary_add_site(struct binary *binary, uint64_t offset, bool is_return,
+			     const struct mapper *mapper);
+
+/* The file, open for reading instructions, which few binaries need; or NULL. */
+const struct elf_file *binary_code(struct binary *binary, const struct mapper *mapper);

@@ -52,6 +52,12 @@ struct site *image_add_site(struct image *image, uint64_t offset, bool is_return
 	return site;
 }
 
+struct site *image_nameless_site(struct image *image, uint64_t offset, bool is_return)
+{
+	return image_find_site(image, offset, is_return) ?:
+		       image_add_site(image, offset, is_return, NULL);
+}
+
 void image_forget(struct image *image)
 {
 	map_deinit(&image->sites[0]);

@@ -8,13 +8,25 @@
 #include "format/model/defs.h"
 #include "format/symbols/symtab.h"
 
+/* How to get from a frame to its caller's. */
+enum __attribute__((packed)) way {
+	WAY_NO_BINARY,
+	WAY_RULE,
+	WAY_OUTERMOST,
+	WAY_FRAME_POINTER,
+	WAY_CALL,     /* the function has put nothing on the stack */
+	WAY_DOUBTFUL, /* it has neither a rule nor, it seems, a frame */
+};
+
 /* All that is known about one place in the code. */
 struct site {
 	struct frame frame;
-	bool used;	     /* it has been part of a stack */
-	const char *mangled; /* of the entry that named it, or NULL */
-	const struct unwind_rule *rule;
-	bool rule_known; /* @rule was looked up, even if there is none */
+	const struct unwind_rule *rule; /* with WAY_RULE */
+	enum way way;
+	uint8_t frame_pointer; /* with WAY_RULE: enum frame_pointer_use */
+	bool used;	       /* it has been part of a stack */
+	uint32_t jit_version;  /* of the JIT map that it is known to be right for */
+	const char *mangled;   /* of the entry that named it, or NULL */
 };
 
 struct image {
@@ -39,6 +51,8 @@ static inline struct site *image_find_site(const struct image *image, uint64_t o
 /* Adds or replaces. @entry, which may be NULL, is in the module's offsets. */
 struct site *image_add_site(struct image *image, uint64_t offset, bool is_return,
 			    const struct symtab_entry *entry);
+
+struct site *image_nameless_site(struct image *image, uint64_t offset, bool is_return);
 
 /* Frees all sites and symbols. Not while a stack that may hold one is being made. */
 void image_forget(struct image *image);

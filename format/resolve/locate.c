@@ -3,9 +3,11 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <linux/fs.h>
+#include <linux/openat2.h>
 #include <sys/auxv.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <time.h>
 #include <unistd.h>
@@ -48,6 +50,16 @@ uint64_t file_time(struct timespec stamp)
 	__int128 time = (__int128)clock_now() - age;
 
 	return MIN(MAX(time, 0), UINT64_MAX);
+}
+
+int folder_open_inside(int dirfd, const char *root, const char *path)
+{
+	const int flags = O_PATH | O_DIRECTORY | O_CLOEXEC;
+	const struct open_how how = { .flags = flags, .resolve = RESOLVE_IN_ROOT };
+	AUTO_CLOSE int top = openat(dirfd, root, flags);
+	int fd = syscall(SYS_openat2, top, path, &how, sizeof(how));
+
+	return fd < 0 ? openat(top, path, flags | O_NOFOLLOW) : fd;
 }
 
 static int open_route(enum route route, int32_t pid, const struct raw_mmap *map)

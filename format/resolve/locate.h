@@ -26,5 +26,8 @@ bool file_unchanged(const struct stat *before, const struct stat *after);
 /* The moment that a file's timestamp stands for, on the clock of the events. */
 uint64_t file_time(struct timespec stamp);
 
+/* Opens a folder with O_PATH, as a process whose root is @root would find it; or returns -1. */
+int folder_open_inside(int dirfd, const char *root, const char *path);
+
 /* @path without the kernel's " (deleted)". The caller frees it. */
 char *path_undeleted(const char *path);

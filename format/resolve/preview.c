@@ -9,7 +9,13 @@ struct queue {
 /* Keeps searches short. A record that is not previewed only opens its binary later. */
 #define QUEUE_MAX_COUNT 2048
 
-static struct preview preview_of(const struct raw_event *raw, struct binary *binary)
+void backing_release(struct backing *backing)
+{
+	binary_release(take(backing->binary));
+	jit_release(take(backing->jit));
+}
+
+static struct preview preview_of(const struct raw_event *raw, struct backing backing)
 {
 	const bool maps = raw->type == RAW_MMAP;
 
@@ -18,7 +24,7 @@ static struct preview preview_of(const struct raw_event *raw, struct binary *bin
 				 .time = raw->time,
 				 .start = maps ? raw->mmap.start : 0,
 				 .size = maps ? raw->mmap.size : 0,
-				 .binary = binary };
+				 .backing = backing };
 }
 
 static struct queue *queue_of(const struct previews *previews, int32_t pid)
@@ -26,29 +32,29 @@ static struct queue *queue_of(const struct previews *previews, int32_t pid)
 	return map_get_pointer(&previews->by_pid, (uint32_t)pid);
 }
 
-void previews_add(struct previews *previews, const struct raw_event *raw, struct binary *binary)
+void previews_add(struct previews *previews, const struct raw_event *raw, struct backing backing)
 {
 	struct queue *queue = queue_of(previews, raw->pid) ?: mem_new(struct queue);
 
 	map_put_pointer(&previews->by_pid, (uint32_t)raw->pid, queue);
 	if (queue->count < QUEUE_MAX_COUNT)
-		vec_push(queue, preview_of(raw, binary));
+		vec_push(queue, preview_of(raw, backing));
 	else
-		binary_release(binary);
+		backing_release(&backing);
 }
 
 static void queue_destroy(struct queue *queue)
 {
 	vec_for_each(preview, queue)
-		binary_release(preview->binary);
+		backing_release(&preview->backing);
 	vec_deinit(queue);
 	free(queue);
 }
 
-bool previews_take(struct previews *previews, const struct raw_event *raw, struct binary **binary)
+bool previews_take(struct previews *previews, const struct raw_event *raw, struct backing *backing)
 {
 	struct queue *queue = queue_of(previews, raw->pid);
-	const struct preview wanted = preview_of(raw, NULL);
+	const struct preview wanted = preview_of(raw, (struct backing){ 0 });
 
 	for (size_t i = 0; queue && i < queue->count; i++) {
 		struct preview *preview = &queue->items[i];
@@ -56,7 +62,7 @@ bool previews_take(struct previews *previews, const struct raw_event *raw, struc
 		if (preview->type != wanted.type || preview->time != wanted.time ||
 		    preview->tid != wanted.tid || preview->start != wanted.start)
 			continue;
-		*binary = preview->binary;
+		*backing = preview->backing;
 		memmove(preview, preview + 1, (--queue->count - i) * sizeof(*preview));
 		if (!queue->count) {
 			queue_destroy(queue);

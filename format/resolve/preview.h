@@ -7,24 +7,33 @@
 #pragma once
 
 #include "format/resolve/binary.h"
+#include "format/resolve/jit.h"
+
+/* What a mapping's code comes from: a hold on one of these, or on neither. */
+struct backing {
+	struct binary *binary;
+	struct jit *jit;
+};
+
+void backing_release(struct backing *backing);
 
 struct preview {
 	enum raw_type type;
 	int32_t tid;
 	uint64_t time;
-	uint64_t start, size;  /* of an MMAP */
-	struct binary *binary; /* of an MMAP; held */
+	uint64_t start, size; /* of an MMAP */
+	struct backing backing;
 };
 
 struct previews {
 	struct map by_pid;
 };
 
-/* Takes over the hold on @binary. */
-void previews_add(struct previews *previews, const struct raw_event *raw, struct binary *binary);
+/* Takes over @backing. */
+void previews_add(struct previews *previews, const struct raw_event *raw, struct backing backing);
 
 /* Whether @raw was previewed. If so it is removed, and the hold passes to the caller. */
-bool previews_take(struct previews *previews, const struct raw_event *raw, struct binary **binary);
+bool previews_take(struct previews *previews, const struct raw_event *raw, struct backing *backing);
 
 /* Whether @pid is yet to map something over @map. */
 bool previews_remap(const struct previews *previews, int32_t pid, const struct raw_mmap *map);

@@ -19,6 +19,7 @@ struct resolver {
 	struct resolver_options options;
 	struct origin origin;
 	struct binaries binaries;
+	struct jits jits;
 	struct previews previews;
 	struct tasks tasks;
 	struct cgroups cgroups;
@@ -70,7 +71,8 @@ struct resolver *resolver_create(const struct resolver_options *options)
 		resolver->origin.has_stacks |= source->flags & SOURCE_STACKS;
 	binaries_init(&resolver->binaries, &resolver->origin);
 	tasks_init(&resolver->tasks);
-	walker_init(&resolver->walker, &resolver->origin);
+	resolver->jits.origin = &resolver->origin;
+	walker_init(&resolver->walker, &resolver->origin, &resolver->jits);
 	return resolver;
 }
 
@@ -82,6 +84,7 @@ void resolver_destroy(struct resolver *resolver)
 	tasks_deinit(&resolver->tasks);
 	previews_deinit(&resolver->previews);
 	binaries_deinit(&resolver->binaries);
+	jits_deinit(&resolver->jits);
 	cgroups_deinit(&resolver->cgroups);
 	intern_deinit(&resolver->warnings);
 	free(resolver);
@@ -97,12 +100,26 @@ static bool is_synthesized(const struct raw_event *raw)
 	return raw->flags & EVENT_SYNTHESIZED;
 }
 
+static struct backing open_backing(struct resolver *resolver, const struct raw_event *raw)
+{
+	struct backing backing = { .binary = binaries_get(&resolver->binaries, raw) };
+
+	if (!backing.binary)
+		backing.jit = jits_get(&resolver->jits, raw->pid, raw->time);
+	return backing;
+}
+
+void resolver_poll(struct resolver *resolver)
+{
+	jits_poll(&resolver->jits);
+}
+
 void resolver_preview(struct resolver *resolver, const struct raw_event *raw)
 {
 	if (raw->type == RAW_MMAP && !raw->mmap.kernel && raw->mmap.prot & PROT_EXEC)
-		previews_add(&resolver->previews, raw, binaries_get(&resolver->binaries, raw));
+		previews_add(&resolver->previews, raw, open_backing(resolver, raw));
 	else if (raw->type == RAW_COMM && !is_synthesized(raw))
-		previews_add(&resolver->previews, raw, NULL);
+		previews_add(&resolver->previews, raw, (struct backing){ 0 });
 }
 
 /* Private reads of /proc. */
@@ -240,6 +257,8 @@ static struct error *add_measured(struct resolver *resolver, const struct raw_ev
 		look_up_mappings(resolver, process);
 		if (unlikely(process->losses != resolver->tasks.losses))
 			catch_up(resolver, thread);
+		if (process->jit)
+			jits_poll(&resolver->jits);
 		event.stack = walker_walk(&resolver->walker, thread, raw, whole);
 		if (unlikely(raw->time < process->sure_from) && process->space.count)
 			event.flags = EVENT_UNVERIFIED;
@@ -262,8 +281,10 @@ static struct error *add_fork(struct resolver *resolver, const struct raw_event 
 	struct thread *parent = find_thread(resolver, raw->parent.pid, raw->parent.tid, raw->time);
 
 	/* The child may be gone before /proc can be asked about it. */
-	if (raw->pid == raw->tid)
+	if (raw->pid == raw->tid) {
 		look_up_mappings(resolver, parent->process);
+		jits_disown(&resolver->jits, raw->pid, raw->time);
+	}
 	thread = tasks_fork(&resolver->tasks, raw->pid, raw->tid, parent, raw->time);
 	return emit(resolver, raw, thread, &event);
 }
@@ -271,7 +292,7 @@ static struct error *add_fork(struct resolver *resolver, const struct raw_event 
 static struct error *add_comm(struct resolver *resolver, const struct raw_event *raw)
 {
 	struct thread *thread = tasks_get(&resolver->tasks, raw->pid, raw->tid, raw->time);
-	struct binary *none;
+	struct backing none;
 
 	previews_take(&resolver->previews, raw, &none);
 	if (raw->flags & EVENT_EXEC && !is_synthesized(raw))
@@ -299,26 +320,24 @@ static struct error *add_mmap(struct resolver *resolver, const struct raw_event 
 				.path = map->path };
 	struct event event = { .type = EVENT_MMAP,
 			       .mmap = { map->start, map->size, map->offset, map->prot, &plain } };
-	struct binary *binary = NULL;
+	AUTO(backing_release) struct backing backing = { 0 };
 
 	if (map->kernel) {
 		event.mmap.module = kernel_map(resolver->walker.kernel, map);
 	} else if (map->prot & PROT_EXEC) {
-		if (!previews_take(&resolver->previews, raw, &binary))
-			binary = binaries_get(&resolver->binaries, raw);
-		if (binary)
-			event.mmap.module = &binary->image.module;
+		if (!previews_take(&resolver->previews, raw, &backing))
+			backing = open_backing(resolver, raw);
+		if (backing.binary)
+			event.mmap.module = &backing.binary->image.module;
+		else if (!process->jit)
+			process->jit = take(backing.jit);
 		if (!is_synthesized(raw))
-			space_map(&process->space, mapping_of(map, binary));
+			space_map(&process->space, mapping_of(map, backing.binary));
 		else if (!previews_remap(&resolver->previews, raw->pid, map))
-			space_fill(&process->space, mapping_of(map, binary));
+			space_fill(&process->space, mapping_of(map, backing.binary));
 		process->complete |= is_synthesized(raw);
 	}
-
-	struct error *error = emit(resolver, raw, thread, &event);
-
-	binary_release(binary);
-	return error;
+	return emit(resolver, raw, thread, &event);
 }
 
 static struct error *add_cgroup(struct resolver *resolver, const struct raw_event *raw)

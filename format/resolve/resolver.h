@@ -41,6 +41,9 @@ void resolver_destroy(struct resolver *resolver);
  */
 void resolver_preview(struct resolver *resolver, const struct raw_event *raw);
 
+/* Call every few milliseconds while recording, even with no events: it dates JIT symbols. */
+void resolver_poll(struct resolver *resolver);
+
 /* Fails only if the writer does. */
 struct error *resolver_add(struct resolver *resolver, const struct raw_event *raw);
 

@@ -27,6 +27,7 @@ static void process_leave(struct tasks *tasks, struct process *process)
 	if (map_get_pointer(&tasks->processes, (uint32_t)process->pid) == process)
 		map_remove(&tasks->processes, (uint32_t)process->pid);
 	space_deinit(&process->space);
+	jit_release(process->jit);
 	free(process);
 }
 

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "format/resolve/jit.h"
 #include "format/resolve/space.h"
 
 /* One program image: an exec starts a new one. */
@@ -13,6 +14,7 @@ struct process {
 	int32_t pid;
 	uint32_t threads; /* that point here */
 	struct space space;
+	struct jit *jit;    /* held; NULL until it has anonymous code */
 	bool complete;	    /* no mapping is missing from @space */
 	bool scanned;	    /* /proc has been asked for them */
 	bool starting;	    /* it has called exec, and has not been seen in its new code yet */

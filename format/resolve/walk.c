@@ -3,12 +3,13 @@
 #include <linux/perf_event.h>
 
 #include "format/base/cursor.h"
+#include "format/resolve/userstack.h"
 
-void walker_init(struct walker *walker, const struct origin *origin)
+void walker_init(struct walker *walker, const struct origin *origin, struct jits *jits)
 {
-	*walker = (struct walker){ .origin = origin, .kernel = kernel_create(origin) };
+	*walker =
+		(struct walker){ .origin = origin, .jits = jits, .kernel = kernel_create(origin) };
 	image_init(&walker->unknown, MODULE_UNKNOWN, NAME_UNKNOWN, (struct bytes){ 0 });
-	image_init(&walker->anonymous, MODULE_JIT, "[jit]", (struct bytes){ 0 });
 	walker->nodes = mem_zalloc(STACK_MAX_DEPTH, sizeof(*walker->nodes));
 }
 
@@ -16,56 +17,17 @@ void walker_deinit(struct walker *walker)
 {
 	kernel_destroy(walker->kernel);
 	image_deinit(&walker->unknown);
-	image_deinit(&walker->anonymous);
 	vec_deinit(&walker->sites);
 	free(walker->nodes);
-}
-
-static struct site *nameless_site(struct image *image, uint64_t address, bool is_return)
-{
-	return image_find_site(image, address, is_return) ?:
-		       image_add_site(image, address, is_return, NULL);
-}
-
-/* NULL if no code is mapped there. */
-static struct site *mapped_site(struct walker *walker, uint64_t address, bool is_return)
-{
-	struct process *process = walker->thread->process;
-	const struct mapping *mapping = space_find(&process->space, address - is_return);
-
-	if (!mapping)
-		return NULL;
-	if (!mapping->binary)
-		return nameless_site(&walker->anonymous, address, is_return);
-
-	uint64_t offset = address - mapping->start + mapping->offset;
-
-	return image_find_site(&mapping->binary->image, offset, is_return) ?:
-		       binary_add_site(mapping->binary, offset, is_return, process->pid,
-				       mapping->start, mapping->end);
 }
 
 static struct site *leaf_site(struct walker *walker, enum raw_mode mode, uint64_t address)
 {
 	if (mode == RAW_MODE_KERNEL)
 		return kernel_site(walker->kernel, address, false);
-	return (mode == RAW_MODE_USER ? mapped_site(walker, address, false) : NULL) ?:
-		       nameless_site(&walker->unknown, address, false);
-}
-
-static enum stack_cut walk_user_chain(struct walker *walker, struct bytes chain)
-{
-	struct cursor in = cursor_over(chain);
-
-	vec_push(&walker->sites, leaf_site(walker, RAW_MODE_USER, cursor_u64(&in)));
-	for (uint64_t address; (address = cursor_u64(&in));) {
-		struct site *site = mapped_site(walker, address, true);
-
-		if (!site && walker->thread->process->complete)
-			return CUT_BAD_FRAME;
-		vec_push(&walker->sites, site ?: nameless_site(&walker->unknown, address, true));
-	}
-	return CUT_NONE;
+	if (mode == RAW_MODE_USER)
+		return user_leaf(walker, address);
+	return image_nameless_site(&walker->unknown, address, false);
 }
 
 struct chain {
@@ -99,20 +61,64 @@ static struct chain chain_split(const struct raw_stack *stack)
 	return chain;
 }
 
+/*
+ * In the middle of exec and of exit a thread has no user stack, and neither has a worker that
+ * the kernel runs inside a process. Their registers are leftovers.
+ */
+static bool has_user_stack(struct walker *walker, const struct raw_stack *stack, uint64_t pc)
+{
+	struct process *process = walker->process;
+	const bool in_kernel = walker->sites.count;
+
+	if (unlikely(process->starting)) {
+		if (in_kernel && !space_find(&process->space, pc))
+			return false;
+		process->starting = in_kernel;
+	}
+	return !in_kernel || (pc && (!walker->thread->exited || stack->memory.size));
+}
+
+static enum stack_cut walk_user(struct walker *walker, const struct raw_stack *stack,
+				const struct chain *chain)
+{
+	struct cursor first = cursor_over(chain->user);
+	struct unwinder unwinder;
+	const bool has_registers = unwinder_init(&unwinder, walker->origin->arch, stack);
+	enum stack_cut cut;
+
+	if (chain->user.size) {
+		if (!has_user_stack(walker, stack, cursor_u64(&first)))
+			return CUT_NONE;
+		cut = user_stack_follow(walker, chain->user, has_registers ? &unwinder : NULL);
+		return chain->full ? CUT_DEPTH : cut;
+	}
+	if (has_registers) {
+		if (!has_user_stack(walker, stack, unwinder_pc(&unwinder)))
+			return CUT_NONE;
+		cut = user_stack_unwind(walker, &unwinder);
+		return cut == CUT_COPY_ENDED && stack->shortened ? CUT_PRESSURE : cut;
+	}
+	if (stack->mode == RAW_MODE_USER && !walker->sites.count)
+		vec_push(&walker->sites, user_leaf(walker, stack->ip));
+	else if (!stack->regs.size)
+		return CUT_NONE;
+	return stack->shortened ? CUT_PRESSURE : CUT_NO_RULE;
+}
+
 static enum stack_cut walk_all(struct walker *walker, const struct raw_stack *stack)
 {
 	const struct chain chain = chain_split(stack);
-	enum stack_cut cut = CUT_NONE;
 
 	for (struct cursor in = cursor_over(chain.kernel); cursor_left(&in);)
 		vec_push(&walker->sites,
 			 kernel_site(walker->kernel, cursor_u64(&in), walker->sites.count));
-	if (!walker->sites.count && stack->mode != RAW_MODE_NONE &&
-	    (stack->mode != RAW_MODE_USER || !chain.user.size))
+	if (!walker->sites.count &&
+	    (stack->mode == RAW_MODE_KERNEL || stack->mode == RAW_MODE_OTHER))
 		vec_push(&walker->sites, leaf_site(walker, stack->mode, stack->ip));
-	if (chain.user.size)
-		cut = walk_user_chain(walker, chain.user);
-	return cut ?: chain.full ? CUT_DEPTH : CUT_NONE;
+	/* The frames that are missing lie between the kernel's and the user's. */
+	if (chain.full && !chain.user.size)
+		return CUT_DEPTH;
+	return walk_user(walker, stack, &chain);
 }
 
 static const struct stack *link_nodes(struct walker *walker, enum stack_cut cut)
@@ -149,11 +155,13 @@ const struct stack *walker_walk(struct walker *walker, const struct thread *thre
 	enum stack_cut cut = CUT_NONE;
 
 	walker->thread = thread;
+	walker->process = thread->process;
 	walker->time = raw->time;
 	walker->sites.count = 0;
 	kernel_refresh(walker->kernel, raw->time);
 	image_trim(&walker->unknown);
-	image_trim(&walker->anonymous);
+	if (thread->process->jit)
+		jit_refresh(thread->process->jit);
 	if (whole)
 		cut = walk_all(walker, &raw->stack);
 	else if (raw->stack.mode != RAW_MODE_NONE)

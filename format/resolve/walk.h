@@ -1,4 +1,4 @@
-/* Turns what was captured of a stack into frames. */
+/* Turns what was captured of a stack into frames. It stops, and says why, rather than guess. */
 #pragma once
 
 #include "format/resolve/kernel.h"
@@ -6,11 +6,13 @@
 
 struct walker {
 	const struct origin *origin;
+	struct jits *jits;
 	struct kernel *kernel;
-	struct image unknown, anonymous;
+	struct image unknown;
 
 	/* The walk in progress. */
 	const struct thread *thread;
+	struct process *process;
 	uint64_t time;
 	VEC(struct site *) sites; /* leaf first */
 
@@ -22,7 +24,7 @@ struct walker {
 	size_t depth;
 };
 
-void walker_init(struct walker *walker, const struct origin *origin);
+void walker_init(struct walker *walker, const struct origin *origin, struct jits *jits);
 void walker_deinit(struct walker *walker);
 
 /* The stack of a RAW_MEASURED, or only its leaf; NULL if it has none. Valid until the next call. */

@@ -4,8 +4,6 @@
 
 #include "format/base/cursor.h"
 
-#define BIT(number) (UINT64_C(1) << (number))
-
 static bool skip_if(struct cursor *in, const char *bytes)
 {
 	size_t size = strlen(bytes);
@@ -33,6 +31,53 @@ static struct plt_stub decode_x86_64_stub(struct bytes code, uint64_t address)
 	return (struct plt_stub){ end <= 8 && !pushes ? 8 : 16, address + end + distance };
 }
 
+static size_t end_of(struct bytes code, const char *bytes)
+{
+	const uint8_t *found =
+		code.size ? memmem(code.data, code.size, bytes, strlen(bytes)) : NULL;
+
+	return found ? found - code.data + strlen(bytes) : 0;
+}
+
+/* mov %esp,%ebp, which has two encodings. */
+static size_t i386_frame_setup_end(struct bytes code)
+{
+	return end_of(code, "\x89\xe5") ?: end_of(code, "\x8b\xec");
+}
+
+static size_t x86_64_frame_setup_end(struct bytes code)
+{
+	/* Go has mov %rbp,N(%rsp); lea N(%rsp),%rbp, with a short or a long N. */
+	size_t near = end_of(code, "\x48\x89\x6c\x24"), far = end_of(code, "\x48\x89\xac\x24");
+
+	if (near && end_of(code, "\x48\x8d\x6c\x24") == near + 5)
+		return near + 6;
+	if (far && end_of(code, "\x48\x8d\xac\x24") == far + 8)
+		return far + 12;
+	return end_of(code, "\x48\x89\xe5") ?: end_of(code, "\x48\x8b\xec");
+}
+
+static bool x86_is_return(struct bytes code)
+{
+	return code.size && code.data[0] == 0xc3;
+}
+
+static bool decode_x86_call(struct bytes code, int64_t *distance)
+{
+	struct cursor in = cursor_over(code);
+	bool call = skip_if(&in, "\xe8");
+
+	*distance = (int32_t)cursor_u32(&in);
+	return call && cursor_ok(&in);
+}
+
+static int64_t sign_extend(uint64_t value, unsigned bits)
+{
+	const uint64_t sign = UINT64_C(1) << (bits - 1);
+
+	return (int64_t)((value ^ sign) - sign);
+}
+
 /* [bti c] adrp x16, PAGE; ldr x17, [x16, OFFSET]; add x16, ...; [autia1716] br x17 */
 static struct plt_stub decode_aarch64_stub(struct bytes code, uint64_t address)
 {
@@ -50,17 +95,44 @@ static struct plt_stub decode_aarch64_stub(struct bytes code, uint64_t address)
 	    cursor_u32(&in) != br_x17)
 		return (struct plt_stub){ 0 };
 
-	uint64_t pages = (adrp >> 5 & 0x7ffff) << 2 | (adrp >> 29 & 3);
+	uint64_t pages = sign_extend((adrp >> 5 & 0x7ffff) << 2 | (adrp >> 29 & 3), 21);
 
-	pages = (pages ^ BIT(20)) - BIT(20);
 	return (struct plt_stub){ cursor_offset(&in),
 				  page + (pages << 12) + (ldr >> 10 & 0xfff) * 8 };
+}
+
+/* add x29, sp, #N */
+static size_t aarch64_frame_setup_end(struct bytes code)
+{
+	for (struct cursor in = cursor_over(code); cursor_left(&in);)
+		if ((cursor_u32(&in) & 0xffc003ff) == 0x910003fd)
+			return cursor_offset(&in);
+	return 0;
+}
+
+static bool aarch64_is_return(struct bytes code)
+{
+	struct cursor in = cursor_over(code);
+
+	return cursor_u32(&in) == 0xd65f03c0;
+}
+
+/* bl */
+static bool decode_aarch64_call(struct bytes code, int64_t *distance)
+{
+	struct cursor in = cursor_over(code);
+	uint32_t word = cursor_u32(&in);
+
+	*distance = sign_extend(word & 0x3ffffff, 26) * 4 - 4;
+	return word >> 26 == 0x25;
 }
 
 static const struct arch arches[] = {
 	{
 		.name = "x86_64",
 		.machine = EM_X86_64,
+		.compat_machine = EM_386,
+		.word_size = 8,
 		.register_count = 17,
 		/* ax, dx, cx, bx, si, di, bp, sp, r8 to r15, ip */
 		.perf_bit = { 0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8 },
@@ -68,14 +140,40 @@ static const struct arch arches[] = {
 		.sp = 7,
 		.fp = 6,
 		.link = 16,
-		.preserved = BIT(3) | BIT(6) | (BIT(16) - BIT(12)),
+		.preserved =
+			REGISTER_BIT(3) | REGISTER_BIT(6) | (REGISTER_BIT(16) - REGISTER_BIT(12)),
 		.address_bits = UINT64_MAX,
 		.record_on_top = true,
 		.decode_stub = decode_x86_64_stub,
+		.frame_setup_end = x86_64_frame_setup_end,
+		.is_return = x86_is_return,
+		.decode_call = decode_x86_call,
+		.call_size = 5,
+	},
+	{
+		.name = "i686",
+		.machine = EM_386,
+		.compat_machine = EM_386,
+		.word_size = 4,
+		.register_count = 9,
+		/* ax, cx, dx, bx, sp, bp, si, di, ip */
+		.perf_bit = { 0, 2, 3, 1, 7, 6, 4, 5, 8 },
+		.pc = 8,
+		.sp = 4,
+		.fp = 5,
+		.link = 8,
+		.preserved = REGISTER_BIT(3) | REGISTER_BIT(5) | REGISTER_BIT(6) | REGISTER_BIT(7),
+		.address_bits = UINT32_MAX,
+		.record_on_top = true,
+		.frame_setup_end = i386_frame_setup_end,
+		.is_return = x86_is_return,
+		.decode_call = decode_x86_call,
+		.call_size = 5,
 	},
 	{
 		.name = "aarch64",
 		.machine = EM_AARCH64,
+		.word_size = 8,
 		.register_count = 33,
 		/* x0 to x30, sp, pc */
 		.perf_bit = { 0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15, 16,
@@ -84,9 +182,13 @@ static const struct arch arches[] = {
 		.sp = 31,
 		.fp = 29,
 		.link = 30,
-		.preserved = BIT(30) - BIT(19),
-		.address_bits = BIT(48) - 1,
+		.preserved = REGISTER_BIT(30) - REGISTER_BIT(19),
+		.address_bits = UINT64_MAX >> 16,
 		.decode_stub = decode_aarch64_stub,
+		.frame_setup_end = aarch64_frame_setup_end,
+		.is_return = aarch64_is_return,
+		.decode_call = decode_aarch64_call,
+		.call_size = 4,
 	},
 };
 
@@ -124,6 +226,6 @@ uint64_t arch_register_mask(const struct arch *arch)
 	uint64_t mask = 0;
 
 	for (unsigned i = 0; i < arch->register_count; i++)
-		mask |= BIT(arch->perf_bit[i]);
+		mask |= REGISTER_BIT(arch->perf_bit[i]);
 	return mask;
 }

@@ -4,6 +4,7 @@
 #include "format/base/util.h"
 
 #define ARCH_MAX_REGISTERS 33
+#define REGISTER_BIT(number) (UINT64_C(1) << (number))
 
 /* A stub of the PLT: it jumps to the address that is stored at @slot. */
 struct plt_stub {
@@ -13,9 +14,11 @@ struct plt_stub {
 
 /* Registers go by their DWARF numbers. */
 struct arch {
-	const char *name; /* as uname() gives it */
-	uint16_t machine; /* EM_* */
+	const char *name;	 /* as uname() gives it */
+	uint16_t machine;	 /* EM_* */
+	uint16_t compat_machine; /* of the 32-bit programs that it can run; 0 if not known */
 
+	uint8_t word_size;
 	uint8_t register_count;
 	uint8_t perf_bit[ARCH_MAX_REGISTERS]; /* each register's bit in sample_regs_user */
 	uint8_t pc, sp, fp;
@@ -26,8 +29,18 @@ struct arch {
 	/* Whether the saved frame pointer and return address are always the top of a frame. */
 	bool record_on_top;
 
-	/* Decodes the start of @code, which lies at @address. Stubs start on multiples of 4. */
+	/* Decodes the start of @code, which lies at @address. May be NULL. */
 	struct plt_stub (*decode_stub)(struct bytes code, uint64_t address);
+
+	/* For code without unwind information. */
+
+	/* How far into a function that starts with @code the frame pointer is set; 0 if it is not.
+	 */
+	size_t (*frame_setup_end)(struct bytes code);
+	bool (*is_return)(struct bytes code);
+	/* If the @call_size bytes of @code are a direct call: from their end to its target. */
+	bool (*decode_call)(struct bytes code, int64_t *distance);
+	uint8_t call_size;
 };
 
 /* Each returns NULL for a processor that kt does not know. */

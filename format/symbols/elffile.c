@@ -139,6 +139,13 @@ bool elf_file_offset_of(const struct elf_file *file, uint64_t address, uint64_t 
 	return false;
 }
 
+size_t elf_file_section_count(const struct elf_file *file)
+{
+	size_t count;
+
+	return elf_getshdrnum(file->elf, &count) ? 0 : count;
+}
+
 const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *header)
 {
 	size_t names;
@@ -163,6 +170,30 @@ struct bytes elf_file_section_bytes(const struct elf_file *file, const char *nam
 	const Elf_Data *data = elf_rawdata(elf_file_section(file, name, &header), NULL);
 
 	return data && data->d_buf ? bytes_of(data->d_buf, data->d_size) : (struct bytes){ 0 };
+}
+
+void elf_file_hide_section(Elf_Scn *scn)
+{
+	GElf_Shdr header;
+
+	if (!gelf_getshdr(scn, &header))
+		return;
+	header.sh_type = SHT_NOBITS;
+	gelf_update_shdr(scn, &header);
+}
+
+struct bytes elf_file_read(const struct elf_file *file, uint64_t offset, uint8_t *room, size_t size)
+{
+	size_t total = 0;
+
+	if (!file->memory) {
+		ssize_t count = pread(file->fd, room, size, offset);
+
+		return bytes_of(room, MAX(count, 0));
+	}
+	elf_rawfile(file->elf, &total);
+	offset = MIN(offset, total);
+	return bytes_of((const uint8_t *)file->memory + offset, MIN(size, total - offset));
 }
 
 bool elf_file_content_id(const struct elf_file *file, uint8_t id[CONTENT_ID_SIZE])

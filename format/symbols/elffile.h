@@ -49,6 +49,8 @@ static inline void elf_file_close_at(struct elf_file **file)
 bool elf_file_address_of(const struct elf_file *file, uint64_t offset, uint64_t *address);
 bool elf_file_offset_of(const struct elf_file *file, uint64_t address, uint64_t *offset);
 
+size_t elf_file_section_count(const struct elf_file *file);
+
 /* "" if it has none. */
 const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *header);
 
@@ -57,6 +59,13 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Sh
 
 /* Its content as stored; empty if there is none. */
 struct bytes elf_file_section_bytes(const struct elf_file *file, const char *name);
+
+/* Makes libdw pass over a section. The file itself is not touched. */
+void elf_file_hide_section(Elf_Scn *scn);
+
+/* Reads up to @size bytes at @offset into @room. Needs the descriptor, or a file in memory. */
+struct bytes elf_file_read(const struct elf_file *file, uint64_t offset, uint8_t *room,
+			   size_t size);
 
 #define CONTENT_ID_SIZE 16
 

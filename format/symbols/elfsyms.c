@@ -26,9 +26,8 @@ static enum symbol_rank rank_of(const GElf_Sym *symbol)
 	return binding == STB_WEAK ? RANK_WEAK : binding == STB_LOCAL ? RANK_LOCAL : RANK_GLOBAL;
 }
 
-/* Without "@VERSION", which only .symtab spells out: stripping must not rename a function. */
-static struct bytes name_of(const struct elf_file *file, const GElf_Shdr *table,
-			    const GElf_Sym *symbol)
+struct bytes elf_symbol_name(const struct elf_file *file, const GElf_Shdr *table,
+			     const GElf_Sym *symbol)
 {
 	const char *name = elf_strptr(file->elf, table->sh_link, symbol->st_name) ?: "";
 	size_t size = strnlen(name, 64 * KiB);
@@ -58,7 +57,8 @@ static void read_tables(const struct elf_file *file, struct symtab *table)
 
 			if (names_code(file, &symbol) && table->names.held < names_max_size)
 				symtab_add(table, start, symbol.st_size,
-					   name_of(file, &header, &symbol), rank_of(&symbol));
+					   elf_symbol_name(file, &header, &symbol),
+					   rank_of(&symbol));
 		}
 	}
 }

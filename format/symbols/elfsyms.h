@@ -6,3 +6,7 @@
 
 /* Adds what .symtab, .dynsym and .gnu_debugdata name. */
 void elf_symbols_read(const struct elf_file *file, struct symtab *table);
+
+/* Without "@VERSION", which only .symtab spells out: stripping must not rename a function. */
+struct bytes elf_symbol_name(const struct elf_file *file, const GElf_Shdr *table,
+			     const GElf_Sym *symbol);

@@ -1,0 +1,70 @@
+/* One step from a frame to its caller's: arithmetic on registers and a copy of the stack. */
+#pragma once
+
+#include "format/resolve/raw.h"
+#include "format/symbols/arch.h"
+
+/* A DWARF expression is an array of these that ends with atom 0. */
+struct unwind_op {
+	uint64_t atom, first, second;
+};
+
+/* What the call frame information says about one address, with all that is implied left out. */
+struct unwind_rule {
+	/* The CFA, the caller's stack pointer, is this expression or else register + offset. */
+	const struct unwind_op *cfa_ops;
+	int32_t cfa_offset;
+	uint8_t cfa_register;
+	uint8_t return_register;
+	bool signal; /* the caller was interrupted, and made no call */
+	uint8_t count;
+	uint64_t unchanged; /* a bit for each register */
+	/* The caller's value is what the expression yields, or else is stored at CFA + offset. */
+	struct unwind_saved {
+		const struct unwind_op *ops;
+		int32_t offset;
+		uint32_t number;
+	} saved[];
+};
+
+/* The address of the outermost frame is marked by leaving the return address undefined. */
+bool unwind_rule_is_outermost(const struct unwind_rule *rule);
+
+/* What a function has done with the frame pointer, at some address in it. */
+enum frame_pointer_use {
+	FP_OWN_FRAME, /* it leads to the caller */
+	FP_UNTOUCHED, /* it still belongs to some function further up */
+	FP_OTHER_USE,
+};
+
+enum frame_pointer_use unwind_rule_frame_pointer(const struct unwind_rule *rule,
+						 const struct arch *arch);
+
+/* The registers in one frame. */
+struct unwinder {
+	const struct arch *arch;
+	uint64_t registers[ARCH_MAX_REGISTERS];
+	uint64_t known;	  /* a bit for each */
+	bool interrupted; /* the pc is that of an instruction, not a return address */
+	uint64_t floor;	  /* callers lie above this */
+	uint64_t base;	  /* the address of @memory */
+	struct bytes memory;
+};
+
+/* False unless @stack has the pc and the stack pointer of a known processor. @arch may be NULL. */
+bool unwinder_init(struct unwinder *unwinder, const struct arch *arch,
+		   const struct raw_stack *stack);
+
+static inline uint64_t unwinder_pc(const struct unwinder *unwinder)
+{
+	return unwinder->registers[unwinder->arch->pc];
+}
+
+/* Whether the frame pointer is known to be @value. */
+bool unwinder_fp_is(const struct unwinder *unwinder, uint64_t value);
+
+/* Each moves to the caller's frame, or says why it cannot and leaves @unwinder of no use. */
+enum stack_cut unwinder_follow_rule(struct unwinder *unwinder, const struct unwind_rule *rule);
+enum stack_cut unwinder_follow_frame_pointer(struct unwinder *unwinder);
+/* For a function that has put nothing on the stack. */
+enum stack_cut unwinder_follow_call(struct unwinder *unwinder);

@@ -1,0 +1,14 @@
+/* The user part of a stack: from a copy of its memory, or from the kernel's frame-pointer chain. */
+#pragma once
+
+#include "format/resolve/walk.h"
+
+/* The site of the instruction at @address, in [unknown] if nothing is mapped there. */
+struct site *user_leaf(struct walker *walker, uint64_t address);
+
+/* Both add to the walker's sites. */
+enum stack_cut user_stack_unwind(struct walker *walker, struct unwinder *unwinder);
+
+/* @unwinder, which may be NULL, fills in the innermost callers that the chain skips. */
+enum stack_cut user_stack_follow(struct walker *walker, struct bytes chain,
+				 struct unwinder *unwinder);
