@@ -1,0 +1,27 @@
+/* Lets several parts of a report share one pass over the trace. */
+#pragma once
+
+#include "format/input/reader.h"
+
+#define TYPE_BIT(type) (1u << (type))
+#define TYPES_SAMPLED (TYPE_BIT(EVENT_SAMPLE) | TYPE_BIT(EVENT_TRACEPOINT) | TYPE_BIT(EVENT_SDT))
+
+/*
+ * Each thread adds the events of a segment to a tally of its own, which @commit then moves into
+ * the result. Commits happen one at a time and in the order of the trace, so the result does not
+ * depend on the number of threads.
+ */
+struct consumer {
+	void *context;
+	uint32_t types;	   /* of the events that it wants */
+	size_t tally_size; /* a tally starts as zeroes */
+	/* From several threads at once: it may write to @tally only. */
+	void (*add)(const void *context, void *tally, const struct event *event);
+	/* The segment's definitions are still valid. Leaves @tally ready for another segment. */
+	void (*commit)(void *context, void *tally, const struct segment *segment);
+	void (*tally_deinit)(void *tally);
+};
+
+/* Reads all of @reader, whether or not there are any consumers. */
+struct error *consumers_scan(struct trace_reader *reader, unsigned threads,
+			     const struct consumer *consumers, size_t count);

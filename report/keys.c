@@ -1,0 +1,371 @@
+#include "report/keys.h"
+
+#include "report/stable.h"
+
+/* What a key makes of an event or a frame. Drafts that agree in all but @owner are one value. */
+struct draft {
+	const char *name;
+	int64_t number;
+	const char *label; /* NULL if it is the name or the number */
+	const char *site;
+	const char *owner; /* the command that a number is shown with; the latest one wins */
+};
+
+struct frame_query {
+	struct keyset *set;
+	const struct frame *frame;
+	bool is_site;
+};
+
+/* A key has @of_event or @of_frame. */
+struct sort_key {
+	const char *name, *alias, *title;
+	struct draft (*of_event)(const struct event *event);
+	struct draft (*of_frame)(const struct frame_query *query);
+	bool needs_offsets;
+	bool numeric;
+};
+
+static struct draft named(const char *name)
+{
+	return (struct draft){ .name = *name ? name : NAME_UNKNOWN };
+}
+
+static struct draft numbered(int64_t number, const char *owner)
+{
+	return number < 0 ? named("") : (struct draft){ .number = number, .owner = owner };
+}
+
+static struct draft comm_of(const struct event *event)
+{
+	return named(event->task->comm);
+}
+
+static struct draft pid_of(const struct event *event)
+{
+	return numbered(event->task->pid, event->task->comm);
+}
+
+static struct draft tid_of(const struct event *event)
+{
+	return numbered(event->task->tid, event->task->comm);
+}
+
+static struct draft cgroup_of(const struct event *event)
+{
+	return named(event->cgroup ? event->cgroup->path : "");
+}
+
+static struct draft cpu_of(const struct event *event)
+{
+	return numbered(event->cpu, NULL);
+}
+
+static struct draft host_of(const struct event *event)
+{
+	return named(event->run->host);
+}
+
+static struct draft run_of(const struct event *event)
+{
+	return numbered(event->run->number, NULL);
+}
+
+static struct draft dso_of(const struct frame_query *query)
+{
+	return named(module_name(query->frame->module));
+}
+
+/* Keeps what has been written to the scratch buffer, and empties it. */
+static uint32_t keep_scratch(struct keyset *set)
+{
+	uint32_t id = intern_add(&set->texts, buf_bytes(&set->scratch), NULL);
+
+	set->scratch.size = 0;
+	return id;
+}
+
+static void print_function(struct keyset *set, const struct frame *frame, bool exact)
+{
+	const char *name = frame_symbol_name(frame);
+
+	if (set->detail == DETAIL_BUILDS) {
+		buf_put(&set->scratch, name, stable_name_length(name));
+		return;
+	}
+	buf_puts(&set->scratch, name);
+	if (exact && frame->symbol) {
+		buf_puts(&set->scratch, "+0x");
+		buf_hex(&set->scratch, frame->offset - frame->symbol->start);
+	}
+}
+
+static void print_address(struct buf *out, uint64_t offset)
+{
+	buf_puts(out, "0x");
+	buf_repeat(out, '0', __builtin_clzll(offset | 1) / 4);
+	buf_hex(out, offset);
+}
+
+static struct draft sym_of(const struct frame_query *query)
+{
+	struct keyset *set = query->set;
+	const struct frame *frame = query->frame;
+	struct draft draft = named(frame_symbol_name(frame));
+
+	if (set->detail == DETAIL_BUILDS) {
+		print_function(set, frame, false);
+		return named(keyset_text(set, keep_scratch(set)));
+	}
+	if (query->is_site || (set->detail == DETAIL_PEOPLE && !frame->symbol)) {
+		buf_puts(&set->scratch, module_name(frame->module));
+		buf_puts(&set->scratch, "+0x");
+		buf_hex(&set->scratch, frame->offset);
+		draft.site = keyset_text(set, keep_scratch(set));
+	}
+	if (set->detail == DETAIL_PEOPLE) {
+		buf_puts(&set->scratch, frame_in_kernel(frame) ? "[k] " : "[.] ");
+		if (frame->symbol)
+			print_function(set, frame, query->is_site);
+		else
+			print_address(&set->scratch, frame->offset);
+		draft.label = keyset_text(set, keep_scratch(set));
+	}
+	return draft;
+}
+
+static const struct sort_key sort_keys[] = {
+	{ "comm", "command", "Command", .of_event = comm_of },
+	{ "pid", "tgid", "Pid:Command", .of_event = pid_of },
+	{ "tid", "thread", "Tid:Command", .of_event = tid_of },
+	{ "dso", "module", "Shared Object", .of_frame = dso_of },
+	{ "sym", "symbol", "Symbol", .of_frame = sym_of },
+	{ "cgroup", NULL, "Cgroup", .of_event = cgroup_of },
+	{ "cpu", NULL, "CPU", .of_event = cpu_of, .numeric = true },
+	{ "host", "hostname", "Host", .of_event = host_of },
+	{ "run", NULL, "Run", .of_event = run_of, .numeric = true },
+};
+
+_Static_assert(ARRAY_SIZE(sort_keys) <= KEYS_MAX, "a set must have room for every key");
+
+void keyset_deinit(struct keyset *set)
+{
+	intern_deinit(&set->identities);
+	vec_deinit(&set->values);
+	intern_deinit(&set->tuples);
+	intern_deinit(&set->texts);
+	buf_deinit(&set->scratch);
+}
+
+int keyset_find(const struct keyset *set, const char *name)
+{
+	for (size_t i = 0; i < set->count; i++)
+		if (!strcmp(set->keys[i]->name, name))
+			return (int)i;
+	return -1;
+}
+
+static bool add_key(struct keyset *set, const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(sort_keys); i++) {
+		const struct sort_key *key = &sort_keys[i];
+
+		if (strcmp(name, key->name) && strcmp(name, key->alias ?: key->name))
+			continue;
+		if (keyset_find(set, key->name) < 0)
+			set->keys[set->count++] = key;
+		return true;
+	}
+	return false;
+}
+
+struct error *keyset_parse(struct keyset *set, const char *list)
+{
+	AUTO(strings_deinit) struct strings names = { 0 };
+	AUTO_BUF struct buf known = { 0 };
+
+	strings_split(&names, list, ',');
+	vec_for_each(name, &names) {
+		if (add_key(set, *name))
+			continue;
+		for (size_t i = 0; i < ARRAY_SIZE(sort_keys); i++)
+			buf_printf(&known, " %s", sort_keys[i].name);
+		return error_misuse("unknown sort key '%s'; the keys are%s", *name,
+				    buf_string(&known));
+	}
+	return NULL;
+}
+
+void keyset_settle(struct keyset *set, const struct run *run)
+{
+	if (set->count)
+		return;
+	/* Tasks that were already running have no names then, but their cgroups do. */
+	if (run && (run->flags & (RUN_SYNTH_CGROUP | RUN_SYNTH_TASK)) == RUN_SYNTH_CGROUP)
+		add_key(set, "cgroup");
+	add_key(set, "comm");
+	add_key(set, "dso");
+	add_key(set, "sym");
+}
+
+bool keyset_needs_offsets(const struct keyset *set)
+{
+	for (size_t i = 0; i < set->count; i++)
+		if (set->keys[i]->needs_offsets)
+			return true;
+	return false;
+}
+
+static const char *keep_text(struct keyset *set, const char *text)
+{
+	return text ? keyset_text(set, keyset_add_text(set, text)) : NULL;
+}
+
+static uint32_t add_value(struct keyset *set, size_t position, struct draft draft)
+{
+	/* Kept texts are equal only if their addresses are. */
+	struct {
+		size_t position;
+		struct key_value value;
+	} identity = { position,
+		       { keep_text(set, draft.name), draft.number, keep_text(set, draft.label),
+			 keep_text(set, draft.site) } };
+	bool added;
+	uint32_t id = intern_add(&set->identities, bytes_of(&identity, sizeof(identity)), &added);
+	struct key_value *value = vec_slot(&set->values, id);
+
+	if (added) {
+		*value = identity.value;
+		value->label = value->label ?: value->name;
+	}
+	if (!draft.name && (added || draft.owner)) {
+		buf_signed(&set->scratch, draft.number);
+		if (draft.owner)
+			buf_printf(&set->scratch, ":%s", named(draft.owner).name);
+		value->label = keyset_text(set, keep_scratch(set));
+	}
+	return id;
+}
+
+static uint32_t add_tuple(struct keyset *set, const uint32_t *values)
+{
+	return intern_add(&set->tuples, bytes_of(values, set->count * sizeof(*values)), NULL);
+}
+
+uint32_t keyset_origin(struct keyset *set, const struct event *event)
+{
+	uint32_t values[KEYS_MAX] = { 0 };
+
+	for (size_t i = 0; i < set->count; i++)
+		if (set->keys[i]->of_event)
+			values[i] = add_value(set, i, set->keys[i]->of_event(event));
+	return add_tuple(set, values);
+}
+
+uint32_t keyset_place(struct keyset *set, const struct frame *frame, bool is_site)
+{
+	struct frame_query query = { set, frame, is_site };
+	uint32_t values[KEYS_MAX] = { 0 };
+
+	for (size_t i = 0; i < set->count; i++)
+		if (set->keys[i]->of_frame)
+			values[i] = add_value(set, i, set->keys[i]->of_frame(&query));
+	return add_tuple(set, values);
+}
+
+uint32_t keyset_nowhere(struct keyset *set, const char *name)
+{
+	uint32_t values[KEYS_MAX] = { 0 };
+
+	for (size_t i = 0; i < set->count; i++)
+		if (set->keys[i]->of_frame)
+			values[i] = add_value(set, i, named(name));
+	return add_tuple(set, values);
+}
+
+uint32_t keyset_frame_label(struct keyset *set, const struct frame *frame, bool exact)
+{
+	if (frame->symbol || set->detail == DETAIL_BUILDS) {
+		print_function(set, frame, exact);
+	} else {
+		buf_puts(&set->scratch, "0x");
+		buf_hex(&set->scratch, frame->offset);
+	}
+	return keep_scratch(set);
+}
+
+/* The half of @key that the key at @position belongs to. */
+static uint32_t *part_at(const struct keyset *set, struct row_key *key, size_t position)
+{
+	return set->keys[position]->of_event ? &key->origin : &key->place;
+}
+
+static uint32_t value_id(const struct keyset *set, struct row_key key, size_t position)
+{
+	uint32_t tuple = *part_at(set, &key, position);
+
+	return tuple ? ((const uint32_t *)intern_key(&set->tuples, tuple).data)[position] : 0;
+}
+
+const struct key_value *keyset_value(const struct keyset *set, struct row_key key, size_t position)
+{
+	uint32_t id = value_id(set, key, position);
+
+	return id ? &set->values.items[id] : NULL;
+}
+
+struct row_key keyset_graft(struct keyset *set, struct row_key key, size_t position,
+			    struct row_key donor)
+{
+	uint32_t *part = part_at(set, &key, position);
+	struct bytes tuple = intern_key(&set->tuples, *part);
+	uint32_t values[KEYS_MAX];
+
+	memcpy(values, tuple.data, tuple.size);
+	values[position] = value_id(set, donor, position);
+	*part = add_tuple(set, values);
+	return key;
+}
+
+static int compare_values(const struct key_value *a, const struct key_value *b)
+{
+	if (a == b || !a || !b)
+		return !b - !a;
+	return COMPARE(a->number, b->number)	  ?:
+		       strcmp(a->label, b->label) ?:
+						    strcmp(a->site ?: "", b->site ?: "");
+}
+
+int keyset_compare(const struct keyset *set, struct row_key a, struct row_key b)
+{
+	for (size_t i = 0; i < set->count; i++) {
+		int order = compare_values(keyset_value(set, a, i), keyset_value(set, b, i));
+
+		if (order)
+			return order;
+	}
+	return COMPARE(map_key(a.origin, a.place), map_key(b.origin, b.place));
+}
+
+void keyset_add_columns(const struct keyset *set, struct table *table)
+{
+	for (size_t i = 0; i < set->count; i++)
+		table_column(table, set->keys[i]->title, set->keys[i]->name,
+			     set->keys[i]->numeric ? ALIGN_RIGHT : ALIGN_LEFT);
+}
+
+void keyset_add_cells(const struct keyset *set, struct row_key key, struct table *table)
+{
+	for (size_t i = 0; i < set->count; i++) {
+		const struct key_value *value = keyset_value(set, key, i);
+
+		if (!value)
+			table_skip(table);
+		else if (style_is_for_people(table->style))
+			table_text(table, value->label);
+		else if (value->name)
+			table_text(table, value->name);
+		else
+			table_signed(table, value->number);
+	}
+}

@@ -1,0 +1,141 @@
+/* kt-report: adds up the events of a trace, or compares two sets of runs. */
+#include <signal.h>
+#include <unistd.h>
+
+#include "format/cli/reading.h"
+#include "report/archive.h"
+#include "report/buildids.h"
+#include "report/notices.h"
+#include "report/options.h"
+
+/* A view reads the trace, and only if that succeeds begins its output. */
+struct job {
+	struct options *options;
+	struct trace_reader *reader;
+	struct output *output;
+};
+
+static const struct trace_summary *begin_output(const struct job *job)
+{
+	if (job->options->style.format == FORMAT_JSON)
+		buf_puts(&job->output->buf, "{\"schema\": 1");
+	return trace_reader_summary(job->reader);
+}
+
+static struct error *view_report(const struct job *job)
+{
+	struct options *options = job->options;
+	const struct overhead_options *overhead = &options->overhead;
+	AUTO(notices_deinit) struct notices notices = { 0 };
+	AUTO(profile_deinit) struct profile profile = { .keys = &options->keys };
+	struct consumer consumers[] = { profile_consumer(&profile), notices_consumer(&notices) };
+
+	profile.options.stacks = overhead->children != CHOICE_NO || overhead->chains.layout;
+	profile.options.exact_labels = options->exact_labels;
+	TRY(consumers_scan(job->reader, options->threads, consumers, ARRAY_SIZE(consumers)));
+
+	const struct trace_summary *summary = begin_output(job);
+
+	profile_finish(&profile, summary);
+	if (options->header)
+		archive_print_headers(summary, &options->style, job->output);
+	notices_print(&notices, summary, &options->style, job->output);
+	overhead_print(&profile, overhead, &options->reader.filter, &options->style, job->output);
+	return NULL;
+}
+
+static struct error *view_headers(const struct job *job)
+{
+	TRY(trace_reader_skim(job->reader));
+	archive_print_headers(begin_output(job), &job->options->style, job->output);
+	return NULL;
+}
+
+static struct error *view_stats(const struct job *job)
+{
+	AUTO(profile_deinit)
+	struct profile profile = { .keys = &job->options->keys, .options.syscalls = true };
+	struct consumer consumer = profile_consumer(&profile);
+
+	TRY(consumers_scan(job->reader, job->options->threads, &consumer, 1));
+
+	const struct trace_summary *summary = begin_output(job);
+
+	profile_finish(&profile, summary);
+	archive_print_stats(summary, &profile, &job->options->style, job->output);
+	return NULL;
+}
+
+static struct error *view_buildids(const struct job *job)
+{
+	AUTO(buildids_deinit) struct buildids list = { 0 };
+	struct consumer consumer = buildids_consumer(&list);
+
+	TRY(consumers_scan(job->reader, job->options->threads, &consumer, 1));
+	begin_output(job);
+	buildids_print(&list, &job->options->style, job->output);
+	return NULL;
+}
+
+static struct error *view_verify(const struct job *job)
+{
+	TRY(consumers_scan(job->reader, job->options->threads, NULL, 0));
+	archive_print_verdict(begin_output(job), &job->options->style, job->output);
+	return NULL;
+}
+
+static struct error *show(struct options *options, struct output *output, enum exit_status *status)
+{
+	static struct error *(*const views[])(const struct job *) = {
+		[ACTION_REPORT] = view_report, [ACTION_HEADER] = view_headers,
+		[ACTION_STATS] = view_stats,   [ACTION_BUILDIDS] = view_buildids,
+		[ACTION_VERIFY] = view_verify,
+	};
+	struct job job = { .options = options, .output = output };
+
+	TRY(trace_reader_open(&options->reader, &job.reader));
+
+	struct error *error = views[options->action](&job);
+
+	if (!error) {
+		if (options->style.format == FORMAT_JSON)
+			buf_puts(&output->buf, "}\n");
+		/* Warnings come last, where a long report does not push them off the screen. */
+		output_flush(output);
+		*status = reading_conclude(trace_reader_summary(job.reader));
+	}
+	trace_reader_close(job.reader);
+	return error;
+}
+
+static struct error *act(struct options *options, struct output *output, enum exit_status *status)
+{
+	switch (options->action) {
+	case ACTION_HELP:
+		buf_puts(&output->buf, options_help);
+		return NULL;
+	case ACTION_VERSION:
+		buf_puts(&output->buf, "kt-report " KT_VERSION "\n");
+		return NULL;
+	case ACTION_COMPARE:
+		return error_new("comparison is not built yet");
+	default:
+		return show(options, output, status);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	AUTO(options_deinit) struct options options = { 0 };
+	struct output output = output_to(STDOUT_FILENO, "standard output");
+	enum exit_status status = EXIT_DONE;
+
+	signal(SIGPIPE, SIG_IGN);
+
+	struct error *error =
+		options_parse(&options, argc, argv) ?: act(&options, &output, &status);
+
+	error = error_first(error, output_finish(&output));
+	/* A reader that left early, as in "| head", must not turn a regression into a pass. */
+	return (int)(error ? reading_fail(error) ?: status : status);
+}

@@ -1,0 +1,23 @@
+/* What qualifies a report: the recorder's notes, losses and throttling. */
+#pragma once
+
+#include "format/base/intern.h"
+#include "report/consumer.h"
+#include "report/table.h"
+
+/* All zeroes is an empty collection. */
+struct notices {
+	struct intern notes;
+	struct intern gap_ids;
+	VEC(struct gap) gaps;
+};
+
+struct consumer notices_consumer(struct notices *notices);
+void notices_deinit(struct notices *notices);
+
+/*
+ * Remarks for people; for JSON the members "complete", "lost", "throttled", "losses" and "notes",
+ * each after a comma. CSV has no place for them, so its notes go to stderr.
+ */
+void notices_print(const struct notices *notices, const struct trace_summary *summary,
+		   const struct style *style, struct output *output);

@@ -1,0 +1,366 @@
+#include "report/options.h"
+
+#include <math.h>
+#include <sched.h>
+
+#include "format/base/parse.h"
+#include "format/cli/reading.h"
+
+#define THREADS_MAX 256
+#define DEFAULT_CHAIN_THRESHOLD 0.5
+
+/* clang-format off */
+const char options_help[] =
+	"Usage: kt-report [OPTIONS]\n"
+	"       kt-report --baseline FILE -i FILE [--fail-above PERCENT] [OPTIONS]\n"
+	"\n"
+	"Shows where the events of a trace fell, or compares two sets of runs.\n"
+	"\n"
+	READING_HELP
+	"\n"
+	"Rows:\n"
+	"  -s, --sort KEYS        comm pid tid dso sym cgroup cpu host run (comm,dso,sym)\n"
+	"      --[no-]children    also charge callers for their callees (if there are stacks)\n"
+	"  -g, --call-graph SPEC  graph, fractal, flat, folded or none, and any of:\n"
+	"                         THRESHOLD[,LIMIT], caller|callee, function|address,\n"
+	"                         percent|period|count (graph,0.5)\n"
+	"      --percent-limit N  hide what is below N percent\n"
+	"  -n, --show-nr-samples  add a column of samples\n"
+	"      --show-total-period  add a column of periods\n"
+	"\n"
+	"Output:\n"
+	"      --format FORMAT    text, json, csv or markdown (text)\n"
+	"  -t, --field-separator SEP  put SEP between columns and do not align them\n"
+	"  -q, --quiet            leave out the # lines\n"
+	"      --header           begin with the header of each run\n"
+	"      --threads N        decode on N threads (one for each CPU)\n"
+	"\n"
+	"Other views:\n"
+	"      --header-only      the headers, without reading the events\n"
+	"      --stats            counts of records, losses and sizes\n"
+	"      --buildids         the binaries that were hit\n"
+	"      --verify           check every chunk, and list what is damaged\n"
+	"\n"
+	"Comparison:\n"
+	"      --baseline FILE    the runs to compare with; repeatable\n"
+	"      --fail-above PERCENT  fail if the total or a row costs that much more\n"
+	"      --exact-counts     take counts as exact, so that one run a side is enough\n"
+	"\n"
+	"Examples:\n"
+	"  kt-report --no-children -s sym -n\n"
+	"  kt-record -a -o- sleep 1 | kt-report -i-\n"
+	"  kt-report -i web1.data -i web2.data -s host,comm --format json\n"
+	"  kt-report --baseline base.data -i new.data --fail-above 5\n"
+	"\n"
+	"Exit status: 0 done, 1 failed, 2 misuse, 3 damaged trace, 4 regression, 5 inconclusive.\n";
+/* clang-format on */
+
+enum {
+	OPTION_IGNORED = 256,
+	OPTION_CHILDREN,
+	OPTION_NO_CHILDREN,
+	OPTION_PERCENT_LIMIT,
+	OPTION_SHOW_PERIOD,
+	OPTION_FORMAT,
+	OPTION_HEADER,
+	OPTION_THREADS,
+	OPTION_HEADER_ONLY,
+	OPTION_STATS,
+	OPTION_BUILDIDS,
+	OPTION_VERIFY,
+	OPTION_BASELINE,
+	OPTION_FAIL_ABOVE,
+	OPTION_EXACT_COUNTS,
+	OPTION_VERSION,
+};
+
+static const struct option long_options[] = {
+	READING_OPTIONS,
+	{ "stdio", no_argument, NULL, OPTION_IGNORED },
+	{ "sort", required_argument, NULL, 's' },
+	{ "children", no_argument, NULL, OPTION_CHILDREN },
+	{ "no-children", no_argument, NULL, OPTION_NO_CHILDREN },
+	{ "call-graph", optional_argument, NULL, 'g' },
+	{ "inverted", no_argument, NULL, 'G' },
+	{ "percent-limit", required_argument, NULL, OPTION_PERCENT_LIMIT },
+	{ "show-nr-samples", no_argument, NULL, 'n' },
+	{ "show-total-period", no_argument, NULL, OPTION_SHOW_PERIOD },
+	{ "format", required_argument, NULL, OPTION_FORMAT },
+	{ "field-separator", required_argument, NULL, 't' },
+	{ "quiet", no_argument, NULL, 'q' },
+	{ "header", no_argument, NULL, OPTION_HEADER },
+	{ "threads", required_argument, NULL, OPTION_THREADS },
+	{ "header-only", no_argument, NULL, OPTION_HEADER_ONLY },
+	{ "stats", no_argument, NULL, OPTION_STATS },
+	{ "buildids", no_argument, NULL, OPTION_BUILDIDS },
+	{ "verify", no_argument, NULL, OPTION_VERIFY },
+	{ "baseline", required_argument, NULL, OPTION_BASELINE },
+	{ "fail-above", required_argument, NULL, OPTION_FAIL_ABOVE },
+	{ "exact-counts", no_argument, NULL, OPTION_EXACT_COUNTS },
+	{ "help", no_argument, NULL, 'h' },
+	{ "version", no_argument, NULL, OPTION_VERSION },
+	{ 0 },
+};
+
+/* What matters only until the whole command line has been seen. */
+struct parser {
+	struct options *options;
+	const char *action_option;
+	bool has_chains, has_threshold;
+};
+
+/* The position of @word in a list that ends with NULL, or -1. */
+static int find_word(const char *word, const char *const *words)
+{
+	for (int i = 0; words[i]; i++)
+		if (!strcmp(word, words[i]))
+			return i;
+	return -1;
+}
+
+#define FIND_WORD(word, ...) find_word(word, (const char *const[]){ __VA_ARGS__, NULL })
+
+static struct error *parse_percent(const char *option, const char *text, double most, double *value)
+{
+	AUTO_FREE char *number = mem_strndup(text, strlen(text) - ends_with(text, "%"));
+
+	if (!parse_double(number, value) || *value < 0 || *value > most)
+		return error_misuse("%s takes a percentage from 0 to %.0f, not '%s'", option, most,
+				    text);
+	return NULL;
+}
+
+static struct error *parse_chain_word(struct parser *parser, const char *word, unsigned *numbers)
+{
+	struct overhead_options *overhead = &parser->options->overhead;
+	int layout = FIND_WORD(word, "none", "graph", "fractal", "flat", "folded");
+	int value = FIND_WORD(word, "percent", "period", "count");
+	int order = FIND_WORD(word, "caller", "callee");
+	int key = FIND_WORD(word, "function", "address");
+
+	if (layout >= 0) {
+		overhead->chains.layout = layout;
+	} else if (value >= 0) {
+		overhead->chains.value = value;
+	} else if (order >= 0) {
+		overhead->callee_first = order ? CHOICE_YES : CHOICE_NO;
+	} else if (key >= 0) {
+		parser->options->exact_labels = key;
+	} else if (!strspn(word, "0123456789.") || *numbers == 2) {
+		return error_misuse(
+			"-g does not know '%s'; it takes none, graph, fractal, flat, folded, a threshold, a limit, caller, callee, function, address, percent, period and count",
+			word);
+	} else if ((*numbers)++) {
+		return parse_option_number("the limit of -g", word, 0, UINT32_MAX,
+					   &overhead->chains.limit);
+	} else {
+		parser->has_threshold = true;
+		return parse_percent("the threshold of -g", word, 100, &overhead->chains.threshold);
+	}
+	return NULL;
+}
+
+/* As in perf, the value is optional and yet may be the next argument. */
+static struct error *parse_chains(struct parser *parser, char *const *argv)
+{
+	AUTO(strings_deinit) struct strings words = { 0 };
+	const char *spec = optarg;
+	unsigned numbers = 0;
+
+	if (!spec)
+		spec = argv[optind] && argv[optind][0] != '-' ? argv[optind++] : "graph";
+	parser->has_chains = true;
+	strings_split(&words, spec, ',');
+	vec_for_each(word, &words)
+		TRY(parse_chain_word(parser, *word, &numbers));
+	return NULL;
+}
+
+static struct error *parse_format(struct style *style, const char *name)
+{
+	int format = FIND_WORD(name, "text", "json", "csv", "markdown");
+
+	if (format < 0)
+		return error_misuse("unknown format '%s'; the formats are text json csv markdown",
+				    name);
+	style->format = format;
+	return NULL;
+}
+
+static struct error *parse_threads(struct options *options, const char *text)
+{
+	uint64_t threads;
+
+	TRY(parse_option_number("--threads", text, 1, THREADS_MAX, &threads));
+	options->threads = threads;
+	return NULL;
+}
+
+static struct error *set_action(struct parser *parser, enum action action, const char *option)
+{
+	if (parser->action_option && parser->options->action != action)
+		return error_misuse("%s and %s cannot be used together", parser->action_option,
+				    option);
+	parser->options->action = action;
+	parser->action_option = option;
+	return NULL;
+}
+
+/* Returns false if @code is not an option that cannot fail. */
+static bool parse_flag(struct options *options, int code)
+{
+	switch (code) {
+	case OPTION_CHILDREN:
+	case OPTION_NO_CHILDREN:
+		options->overhead.children = code == OPTION_CHILDREN ? CHOICE_YES : CHOICE_NO;
+		return true;
+	case 'G':
+		options->overhead.callee_first = CHOICE_NO;
+		return true;
+	case 'n':
+		return options->overhead.show_samples = true;
+	case OPTION_SHOW_PERIOD:
+		return options->overhead.show_period = true;
+	case 't':
+		options->style.separator = optarg;
+		return true;
+	case 'q':
+		return options->style.quiet = true;
+	case OPTION_HEADER:
+		return options->header = true;
+	case OPTION_EXACT_COUNTS:
+		return options->exact_counts = true;
+	default:
+		return code == OPTION_IGNORED;
+	}
+}
+
+static struct error *parse_option(struct parser *parser, int code, char *const *argv)
+{
+	struct options *options = parser->options;
+
+	switch (code) {
+	case 's':
+		return keyset_parse(&options->keys, optarg);
+	case 'g':
+		return parse_chains(parser, argv);
+	case OPTION_PERCENT_LIMIT:
+		options->has_percent_limit = true;
+		return parse_percent("--percent-limit", optarg, 100,
+				     &options->overhead.percent_limit);
+	case OPTION_FORMAT:
+		return parse_format(&options->style, optarg);
+	case OPTION_THREADS:
+		return parse_threads(options, optarg);
+	case OPTION_HEADER_ONLY:
+		return set_action(parser, ACTION_HEADER, "--header-only");
+	case OPTION_STATS:
+		return set_action(parser, ACTION_STATS, "--stats");
+	case OPTION_BUILDIDS:
+		return set_action(parser, ACTION_BUILDIDS, "--buildids");
+	case OPTION_VERIFY:
+		return set_action(parser, ACTION_VERIFY, "--verify");
+	case OPTION_BASELINE:
+		strings_add(&options->baselines, optarg);
+		return set_action(parser, ACTION_COMPARE, "--baseline");
+	case OPTION_FAIL_ABOVE:
+		return parse_percent("--fail-above", optarg, 1e6, &options->fail_above);
+	default:
+		return parse_flag(options, code) ? NULL :
+						   reading_option(&options->reader, code, argv);
+	}
+}
+
+static struct error *check_comparison(const struct options *options)
+{
+	size_t from_stdin = strings_contain(&options->reader.paths, "-");
+
+	if (options->action != ACTION_COMPARE) {
+		if (!isnan(options->fail_above) || options->exact_counts)
+			return error_misuse("--fail-above and --exact-counts need --baseline");
+		return NULL;
+	}
+	vec_for_each(path, &options->baselines)
+		from_stdin += !strcmp(*path, "-");
+	if (from_stdin > 1)
+		return error_misuse("standard input can be read only once");
+	if (keyset_find(&options->keys, "run") >= 0 || keyset_find(&options->keys, "pid") >= 0 ||
+	    keyset_find(&options->keys, "tid") >= 0)
+		return error_misuse(
+			"a comparison cannot sort by run, pid or tid, which differ from run to run");
+	return NULL;
+}
+
+static struct error *check(const struct parser *parser)
+{
+	const struct options *options = parser->options;
+	const struct style *style = &options->style;
+	bool has_chains = parser->has_chains && options->overhead.chains.layout != CHAINS_NONE;
+
+	if (style->separator && (style->format != FORMAT_TEXT || !*style->separator))
+		return error_misuse("-t needs a separator that is not empty, and --format text");
+	if (has_chains && (style->format == FORMAT_CSV || style->format == FORMAT_MARKDOWN))
+		return error_misuse("call chains need --format text or json");
+	if (options->header && style->format == FORMAT_CSV)
+		return error_misuse("CSV has room for one table; use --header-only");
+	if (options->header && options->action != ACTION_REPORT && options->action != ACTION_HEADER)
+		return error_misuse("--header and %s cannot be used together",
+				    parser->action_option);
+	if (options->action == ACTION_VERIFY && !filter_is_empty(&options->reader.filter))
+		return error_misuse("--verify checks the whole trace, and takes no filter");
+	return check_comparison(options);
+}
+
+static unsigned count_cpus(void)
+{
+	cpu_set_t cpus;
+
+	/* The call fails only where the machine has more CPUs than the set. */
+	if (sched_getaffinity(0, sizeof(cpus), &cpus))
+		return THREADS_MAX;
+	return MIN(CPU_COUNT(&cpus), THREADS_MAX);
+}
+
+static void supply_defaults(const struct parser *parser)
+{
+	struct options *options = parser->options;
+	struct overhead_options *overhead = &options->overhead;
+
+	reading_options_finish(&options->reader);
+	options->threads = options->threads ?: count_cpus();
+	options->keys.detail =
+		style_is_for_people(&options->style) ? DETAIL_PEOPLE : DETAIL_PROGRAMS;
+	if (!parser->has_chains && options->style.format != FORMAT_TEXT)
+		overhead->chains.layout = CHAINS_NONE;
+	if (!parser->has_threshold)
+		overhead->chains.threshold = options->has_percent_limit ? overhead->percent_limit :
+									  DEFAULT_CHAIN_THRESHOLD;
+}
+
+struct error *options_parse(struct options *options, int argc, char **argv)
+{
+	struct parser parser = { .options = options };
+
+	options->overhead.chains.layout = CHAINS_GRAPH;
+	options->fail_above = NAN;
+	for (int code;
+	     (code = getopt_long(argc, argv, "+:i:s:g::Gnt:qh", long_options, NULL)) != -1;) {
+		if (code == 'h' || code == OPTION_VERSION) {
+			options->action = code == 'h' ? ACTION_HELP : ACTION_VERSION;
+			return NULL;
+		}
+		TRY(parse_option(&parser, code, argv));
+	}
+	if (optind < argc)
+		return error_misuse("unexpected argument '%s'; name a trace with -i", argv[optind]);
+	TRY(check(&parser));
+	supply_defaults(&parser);
+	return NULL;
+}
+
+void options_deinit(struct options *options)
+{
+	reading_options_deinit(&options->reader);
+	keyset_deinit(&options->keys);
+	strings_deinit(&options->baselines);
+}

@@ -1,0 +1,38 @@
+/* The command line of kt-report. */
+#pragma once
+
+#include "format/input/reader.h"
+#include "report/overhead.h"
+
+enum action {
+	ACTION_REPORT,
+	ACTION_COMPARE,
+	ACTION_HEADER,
+	ACTION_STATS,
+	ACTION_BUILDIDS,
+	ACTION_VERIFY,
+	ACTION_HELP,
+	ACTION_VERSION,
+};
+
+struct options {
+	enum action action;
+	struct reader_options reader;
+	unsigned threads;
+	struct style style;
+	struct keyset keys;
+	bool header;
+	struct overhead_options overhead;
+	bool exact_labels;
+
+	struct strings baselines;
+	double fail_above; /* percent; NAN if there is no gate */
+	bool exact_counts;
+	bool has_percent_limit;
+};
+
+/* Fills a zeroed @options, which needs options_deinit() even after an error. */
+struct error *options_parse(struct options *options, int argc, char **argv);
+void options_deinit(struct options *options);
+
+extern const char options_help[];

@@ -1,0 +1,253 @@
+#include "report/overhead.h"
+
+#include <inttypes.h>
+
+struct view {
+	const struct profile *profile;
+	const struct overhead_options *options;
+	const struct style *style;
+	struct output *output;
+	/* The same in every table, since CSV has one heading for them all. */
+	bool children, sites;
+	struct chain_options chains;
+	struct call_tree tree;
+	VEC(const struct row *) rows; /* all that are shown, by metric and then by weight */
+	size_t tables;		      /* printed so far */
+};
+
+static struct weight shown_weight(const struct view *view, const struct row *row)
+{
+	return view->children ? row->total : row->self;
+}
+
+static int compare_rows(const void *left, const void *right, void *context)
+{
+	const struct view *view = context;
+	const struct row *a = *(const struct row *const *)left;
+	const struct row *b = *(const struct row *const *)right;
+
+	if (a->root->metric != b->root->metric)
+		return COMPARE(a->root->metric, b->root->metric);
+	if (shown_weight(view, a).period != shown_weight(view, b).period)
+		return COMPARE(shown_weight(view, b).period, shown_weight(view, a).period);
+	/* Of two that tie, the one with less of its own is the caller, and goes first. */
+	return COMPARE(a->self.period, b->self.period) ?:
+		       keyset_compare(view->profile->keys, a->key, b->key);
+}
+
+static void select_rows(struct view *view)
+{
+	vec_for_each(row, &view->profile->rows) {
+		const struct metric *metric = &view->profile->metrics.items[row->root->metric];
+		struct weight weight = shown_weight(view, row);
+
+		if (weight.samples &&
+		    percent_of(weight.period, metric->total.period) >= view->options->percent_limit)
+			vec_push(&view->rows, row);
+	}
+	if (view->rows.count)
+		qsort_r(view->rows.items, view->rows.count, sizeof(*view->rows.items), compare_rows,
+			view);
+}
+
+/* The index of the first row whose metric is not before @metric. */
+static size_t first_row(const struct view *view, size_t metric)
+{
+	size_t low = 0, high = view->rows.count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (view->rows.items[middle]->root->metric < metric)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static void add_columns(const struct view *view, struct table *table)
+{
+	const struct overhead_options *options = view->options;
+	bool csv = view->style->format == FORMAT_CSV;
+
+	table_column(table, NULL, csv ? "event" : NULL, ALIGN_LEFT);
+	table_column(table, view->children ? "Children" : NULL, NULL, ALIGN_RIGHT);
+	table_column(table, view->children ? "Self" : "Overhead", NULL, ALIGN_RIGHT);
+	table_column(table, options->show_samples ? "Samples" : NULL, NULL, ALIGN_RIGHT);
+	table_column(table, options->show_period ? "Period" : NULL, NULL, ALIGN_RIGHT);
+	keyset_add_columns(view->profile->keys, table);
+	if (style_is_for_people(view->style))
+		return;
+	table_column(table, NULL, view->sites ? "site" : NULL, ALIGN_LEFT);
+	table_column(table, NULL, "samples", ALIGN_RIGHT);
+	table_column(table, NULL, "period", ALIGN_RIGHT);
+	table_column(table, NULL, csv ? "percent" : NULL, ALIGN_RIGHT);
+	table_column(table, NULL, view->children ? "children" : NULL, ALIGN_RIGHT);
+	table_column(table, NULL, view->children ? "children_samples" : NULL, ALIGN_RIGHT);
+	table_column(table, NULL, csv ? NULL : "chains", ALIGN_LEFT);
+}
+
+static bool has_chains(const struct view *view, const struct metric *metric)
+{
+	return metric->runs_with_stacks && view->chains.layout != CHAINS_NONE;
+}
+
+static void add_cells(struct view *view, const struct row *row, struct table *table)
+{
+	const struct keyset *keys = view->profile->keys;
+	const struct metric *metric = &view->profile->metrics.items[row->root->metric];
+	AUTO_BUF struct buf chains = { 0 };
+
+	table_text(table, metric->source->name);
+	table_percent(table, row->total.period, metric->total.period);
+	table_percent(table, row->self.period, metric->total.period);
+	table_number(table, row->self.samples);
+	table_number(table, row->self.period);
+	keyset_add_cells(keys, row->key, table);
+	if (style_is_for_people(view->style))
+		return;
+
+	const char *site =
+		view->sites ? keyset_value(keys, row->key, keyset_find(keys, "sym"))->site : NULL;
+
+	if (site)
+		table_text(table, site);
+	else
+		table_skip(table);
+	table_number(table, row->self.samples);
+	table_number(table, row->self.period);
+	table_percent(table, row->self.period, metric->total.period);
+	table_number(table, row->total.period);
+	table_number(table, row->total.samples);
+	if (has_chains(view, metric)) {
+		call_tree_build(&view->tree, row);
+		call_tree_json(&view->tree, &chains);
+	}
+	table_raw(table, buf_bytes(&chains));
+}
+
+static uint64_t count_cuts(const struct metric *metric)
+{
+	return metric->total.samples - metric->cuts[CUT_NONE];
+}
+
+static void print_remarks(const struct view *view, const struct metric *metric)
+{
+	const struct style *style = view->style;
+	struct buf *out = &view->output->buf;
+	uint64_t samples = metric->total.samples;
+
+	style_remark(style, out, "Samples: %" PRIu64 "  of event '%s'", samples,
+		     metric->source->name);
+	style_remark(style, out, "Event count (approx.): %" PRIu64, metric->total.period);
+	if (count_cuts(metric))
+		style_remark(style, out,
+			     "Truncated stacks: %.2f%% of the samples (%" PRIu64 "), under %s",
+			     percent_of(count_cuts(metric), samples), count_cuts(metric),
+			     NAME_TRUNCATED);
+	for (enum stack_cut cut = CUT_NONE + 1; cut < CUT_REASONS; cut++)
+		if (metric->cuts[cut])
+			style_remark(style, out, "  %.2f%%: %s",
+				     percent_of(metric->cuts[cut], samples),
+				     stack_cut_explain(cut));
+	style_remark(style, out, "%s", "");
+}
+
+static void open_json(const struct view *view, const struct metric *metric)
+{
+	struct buf *out = &view->output->buf;
+	const char *comma = "";
+
+	buf_puts(out, view->tables ? ",\n {\"name\": " : "\n {\"name\": ");
+	style_escape(view->style, out, metric->source->name);
+	buf_printf(out,
+		   ", \"samples\": %" PRIu64 ", \"period\": %" PRIu64 ", \"truncated\": %" PRIu64
+		   ", \"truncated_by\": {",
+		   metric->total.samples, metric->total.period, count_cuts(metric));
+	for (enum stack_cut cut = CUT_NONE + 1; cut < CUT_REASONS; cut++) {
+		if (!metric->cuts[cut])
+			continue;
+		buf_printf(out, "%s\"%s\": %" PRIu64, comma, stack_cut_name(cut),
+			   metric->cuts[cut]);
+		comma = ", ";
+	}
+	buf_puts(out, "}, \"rows\": ");
+}
+
+static void print_with_chains(struct view *view, const struct table *table, size_t first,
+			      size_t end)
+{
+	table_print_heading(table, &view->output->buf);
+	for (size_t i = first; i < end && output_drain(view->output); i++) {
+		table_print_row(table, i - first, &view->output->buf);
+		call_tree_build(&view->tree, view->rows.items[i]);
+		call_tree_print(&view->tree, view->output);
+	}
+	buf_putc(&view->output->buf, '\n');
+}
+
+static void print_metric(struct view *view, size_t index)
+{
+	const struct metric *metric = &view->profile->metrics.items[index];
+	AUTO_TABLE struct table table = { .style = view->style, .continued = view->tables };
+	size_t first = first_row(view, index), end = first_row(view, index + 1);
+	enum format format = view->style->format;
+
+	add_columns(view, &table);
+	for (size_t i = first; i < end; i++)
+		add_cells(view, view->rows.items[i], &table);
+	if (format == FORMAT_JSON)
+		open_json(view, metric);
+	print_remarks(view, metric);
+	if (format == FORMAT_TEXT && has_chains(view, metric))
+		print_with_chains(view, &table, first, end);
+	else
+		table_print(&table, view->output);
+	if (format == FORMAT_JSON)
+		buf_putc(&view->output->buf, '}');
+	view->tables++;
+}
+
+static bool is_shown(const struct metric *metric, const struct filter *filter)
+{
+	return metric->measure == MEASURE_PERIOD &&
+	       (metric->total.samples || filter_passes_event_name(filter, metric->source->name));
+}
+
+static void choose_columns(struct view *view, const struct filter *filter)
+{
+	const struct overhead_options *options = view->options;
+	bool stacks = false;
+
+	vec_for_each(metric, &view->profile->metrics) {
+		if (!is_shown(metric, filter))
+			continue;
+		stacks |= metric->runs_with_stacks > 0;
+		view->sites |= metric->source->kind == SOURCE_SDT;
+	}
+	view->sites &= keyset_find(view->profile->keys, "sym") >= 0;
+	view->children = options->children ? options->children == CHOICE_YES : stacks;
+	view->chains = options->chains;
+	view->chains.callee_first =
+		options->callee_first ? options->callee_first == CHOICE_YES : !view->children;
+	view->tree = (struct call_tree){ view->profile, &view->chains, .children = view->children };
+}
+
+void overhead_print(const struct profile *profile, const struct overhead_options *options,
+		    const struct filter *filter, const struct style *style, struct output *output)
+{
+	struct view view = { profile, options, style, .output = output };
+
+	choose_columns(&view, filter);
+	select_rows(&view);
+	if (style->format == FORMAT_JSON)
+		buf_puts(&output->buf, ",\n \"events\": [");
+	vec_for_each(index, &profile->metric_order)
+		if (is_shown(&profile->metrics.items[*index], filter))
+			print_metric(&view, *index);
+	if (style->format == FORMAT_JSON)
+		buf_putc(&output->buf, ']');
+	call_tree_deinit(&view.tree);
+	vec_deinit(&view.rows);
+}

@@ -1,0 +1,22 @@
+/* The main view: a table for each event, of where its samples fell. */
+#pragma once
+
+#include "report/calltree.h"
+
+enum choice {
+	CHOICE_DEFAULT,
+	CHOICE_YES,
+	CHOICE_NO,
+};
+
+struct overhead_options {
+	enum choice children;	  /* by default, if the trace has stacks */
+	enum choice callee_first; /* by default, if there is no Children column */
+	struct chain_options chains;
+	bool show_samples, show_period;
+	double percent_limit;
+};
+
+/* In JSON it is the member "events", after a comma. Events that @filter rules out are left out. */
+void overhead_print(const struct profile *profile, const struct overhead_options *options,
+		    const struct filter *filter, const struct style *style, struct output *output);

@@ -1,0 +1,123 @@
+/*
+ * What the events of a trace add up to.
+ *
+ * All stacks are merged into one forest. A root stands for a metric and an origin; below it, each
+ * node is a call from its parent, outermost first. The size of the forest follows the number of
+ * distinct stacks of functions, whatever the length of the trace. A row gathers the nodes under
+ * one root that have the same place.
+ */
+#pragma once
+
+#include "report/consumer.h"
+#include "report/keys.h"
+
+struct weight {
+	uint64_t samples, period;
+};
+
+static inline void weight_add(struct weight *sum, struct weight weight)
+{
+	sum->samples += weight.samples;
+	sum->period = add_saturating(sum->period, weight.period);
+}
+
+/* What is summed as the period. The source of syscalls has the last three. */
+enum measure {
+	MEASURE_PERIOD,
+	MEASURE_CALLS,
+	MEASURE_ERRORS,
+	MEASURE_BYTES,
+};
+
+/* One kind of event, in all the runs that recorded it under the same name. */
+struct metric {
+	const struct source *source; /* of the first such run */
+	enum measure measure;
+	uint32_t identity; /* the same in every profile that shares the keys */
+	uint32_t runs, runs_with_stacks;
+	struct weight total;
+	uint64_t cuts[CUT_REASONS]; /* samples */
+};
+
+struct root {
+	uint32_t metric; /* an index */
+	uint32_t origin;
+	uint32_t run;  /* its number, if runs are kept apart */
+	uint32_t call; /* the name of a syscall, as a text of the keys; or 0 */
+};
+
+/* Nodes refer to each other by index, and 0 is none. A root's node has no parent and no spot. */
+struct node {
+	uint32_t parent, first_child, next_sibling;
+	uint32_t spot;
+	uint32_t next_in_row;
+	bool outermost; /* no caller is in the same row */
+	struct weight self, total;
+};
+
+/* What is kept of a frame. */
+struct spot {
+	uint32_t place;
+	uint32_t label; /* a text of the keys; 0 if stacks are not kept */
+};
+
+struct row {
+	const struct root *root;
+	struct row_key key;
+	uint32_t first_node;
+	struct weight self;
+	struct weight total; /* of the stacks that pass through it, once each */
+};
+
+struct profile_options {
+	bool stacks;	   /* keep callers, and not just the innermost frame */
+	bool exact_labels; /* tell the frames of one function apart */
+	bool by_run;
+	bool syscalls;
+};
+
+/* Set the first two members and zero the rest. */
+struct profile {
+	struct keyset *keys;
+	struct profile_options options;
+
+	VEC(struct metric) metrics;
+	VEC(uint32_t) metric_order; /* their indexes in the order of -e */
+	VEC(struct node) nodes;
+	VEC(struct row) rows;
+	struct intern commands; /* of the tasks that had events */
+
+	struct intern roots;
+	VEC(uint32_t) root_nodes; /* by root id */
+	struct intern spots;
+	struct map children;   /* parent and spot, to node */
+	struct map metric_ids; /* identity, to index + 1 */
+	const struct run *last_run;
+	VEC(uint32_t) source_metrics; /* of that run */
+};
+
+struct consumer profile_consumer(struct profile *profile);
+
+/* After the scan: makes the rows and the totals. The profile refers to the runs of @summary. */
+void profile_finish(struct profile *profile, const struct trace_summary *summary);
+void profile_deinit(struct profile *profile);
+
+static inline const struct spot *profile_spot(const struct profile *profile, uint32_t node)
+{
+	return (const struct spot *)intern_key(&profile->spots, profile->nodes.items[node].spot)
+		.data;
+}
+
+/* Whether @node is a frame, as opposed to a root. */
+static inline bool profile_is_frame(const struct profile *profile, uint32_t node)
+{
+	return profile->nodes.items[node].parent;
+}
+
+/* For the consumer. */
+
+/* The index of the metric of each source of @run; one of syscalls has the next two as well. */
+const uint32_t *profile_meet_run(struct profile *profile, const struct run *run);
+uint32_t profile_add_root(struct profile *profile, struct root root);
+uint32_t profile_add_spot(struct profile *profile, struct spot spot);
+uint32_t profile_add_child(struct profile *profile, uint32_t parent, uint32_t spot);

@@ -1,0 +1,269 @@
+/*
+ * Feeds a profile. For each event a thread only adds to the sum for its context and stack. When the
+ * segment ends, each distinct stack is followed into the profile's forest once.
+ */
+#include "format/model/call.h"
+#include "format/model/signature.h"
+#include "report/profile.h"
+
+/* The events of one context that have the same stack. */
+struct sum {
+	const struct stack *stack;
+	uint32_t next; /* of the same context, as an id */
+	struct weight weight;
+	uint64_t errors, bytes; /* of syscalls; every positive result counts as bytes here */
+};
+
+struct origin {
+	struct event event; /* the first of the context */
+	uint32_t first_sum;
+};
+
+/* The sums of a context, and where one of their measures goes. */
+struct delivery {
+	uint32_t root, metric, first_sum;
+	bool has_sites;
+};
+
+/* Where a stack was last found. */
+struct sighting {
+	uint32_t root, node;
+};
+
+struct tally {
+	struct map sum_ids; /* context and stack, to index + 1 */
+	VEC(struct sum) sums;
+	VEC(uint32_t) origin_ids; /* by context */
+	VEC(struct origin) origins;
+
+	/* For the commit. The first three are indexed by the ids of handles. */
+	VEC(struct sighting) sightings;
+	VEC(uint32_t) frame_spots;
+	VEC(uint32_t) symbol_spots;
+	VEC(struct delivery) deliveries;
+	VEC(const struct stack *) path;
+};
+
+static void tally_deinit(void *data)
+{
+	struct tally *tally = data;
+
+	map_deinit(&tally->sum_ids);
+	vec_deinit(&tally->sums);
+	vec_deinit(&tally->origin_ids);
+	vec_deinit(&tally->origins);
+	vec_deinit(&tally->sightings);
+	vec_deinit(&tally->frame_spots);
+	vec_deinit(&tally->symbol_spots);
+	vec_deinit(&tally->deliveries);
+	vec_deinit(&tally->path);
+}
+
+static uint32_t add_sum(struct tally *tally, uint64_t key, const struct event *event)
+{
+	uint32_t *origin_id = vec_slot(&tally->origin_ids, event->context);
+
+	if (!*origin_id) {
+		vec_push(&tally->origins, (struct origin){ .event = *event });
+		*origin_id = tally->origins.count;
+	}
+
+	struct origin *origin = &tally->origins.items[*origin_id - 1];
+
+	vec_push(&tally->sums, (struct sum){ event->stack, .next = origin->first_sum });
+	origin->first_sum = tally->sums.count;
+	map_put(&tally->sum_ids, key, tally->sums.count);
+	return tally->sums.count;
+}
+
+/* Stacks that get the same number here are the same to the profile. */
+static uint32_t stack_key(const struct profile *profile, const struct stack *stack)
+{
+	if (!stack)
+		return 0;
+	if (profile->options.stacks)
+		return stack->handle.id;
+	return stack->frame->handle.id * CUT_REASONS + stack->cut;
+}
+
+static void tally_add(const void *context, void *data, const struct event *event)
+{
+	struct tally *tally = data;
+	uint64_t key = map_key(event->context, stack_key(context, event->stack));
+	uint32_t id = map_get(&tally->sum_ids, key) ?: add_sum(tally, key, event);
+	struct sum *sum = &tally->sums.items[id - 1];
+
+	weight_add(&sum->weight, (struct weight){ 1, event->period });
+	if (event->type != EVENT_SYSCALL || event->flags & EVENT_UNFINISHED)
+		return;
+	if (event->syscall.ret > 0)
+		sum->bytes = add_saturating(sum->bytes, event->syscall.ret);
+	else if (syscall_failed(event->syscall.ret))
+		sum->errors++;
+}
+
+static uint32_t make_spot(struct profile *profile, const struct frame *frame, bool is_site)
+{
+	struct spot spot = { .place = keyset_place(profile->keys, frame, is_site) };
+
+	if (profile->options.stacks)
+		spot.label = keyset_frame_label(profile->keys, frame,
+						is_site || profile->options.exact_labels);
+	return profile_add_spot(profile, spot);
+}
+
+static uint32_t spot_of(struct profile *profile, struct tally *tally, const struct frame *frame)
+{
+	uint32_t *spot = vec_slot(&tally->frame_spots, frame->handle.id);
+
+	if (*spot)
+		return *spot;
+	if (!frame->symbol || profile->options.exact_labels || keyset_needs_offsets(profile->keys))
+		return *spot = make_spot(profile, frame, false);
+
+	uint32_t *shared = vec_slot(&tally->symbol_spots, frame->symbol->handle.id);
+
+	if (!*shared)
+		*shared = make_spot(profile, frame, false);
+	return *spot = *shared;
+}
+
+static uint32_t add_nowhere(struct profile *profile, uint32_t parent, const char *name)
+{
+	struct spot spot = { keyset_nowhere(profile->keys, name),
+			     keyset_add_text(profile->keys, name) };
+
+	return profile_add_child(profile, parent, profile_add_spot(profile, spot));
+}
+
+/* The node of the caller of @stack, which is made along with its own callers if need be. */
+static uint32_t find_caller(struct profile *profile, struct tally *tally, uint32_t root,
+			    const struct stack *stack)
+{
+	uint32_t node = 0;
+
+	stack_for_each(caller, stack->caller) {
+		const struct sighting *sighting = vec_slot(&tally->sightings, caller->handle.id);
+
+		if (sighting->root == root) {
+			node = sighting->node;
+			break;
+		}
+		vec_push(&tally->path, caller);
+	}
+	if (!node)
+		node = stack->cut ? add_nowhere(profile, root, NAME_TRUNCATED) : root;
+	while (tally->path.count) {
+		const struct stack *caller = tally->path.items[--tally->path.count];
+
+		node = profile_add_child(profile, node, spot_of(profile, tally, caller->frame));
+		*vec_slot(&tally->sightings, caller->handle.id) = (struct sighting){ root, node };
+	}
+	return node;
+}
+
+static uint32_t find_node(struct profile *profile, struct tally *tally,
+			  const struct delivery *delivery, const struct stack *stack)
+{
+	uint32_t parent = delivery->root;
+
+	if (!stack)
+		return add_nowhere(profile, parent, NAME_UNKNOWN);
+	if (profile->options.stacks)
+		parent = find_caller(profile, tally, parent, stack);
+	return profile_add_child(profile, parent,
+				 delivery->has_sites ? make_spot(profile, stack->frame, true) :
+						       spot_of(profile, tally, stack->frame));
+}
+
+static struct weight weigh(const struct sum *sum, enum measure measure)
+{
+	switch (measure) {
+	case MEASURE_CALLS:
+		return (struct weight){ sum->weight.samples, sum->weight.samples };
+	case MEASURE_ERRORS:
+		return (struct weight){ sum->errors, sum->errors };
+	case MEASURE_BYTES:
+		return (struct weight){ sum->bytes ? sum->weight.samples : 0, sum->bytes };
+	default:
+		return sum->weight;
+	}
+}
+
+static void deliver(struct profile *profile, struct tally *tally, const struct delivery *delivery)
+{
+	struct metric *metric = &profile->metrics.items[delivery->metric];
+
+	for (uint32_t id = delivery->first_sum; id; id = tally->sums.items[id - 1].next) {
+		const struct sum *sum = &tally->sums.items[id - 1];
+		struct weight weight = weigh(sum, metric->measure);
+
+		if (!weight.samples)
+			continue;
+
+		uint32_t node = find_node(profile, tally, delivery, sum->stack);
+
+		weight_add(&profile->nodes.items[node].self, weight);
+		metric->cuts[sum->stack ? sum->stack->cut : CUT_NONE] += weight.samples;
+	}
+}
+
+static void plan_deliveries(struct profile *profile, struct tally *tally,
+			    const struct origin *origin)
+{
+	const struct event *event = &origin->event;
+	struct root root = {
+		.metric = profile_meet_run(profile, event->run)[event->schema->source],
+		.origin = keyset_origin(profile->keys, event),
+		.run = profile->options.by_run ? event->run->number : 0,
+	};
+	unsigned measures = 1;
+
+	intern_string(&profile->commands, event->task->comm);
+	if (event_source(event)->kind == SOURCE_SYSCALLS) {
+		root.call = keyset_add_text(profile->keys, event->schema->name);
+		measures = signature_counts_bytes(event->schema->detail) ? 3 : 2;
+	}
+	for (; measures--; root.metric++)
+		vec_push(&tally->deliveries,
+			 (struct delivery){ profile_add_root(profile, root), root.metric,
+					    origin->first_sum, event->type == EVENT_SDT });
+}
+
+static int compare_deliveries(const void *left, const void *right)
+{
+	const struct delivery *a = left, *b = right;
+
+	return COMPARE(a->root, b->root) ?: COMPARE(a->first_sum, b->first_sum);
+}
+
+static void tally_commit(void *context, void *data, const struct segment *segment)
+{
+	struct profile *profile = context;
+	struct tally *tally = data;
+
+	keyset_settle(profile->keys, segment_run(segment));
+	vec_for_each(origin, &tally->origins)
+		plan_deliveries(profile, tally, origin);
+	/* A sighting holds for one root, so each root is finished before the next. */
+	vec_sort(&tally->deliveries, compare_deliveries);
+	vec_for_each(delivery, &tally->deliveries)
+		deliver(profile, tally, delivery);
+
+	map_clear(&tally->sum_ids);
+	tally->sums.count = tally->origin_ids.count = tally->origins.count = 0;
+	tally->sightings.count = tally->frame_spots.count = tally->symbol_spots.count = 0;
+	tally->deliveries.count = 0;
+}
+
+struct consumer profile_consumer(struct profile *profile)
+{
+	return (struct consumer){
+		.context = profile,
+		.types = TYPES_SAMPLED | (profile->options.syscalls ? TYPE_BIT(EVENT_SYSCALL) : 0),
+		.tally_size = sizeof(struct tally),
+		.add = tally_add,
+		.commit = tally_commit,
+		.tally_deinit = tally_deinit,
+	};
+}
