@@ -5,6 +5,7 @@
 #include "format/cli/reading.h"
 #include "report/archive.h"
 #include "report/buildids.h"
+#include "report/gate/gate.h"
 #include "report/notices.h"
 #include "report/options.h"
 
@@ -118,7 +119,7 @@ static struct error *act(struct options *options, struct output *output, enum ex
 		buf_puts(&output->buf, "kt-report " KT_VERSION "\n");
 		return NULL;
 	case ACTION_COMPARE:
-		return error_new("comparison is not built yet");
+		return gate_run(options, output, status);
 	default:
 		return show(options, output, status);
 	}

@@ -211,8 +211,7 @@ static void print_metric(struct view *view, size_t index)
 
 static bool is_shown(const struct metric *metric, const struct filter *filter)
 {
-	return metric->measure == MEASURE_PERIOD &&
-	       (metric->total.samples || filter_passes_event_name(filter, metric->source->name));
+	return metric->measure == MEASURE_PERIOD && metric_is_selected(metric, filter);
 }
 
 static void choose_columns(struct view *view, const struct filter *filter)

@@ -39,6 +39,12 @@ struct metric {
 	uint64_t cuts[CUT_REASONS]; /* samples */
 };
 
+/* Whether --event leaves it in. A name may also select events by their schema. */
+static inline bool metric_is_selected(const struct metric *metric, const struct filter *filter)
+{
+	return metric->total.samples || filter_passes_event_name(filter, metric->source->name);
+}
+
 struct root {
 	uint32_t metric; /* an index */
 	uint32_t origin;

@@ -1,0 +1,109 @@
+/* Finds, for each regression, the call path whose cost in a run has grown the most. */
+#include "report/gate/comparison.h"
+
+/* Paths are shared by both sides and all their runs. Path 0 is the empty one. */
+struct path {
+	uint32_t parent, label;
+};
+
+/* What one path adds to one finding. */
+struct share {
+	uint32_t finding, path;
+	double growth;
+};
+
+struct search {
+	struct comparison *comparison;
+	struct intern paths;
+	struct map share_ids; /* finding and path, to index + 1 */
+	VEC(struct share) shares;
+};
+
+static void add_growth(struct search *search, uint32_t finding, uint32_t path, double growth)
+{
+	if (!finding ||
+	    search->comparison->findings.items[finding - 1].verdict != VERDICT_REGRESSION)
+		return;
+
+	uint32_t id = map_get(&search->share_ids, map_key(finding, path));
+
+	if (!id) {
+		vec_push(&search->shares, (struct share){ finding, path, 0 });
+		id = search->shares.count;
+		map_put(&search->share_ids, map_key(finding, path), id);
+	}
+	search->shares.items[id - 1].growth += growth;
+}
+
+/* The path of every node, for the caller to free. A parent comes before its children. */
+static uint32_t *find_paths(struct search *search, const struct profile *profile)
+{
+	uint32_t *paths = mem_zalloc(profile->nodes.count + 1, sizeof(*paths));
+
+	for (uint32_t node = 1; node < profile->nodes.count; node++) {
+		if (!profile_is_frame(profile, node))
+			continue;
+
+		struct path path = { paths[profile->nodes.items[node].parent],
+				     profile_spot(profile, node)->label };
+
+		paths[node] = intern_add(&search->paths, bytes_of(&path, sizeof(path)), NULL);
+	}
+	return paths;
+}
+
+static void add_side(struct search *search, enum side side)
+{
+	const struct comparison *comparison = search->comparison;
+	const struct trial *trial = &comparison->sides[side];
+	const struct profile *profile = &trial->profile;
+	AUTO_FREE uint32_t *paths = find_paths(search, profile);
+	double scale = (side == SIDE_NEW ? 1 : -1) / (double)trial->summary->runs.count;
+
+	for (size_t i = 0; i < profile->rows.count; i++) {
+		const struct row *row = &profile->rows.items[i];
+		struct row_findings findings = trial->row_findings.items[i];
+		bool children = comparison_counts_children(comparison, row);
+
+		for (uint32_t at = row->first_node; at; at = profile->nodes.items[at].next_in_row) {
+			const struct node *node = &profile->nodes.items[at];
+			uint64_t cost = children ? node->total.period : node->self.period;
+
+			add_growth(search, findings.total, paths[at],
+				   scale * (double)node->self.period);
+			if (!children || node->outermost)
+				add_growth(search, findings.own, paths[at], scale * (double)cost);
+		}
+	}
+}
+
+static void set_path(const struct search *search, struct finding *finding, uint32_t id)
+{
+	while (id) {
+		const struct path *path = (const struct path *)intern_key(&search->paths, id).data;
+
+		vec_push(&finding->path, path->label);
+		id = path->parent;
+	}
+}
+
+void comparison_find_culprits(struct comparison *comparison)
+{
+	if (comparison->verdict != VERDICT_REGRESSION)
+		return;
+
+	struct search search = { .comparison = comparison };
+	AUTO_FREE struct share *best = mem_zalloc(comparison->findings.count, sizeof(*best));
+
+	add_side(&search, SIDE_BASELINE);
+	add_side(&search, SIDE_NEW);
+	vec_for_each(share, &search.shares)
+		if (share->growth > best[share->finding - 1].growth)
+			best[share->finding - 1] = *share;
+	for (size_t i = 0; i < comparison->findings.count; i++)
+		if (comparison->findings.items[i].metric->runs_with_stacks)
+			set_path(&search, &comparison->findings.items[i], best[i].path);
+	intern_deinit(&search.paths);
+	map_deinit(&search.share_ids);
+	vec_deinit(&search.shares);
+}

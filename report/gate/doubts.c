@@ -1,0 +1,157 @@
+/* What is wrong with the runs themselves, whatever their costs say. */
+#include "report/gate/comparison.h"
+
+static const char *const side_names[SIDES] = { "baseline", "new" };
+
+static bool is_damaged(const struct run *run)
+{
+	return run->damaged || !run->ended;
+}
+
+static bool is_salvaged(const struct run *run)
+{
+	return run->totals.salvaged;
+}
+
+static bool is_lossy(const struct run *run)
+{
+	return run->totals.lost;
+}
+
+static bool is_throttled(const struct run *run)
+{
+	return run->totals.throttles;
+}
+
+static bool has_failed(const struct run *run)
+{
+	return run->ended && run->totals.exit_status > 0;
+}
+
+/* Each makes a run look cheaper than it was. */
+static const struct flaw {
+	bool (*applies)(const struct run *run);
+	const char *what, *remedy;
+} flaws[] = {
+	{ is_damaged, "damaged or cut short", "see kt-report --verify" },
+	{ is_salvaged, "salvaged from a damaged trace", "record again" },
+	{ is_lossy, "events were lost", "record with a larger -m or a lower rate" },
+	{ is_throttled, "sampling was throttled", "record with a lower -F" },
+	{ has_failed, "the command failed", "it must exit with status 0" },
+};
+
+static void find_flaw(struct comparison *comparison, enum side side, const struct flaw *flaw)
+{
+	const struct trace_summary *summary = comparison->sides[side].summary;
+	const struct run *first = NULL;
+	size_t count = 0;
+
+	vec_for_each(run, &summary->runs) {
+		if (!flaw->applies(*run))
+			continue;
+		first = first ?: *run;
+		count++;
+	}
+	if (first)
+		lines_add(&comparison->doubts, "%s, %zu of %zu runs (first: run %u): %s; %s",
+			  side_names[side], count, summary->runs.count, first->number, flaw->what,
+			  flaw->remedy);
+}
+
+/* Copies of a run agree perfectly, and would make any difference look significant. */
+static void find_copies(struct comparison *comparison, enum side side)
+{
+	AUTO(map_deinit) struct map numbers = { 0 };
+
+	vec_for_each(run, &comparison->sides[side].summary->runs) {
+		uint32_t earlier = map_get(&numbers, (*run)->id);
+
+		if (earlier) {
+			lines_add(&comparison->doubts,
+				  "%s: runs %u and %u are the same recording; give each run once",
+				  side_names[side], earlier, (*run)->number);
+			comparison->unfair = true;
+			return;
+		}
+		map_put(&numbers, (*run)->id, (*run)->number);
+	}
+}
+
+static void inspect_side(struct comparison *comparison, enum side side)
+{
+	const struct trial *trial = &comparison->sides[side];
+	size_t doubts = comparison->doubts.count;
+	bool stray_damage = false, has_events = false;
+
+	vec_for_each(damage, &trial->summary->damage)
+		stray_damage |= !damage->run || !is_damaged(damage->run);
+	vec_for_each(metric, &trial->profile.metrics)
+		has_events |= metric->total.samples > 0;
+	if (stray_damage)
+		lines_add(&comparison->doubts, "%s: the trace is damaged; see kt-report --verify",
+			  side_names[side]);
+	if (!has_events)
+		lines_add(&comparison->doubts, "%s: there are no events to compare",
+			  side_names[side]);
+	for (size_t i = 0; i < ARRAY_SIZE(flaws); i++)
+		find_flaw(comparison, side, &flaws[i]);
+	/* A new side that is too cheap and still costs more has regressed all the same. */
+	if (side == SIDE_BASELINE && comparison->doubts.count > doubts)
+		comparison->unfair = true;
+	find_copies(comparison, side);
+}
+
+static const char *cpu_model_of(const struct run *run)
+{
+	return run->cpu_model;
+}
+
+static const char *kernel_of(const struct run *run)
+{
+	return run->kernel;
+}
+
+static const char *scope_of(const struct run *run)
+{
+	return run->flags & RUN_SYSTEM_WIDE ? "system-wide" : "chosen tasks";
+}
+
+static const char *extent_of(const struct run *run)
+{
+	return run->flags & RUN_FILTERED ? "cut by a filter" : "whole";
+}
+
+/* Adds a line if @trait is not the same in every run of both sides. */
+static bool find_difference(const struct comparison *comparison, struct strings *lines,
+			    const char *name, const char *(*trait)(const struct run *))
+{
+	const char *first = NULL;
+
+	for (enum side side = 0; side < SIDES; side++) {
+		vec_for_each(run, &comparison->sides[side].summary->runs) {
+			first = first ?: trait(*run);
+			if (!strcmp(first, trait(*run)))
+				continue;
+			lines_add(lines, "the runs differ in %s: '%s' and '%s'", name, first,
+				  trait(*run));
+			return true;
+		}
+	}
+	return false;
+}
+
+void comparison_inspect_runs(struct comparison *comparison)
+{
+	const struct trace_summary *new = comparison->sides[SIDE_NEW].summary;
+
+	inspect_side(comparison, SIDE_BASELINE);
+	inspect_side(comparison, SIDE_NEW);
+	find_difference(comparison, &comparison->warnings, "CPU model", cpu_model_of);
+	find_difference(comparison, &comparison->warnings, "kernel", kernel_of);
+	comparison->unfair |= find_difference(comparison, &comparison->doubts, "scope", scope_of);
+	if (find_difference(comparison, &comparison->doubts, "extent", extent_of))
+		comparison->unfair = true;
+	else if (new->runs.count &&new->runs.items[0]->flags & RUN_FILTERED)
+		lines_add(&comparison->warnings,
+			  "both sides were cut by a filter, which must have been the same one");
+}
