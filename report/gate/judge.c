@@ -51,7 +51,11 @@ static void judge_finding(const struct gate_options *options, struct finding *fi
 		finding->trend = TREND_DOWN;
 }
 
-/* How many runs a side would decide @finding if its means and variances held; 0 if none would. */
+/*
+ * How many runs a side should decide @finding if its means hold; 0 if none would. With just
+ * enough for the variances that were seen, half of all attempts would fall short. Doubling them
+ * makes that about one in five.
+ */
 static size_t runs_to_decide(const struct finding *finding, double level, double threshold)
 {
 	struct series sides[SIDES] = { finding->sides[0], finding->sides[1] };
@@ -59,6 +63,8 @@ static size_t runs_to_decide(const struct finding *finding, double level, double
 
 	if (fewest < 2)
 		return MAX(most, RUNS_SUGGESTED);
+	sides[0].variance *= 2;
+	sides[1].variance *= 2;
 	for (size_t runs = MAX(most, fewest + 1); runs <= RUNS_MOST; runs += 1 + runs / 20) {
 		sides[0].runs = sides[1].runs = runs;
 
