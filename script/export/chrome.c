@@ -2,6 +2,7 @@
 #include "format/base/intern.h"
 #include "script/export/exports.h"
 #include "script/json.h"
+#include "script/snippets.h"
 
 /* Above any real pid. The tasks of later runs are numbered from here, to keep them apart. */
 #define FIRST_MADE_UP_ID (1 << 22)
@@ -16,6 +17,8 @@ struct chrome {
 	struct map ids;
 	struct map threads, processes; /* a hash of the name that was last written */
 
+	uint64_t segment;
+	struct snippets frames;
 	struct buf text;
 };
 
@@ -81,21 +84,40 @@ static void name_task(struct chrome *chrome, const struct event *event)
 	put_name(chrome, "thread_name", event, task->tid);
 }
 
-/* One string, a frame to a line, which a viewer stores once however often it comes. */
-static void put_stack(struct chrome *chrome, struct json_args *args, const struct stack *stack)
+/* As part of a JSON string. */
+static void format_frame(struct chrome *chrome, struct buf *out, const struct frame *frame)
 {
+	AUTO_BUF struct buf quoted = { 0 };
 	struct buf *text = &chrome->text;
 
 	text->size = 0;
-	stack_for_each(node, stack) {
-		text_plain(text, bytes_of_string(frame_symbol_name(node->frame)));
-		buf_puts(text, " (");
-		text_plain(text, bytes_of_string(module_name(node->frame->module)));
-		buf_puts(text, node->caller ? ")\n" : ")");
+	text_plain(text, bytes_of_string(frame_symbol_name(frame)));
+	buf_puts(text, " (");
+	text_plain(text, bytes_of_string(module_name(frame->module)));
+	buf_putc(text, ')');
+	text_json(&quoted, buf_bytes(text));
+	buf_put(out, quoted.data + 1, quoted.size - 2);
+}
+
+/* One string, a frame to a line, which a viewer stores once however often it comes. */
+static void put_stack(struct chrome *chrome, struct buf *out, const struct event *event)
+{
+	if (chrome->segment != event->segment) {
+		chrome->segment = event->segment;
+		snippets_clear(&chrome->frames);
 	}
-	if (stack->cut)
-		buf_puts(text, "\n" NAME_TRUNCATED);
-	text_json(json_args_key(args, "call_stack"), buf_bytes(text));
+	buf_putc(out, '"');
+	stack_for_each(node, event->stack) {
+		size_t start = out->size;
+
+		if (!snippets_copy(&chrome->frames, node->frame->handle.id, out)) {
+			format_frame(chrome, out, node->frame);
+			snippets_keep(&chrome->frames, node->frame->handle.id, out, start);
+		}
+		if (node->caller)
+			buf_puts(out, "\\n");
+	}
+	buf_puts(out, event->stack->cut ? "\\n" NAME_TRUNCATED "\"" : "\"");
 }
 
 static void put_args(struct chrome *chrome, const struct event *event)
@@ -113,7 +135,7 @@ static void put_args(struct chrome *chrome, const struct event *event)
 		buf_signed(json_args_key(args, "ret"), event->syscall.ret);
 	}
 	if (event->stack)
-		put_stack(chrome, args, event->stack);
+		put_stack(chrome, json_args_key(args, "call_stack"), event);
 	buf_puts(chrome->out, "}}");
 }
 
@@ -194,6 +216,7 @@ static void chrome_destroy(void *sink)
 	map_deinit(&chrome->ids);
 	map_deinit(&chrome->threads);
 	map_deinit(&chrome->processes);
+	snippets_deinit(&chrome->frames);
 	buf_deinit(&chrome->text);
 	free(chrome);
 }

@@ -568,16 +568,30 @@ class Page {
 	}
 }
 
+/** @param {Tree} tree @returns {string[]} a sentence for each thing that cannot be shown */
+function findGaps(tree) {
+	if (!tree.events.length)
+		return ["There are no events."];
+	if (!tree.data.differential)
+		return [];
+
+	const sides = [NEW, BASELINE].map((side) => new Totals(tree, side, ALL_THREADS));
+
+	return tree.events.filter((event) => sides.some((totals) => !totals.count[event]))
+		.map((event) => `Only one side has ${tree.name(event)}.`);
+}
+
 function main() {
 	/** @type {Data} */
 	const data = JSON.parse(element("data").textContent);
-	const caveats = data.sums.length ? data.caveats : ["There are no events.", ...data.caveats];
+	const tree = new Tree(data);
+	const caveats = [...findGaps(tree), ...data.caveats];
 
 	element("title").textContent = document.title;
 	element("caveats").textContent = caveats.join(" ");
 	element("caveats").hidden = !caveats.length;
 	if (data.sums.length)
-		new Page(new Tree(data));
+		new Page(tree);
 }
 
 main();

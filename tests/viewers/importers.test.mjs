@@ -1,0 +1,91 @@
+// speedscope and Chromium's own trace viewer read what kt-script writes of real recordings.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import { after, test } from "node:test";
+import { Browser, build, packages, shell } from "./support.mjs";
+
+const browser = await Browser.start();
+const asRoot = { skip: process.getuid() !== 0 && "needs root" };
+
+after(() => browser.stop());
+
+/** The profile as speedscope understood it, from its own export. */
+async function throughSpeedscope(file) {
+	const base64 = fs.readFileSync(file, "base64");
+
+	await browser.open(`file://${packages}/speedscope/dist/release/index.html`);
+	await browser.until("window.speedscope");
+	await browser.evaluate(`speedscope.loadFileFromBase64("${file}", "${base64}")`);
+	await browser.until("document.body.innerText.includes('Left Heavy')");
+	await browser.evaluate(`{
+		URL.createObjectURL = (blob) => { window.saved = blob; return "#"; };
+		[...document.querySelectorAll("div")].findLast((div) => /Export$/.test(div.innerText)).click();
+	}`);
+	await browser.until("window.saved");
+	return JSON.parse(await browser.evaluate("saved.text()"));
+}
+
+function stacksOf({ shared, profiles: [{ events }] }) {
+	const stack = [], weights = new Map();
+	let last = 0;
+
+	for (const { type, frame, at } of events) {
+		if (stack.length && at > last)
+			weights.set(stack.join(";"), (weights.get(stack.join(";")) ?? 0) + at - last);
+		last = at;
+		if (type === "O")
+			stack.push(shared.frames[frame].name);
+		else
+			stack.pop();
+	}
+	return weights;
+}
+
+test("speedscope reads folded stacks, with every weight", async () => {
+	shell(`kt-record -q -g ${build}/workloads/spin 100; kt-script --format folded -o folded.txt`);
+
+	const read = [...stacksOf(await throughSpeedscope("folded.txt"))].map((pair) => pair.join(" "));
+
+	assert.deepEqual(read.sort(), fs.readFileSync("folded.txt", "utf8").trim().split("\n").sort());
+});
+
+test("speedscope takes the text for perf script's", async () => {
+	shell(`kt-record -q -g ${build}/workloads/spin 100; kt-script -o script.txt`);
+
+	const stacks = [...stacksOf(await throughSpeedscope("script.txt")).keys()];
+
+	assert.ok(stacks.some((stack) => stack.endsWith(";main;work;render;blend")), stacks.join("\n"));
+});
+
+test("the trace viewer shows syscalls as slices, and the rest as instants", asRoot, async () => {
+	shell(`kt-record -q --syscalls -e cpu-clock,sched:sched_process_exec -- \\
+			sh -c 'echo hello >/dev/null; exec ${build}/workloads/spin 50 2'
+		kt-script --format chrome -o trace.json`);
+
+	const events = shell("kt-script --format jsonl").trim().split("\n").map((line) => JSON.parse(line));
+
+	await browser.open("chrome://tracing");
+	await browser.until("window.tr?.importer?.Import");
+
+	const { warnings, slices } = await browser.evaluate(`{
+		const model = new tr.Model();
+
+		new tr.importer.Import(model).importTraces([${JSON.stringify(fs.readFileSync("trace.json", "utf8"))}]);
+		({
+			warnings: model.importWarnings.map((warning) => warning.message),
+			slices: model.getAllThreads().flatMap((thread) => thread.sliceGroup.slices.map(
+				({ title, category, args, duration }) =>
+					({ title, category, args, duration, thread: thread.name }))),
+		})
+	}`);
+	const write = slices.find((slice) => slice.title === "write" && slice.category === "syscall");
+
+	assert.deepEqual(warnings, []);
+	assert.equal(slices.length, events.length);
+	assert.deepEqual([write.args.buf, write.args.ret], ["hello\n", 6]);
+	assert.equal(Math.round(write.duration * 1e6),
+		events.find((event) => event.event === "write").duration);
+	assert.ok(slices.some((slice) => slice.category === "tracepoint" &&
+		slice.args.filename.endsWith("/spin")));
+	assert.ok(slices.some((slice) => slice.title === "parse" && slice.thread === "spin"));
+});
