@@ -3,7 +3,7 @@
 load common
 load forge
 
-FLAMEGRAPH_PL=/usr/share/perl5/Devel/NYTProf/flamegraph.pl
+FLAMEGRAPH_PL=$(command -v flamegraph.pl || echo /usr/share/perl5/Devel/NYTProf/flamegraph.pl)
 
 pprof() {
 	GOCACHE=$PWD/home/go go tool pprof -symbolize=none "$@"
