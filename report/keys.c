@@ -2,13 +2,14 @@
 
 #include "report/stable.h"
 
-/* What a key makes of an event or a frame. Drafts that agree in all but @owner are one value. */
+/* What a key makes of an event or a frame. Drafts that agree in all but the owner are one value. */
 struct draft {
 	const char *name;
 	int64_t number;
 	const char *label; /* NULL if it is the name or the number */
 	const char *site;
 	const char *owner; /* the command that a number is shown with; the latest one wins */
+	bool stands_in;	   /* @owner serves only until there is a better one */
 };
 
 struct frame_query {
@@ -43,7 +44,10 @@ static struct draft comm_of(const struct event *event)
 
 static struct draft pid_of(const struct event *event)
 {
-	return numbered(event->task->pid, event->task->comm);
+	struct draft draft = numbered(event->task->pid, event->task->comm);
+
+	draft.stands_in = event->task->tid != event->task->pid;
+	return draft;
 }
 
 static struct draft tid_of(const struct event *event)
@@ -238,7 +242,7 @@ static uint32_t add_value(struct keyset *set, size_t position, struct draft draf
 		*value = identity.value;
 		value->label = value->label ?: value->name;
 	}
-	if (!draft.name && (added || draft.owner)) {
+	if (!draft.name && (added || (draft.owner && !draft.stands_in))) {
 		buf_signed(&set->scratch, draft.number);
 		if (draft.owner)
 			buf_printf(&set->scratch, ":%s", named(draft.owner).name);

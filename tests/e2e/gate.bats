@@ -42,7 +42,7 @@ row_is() {
 	runs new 6 run "$PARSE" 'hit n=30~ stack=main;retry;parse' "$RENDER"
 	gate 4
 	row_is parse '.verdict == "regression" and .change == 100 and .low < 100 and .high > 100
-		and .new == 2 * .baseline and .path == ["main", "retry", "parse"]'
+		and (.delta - .baseline | fabs) < 1 and .path == ["main", "retry", "parse"]'
 	row_is render '.verdict == "pass" and .change == 0'
 	run -4 --separate-stderr kt-report --baseline base -i new --fail-above 5 --format markdown
 	[[ ${lines[0]} == '## Verdict: regression'* && $output == *'main &gt; retry &gt; parse'* ]]

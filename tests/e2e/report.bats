@@ -95,7 +95,7 @@ END
 	fabricate <<-'END'
 		run
 		hit n=6 stack=main;a;leaf+4
-		hit n=3 stack=main;b%3bc;leaf+8
+		hit n=3 stack=main;b%253bc;leaf+8
 		hit n=1 stack=main;other
 	END
 	prints -q -t, -s sym --no-children -g folded,20 <<-'END'
@@ -149,7 +149,8 @@ END
 		tid: 201, dso: "[kernel.kallsyms]", sym: "schedule", cgroup: "/web", cpu: 3, host: "alpha",
 		run: 1, samples: 1, period: 250000}]'
 	json_is "$(json -s cgroup,cpu)" '.events[0].rows[0] | .cgroup == "[unknown]" and .cpu == "[unknown]"'
-	kt-report -s tid | grep -F ' 201:other'
+	printf 'run\nhit comm=sh\nhit comm=app\nhit tid=101 comm=worker\n' | fabricate
+	kt-report -s pid,tid | grep -E ' 100:app +101:worker$'
 }
 
 @test "report: frames without a symbol are offsets in text and one row in JSON" {

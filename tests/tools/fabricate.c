@@ -1,7 +1,7 @@
 /*
  * fabricate < SCRIPT > TRACE: writes a trace whose every number a test has chosen.
  *
- * A line is a verb and KEY=VALUE words; %XX in a value is a byte.
+ * A line is a verb and KEY=VALUE words; %XX in a value is a byte. A frame is unescaped once more.
  *
  *   run       host kernel cpu label note flags status salvaged, and events=NAME/KIND,... where
  *             KIND is clock, flat (a clock without stacks), hits, sdt or syscalls
@@ -117,6 +117,9 @@ static const struct frame *make_frame(struct arena *arena, char *spec)
 	struct module *module = arena_new(arena, struct module);
 	struct symbol *symbol = arena_new(arena, struct symbol);
 	struct frame *frame = arena_new(arena, struct frame);
+
+	unescape(spec);
+
 	const char *path = strchr(spec, '!') ? strsep(&spec, "!") : "/bin/app";
 	const char *name = strsep(&spec, "+");
 	bool known = strcmp(name, "?");
