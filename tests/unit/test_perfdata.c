@@ -240,6 +240,8 @@ static void every_choice_of_fields_and_attr_size_is_read(UNUSED void **state)
 						      .ip = 0x1000 + random_below(&seed, 1 << 30),
 						      .cpu = random_below(&seed, 256),
 						      .cgroup = 1 + random_below(&seed, 1000) };
+			add_record(&builder, PERF_RECORD_CGROUP,
+				   WORDS(written[i].cgroup, '/', 0, 0, 0, 0, 0, 0));
 			add_sample(&builder, written[i]);
 		}
 
