@@ -56,16 +56,12 @@ static struct error *begin_run(struct converter *converter)
 
 	perf_meta_finish(meta, converter->earliest);
 	TRY(trace_writer_begin_run(converter->writer, meta->run));
-	converter->translator = (struct perf_translator){
-		.meta = meta,
-		.findings = converter->findings,
-		.resolver = resolver_create(&(struct resolver_options){
-			.writer = converter->writer,
-			.run = meta->run,
-			.symfs = converter->options->symfs,
-			.warner = converter->options->warner,
-		}),
-	};
+	converter->translator.resolver = resolver_create(&(struct resolver_options){
+		.writer = converter->writer,
+		.run = meta->run,
+		.symfs = converter->options->symfs,
+		.warner = converter->options->warner,
+	});
 	return NULL;
 }
 
@@ -118,6 +114,8 @@ static struct error *add_kernel_record(struct converter *converter,
 	struct sorter *sorter = &converter->sorter;
 	size_t allowed = converter->options->sort_memory ?: SORT_MEMORY;
 
+	if (record->type == PERF_RECORD_COMM)
+		perf_translator_preview(&converter->translator, record);
 	perf_block_hold(perf_block_of(record->bytes.data));
 	sorter_add(sorter, sort_key(converter, record), (void *)record->bytes.data);
 	while (sorter_count(sorter) &&
@@ -212,6 +210,7 @@ struct error *perf_data_convert(const struct perf_convert_options *options,
 			  .consumer = options->out,
 			  .meta = &converter.meta,
 			  .findings = findings },
+		.translator = { .meta = &converter.meta, .findings = findings },
 		.records = { .file = &converter.file,
 			     .pool = &converter.pool,
 			     .idle = flush,

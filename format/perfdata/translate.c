@@ -6,6 +6,8 @@
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 #define MISC_DROPPED_BY_FILTER (1 << 15)
 
+#define NAMED UINTPTR_MAX
+
 static void reject(struct perf_translator *translator, const struct perf_record *record,
 		   const char *cause)
 {
@@ -62,6 +64,41 @@ static void adjust_chain(struct perf_translator *translator, const struct perf_e
 		*chain = chain_from_calls(&translator->chain, *chain, extras->branches);
 	else if (!stack->chain_limit && ends_at_default_limit(*chain))
 		stack->chain_limit = PERF_MAX_STACK_DEPTH;
+}
+
+void perf_translator_preview(struct perf_translator *translator, const struct perf_record *record)
+{
+	struct cursor in = cursor_over(record->bytes);
+
+	cursor_take(&in, PERF_RECORD_HEADER_SIZE + 4);
+
+	uint32_t tid = cursor_u32(&in);
+	const char *comm = cursor_cstring(&in);
+
+	if (tid && cursor_ok(&in) && !map_get(&translator->naming, tid))
+		map_put(&translator->naming, tid, intern_string(&translator->names, comm));
+}
+
+/*
+ * Old versions of perf do not name their command, whose first samples come from within its exec.
+ * Like perf report, give those the first name that the thread is known by.
+ */
+static struct error *name_in_advance(struct perf_translator *translator,
+				     const struct raw_event *sample)
+{
+	uintptr_t name = map_get(&translator->naming, (uint32_t)sample->tid);
+
+	if (likely(!name || name == NAMED))
+		return NULL;
+	map_put(&translator->naming, (uint32_t)sample->tid, NAMED);
+	return resolver_add(translator->resolver,
+			    &(struct raw_event){ .type = RAW_COMM,
+						 .flags = EVENT_SYNTHESIZED,
+						 .pid = sample->pid,
+						 .tid = sample->tid,
+						 .cpu = sample->cpu,
+						 .time = sample->time,
+						 .comm = intern_text(&translator->names, name) });
 }
 
 static struct error *add_sample(struct perf_translator *translator, const struct perf_event *event,
@@ -145,6 +182,15 @@ static bool count_loss(struct perf_translator *translator, const struct perf_rec
 	return raw->lost.count;
 }
 
+static void complete_mapping(const struct perf_translator *translator, struct raw_mmap *map)
+{
+	if (!map->build_id.size)
+		map->build_id = perf_meta_build_id(translator->meta, map);
+	/* Old kernels give its address here. */
+	if (!strcmp(map->path, "[vdso]"))
+		map->offset = 0;
+}
+
 /* Completes a record that is not a sample. False if there is nothing in it to resolve. */
 static bool complete(struct perf_translator *translator, const struct perf_record *record,
 		     const struct perf_event *event, struct raw_event *raw, uint64_t id)
@@ -164,8 +210,10 @@ static bool complete(struct perf_translator *translator, const struct perf_recor
 		raw->schema = event->schema.name ? &event->schema : NULL;
 		return raw->type == RAW_THROTTLE || count_loss(translator, record, raw);
 	}
-	if (raw->type == RAW_MMAP && !raw->mmap.build_id.size)
-		raw->mmap.build_id = perf_meta_build_id(translator->meta, &raw->mmap);
+	if (raw->type == RAW_MMAP)
+		complete_mapping(translator, &raw->mmap);
+	if (raw->type == RAW_COMM || raw->type == RAW_FORK)
+		map_put(&translator->naming, (uint32_t)raw->tid, NAMED);
 	if (!raw->time && event->attr.sample_id_all && event->attr.sample_type & PERF_SAMPLE_TIME)
 		raw->flags |= EVENT_SYNTHESIZED;
 	return true;
@@ -194,6 +242,7 @@ struct error *perf_translate(struct perf_translator *translator, const struct pe
 	if (raw.type != RAW_MEASURED)
 		return resolver_add(translator->resolver, &raw);
 
+	TRY(name_in_advance(translator, &raw));
 	adjust_chain(translator, &event->attr, &raw.stack, &extras);
 	if (extras.read.size && event->attr.read_format & PERF_FORMAT_ID)
 		return add_readings(translator, event, &raw, extras.read);
@@ -205,4 +254,6 @@ void perf_translator_deinit(struct perf_translator *translator)
 	intern_deinit(&translator->counters);
 	vec_deinit(&translator->readings);
 	buf_deinit(&translator->chain);
+	map_deinit(&translator->naming);
+	intern_deinit(&translator->names);
 }
