@@ -223,7 +223,7 @@ static struct error *open_file_mode(struct perf_file *file, uint64_t header_size
 	TRY(read_header(file, header_size, &header));
 	if (has_feature(&header, FEATURE_DIR_FORMAT))
 		return error_new(
-			"%s is one part of a perf.data folder, as perf record --threads writes; join the parts with perf inject -i FOLDER -o FILE",
+			"%s is one part of a perf.data folder, as perf record --threads writes; pipe `perf inject -i FOLDER -o-` into -i-",
 			file->name);
 	TRY(read_events(file, &header));
 	file->unfinished = !header.data.size;

@@ -311,7 +311,7 @@ static void load(struct binary *binary, const struct mapper *mapper)
 	if (module->flags & MODULE_UNVERIFIED)
 		warner_say(
 			&origin->warner,
-			"some binaries were recorded without a build-id; their names come from the files that are at their paths now, and are wrong if those have changed");
+			"some binaries were recorded without a build-id; their names are unverified, and come from the files that are at their paths now");
 	binary->owner->open_count -= holds_descriptor(binary);
 	elf_file_detach(binary->file);
 }

@@ -1,6 +1,7 @@
 #include "format/resolve/kernel.h"
 
 #include <fcntl.h>
+#include <sys/utsname.h>
 
 #include "format/base/intern.h"
 #include "format/base/io.h"
@@ -239,14 +240,25 @@ static const struct kernel_parts *running_parts(struct kernel *kernel)
 	return &kernel->parts;
 }
 
+static bool recorded_here(const struct run *run)
+{
+	struct utsname here;
+
+	return !uname(&here) && !strcmp(run->host, here.nodename) &&
+	       !strcmp(run->kernel, here.release);
+}
+
 /* Returns what stands in the way of names, or NULL. */
 static const char *open_symbols(struct kernel *kernel)
 {
 	struct kallsyms *kallsyms = &kernel->kallsyms;
 	struct bytes id = kernel->core->module.build_id;
 	AUTO_FREE char *saved = search_perf_cache_path(id, "kallsyms");
+	/* perf records no build-ids in a pipe or with -z. The same boot is then the best proof. */
+	const bool by_boot =
+		!kernel->origin->live && !id.size && recorded_here(kernel->origin->run);
 
-	kernel->ours = kernel->origin->live || runs_here(kernel->core);
+	kernel->ours = kernel->origin->live || by_boot || runs_here(kernel->core);
 	if (kernel->ours || saved)
 		kallsyms->fd =
 			file_open_regular(AT_FDCWD, kernel->ours ? "/proc/kallsyms" : saved, 0);
@@ -262,7 +274,15 @@ static const char *open_symbols(struct kernel *kernel)
 	uint64_t here = kallsyms_address_of(kallsyms, kernel->reference ?: "");
 
 	kernel->slide = here - kernel->reference_address;
-	return here && kernel->reference_address ? NULL : "its address was not recorded";
+	if (!here || !kernel->reference_address)
+		return "its address was not recorded";
+	if (by_boot && kernel->slide)
+		return "its build-id was not recorded, and this machine has rebooted since";
+	if (by_boot)
+		warner_say(
+			&kernel->origin->warner,
+			"the kernel was recorded without a build-id; its names are unverified, though its host, release and address are the running one's");
+	return NULL;
 }
 
 static bool find_in_core(struct kernel *kernel, uint64_t address, struct symtab_entry *entry)
