@@ -61,9 +61,26 @@ struct thread_info {
 	__u32 status; /* x86 only */
 } KERNEL_STRUCT;
 
+typedef struct {
+	unsigned long sig[1];
+} KERNEL_STRUCT sigset_t;
+
+struct sigpending {
+	sigset_t signal;
+} KERNEL_STRUCT;
+
+struct seccomp {
+	int mode;
+} KERNEL_STRUCT;
+
 struct task_struct {
 	struct thread_info thread_info;
-	unsigned int flags;
+	unsigned int __state, flags;
+	__u64 start_time;
+	struct files_struct *files;
+	struct fs_struct *fs;
+	struct sigpending pending;
+	struct seccomp seccomp;
 	int pid, tgid;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
@@ -71,7 +88,10 @@ struct task_struct {
 } KERNEL_STRUCT;
 
 struct linux_binprm {
-	const char *filename;
+	const char *filename, *interp, *fdpath;
+	unsigned long p,
+		exec; /* in the new program: its stack pointer, and its copy of @filename */
+	int argc;
 } KERNEL_STRUCT;
 
 struct bpf_iter__task {

@@ -61,23 +61,28 @@ static __always_inline void *ring_here(void)
 	return bpf_map_lookup_elem(&rings, &index);
 }
 
-/* Sends @size bytes, or counts their loss. */
-static __always_inline void ring_output(struct record_header *record, __u64 size)
+/* Sends @size bytes if there is room. For records that are not events. */
+static __always_inline bool ring_try_output(struct record_header *record, __u64 size)
 {
 	void *ring = ring_here();
 
-	if (ring) {
-		/* A wake-up costs more than all the rest. The recorder's timer collects the tail.
-		 */
-		__u64 step = config.ring_bytes / WAKEUPS_PER_RING;
-		__u64 used = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA);
-		__u64 after = used + BPF_RINGBUF_HDR_SZ + ((size + 7) & ~7);
-		__u64 flags = (used ^ after) >= step ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+	if (!ring)
+		return false;
 
-		if (!bpf_ringbuf_output(ring, record, size, flags))
-			return;
-	}
-	loss_count(record->kind, true);
+	/* A wake-up costs more than all the rest. The recorder's timer collects the tail. */
+	__u64 step = config.ring_bytes / WAKEUPS_PER_RING;
+	__u64 used = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA);
+	__u64 after = used + BPF_RINGBUF_HDR_SZ + ((size + 7) & ~7);
+	__u64 flags = (used ^ after) >= step ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+
+	return !bpf_ringbuf_output(ring, record, size, flags);
+}
+
+/* Sends @size bytes, or counts their loss. */
+static __always_inline void ring_output(struct record_header *record, __u64 size)
+{
+	if (!ring_try_output(record, size))
+		loss_count(record->kind, true);
 }
 
 __noinline int scratch_find(void)

@@ -2,11 +2,13 @@
 
 #include "format/base/intern.h"
 #include "script/json.h"
+#include "script/syscall/syscall.h"
 #include "script/tracepoint/tracepoint.h"
 
 /* By the kind of the source. */
 static const struct payload_ops *const kinds[SOURCE_SYSCALLS + 1] = {
 	[SOURCE_TRACEPOINT] = &tracepoint_payload,
+	[SOURCE_SYSCALLS] = &syscall_payload,
 };
 
 struct parsed {
@@ -62,6 +64,7 @@ void payloads_destroy(struct payloads *payloads)
 	vec_deinit(&payloads->numbers);
 	buf_deinit(&payloads->args.truncated);
 	buf_deinit(&payloads->args.unreadable);
+	buf_deinit(&payloads->args.beside);
 	free(payloads);
 }
 
@@ -149,6 +152,11 @@ struct buf *json_args_key(struct json_args *args, const char *name)
 	return args->out;
 }
 
+struct buf *json_args_beside(struct json_args *args, const char *name)
+{
+	return json_key(&args->beside, name);
+}
+
 static void add_name(struct buf *list, const char *name)
 {
 	if (list->size)
@@ -191,6 +199,12 @@ static void put_members(struct payloads *payloads, const struct event *event, st
 		parsed->ops->json(parsed->state, parsed->layout, event, args);
 	if (!inside)
 		buf_putc(out, '}');
+	if (args->beside.size) {
+		size_t comma = inside && !args->count++;
+
+		buf_put(out, args->beside.data + comma, args->beside.size - comma);
+		args->beside.size = 0;
+	}
 	put_list(args, "truncated", &args->truncated, inside);
 	put_list(args, "unreadable", &args->unreadable, inside);
 	if (!parsed->ops && event->data.size) {

@@ -22,11 +22,13 @@ struct payload_options {
 struct json_args {
 	struct buf *out;
 	size_t count;
-	struct buf truncated, unreadable;
+	struct buf truncated, unreadable, beside;
 };
 
 /* Starts a member. The caller appends its value to the buffer that is returned. */
 struct buf *json_args_key(struct json_args *args, const char *name);
+/* The same for a member of the event, beside "args". */
+struct buf *json_args_beside(struct json_args *args, const char *name);
 void json_args_truncated(struct json_args *args, const char *name);
 void json_args_unreadable(struct json_args *args, const char *name);
 

@@ -37,7 +37,8 @@ enum number_style {
 	STYLE_HEX,
 	STYLE_OCTAL,
 	STYLE_ADDRESS,
-	STYLE_DESCRIPTOR, /* signed; as an argument or a result, it may come with a path */
+	STYLE_DESCRIPTOR,  /* signed; as an argument or a result, it may come with a path */
+	STYLE_WAIT_STATUS, /* its constants name signals, and apply to nothing else */
 	STYLE_COUNT,
 };
 

@@ -18,3 +18,4 @@
 	}
 
 EMBED(sdt)
+EMBED(syscall)

@@ -4,3 +4,4 @@
 #include "format/base/util.h"
 
 struct bytes embedded_sdt(void);
+struct bytes embedded_syscall(void);

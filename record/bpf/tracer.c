@@ -356,6 +356,19 @@ struct error *tracer_attach(struct tracer *tracer, const char *program)
 	return NULL;
 }
 
+int tracer_iterate(const struct bpf_link *link)
+{
+	AUTO_CLOSE int iterator = bpf_iter_create(bpf_link__fd(link));
+	ssize_t got = -1;
+	uint8_t byte;
+
+	/* It prints nothing, so one read takes it through every task. */
+	while (iterator >= 0 && (got = read(iterator, &byte, 1)) < 0 &&
+	       (errno == EAGAIN || errno == EINTR))
+		;
+	return got < 0 ? errno : 0;
+}
+
 struct error *tracer_start(struct tracer *tracer)
 {
 	int seeds = bpf_map__fd(tracer_map(tracer, "seeds"));
@@ -368,15 +381,10 @@ struct error *tracer_start(struct tracer *tracer)
 	TRY(tracer_attach(tracer, "target_exec"));
 	TRY(tracer_attach(tracer, "target_seed"));
 
-	/* The iterator prints nothing, so one read takes it through every task. */
-	AUTO_CLOSE int iterator = bpf_iter_create(bpf_link__fd(vec_last(&tracer->links)));
-	ssize_t got = -1;
+	int errnum = tracer_iterate(vec_last(&tracer->links));
 
-	while (iterator >= 0 && (got = read(iterator, &byte, 1)) < 0 &&
-	       (errno == EAGAIN || errno == EINTR))
-		;
-	if (got < 0)
-		return tracer_error(tracer, errno, "mark the target's tasks");
+	if (errnum)
+		return tracer_error(tracer, errnum, "mark the target's tasks");
 	__atomic_store_n(&tracer->state->running, true, __ATOMIC_SEQ_CST);
 	return NULL;
 }

@@ -54,6 +54,9 @@ struct error *tracer_load(struct tracer *tracer, struct feeds *feeds);
 /* Attaches a program to what its section names, until tracer_stop(). */
 struct error *tracer_attach(struct tracer *tracer, const char *program);
 
+/* Runs an attached iterator over all tasks. Returns 0 or an errno. Any thread. */
+MUST_CHECK int tracer_iterate(const struct bpf_link *link);
+
 /* Marks the target's tasks. Until then, and after tracer_stop(), the filter passes nothing. */
 struct error *tracer_start(struct tracer *tracer);
 void tracer_stop(struct tracer *tracer);

@@ -1,0 +1,511 @@
+/*
+ * Records syscalls. One pair of programs serves them all: a plan for each call says what to copy.
+ *
+ * The entry leaves the registers and its copies in the task's storage, and the exit sends them
+ * with the result as one record. Copies that are too large to wait there are sent ahead as a
+ * "part", which the recorder joins to its call. Only the call's own record counts as an event, so
+ * every call is either kept or counted as lost, once.
+ *
+ * These programs cannot take a page fault. What was not resident at entry is copied again at exit,
+ * by when the kernel has brought it in; after an execve, from the new program's stack.
+ */
+#include "bpf/syscall_regs.h"
+#include "bpf/syscall_steps.h"
+
+#define KEPT_BYTES 512
+#define PENDING_AFTER_NS 1000000000ULL
+#define SIGKILL 9
+#define SIGSYS 31
+#define EINTR 4
+#define ERESTARTSYS 512
+#define PF_NOT_USER (0x4 | 0x10 | 0x200000) /* PF_EXITING, PF_IO_WORKER, PF_KTHREAD */
+
+enum phase {
+	PHASE_NEW, /* no call of this task has been seen */
+	PHASE_OUTSIDE,
+	PHASE_INSIDE,
+	PHASE_IGNORED, /* inside a call that began on another CPU than those of -C */
+};
+
+struct task_call {
+	__u8 phase;
+	__u8 in_script; /* the kernel has replaced argv[0] */
+	__u16 retries;	/* a bit for each step */
+	__u32 new_argc;
+	__s64 room;
+	__u64 new_path, new_argv; /* where an execve has moved them to; 0 before that */
+	__u64 announced;	  /* the entry time of the last call that was told as pending */
+	struct call_record record;
+	__u8 copies[KEPT_BYTES];
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, struct task_call);
+} calls SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct syscall_clock);
+} clock SEC(".maps");
+
+/* Plans. */
+
+static __always_inline const struct plan *plan_at(__u64 kind)
+{
+	keep(kind);
+	return (const struct plan *)&rules.plans[kind < KINDS ? kind : KIND_UNKNOWN];
+}
+
+static __always_inline __u32 kind_of(__u32 number, bool compat)
+{
+	if (number >= ABI_NUMBERS)
+		return KIND_UNKNOWN;
+	return number + (compat ? KIND_COMPAT : KIND_NATIVE);
+}
+
+/* Replaces the plan of an ioctl or the like with the one for its command. */
+__noinline int call_choose_plan(struct call_record *record)
+{
+	if (!record)
+		return 0;
+
+	const struct plan *plan = plan_at(record->plan);
+	__u64 selector = plan->selector;
+
+	keep(selector);
+	if (selector >= CALL_ARGS)
+		return 0;
+
+	__u32 value = record->args[selector] & plan->selector_mask;
+
+	for (__u32 i = 0; i < PLAN_MAX_CHOICES && i < plan->choices; i++) {
+		const volatile struct choice *choice =
+			&rules.choices[(plan->first_choice + i) % MAX_CHOICES];
+
+		if (choice->value == value) {
+			record->plan = choice->kind;
+			break;
+		}
+	}
+	return 0;
+}
+
+static __always_inline void call_describe(struct call_record *record, struct task_struct *task,
+					  struct pt_regs *regs, __u32 number)
+{
+	bool compat = task_is_compat(task);
+
+	record->number = number;
+	record->caller = task->pid;
+	record->plan = kind_of(number, compat);
+	record->flags = compat ? RECORD_COMPAT : 0;
+	record->size = 0;
+	record->ret = 0;
+	regs_arguments(regs, compat, record->args);
+	if (plan_at(record->plan)->choices)
+		call_choose_plan(record);
+}
+
+static __always_inline __u64 recording_start(void)
+{
+	__u32 zero = 0;
+	struct syscall_clock *times = bpf_map_lookup_elem(&clock, &zero);
+
+	return times ? times->started : 0;
+}
+
+/* Sending. */
+
+/* Both places of a record have room for @most bytes of copies behind it. */
+static __always_inline __u64 record_size(const struct call_record *record, __u64 most)
+{
+	__u64 size = record->size;
+
+	keep(size);
+	return sizeof(*record) + (size < most ? size : most);
+}
+
+static __always_inline void call_send(void *context, struct call_record *record, __u64 most)
+{
+	__u64 size = record_size(record, most);
+
+	if (config.stacks == TRACER_STACKS_NONE) {
+		ring_output(&record->header, size);
+		return;
+	}
+
+	struct record_header *slot = scratch_claim(record->plan);
+
+	if (slot) {
+		bpf_probe_read_kernel(slot, size, record);
+		scratch_submit(context, slot, size, false);
+	}
+}
+
+static __always_inline void work_load(struct work *work, struct task_struct *task,
+				      const struct task_call *call)
+{
+	work->task = (__u64)task;
+	work->word = call->record.flags & RECORD_COMPAT ? 4 : 8;
+	work->room = call->room;
+	work->record = call->record;
+	if (call->record.size)
+		bpf_probe_read_kernel(work->copies,
+				      record_size(&call->record, KEPT_BYTES) - sizeof(call->record),
+				      call->copies);
+}
+
+/* Entry. */
+
+/* Returns the steps to retry. */
+__noinline int steps_at_entry(struct work *work, __u32 count)
+{
+	int retries = 0;
+
+	for (__u32 i = 0; i < PLAN_MAX_STEPS && i < count; i++)
+		retries |= (step_take(work, i, 0) & 1) << i;
+	return retries;
+}
+
+static __always_inline void call_copy_inputs(struct task_call *call, struct task_struct *task,
+					     __u32 steps)
+{
+	struct work *work = work_here(WORK_ENTER);
+
+	if (!work)
+		return;
+	work_load(work, task, call);
+	call->retries = steps_at_entry(work, steps);
+	call->room = work->room;
+
+	__u64 size = work->record.size;
+
+	keep(size);
+	if (size <= KEPT_BYTES) {
+		call->record.size = size;
+		bpf_probe_read_kernel(call->copies, size, work->copies);
+		return;
+	}
+	call->record.flags |= RECORD_HAS_PART;
+	record_fill(&work->record.header, task, KIND_PART, call->record.entered);
+	if (!ring_try_output(&work->record.header, record_size(&work->record, CALL_SEND_BYTES)))
+		call->retries = ~0;
+}
+
+static __always_inline struct task_call *call_of(struct task_struct *task, __u32 kind)
+{
+	struct task_call *call =
+		bpf_task_storage_get(&calls, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+
+	if (!call)
+		loss_count(kind, false);
+	return call;
+}
+
+/* If this call ends on one of our CPUs, it must not be taken for one that seccomp denied. */
+static __always_inline void call_ignore(struct task_struct *task)
+{
+	struct task_call *call =
+		bpf_task_storage_get(&calls, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+
+	if (call)
+		call->phase = PHASE_IGNORED;
+}
+
+SEC("tp_btf/sys_enter")
+int syscall_enter(__u64 *args)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u32 number = args[1], kind = kind_of(number, task_is_compat(task));
+	__u32 flags = plan_at(kind)->flags;
+
+	if (!(flags & PLAN_SELECTED))
+		return 0;
+
+	enum mark verdict = target_verdict(task);
+
+	if (verdict != MARK_TRACED && !(verdict == MARK_HELD && flags & PLAN_EXECS)) {
+		if (config.some_cpus && state.running)
+			call_ignore(task);
+		return 0;
+	}
+
+	struct task_call *call = call_of(task, kind);
+
+	if (!call)
+		return 0;
+	/* The sweep, on another CPU, relies on this order: first the time, last the phase. */
+	*(volatile __u64 *)&call->record.entered = bpf_ktime_get_ns();
+	barrier();
+	call_describe(&call->record, task, (struct pt_regs *)args[0], number);
+	call->retries = 0;
+	call->room = -1;
+	call->new_argv = 0;
+
+	__u32 steps = plan_at(call->record.plan)->entry_steps;
+
+	if (steps)
+		call_copy_inputs(call, task, steps);
+	if (flags & PLAN_NO_RETURN) {
+		call->record.flags |= RECORD_UNFINISHED;
+		record_fill(&call->record.header, task, kind, call->record.entered);
+		call_send(args, &call->record, KEPT_BYTES);
+	}
+	barrier();
+	call->phase = flags & PLAN_NO_RETURN ? PHASE_OUTSIDE : PHASE_INSIDE;
+	return 0;
+}
+
+/* Exit. */
+
+SEC("tp_btf/sched_process_exec")
+int syscall_exec(__u64 *args)
+{
+	struct task_call *call = bpf_task_storage_get(&calls, (void *)args[0], NULL, 0);
+	struct linux_binprm *program = (struct linux_binprm *)args[2];
+
+	if (call) {
+		call->new_path = program->fdpath ? 0 : program->exec;
+		call->new_argv = program->p;
+		call->new_argc = program->argc;
+		call->in_script = program->interp != program->filename;
+	}
+	return 0;
+}
+
+/* Retries a step of an execve that has succeeded. The new stack holds argc, argv and envp. */
+__noinline int step_retry_exec(struct work *work, const struct task_call *call, __u32 index,
+			       __u32 op)
+{
+	if (!work || !call)
+		return 0;
+
+	__u64 word = work->word, argv = call->new_argv + word;
+
+	if (op == OP_STRING && call->new_path)
+		step_take(work, index, call->new_path);
+	if (op == OP_TALLY)
+		step_take(work, index, argv + (call->new_argc + 1) * word);
+	if (op == OP_STRINGS)
+		step_take(work, index, argv);
+	if (call->in_script || (word == 4) != !!(work->record.flags & RECORD_COMPAT))
+		work->record.flags |= RECORD_OTHER_ARGV;
+	return 0;
+}
+
+__noinline int step_at_exit(struct work *work, const struct task_call *call, __u64 index)
+{
+	if (!work || !call || index >= PLAN_MAX_STEPS)
+		return 0;
+
+	const struct plan *plan = plan_at(work->record.plan);
+	const struct step *step = &plan->step[index];
+
+	if (index >= plan->entry_steps)
+		return work->record.flags & (RECORD_UNFINISHED | RECORD_DENIED) ?
+			       0 :
+			       step_take(work, index, 0);
+	if (!(call->retries >> index & 1))
+		return 0;
+	if (call->new_argv)
+		return step_retry_exec(work, call, index, step->op);
+	/* What the call may have changed is gone, unless it never began. */
+	if (step->when == WHEN_ENTRY || work->record.flags & RECORD_DENIED)
+		step_take(work, index, 0);
+	return 0;
+}
+
+__noinline int steps_at_exit(struct work *work, const struct task_call *call, __u32 first,
+			     __u32 end)
+{
+	for (__u32 i = 0; i < PLAN_MAX_STEPS && first + i < end; i++)
+		step_at_exit(work, call, first + i);
+	return 0;
+}
+
+static __always_inline bool signal_is_pending(struct task_struct *task, int signal)
+{
+	return task->pending.signal.sig[0] >> (signal - 1) & 1;
+}
+
+static __always_inline bool is_interruption(__s64 ret)
+{
+	return ret == -EINTR || (ret <= -ERESTARTSYS && ret >= -ERESTART_RESTARTBLOCK);
+}
+
+static __always_inline __u32 task_seccomp_mode(struct task_struct *task)
+{
+	return bpf_core_field_exists(task->seccomp.mode) ? task->seccomp.mode : 0;
+}
+
+/* Whether a task may be inside a call that began before the recording. */
+static __always_inline bool task_is_early(struct task_struct *task, const struct task_call *call)
+{
+	return (!call || call->phase == PHASE_NEW) && task->start_time < recording_start();
+}
+
+/*
+ * An exit without an entry: a new child, a call that seccomp denied, or one that was under way
+ * when the recording began. Returns the call if it is to be recorded.
+ */
+static __always_inline struct task_call *call_adopt(struct task_struct *task,
+						    struct task_call *call, struct pt_regs *regs,
+						    __s64 ret)
+{
+	__s32 number = regs_number(regs);
+	__u32 kind = kind_of(number, task_is_compat(task)), flags = plan_at(kind)->flags;
+
+	if (number < 0 || !(flags & PLAN_SELECTED) || (flags & PLAN_FORKS && !ret) ||
+	    target_verdict(task) != MARK_TRACED)
+		return NULL;
+
+	bool filtered = task_seccomp_mode(task), trapped = signal_is_pending(task, SIGSYS);
+	bool refused = filtered && (trapped || (ret < 0 && !is_interruption(ret)));
+	bool early = !refused && task_is_early(task, call);
+
+	if (!early && !filtered)
+		return NULL;
+	call = call_of(task, kind);
+	if (!call)
+		return NULL;
+	call_describe(&call->record, task, regs, number);
+	call->record.entered = early ? recording_start() : bpf_ktime_get_ns();
+	call->record.flags |= early ? RECORD_EARLY : RECORD_DENIED;
+	if (!early && trapped)
+		call->record.flags |= RECORD_UNFINISHED;
+	call->retries = ~0;
+	call->room = -1;
+	call->new_argv = 0;
+	return call;
+}
+
+SEC("tp_btf/sys_exit")
+int syscall_exit(__u64 *args)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_call *call = bpf_task_storage_get(&calls, task, NULL, 0);
+	__s64 ret = args[1];
+
+	if (call && call->phase == PHASE_IGNORED) {
+		call->phase = PHASE_OUTSIDE;
+		return 0;
+	}
+	if (!call || call->phase != PHASE_INSIDE)
+		call = call_adopt(task, call, (struct pt_regs *)args[0], ret);
+	if (!call)
+		return 0;
+	*(volatile __u8 *)&call->phase = PHASE_OUTSIDE;
+
+	struct call_record *record = &call->record;
+	const struct plan *plan = plan_at(record->plan);
+
+	record_fill(&record->header, task, record->plan, bpf_ktime_get_ns());
+	record->ret = record->flags & RECORD_COMPAT && (__u32)ret >= -4095U ? (__s32)ret : ret;
+	/* It was woken only to die. */
+	if (is_interruption(record->ret) && signal_is_pending(task, SIGKILL))
+		record->flags |= RECORD_UNFINISHED;
+	if (plan->steps == plan->entry_steps && !call->retries) {
+		call_send(args, record, KEPT_BYTES);
+		return 0;
+	}
+
+	struct work *work = work_here(WORK_EXIT);
+
+	if (!work)
+		return 0;
+	work_load(work, task, call);
+	if (call->new_argv)
+		work->word = task_is_compat(task) ? 4 : 8;
+	steps_at_exit(work, call, call->retries ? 0 : plan->entry_steps, plan->steps);
+	call_send(args, &work->record, CALL_SEND_BYTES);
+	return 0;
+}
+
+/* The sweep: calls that are still blocked, and at the end, those that have not returned. */
+
+/* The memory of another task is out of reach, but its descriptors are not. */
+__noinline int steps_for_paths(struct work *work)
+{
+	if (!work)
+		return 0;
+
+	const struct plan *plan = plan_at(work->record.plan);
+
+	for (__u32 i = 0; i < PLAN_MAX_STEPS && i < plan->entry_steps; i++)
+		if (plan->step[i].op == OP_PATH)
+			step_take(work, i, 0);
+	return 0;
+}
+
+/* Describes the call in which a task has slept since before the recording. */
+static __always_inline bool sweep_early(struct work *work, struct task_struct *task,
+					const struct task_call *call)
+{
+	struct pt_regs *regs = (struct pt_regs *)bpf_task_pt_regs(task);
+	__s32 number = regs_number(regs);
+
+	/* -C and -G cannot be asked of another task, and -a would list every idle thread. */
+	if (config.system_wide || config.some_cpus || config.cgroup ||
+	    task_mark(task) != MARK_TRACED || !task_is_early(task, call) ||
+	    !(task->__state & 3) /* asleep */ || task->flags & PF_NOT_USER || number < 0 ||
+	    !(plan_at(kind_of(number, task_is_compat(task)))->flags & PLAN_SELECTED))
+		return false;
+	call_describe(&work->record, task, regs, number);
+	work->record.entered = recording_start();
+	work->record.flags |= RECORD_EARLY;
+	work->task = (__u64)task;
+	steps_for_paths(work);
+	return true;
+}
+
+/* Copies the call of a task that may be running, and checks that it has stayed the same one. */
+static __always_inline bool sweep_inside(struct work *work, struct task_struct *task,
+					 const volatile struct task_call *call)
+{
+	__u64 entered = call->record.entered;
+
+	if (call->phase != PHASE_INSIDE)
+		return false;
+	barrier();
+	work_load(work, task, (const struct task_call *)call);
+	barrier();
+	return call->phase == PHASE_INSIDE && call->record.entered == entered;
+}
+
+SEC("iter/task")
+int syscall_sweep(struct bpf_iter__task *context)
+{
+	__u32 zero = 0;
+	struct syscall_clock *times = bpf_map_lookup_elem(&clock, &zero);
+	struct task_struct *task = context->task;
+	struct work *work = work_of_sweep();
+
+	if (!task || !times || !work)
+		return 0;
+
+	struct task_call *call = bpf_task_storage_get(&calls, task, NULL, 0);
+	struct call_record *record = &work->record;
+	__u64 now = bpf_ktime_get_ns();
+
+	if (!(call && sweep_inside(work, task, call)) && !sweep_early(work, task, call))
+		return 0;
+	record_fill(&record->header, task, times->stopped ? record->plan : KIND_PENDING, now);
+	record->header.cpu = NO_CPU;
+	if (times->stopped) {
+		record->flags |= RECORD_UNFINISHED;
+		ring_output(&record->header, record_size(record, CALL_SEND_BYTES));
+		return 0;
+	}
+	if (now < record->entered + PENDING_AFTER_NS)
+		return 0;
+	call = bpf_task_storage_get(&calls, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	if (call && call->announced != record->entered &&
+	    ring_try_output(&record->header, record_size(record, CALL_SEND_BYTES)))
+		call->announced = record->entered;
+	return 0;
+}

@@ -1,0 +1,210 @@
+/*
+ * The path of a descriptor, taken from the kernel's own tree at the moment of the call. Following
+ * open() and close() instead would go stale on a rename, a lost event or an inherited descriptor.
+ */
+#pragma once
+
+#include "bpf/syscall_work.h"
+
+#define PATH_MAX_STEPS 128
+#define NAME_MAX 255
+
+struct qstr {
+	__u32 len;
+	const unsigned char *name;
+} KERNEL_STRUCT;
+
+struct hlist_bl_node {
+	struct hlist_bl_node **pprev;
+} KERNEL_STRUCT;
+
+struct dentry_operations {
+	void *d_dname;
+} KERNEL_STRUCT;
+
+struct super_block {
+	unsigned long s_magic;
+} KERNEL_STRUCT;
+
+struct inode {
+	unsigned long i_ino;
+} KERNEL_STRUCT;
+
+struct dentry {
+	struct hlist_bl_node d_hash;
+	struct dentry *d_parent;
+	struct qstr d_name;
+	struct inode *d_inode;
+	const struct dentry_operations *d_op;
+	struct super_block *d_sb;
+} KERNEL_STRUCT;
+
+struct vfsmount {
+	struct dentry *mnt_root;
+} KERNEL_STRUCT;
+
+struct mount {
+	struct mount *mnt_parent;
+	struct dentry *mnt_mountpoint;
+	struct vfsmount mnt;
+} KERNEL_STRUCT;
+
+struct path {
+	struct vfsmount *mnt;
+	struct dentry *dentry;
+} KERNEL_STRUCT;
+
+struct file {
+	struct path f_path;
+} KERNEL_STRUCT;
+
+struct fdtable {
+	unsigned int max_fds;
+	struct file **fd;
+} KERNEL_STRUCT;
+
+struct files_struct {
+	struct fdtable *fdt;
+} KERNEL_STRUCT;
+
+struct fs_struct {
+	struct path root;
+} KERNEL_STRUCT;
+
+extern void *bpf_rdonly_cast(const void *object, __u32 type) __ksym __weak;
+
+/* A member of the kernel's struct at @address: a plain load since Linux 6.2, before it a call. */
+#define PEEK(type, address, member)                                    \
+	({                                                             \
+		struct type *peeked = (void *)(address);               \
+                                                                       \
+		rules.can_cast ? (__u64)CAST(type, peeked)->member :   \
+				 (__u64)BPF_CORE_READ(peeked, member); \
+	})
+#define CAST(type, pointer) \
+	((struct type *)bpf_rdonly_cast(pointer, bpf_core_type_id_kernel(struct type)))
+
+/* Passing a pointer through memory makes it a number, on which the verifier allows arithmetic. */
+static __always_inline __u64 mount_of(volatile __u64 *vfsmount)
+{
+	return *vfsmount - bpf_core_field_offset(struct mount, mnt);
+}
+
+/* Appends the name of @dentry and a slash at work->walk.end. */
+static __always_inline bool path_add_name(struct work *work, __u64 dentry)
+{
+	__u8 *to = copied(work, work->walk.end);
+	__u64 length = PEEK(dentry, dentry, d_name.len);
+	void *name = (void *)PEEK(dentry, dentry, d_name.name);
+
+	keep(length);
+	if (!to || length > NAME_MAX || bpf_probe_read_kernel(to, length, name))
+		return false;
+	to[length] = '/';
+	work->walk.end += length + 1;
+	return true;
+}
+
+enum {
+	WALK_ON,
+	WALK_DONE,
+	WALK_FAILED
+};
+
+/* Goes up one folder, or from the root of a mount to where it is mounted. */
+__noinline int path_step(struct work *work)
+{
+	if (!work)
+		return WALK_FAILED;
+
+	__u64 dentry = work->walk.dentry, mount = work->walk.mount;
+
+	if (dentry == work->walk.root_dentry && mount == work->walk.root_mount)
+		return WALK_DONE;
+	if (dentry == PEEK(mount, mount, mnt.mnt_root)) {
+		work->walk.dentry = PEEK(mount, mount, mnt_mountpoint);
+		work->walk.mount = PEEK(mount, mount, mnt_parent);
+		/* The top of a tree that is not the task's: it has no name for this file. */
+		return work->walk.mount == mount ? WALK_FAILED : WALK_ON;
+	}
+	work->walk.dentry = PEEK(dentry, dentry, d_parent);
+	return work->walk.dentry != dentry && path_add_name(work, dentry) ? WALK_ON : WALK_FAILED;
+}
+
+/* Sets the walk to the file behind @fd. */
+__noinline int path_begin(struct work *work, __u32 fd)
+{
+	if (!work)
+		return false;
+
+	__u64 table = PEEK(files_struct, PEEK(task_struct, work->task, files), fdt);
+	__u64 fs = PEEK(task_struct, work->task, fs), file = 0;
+
+	if (fd >= PEEK(fdtable, table, max_fds))
+		return false;
+	bpf_probe_read_kernel(&file, sizeof(file), (__u64 *)PEEK(fdtable, table, fd) + fd);
+	if (!file)
+		return false;
+	work->walk.dentry = PEEK(file, file, f_path.dentry);
+	work->walk.mount = PEEK(file, file, f_path.mnt);
+	work->walk.mount = mount_of(&work->walk.mount);
+	work->walk.root_dentry = PEEK(fs_struct, fs, root.dentry);
+	work->walk.root_mount = PEEK(fs_struct, fs, root.mnt);
+	work->walk.root_mount = mount_of(&work->walk.root_mount);
+	return true;
+}
+
+/* These two return the flags of the copy, or 0 if there is to be none. */
+
+/* A pipe, a socket or the like. */
+static __always_inline int path_describe(struct work *work, __u64 dentry)
+{
+	struct pathless *about = copied(work, work->walk.end);
+
+	if (!about)
+		return 0;
+	about->inode = PEEK(inode, PEEK(dentry, dentry, d_inode), i_ino);
+	about->magic = PEEK(super_block, PEEK(dentry, dentry, d_sb), s_magic);
+	work->walk.end += sizeof(*about);
+	return path_add_name(work, dentry) ? COPY_PATHLESS : 0;
+}
+
+__noinline int path_gather(struct work *work)
+{
+	if (!work)
+		return 0;
+
+	__u64 dentry = work->walk.dentry, operations = PEEK(dentry, dentry, d_op);
+	bool is_root = dentry == PEEK(dentry, dentry, d_parent);
+
+	if (operations && PEEK(dentry_operations, operations, d_dname))
+		return path_describe(work, dentry);
+
+	int flags = is_root || PEEK(dentry, dentry, d_hash.pprev) ? COPY_PATH :
+								    COPY_PATH | COPY_DELETED;
+
+	keep(flags);
+	for (int i = 0; i < PATH_MAX_STEPS; i++) {
+		int outcome = path_step(work);
+
+		if (outcome != WALK_ON)
+			return outcome == WALK_DONE ? flags : 0;
+	}
+	return 0;
+}
+
+/* A path is whole or absent. */
+static __always_inline void copy_path(struct work *work, __u32 slot, __s32 fd)
+{
+	if (fd < 0 || work->record.size > CALL_MAX_BYTES || !path_begin(work, fd))
+		return;
+	work->walk.end = next_bytes(work);
+
+	int flags = path_gather(work);
+	struct copy *copy = flags ? copy_open(work, 0, slot) : NULL;
+
+	if (copy) {
+		copy->flags |= flags;
+		copy_close(work, copy, work->walk.end - work->record.size);
+	}
+}

@@ -1,0 +1,236 @@
+#include "record/syscall/catalog.h"
+
+#include "record/syscall/table.h"
+
+#define X32_BIT 0x40000000
+/* A program that tries every number must not exhaust the recorder's memory. */
+#define MAX_UNLISTED 4096
+#define RAW_PROTOTYPE \
+	"hexlong arg1, hexlong arg2, hexlong arg3, hexlong arg4, hexlong arg5, hexlong arg6"
+
+struct builder {
+	const struct catalog_options *options;
+	struct catalog *catalog;
+	struct shapes *shapes;
+	uint32_t variants, choices;
+};
+
+/* A call as one ABI has it. */
+struct subject {
+	const char *name, *abi;
+	uint32_t number, traits;
+};
+
+static void entry_fill(struct catalog *catalog, struct catalog_entry *entry,
+		       const struct subject *subject, struct signature signature)
+{
+	AUTO_BUF struct buf detail = { 0 };
+
+	signature.abi = subject->abi;
+	signature.number = subject->number;
+	if (strcmp(subject->abi, NATIVE_ABI))
+		signature.flags |= SIGNATURE_FOREIGN;
+	signature_encode(&signature, &detail);
+	entry->schema.source = catalog->source;
+	entry->schema.name = arena_strdup(&catalog->arena, subject->name);
+	entry->schema.detail = arena_bytes(&catalog->arena, buf_bytes(&detail));
+	entry->count = signature.count;
+	for (uint32_t i = 0; i < signature.count; i++)
+		entry->bits[i] = 8 * signature.parameters[i].shape->size;
+}
+
+/* For a call of which only the registers are known. */
+static void entry_fill_raw(struct catalog *catalog, struct catalog_entry *entry,
+			   const struct subject *subject)
+{
+	static const char *const names[] = { "arg1", "arg2", "arg3", "arg4", "arg5", "arg6" };
+	static const struct shape word = { .kind = SHAPE_NUMBER, .size = 8, .style = STYLE_HEX };
+	static const struct shape result = { .kind = SHAPE_NUMBER,
+					     .size = 8,
+					     .style = STYLE_SIGNED };
+	struct signature signature = { .result = &result, .count = CALL_ARGS };
+
+	for (uint32_t i = 0; i < CALL_ARGS; i++)
+		signature.parameters[i] = (struct parameter){ names[i], &word };
+	entry_fill(catalog, entry, subject, signature);
+}
+
+static uint8_t plan_flags(uint32_t traits)
+{
+	return PLAN_SELECTED | (traits & NO_RETURN ? PLAN_NO_RETURN : 0) |
+	       (traits & FORKS ? PLAN_FORKS : 0) | (traits & EXECS ? PLAN_EXECS : 0);
+}
+
+static void install(struct builder *builder, uint32_t kind, const struct subject *subject,
+		    const struct prototype *prototype)
+{
+	struct catalog *catalog = builder->catalog;
+
+	entry_fill(catalog, &catalog->entries[kind], subject, prototype->signature);
+	catalog->entries[kind].replaced = prototype->replaced;
+	catalog->rules.plans[kind] = prototype->plan;
+	catalog->rules.plans[kind].flags = plan_flags(subject->traits);
+}
+
+static struct error *add_variants(struct builder *builder, uint32_t kind,
+				  const struct subject *subject)
+{
+	struct syscall_rules *rules = &builder->catalog->rules;
+	struct plan *plan = &rules->plans[kind];
+
+	plan->first_choice = builder->choices;
+	for (const struct syscall_variant *variant = syscall_variants; variant->name; variant++) {
+		uint32_t own = KIND_VARIANTS + builder->variants;
+		struct prototype prototype;
+
+		if (strcmp(variant->name, subject->name))
+			continue;
+		if (own == KINDS || builder->choices + variant->count > MAX_CHOICES ||
+		    plan->choices + variant->count > PLAN_MAX_CHOICES)
+			return error_new("the table has too many variants of %s", subject->name);
+		TRY(prototype_compile(variant->prototype, builder->shapes,
+				      &builder->options->policy, &prototype));
+		install(builder, own, subject, &prototype);
+		builder->variants++;
+		plan->selector = variant->selector;
+		plan->selector_mask = variant->mask;
+		plan->choices += variant->count;
+		for (size_t i = 0; i < variant->count; i++)
+			rules->choices[builder->choices++] =
+				(struct choice){ variant->values[i], own };
+	}
+	return NULL;
+}
+
+/* With no @text, its registers are recorded as they are. */
+static struct error *add_call(struct builder *builder, uint32_t kind, const struct subject *subject,
+			      const char *text)
+{
+	struct prototype prototype;
+
+	TRY(prototype_compile(text ?: RAW_PROTOTYPE, builder->shapes, &builder->options->policy,
+			      &prototype));
+	if (!selection_includes(builder->options->selection, subject->name,
+				subject->traits | prototype.traits)) {
+		builder->catalog->rules.plans[kind].flags = 0;
+		return NULL;
+	}
+	install(builder, kind, subject, &prototype);
+	return kind < KIND_COMPAT ? add_variants(builder, kind, subject) : NULL;
+}
+
+static struct error *add_native_calls(struct builder *builder)
+{
+	for (const struct syscall_row *row = syscall_rows; row->name; row++) {
+		struct subject subject = { row->name, NATIVE_ABI, row->NATIVE_NUMBER, row->traits };
+
+		if (row->NATIVE_NUMBER != ABSENT)
+			TRY(add_call(builder, KIND_NATIVE + subject.number, &subject,
+				     row->prototype));
+	}
+	return NULL;
+}
+
+static struct error *add_compat_calls(struct builder *builder)
+{
+	for (uint32_t number = 0; number < ABI_NUMBERS; number++) {
+		bool alike;
+		const char *name = compat_syscall_name(number, &alike);
+		const struct syscall_row *row = syscall_rows;
+
+		if (!name)
+			continue;
+		while (row->name && strcmp(row->name, name))
+			row++;
+		TRY(add_call(builder, KIND_COMPAT + number,
+			     &(struct subject){ name, COMPAT_ABI, number, row->traits },
+			     alike ? row->prototype : NULL));
+	}
+	return NULL;
+}
+
+static struct error *add_calls(struct builder *builder)
+{
+	AUTO(btf_index_deinit) struct btf_index index;
+	AUTO(shapes_deinit) struct shapes native = { .index = &index, .word = 8 };
+	AUTO(shapes_deinit) struct shapes compat = { .index = &index, .word = 4 };
+
+	btf_index_init(&index, builder->options->btf);
+	builder->shapes = &native;
+	TRY(add_native_calls(builder));
+	builder->shapes = &compat;
+	return add_compat_calls(builder);
+}
+
+struct error *catalog_create(const struct catalog_options *options, struct catalog **catalog)
+{
+	struct catalog *made = mem_new(struct catalog);
+	struct builder builder = { .options = options, .catalog = made };
+
+	made->source = options->source;
+	made->rules.can_cast =
+		btf__find_by_name_kind(options->btf, "bpf_rdonly_cast", BTF_KIND_FUNC) > 0;
+	entry_fill_raw(made, &made->entries[KIND_ANY],
+		       &(struct subject){ .name = "syscalls", .abi = NATIVE_ABI });
+	/* Calls without a name are recorded unless some were picked by name. */
+	if (selection_includes(options->selection, "", 0))
+		for (uint32_t kind = KIND_UNKNOWN; kind < KIND_VARIANTS; kind++)
+			made->rules.plans[kind].flags = PLAN_SELECTED;
+
+	struct error *error = add_calls(&builder);
+
+	if (error)
+		catalog_destroy(take(made));
+	*catalog = made;
+	return error;
+}
+
+void catalog_destroy(struct catalog *catalog)
+{
+	if (!catalog)
+		return;
+	map_deinit(&catalog->unlisted);
+	arena_deinit(&catalog->arena);
+	free(catalog);
+}
+
+const struct schema *catalog_schema(const struct catalog *catalog, uint32_t kind)
+{
+	return &catalog->entries[catalog->entries[kind].schema.name ? kind : KIND_ANY].schema;
+}
+
+static const struct catalog_entry *add_unlisted(struct catalog *catalog, bool compat,
+						int32_t number)
+{
+	bool x32 = !compat && !strcmp(NATIVE_ABI, "x86_64") && number >> 10 == X32_BIT >> 10;
+	struct subject subject = {
+		.abi = compat ? COMPAT_ABI :
+		       x32    ? "x32" :
+				NATIVE_ABI,
+		.number = x32 ? number - X32_BIT : number,
+	};
+	AUTO_FREE char *name = compat || x32 ?
+				       mem_printf("%s_syscall_%u", subject.abi, subject.number) :
+				       mem_printf("syscall_%u", subject.number);
+	struct catalog_entry *entry = arena_new(&catalog->arena, struct catalog_entry);
+
+	subject.name = name;
+	entry_fill_raw(catalog, entry, &subject);
+	map_put_pointer(&catalog->unlisted, map_key(compat, number), entry);
+	return entry;
+}
+
+const struct catalog_entry *catalog_find(struct catalog *catalog, const struct call_record *record)
+{
+	const struct catalog_entry *entry = &catalog->entries[record->plan];
+	bool compat = record->flags & RECORD_COMPAT;
+
+	if (likely(entry->schema.name))
+		return entry;
+	entry = map_get_pointer(&catalog->unlisted, map_key(compat, record->number));
+	if (entry)
+		return entry;
+	return catalog->unlisted.count < MAX_UNLISTED ?
+		       add_unlisted(catalog, compat, record->number) :
+		       &catalog->entries[KIND_ANY];
+}

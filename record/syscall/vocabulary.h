@@ -1,0 +1,56 @@
+/* The types that prototypes name, and what BTF does not say about the members of structs. */
+#pragma once
+
+#include "format/model/signature.h"
+
+/*
+ * Numbers. Values come from the headers that the recorder is built with, which are those of the
+ * machine that it runs on. Each list ends in an entry without a name.
+ */
+#define SIZE_OF_LONG 0
+
+struct number_type {
+	const char *name;
+	uint8_t size; /* or SIZE_OF_LONG */
+	enum number_style style;
+	const struct constant *constants; /* may be NULL; where two apply, the first wins */
+	const char *btf_enum;		  /* where to find them instead */
+};
+
+extern const struct number_type plain_numbers[], file_numbers[], net_numbers[], task_numbers[];
+
+/* For the lists of constants. */
+/* clang-format off */
+#define VALUE(name) { #name, (uint64_t)(name), UINT64_MAX }
+#define VALUE_AS(name, value) { #name, (uint64_t)(value), UINT64_MAX }
+#define FLAG(name) { #name, (uint32_t)(name), (uint32_t)(name) }
+#define FLAG_AS(name, value) { #name, value, value }
+#define FIELD(name, mask) { #name, name, mask }
+#define NAMED(type, bytes, how, ...) \
+	{ type, bytes, how, (const struct constant[]){ __VA_ARGS__, { 0 } }, NULL }
+#define ENUM(type, ...) \
+	{ type, 4, STYLE_SIGNED, (const struct constant[]){ __VA_ARGS__, { 0 } }, NULL }
+#define FLAGS(type, ...) \
+	{ type, 4, STYLE_HEX, (const struct constant[]){ __VA_ARGS__, { 0 } }, NULL }
+#define BTF_ENUM(type, name) { type, 4, STYLE_SIGNED, NULL, name }
+/* clang-format on */
+
+/* All other types. Where one names another, "T*" and "T[]" are allowed. */
+struct compound_type {
+	const char *name;
+	enum shape_kind kind;
+	uint32_t size;
+	/* Of a struct, its name in BTF, or its members as "TYPE NAME@OFFSET, ...". */
+	const char *inner;
+	uint32_t first;
+};
+
+extern const struct compound_type compound_types[];
+
+/* Gives a member another type. A number keeps its size; "" leaves the member out. */
+struct member_type {
+	const char *parent, *member; /* by their names in BTF */
+	const char *type;
+};
+
+extern const struct member_type member_types[];

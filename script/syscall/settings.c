@@ -1,0 +1,217 @@
+#include "script/syscall/settings.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <ini.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "format/base/cursor.h"
+#include "format/base/io.h"
+#include "format/base/parse.h"
+
+#define FILE_MAX_SIZE (1 * MiB)
+#define MAX_ALIGNMENT 1000
+#define KEY_NAMES "show_arg_names, show_duration, show_timestamp, show_zeros and args_alignment"
+
+/* Values. */
+
+static char *trim(char *text)
+{
+	size_t length = strlen(text);
+
+	while (length && isspace((unsigned char)text[length - 1]))
+		text[--length] = 0;
+	return text + strspn(text, " \t");
+}
+
+static struct error *set_switch(bool *setting, const char *key, const char *value)
+{
+	static const char *const words[] = { "no", "yes", "off", "on", "false", "true", "0", "1" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
+		if (!strcasecmp(value, words[i])) {
+			*setting = i % 2;
+			return NULL;
+		}
+	}
+	return error_new("trace.%s takes yes or no (on, off, true, false, 1, 0), not '%s'", key,
+			 value);
+}
+
+static struct error *set_alignment(uint32_t *setting, const char *value)
+{
+	uint64_t number;
+
+	if (!parse_unsigned(value, &number) || number > MAX_ALIGNMENT)
+		return error_new("trace.args_alignment takes a number from 0 to %d, not '%s'",
+				 MAX_ALIGNMENT, value);
+	*setting = number;
+	return NULL;
+}
+
+/* An unknown @key is an error with ENOENT. */
+static struct error *set(struct trace_settings *settings, const char *key, const char *value)
+{
+	const struct {
+		const char *key;
+		bool *setting;
+	} switches[] = {
+		{ "show_arg_names", &settings->show_arg_names },
+		{ "show_duration", &settings->show_duration },
+		{ "show_timestamp", &settings->show_timestamp },
+		{ "show_zeros", &settings->show_zeros },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(switches); i++)
+		if (!strcasecmp(key, switches[i].key))
+			return set_switch(switches[i].setting, switches[i].key, value);
+	if (!strcasecmp(key, "args_alignment"))
+		return set_alignment(&settings->args_alignment, value);
+
+	struct error *error = error_new("there is no setting trace.%s; there are " KEY_NAMES, key);
+
+	error->errnum = ENOENT;
+	return error;
+}
+
+/* What follows "trace." in @key, or NULL. */
+static const char *without_section(const char *key)
+{
+	return strncasecmp(key, "trace.", strlen("trace.")) ? NULL : key + strlen("trace.");
+}
+
+/* Files. */
+
+struct reading {
+	struct trace_settings *settings;
+	const char *name;
+	const struct warner *warner;
+	struct cursor text;
+	unsigned line;
+	struct error *error;
+};
+
+/*
+ * Hands inih one line in git's dialect, which perf's file is in: indentation does not continue the
+ * line before, # starts a comment anywhere, and a key alone means yes.
+ */
+static char *next_line(char *line, int room, void *stream)
+{
+	struct reading *reading = stream;
+	size_t left = cursor_left(&reading->text);
+	const uint8_t *end = memchr(reading->text.at, '\n', left);
+	struct bytes bytes =
+		cursor_take(&reading->text, end ? (size_t)(end - reading->text.at) + 1 : left);
+	AUTO_FREE char *whole = mem_strndup((const char *)bytes.data, bytes.size);
+
+	if (!left)
+		return NULL;
+	reading->line++;
+	whole[strcspn(whole, "#;")] = 0;
+
+	const char *text = trim(whole);
+	bool alone = isalpha((unsigned char)*text) && !strpbrk(text, "=: \t");
+
+	snprintf(line, room, "%s%s", text, alone ? "=yes" : "");
+	return line;
+}
+
+static int take_pair(void *context, const char *section, const char *key, const char *quoted)
+{
+	struct reading *reading = context;
+	AUTO_FREE char *title = mem_strdup(section);
+	size_t length = strlen(quoted);
+	bool quotes = length > 1 && strchr("\"'", *quoted) && quoted[length - 1] == *quoted;
+	AUTO_FREE char *value = mem_strndup(quoted + quotes, length - 2 * quotes);
+	bool inside = !strcasecmp(trim(title), "trace");
+
+	if (inside || !*section)
+		key = without_section(key) ?: inside ? key : NULL;
+	if (reading->error || !key || (*section && !inside))
+		return true;
+
+	struct error *error = set(reading->settings, key, value);
+
+	if (error && error->errnum == ENOENT) {
+		warner_say(reading->warner, "%s:%u: %s", reading->name, reading->line,
+			   error->message);
+		error_free(error);
+	} else if (error) {
+		reading->error = error_wrap(error, "%s:%u", reading->name, reading->line);
+	}
+	return true;
+}
+
+struct error *trace_settings_parse(struct trace_settings *settings, struct bytes text,
+				   const char *name, const struct warner *about_unknown_keys)
+{
+	struct reading reading = { settings, name, about_unknown_keys, cursor_over(text), 0, NULL };
+
+	if (text.size && memchr(text.data, 0, text.size))
+		return error_new("%s has NUL bytes, as UTF-16 does; save it as UTF-8", name);
+
+	int bad_line = ini_parse_stream(next_line, &reading, take_pair, &reading);
+
+	if (reading.error || !bad_line)
+		return reading.error;
+	return error_new("%s:%d: this is neither a [section] nor a key = value", name, bad_line);
+}
+
+static struct error *load_file(struct trace_settings *settings, const char *base,
+			       const struct warner *about_unknown_keys)
+{
+	const char *home = getenv("HOME");
+
+	if (!home || !*home)
+		return NULL;
+
+	AUTO_FREE char *path = mem_printf("%s/%s", home, base);
+	AUTO_BUF struct buf text = { 0 };
+	int errnum = file_read(AT_FDCWD, path, FILE_MAX_SIZE, &text);
+
+	/* After su or setpriv, HOME is often someone else's. */
+	if (errnum == ENOENT || errnum == ENOTDIR || (errnum == EACCES && access(home, X_OK)))
+		return NULL;
+	if (errnum)
+		return error_errno(errnum, "cannot read %s", path);
+	return trace_settings_parse(settings, buf_bytes(&text), path, about_unknown_keys);
+}
+
+static struct error *set_from_option(struct trace_settings *settings, const char *pair)
+{
+	AUTO_FREE char *copy = mem_strdup(pair);
+	char *equals = strchr(copy, '=');
+
+	if (!equals)
+		return error_misuse("--set takes KEY=VALUE, such as trace.show_zeros=yes, not '%s'",
+				    pair);
+	*equals = 0;
+
+	const char *key = trim(copy);
+	struct error *error = set(settings, without_section(key) ?: key, trim(equals + 1));
+
+	if (!error)
+		return NULL;
+	error->misuse = true;
+	return error_wrap(error, "--set");
+}
+
+struct error *trace_settings_load(struct trace_settings *settings,
+				  const struct payload_options *options)
+{
+	*settings = (struct trace_settings){
+		.show_arg_names = true,
+		.show_duration = true,
+		.show_timestamp = true,
+		.args_alignment = 70,
+	};
+	TRY(load_file(settings, ".perfconfig", &(struct warner){ 0 }));
+	TRY(load_file(settings, ".ktconfig", &options->warner));
+	if (options->strace)
+		*settings = (struct trace_settings){ .show_zeros = true };
+	vec_for_each(pair, &options->settings)
+		TRY(set_from_option(settings, *pair));
+	return NULL;
+}
