@@ -10,6 +10,12 @@ void profile_deinit(struct profile *profile)
 	intern_deinit(&profile->roots);
 	vec_deinit(&profile->root_nodes);
 	intern_deinit(&profile->spots);
+	intern_deinit(&profile->modules);
+	vec_for_each(known, &profile->known_spots) {
+		map_deinit(&known->by_name);
+		map_deinit(&known->by_offset);
+	}
+	vec_deinit(&profile->known_spots);
 	map_deinit(&profile->children);
 	vec_deinit(&profile->source_metrics);
 	map_deinit(&profile->metric_ids);

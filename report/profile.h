@@ -67,6 +67,10 @@ struct spot {
 	uint32_t label; /* a text of the keys; 0 if stacks are not kept */
 };
 
+struct known_spots {
+	struct map by_name, by_offset;
+};
+
 struct row {
 	const struct root *root;
 	struct row_key key;
@@ -96,8 +100,10 @@ struct profile {
 	struct intern roots;
 	VEC(uint32_t) root_nodes; /* by root id */
 	struct intern spots;
-	struct map children;   /* parent and spot, to node */
-	struct map metric_ids; /* identity, to index + 1 */
+	struct intern modules;
+	VEC(struct known_spots) known_spots; /* by module */
+	struct map children;		     /* parent and spot, to node */
+	struct map metric_ids;		     /* identity, to index + 1 */
 	const struct run *last_run;
 	VEC(uint32_t) source_metrics; /* of that run */
 };

@@ -8,8 +8,10 @@
 
 /* The events of one context that have the same stack. */
 struct sum {
+	uint64_t key;
 	const struct stack *stack;
 	uint32_t next; /* of the same context, as an id */
+	bool mapped;
 	struct weight weight;
 	uint64_t errors, bytes; /* of syscalls; every positive result counts as bytes here */
 };
@@ -31,17 +33,20 @@ struct sighting {
 };
 
 struct tally {
-	struct map sum_ids; /* context and stack, to index + 1 */
-	VEC(struct sum) sums;
-	VEC(uint32_t) origin_ids; /* by context */
+	VEC(struct sum) sums;	   /* by id - 1 */
+	VEC(uint32_t) latest_sums; /* by stack, or by frame if stacks are not kept */
+	struct map sum_ids;	   /* by key */
+	VEC(uint32_t) origin_ids;  /* by context */
 	VEC(struct origin) origins;
 
-	/* For the commit. The first three are indexed by the ids of handles. */
+	/* For the commit. The first four are indexed by the ids of handles. */
 	VEC(struct sighting) sightings;
 	VEC(uint32_t) frame_spots;
 	VEC(uint32_t) symbol_spots;
+	VEC(uint32_t) module_ids; /* among the profile's */
 	VEC(struct delivery) deliveries;
 	VEC(const struct stack *) path;
+	bool exact; /* frames of one function can have different spots */
 };
 
 static void tally_deinit(void *data)
@@ -50,11 +55,13 @@ static void tally_deinit(void *data)
 
 	map_deinit(&tally->sum_ids);
 	vec_deinit(&tally->sums);
+	vec_deinit(&tally->latest_sums);
 	vec_deinit(&tally->origin_ids);
 	vec_deinit(&tally->origins);
 	vec_deinit(&tally->sightings);
 	vec_deinit(&tally->frame_spots);
 	vec_deinit(&tally->symbol_spots);
+	vec_deinit(&tally->module_ids);
 	vec_deinit(&tally->deliveries);
 	vec_deinit(&tally->path);
 }
@@ -70,28 +77,43 @@ static uint32_t add_sum(struct tally *tally, uint64_t key, const struct event *e
 
 	struct origin *origin = &tally->origins.items[*origin_id - 1];
 
-	vec_push(&tally->sums, (struct sum){ event->stack, .next = origin->first_sum });
+	vec_push(&tally->sums, (struct sum){ key, event->stack, .next = origin->first_sum });
 	origin->first_sum = tally->sums.count;
-	map_put(&tally->sum_ids, key, tally->sums.count);
 	return tally->sums.count;
 }
 
-/* Stacks that get the same number here are the same to the profile. */
-static uint32_t stack_key(const struct profile *profile, const struct stack *stack)
+/*
+ * A stack mostly recurs in the context that it was last seen in, so an array finds its sum. Only
+ * the sums that were pushed out of that array go into the map.
+ */
+static struct sum *find_sum(const struct profile *profile, struct tally *tally,
+			    const struct event *event)
 {
-	if (!stack)
-		return 0;
-	if (profile->options.stacks)
-		return stack->handle.id;
-	return stack->frame->handle.id * CUT_REASONS + stack->cut;
+	const struct stack *stack = event->stack;
+	uint32_t index = 0;
+
+	if (stack)
+		index = profile->options.stacks ? stack->handle.id : stack->frame->handle.id;
+
+	uint64_t key = map_key(event->context, index * CUT_REASONS + (stack ? stack->cut : 0));
+	uint32_t *latest = vec_slot(&tally->latest_sums, index);
+
+	if (!*latest) {
+		*latest = add_sum(tally, key, event);
+	} else if (tally->sums.items[*latest - 1].key != key) {
+		struct sum *last = &tally->sums.items[*latest - 1];
+
+		if (!last->mapped)
+			map_put(&tally->sum_ids, last->key, *latest);
+		last->mapped = true;
+		*latest = map_get(&tally->sum_ids, key) ?: add_sum(tally, key, event);
+	}
+	return &tally->sums.items[*latest - 1];
 }
 
 static void tally_add(const void *context, void *data, const struct event *event)
 {
-	struct tally *tally = data;
-	uint64_t key = map_key(event->context, stack_key(context, event->stack));
-	uint32_t id = map_get(&tally->sum_ids, key) ?: add_sum(tally, key, event);
-	struct sum *sum = &tally->sums.items[id - 1];
+	struct sum *sum = find_sum(context, data, event);
 
 	weight_add(&sum->weight, (struct weight){ 1, event->period });
 	if (event->type != EVENT_SYSCALL || event->flags & EVENT_UNFINISHED)
@@ -112,20 +134,39 @@ static uint32_t make_spot(struct profile *profile, const struct frame *frame, bo
 	return profile_add_spot(profile, spot);
 }
 
+/* The same functions, and the same frames without one, recur in segment after segment. */
+static uint32_t recall_spot(struct profile *profile, struct tally *tally, const struct frame *frame)
+{
+	uint32_t *id = vec_slot(&tally->module_ids, frame->module->handle.id);
+
+	if (!*id)
+		*id = 2 * intern_string(&profile->modules, frame->module->path) +
+		      frame_in_kernel(frame);
+
+	struct known_spots *known = vec_slot(&profile->known_spots, *id);
+	struct map *spots = frame->symbol ? &known->by_name : &known->by_offset;
+	uint64_t key =
+		frame->symbol ? keyset_add_text(profile->keys, frame->symbol->name) : frame->offset;
+	uint32_t spot = map_get(spots, key);
+
+	if (!spot) {
+		spot = make_spot(profile, frame, false);
+		map_put(spots, key, spot);
+	}
+	return spot;
+}
+
 static uint32_t spot_of(struct profile *profile, struct tally *tally, const struct frame *frame)
 {
-	uint32_t *spot = vec_slot(&tally->frame_spots, frame->handle.id);
+	bool exact = tally->exact;
+	uint32_t *spot = frame->symbol && !exact ?
+				 vec_slot(&tally->symbol_spots, frame->symbol->handle.id) :
+				 vec_slot(&tally->frame_spots, frame->handle.id);
 
-	if (*spot)
-		return *spot;
-	if (!frame->symbol || profile->options.exact_labels || keyset_needs_offsets(profile->keys))
-		return *spot = make_spot(profile, frame, false);
-
-	uint32_t *shared = vec_slot(&tally->symbol_spots, frame->symbol->handle.id);
-
-	if (!*shared)
-		*shared = make_spot(profile, frame, false);
-	return *spot = *shared;
+	if (!*spot)
+		*spot = exact ? make_spot(profile, frame, false) :
+				recall_spot(profile, tally, frame);
+	return *spot;
 }
 
 static uint32_t add_nowhere(struct profile *profile, uint32_t parent, const char *name)
@@ -243,6 +284,7 @@ static void tally_commit(void *context, void *data, const struct segment *segmen
 	struct tally *tally = data;
 
 	keyset_settle(profile->keys, segment_run(segment));
+	tally->exact = profile->options.exact_labels || keyset_needs_offsets(profile->keys);
 	vec_for_each(origin, &tally->origins)
 		plan_deliveries(profile, tally, origin);
 	/* A sighting holds for one root, so each root is finished before the next. */
@@ -253,7 +295,7 @@ static void tally_commit(void *context, void *data, const struct segment *segmen
 	map_clear(&tally->sum_ids);
 	tally->sums.count = tally->origin_ids.count = tally->origins.count = 0;
 	tally->sightings.count = tally->frame_spots.count = tally->symbol_spots.count = 0;
-	tally->deliveries.count = 0;
+	tally->latest_sums.count = tally->module_ids.count = tally->deliveries.count = 0;
 }
 
 struct consumer profile_consumer(struct profile *profile)
