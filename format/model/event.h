@@ -32,6 +32,7 @@ enum event_flag {
 	EVENT_EXEC = 1 << 2,	    /* a COMM that is an exec */
 	EVENT_UNFINISHED = 1 << 3,  /* a syscall that did not return; @ret means nothing */
 	EVENT_UNVERIFIED = 1 << 4,  /* mapping records were lost, so its names may be stale */
+	EVENT_NAMED = 1 << 5,	    /* a tracepoint whose record is followed by names */
 };
 
 enum loss_cause {

@@ -8,6 +8,7 @@
 #include "format/base/intern.h"
 #include "format/base/io.h"
 #include "format/resolve/cgroups.h"
+#include "format/resolve/fieldnames.h"
 #include "format/resolve/preview.h"
 #include "format/resolve/procmaps.h"
 #include "format/resolve/walk.h"
@@ -24,6 +25,7 @@ struct resolver {
 	struct tasks tasks;
 	struct cgroups cgroups;
 	struct walker walker;
+	struct field_namer field_namer;
 	uint64_t next_sweep;
 
 	struct intern warnings;
@@ -81,6 +83,7 @@ void resolver_destroy(struct resolver *resolver)
 	if (!resolver)
 		return;
 	walker_deinit(&resolver->walker);
+	field_namer_deinit(&resolver->field_namer);
 	tasks_deinit(&resolver->tasks);
 	previews_deinit(&resolver->previews);
 	binaries_deinit(&resolver->binaries);
@@ -250,6 +253,10 @@ static struct error *add_measured(struct resolver *resolver, const struct raw_ev
 			       .data = raw->data,
 			       .syscall = { raw->syscall.ret, raw->syscall.duration } };
 
+	if (event.type == EVENT_TRACEPOINT) {
+		kernel_refresh(resolver->walker.kernel, raw->time);
+		field_namer_apply(&resolver->field_namer, resolver->walker.kernel, &event);
+	}
 	if (raw->stack.mode != RAW_MODE_NONE || raw->stack.chain.size || raw->stack.regs.size) {
 		const bool whole = raw->schema->source < run->sources.count &&
 				   run->sources.items[raw->schema->source].flags & SOURCE_STACKS;
@@ -261,7 +268,7 @@ static struct error *add_measured(struct resolver *resolver, const struct raw_ev
 			jits_poll(&resolver->jits);
 		event.stack = walker_walk(&resolver->walker, thread, raw, whole);
 		if (unlikely(raw->time < process->sure_from) && process->space.count)
-			event.flags = EVENT_UNVERIFIED;
+			event.flags |= EVENT_UNVERIFIED;
 	}
 	return emit(resolver, raw, thread, &event);
 }

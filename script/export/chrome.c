@@ -134,7 +134,8 @@ static void put_args(struct chrome *chrome, const struct event *event)
 	} else if (event->type == EVENT_SYSCALL) {
 		buf_signed(json_args_key(args, "ret"), event->syscall.ret);
 	}
-	if (event->stack)
+	if (event->stack &&
+	    (event->type == EVENT_SAMPLE || event_source(event)->flags & SOURCE_STACKS))
 		put_stack(chrome, json_args_key(args, "call_stack"), event);
 	buf_puts(chrome->out, "}}");
 }

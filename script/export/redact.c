@@ -2,7 +2,8 @@
 
 #include "format/base/buf.h"
 #include "format/base/intern.h"
-#include "script/tracepoint/layout.h"
+#include "format/model/tracefields.h"
+#include "format/model/tracenames.h"
 
 #define OTHER_COMM "[other]"
 #define OTHER_ID (-1)
@@ -108,10 +109,12 @@ static void redact_record(struct redactor *redactor, struct event *event)
 	const struct record_layout *layout = find_layout(redactor, event->schema);
 	/* On newer kernels, these copy strings and buffers from user memory to dynamic fields. */
 	bool has_payload = starts_with(event->schema->name, "syscalls:");
+	struct bytes record = trace_data_split(event).record;
 	int64_t own_id = OTHER_ID;
 
-	if (!layout || !event->data.size) {
+	if (!layout || !record.size) {
 		event->data.size = 0;
+		event->flags &= ~EVENT_NAMED;
 		return;
 	}
 	redactor->record.size = 0;
@@ -119,7 +122,7 @@ static void redact_record(struct redactor *redactor, struct event *event)
 	vec_for_each(field, &layout->fields) {
 		struct bytes value;
 
-		if (!record_field_locate(field, event->data, &value))
+		if (!record_field_locate(field, record, &value))
 			continue;
 
 		uint8_t *copy = redactor->record.data + (value.data - event->data.data);

@@ -21,7 +21,7 @@
 
 #include "format/base/io.h"
 #include "format/base/text.h"
-#include "script/tracepoint/layout.h"
+#include "format/model/tracefields.h"
 #include "script/tracepoint/vet.h"
 
 #define FORMAT_MAX_SIZE (64 * KiB)
@@ -35,6 +35,7 @@ struct printer_room {
 struct printer {
 	struct tep_handle *tep; /* one for each, since ids repeat between hosts */
 	struct tep_event *event;
+	struct bytes names; /* of the record that is being printed */
 };
 
 struct printer_room *printer_room_create(void)
@@ -58,12 +59,24 @@ void printer_destroy(struct printer *printer)
 	free(printer);
 }
 
+static char *name_function(void *context, unsigned long long *address, char **module)
+{
+	const struct printer *printer = context;
+	struct trace_name found;
+
+	if (!trace_names_find(printer->names, *address, &found))
+		return NULL;
+	*address = found.start;
+	*module = NULL;
+	return (char *)found.name;
+}
+
 static struct printer *parse_format(struct bytes format)
 {
 	struct printer *printer = mem_new(struct printer);
 
 	printer->tep = tep_alloc();
-	if (!printer->tep)
+	if (!printer->tep || tep_set_function_resolver(printer->tep, name_function, printer))
 		mem_exhausted();
 	tep_set_loglevel(TEP_LOG_NONE);
 	tep_set_file_bigendian(printer->tep, TEP_LITTLE_ENDIAN);
@@ -125,9 +138,10 @@ struct printer *printer_create(struct bytes format)
 	return parse_format(format);
 }
 
-bool printer_print(struct printer *printer, struct printer_room *room, struct bytes record,
+bool printer_print(struct printer *printer, struct printer_room *room, struct trace_data data,
 		   struct buf *out)
 {
+	struct bytes record = data.record;
 	struct tep_record copy = { .data = room->record, .size = record.size };
 	struct trace_seq *line = &room->line;
 
@@ -135,6 +149,7 @@ bool printer_print(struct printer *printer, struct printer_room *room, struct by
 		return false;
 	memcpy(room->record, record.data, record.size);
 	trace_seq_reset(line);
+	printer->names = data.names;
 
 	bool printed = tep_find_event_by_record(printer->tep, &copy) == printer->event;
 

@@ -1,7 +1,7 @@
 /* Prints a tracepoint's record with its print format, through libtraceevent. */
 #pragma once
 
-#include "format/base/buf.h"
+#include "format/model/tracenames.h"
 
 /* Working memory, which any number of printers can share within one thread. */
 struct printer_room;
@@ -18,5 +18,5 @@ struct printer *printer_create(struct bytes format);
 void printer_destroy(struct printer *printer);
 
 /* Appends plain text. False, with nothing written, if it cannot be done safely for this record. */
-bool printer_print(struct printer *printer, struct printer_room *room, struct bytes record,
+bool printer_print(struct printer *printer, struct printer_room *room, struct trace_data data,
 		   struct buf *out);

@@ -1,7 +1,7 @@
 #include "script/tracepoint/tracepoint.h"
 
 #include "format/base/text.h"
-#include "script/tracepoint/layout.h"
+#include "format/model/tracefields.h"
 #include "script/tracepoint/printer.h"
 
 struct tracepoint {
@@ -76,8 +76,20 @@ static void put_value(struct buf *out, const struct record_field *field, struct 
 	buf_puts(out, field->is_array ? "]" : "");
 }
 
+static bool put_function(struct buf *out, struct bytes names, uint64_t address)
+{
+	struct trace_name found;
+
+	if (!trace_names_find(names, address, &found))
+		return false;
+	text_plain(out, bytes_of_string(found.name));
+	buf_puts(out, "+0x");
+	buf_hex(out, address - found.start);
+	return true;
+}
+
 static void put_plain_fields(struct buf *out, const struct record_layout *layout,
-			     struct bytes record)
+			     struct trace_data data)
 {
 	size_t start = out->size;
 
@@ -87,29 +99,32 @@ static void put_plain_fields(struct buf *out, const struct record_layout *layout
 		if (field->is_common)
 			continue;
 		buf_printf(out, "%s%s=", out->size > start ? " " : "", field->name);
-		if (record_field_locate(field, record, &value))
-			put_value(out, field, value, false);
-		else
+		if (!record_field_locate(field, data.record, &value))
 			buf_puts(out, "<unreadable>");
+		else if (!field->is_function ||
+			 !put_function(out, data.names, record_field_item(field, value, 0)))
+			put_value(out, field, value, false);
 	}
 }
 
 static void tracepoint_text(void *state, void *layout, const struct event *event, struct buf *out)
 {
 	struct tracepoint *tracepoint = layout;
+	struct trace_data data = trace_data_split(event);
 
 	if (!tracepoint->printer_tried) {
 		tracepoint->printer = printer_create(tracepoint->format);
 		tracepoint->printer_tried = true;
 	}
-	if (!tracepoint->printer || !printer_print(tracepoint->printer, state, event->data, out))
-		put_plain_fields(out, &tracepoint->layout, event->data);
+	if (!tracepoint->printer || !printer_print(tracepoint->printer, state, data, out))
+		put_plain_fields(out, &tracepoint->layout, data);
 }
 
 static void tracepoint_json(UNUSED void *state, void *layout, const struct event *event,
 			    struct json_args *args)
 {
 	const struct tracepoint *tracepoint = layout;
+	struct bytes record = trace_data_split(event).record;
 
 	vec_for_each(field, &tracepoint->layout.fields) {
 		struct bytes value;
@@ -119,7 +134,7 @@ static void tracepoint_json(UNUSED void *state, void *layout, const struct event
 
 		struct buf *out = json_args_key(args, field->name);
 
-		if (record_field_locate(field, event->data, &value)) {
+		if (record_field_locate(field, record, &value)) {
 			put_value(out, field, value, true);
 		} else {
 			buf_puts(out, "null");

@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 #include "format/base/cursor.h"
-#include "script/tracepoint/layout.h"
+#include "format/model/tracefields.h"
 
 #define MAX_NESTING 64
 #define MAX_WIDTH 4096

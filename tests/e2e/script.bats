@@ -173,3 +173,24 @@ load forge
 		any(.args.prev_comm == "sleep" and .args.prev_state == 1) and
 		any(.args.filename // "" | endswith("/sleep")) and any(.args.args | length == 6)'
 }
+
+@test "a field that points to a kernel function has its name" {
+	need_root
+	kt-record -q -e timer:hrtimer_start,kmem:kmalloc sleep 0.01
+	run -0 kt-script
+	[[ $output == *' function=hrtimer_wakeup '* && $output =~ call_site=[a-z_]+\+0x[0-9a-f]+\  ]]
+	kt-script --comm sleep --format kt | kt-script -i- | grep ' function=hrtimer_wakeup '
+}
+
+@test "many kinds of tracepoint read byte for byte as perf prints them" {
+	need_root
+	need perf unshare
+	unshare --mount sh -c 'mountpoint -q /sys/kernel/tracing || mount -t tracefs none /sys/kernel/tracing
+		perf record -q -N -o perf.data -e "sched:sched_process_*,sched:sched_switch,kmem:kmalloc" \
+			-e "timer:hrtimer_start,signal:*,task:*,filemap:*" sh -c "ls / >/dev/null; sleep 0.01"'
+	kt-script -i perf.data -F tid,cpu,time,event,trace >kt.txt
+	grep -q 'sched:sched_process_fork: comm=sh ' kt.txt
+	# Which of a function's several names is shown is a matter of taste.
+	diff <(perf script -F tid,cpu,time,event,trace | sed -E 's/(call_site|function)=\w+/\1=/') \
+		<(sed -E 's/(call_site|function)=\w+/\1=/' kt.txt)
+}

@@ -1,4 +1,5 @@
 /* Tracepoint payloads, from formats and records that are sound, short, hostile or random. */
+#include "format/model/tracenames.h"
 #include "script/payload.h"
 #include "tests/unit/support.h"
 
@@ -153,6 +154,26 @@ static void fields_outside_the_record_are_unreadable(void **state)
 	assert_string_equal(show(*state, SOUND, false), good[0][1]);
 }
 
+static void functions_have_the_names_that_follow_the_record(void **state)
+{
+	struct bench *bench = *state;
+	AUTO_BUF struct buf data = { 0 };
+
+	buf_put(&data, SOUND.data, SOUND.size);
+	trace_names_add(&data, (struct trace_name){ 1, 1, "decoy" });
+	trace_names_add(&data, (struct trace_name){ 0x1234, 0x1200, "tick" });
+	trace_names_end(&data, SOUND.size);
+	bench->event.flags = EVENT_NAMED;
+	use_format(bench, fields, "\"%ps %pS %ps\", REC->where, REC->where, REC->big");
+	assert_string_equal(show(bench, buf_bytes(&data), false),
+			    "tick tick+0x34 0xffffffffffffffff");
+	use_format(bench, fields, "\"%%, %*s %pS\", 1, odd(\",\", 2), (void *)(REC->where)");
+	assert_non_null(strstr(show(bench, buf_bytes(&data), false), " where=tick+0x34 big=1844"));
+	for (data.size = 0; data.size < SOUND.size; data.size++)
+		assert_non_null(strstr(show(bench, buf_bytes(&data), false), "<unreadable>"));
+	bench->event.flags = 0;
+}
+
 static void data_without_a_format_is_hex(void **state)
 {
 	use_format(*state, "\tfield:int a;\toffset:-4;\tsize:4;\n", "");
@@ -198,6 +219,7 @@ int main(void)
 		cmocka_unit_test(harmful_print_formats_give_plain_fields),
 		cmocka_unit_test(json_has_types),
 		cmocka_unit_test(fields_outside_the_record_are_unreadable),
+		cmocka_unit_test(functions_have_the_names_that_follow_the_record),
 		cmocka_unit_test(data_without_a_format_is_hex),
 		cmocka_unit_test(mutations_give_one_line_of_text),
 	};

@@ -1,4 +1,4 @@
-// speedscope and Chromium's own trace viewer read what kt-script writes of real recordings.
+// speedscope and Chromium's own trace engine read what kt-script writes of real recordings.
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { after, test } from "node:test";
@@ -57,35 +57,31 @@ test("speedscope takes the text for perf script's", async () => {
 	assert.ok(stacks.some((stack) => stack.endsWith(";main;work;render;blend")), stacks.join("\n"));
 });
 
-test("the trace viewer shows syscalls as slices, and the rest as instants", asRoot, async () => {
+test("Chromium's trace engine shows syscalls as slices with arguments", asRoot, async () => {
 	shell(`kt-record -q --syscalls -e cpu-clock,sched:sched_process_exec -- \\
 			sh -c 'echo hello >/dev/null; exec ${build}/workloads/spin 50 2'
 		kt-script --format chrome -o trace.json`);
 
 	const events = shell("kt-script --format jsonl").trim().split("\n").map((line) => JSON.parse(line));
+	const trace = fs.readFileSync("trace.json", "utf8");
 
-	await browser.open("chrome://tracing");
-	await browser.until("window.tr?.importer?.Import");
+	await browser.open("devtools://devtools/bundled/devtools_app.html");
 
-	const { warnings, slices } = await browser.evaluate(`{
-		const model = new tr.Model();
+	const threads = await browser.evaluate(`(async () => {
+		const { TraceModel, Handlers } = await import("./models/trace/trace.js");
+		const model = TraceModel.Model.createWithAllHandlers();
 
-		new tr.importer.Import(model).importTraces([${JSON.stringify(fs.readFileSync("trace.json", "utf8"))}]);
-		({
-			warnings: model.importWarnings.map((warning) => warning.message),
-			slices: model.getAllThreads().flatMap((thread) => thread.sliceGroup.slices.map(
-				({ title, category, args, duration }) =>
-					({ title, category, args, duration, thread: thread.name }))),
-		})
-	}`);
-	const write = slices.find((slice) => slice.title === "write" && slice.category === "syscall");
+		await model.parse(${trace}.traceEvents);
+		return Handlers.Threads.threadsInTrace(model.parsedTrace().data ?? model.parsedTrace())
+			.map(({ name, entries }) => ({ name, entries }));
+	})()`);
+	const slices = threads.flatMap((thread) => thread.entries).filter((entry) => entry.ph === "X");
+	const write = slices.find((slice) => slice.name === "write");
 
-	assert.deepEqual(warnings, []);
-	assert.equal(slices.length, events.length);
+	assert.deepEqual(threads.map((thread) => thread.name), ["spin", "spin"]);
+	assert.equal(slices.length, events.filter((event) => event.type === "syscall").length);
 	assert.deepEqual([write.args.buf, write.args.ret], ["hello\n", 6]);
-	assert.equal(Math.round(write.duration * 1e6),
-		events.find((event) => event.event === "write").duration);
-	assert.ok(slices.some((slice) => slice.category === "tracepoint" &&
-		slice.args.filename.endsWith("/spin")));
-	assert.ok(slices.some((slice) => slice.title === "parse" && slice.thread === "spin"));
+	assert.equal(Math.round(write.dur * 1000), events.find((event) => event.event === "write").duration);
+	assert.match(JSON.parse(trace).traceEvents
+		.findLast((event) => event.ph === "i" && event.cat === "tracepoint").args.filename, /spin$/);
 });

@@ -50,9 +50,6 @@ export class Browser {
 	constructor() {
 		let text = "";
 
-		// The setting that chrome://chrome-urls offers, without which there is no chrome://tracing.
-		fs.mkdirSync("chromium");
-		fs.writeFileSync("chromium/Local State", JSON.stringify({ internal_only_uis_enabled: true }));
 		this.#child = spawn(process.env.CHROMIUM ?? "chromium", [
 			"--headless", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage",
 			"--remote-debugging-pipe", "--allow-file-access-from-files", "--no-first-run",

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "format/model/tracenames.h"
 #include "format/perfdata/export/binaries.h"
 #include "format/perfdata/export/ksyms.h"
 
@@ -261,11 +262,12 @@ static void add_sample(struct perf_writer *writer, const struct event *event)
 {
 	const struct perf_catalog_event *declared = event_of(writer, event);
 	bool has_raw = declared->attr.sample_type & PERF_SAMPLE_RAW;
-	struct bytes raw = has_raw ? event->data : bytes_of(NULL, 0);
+	struct bytes record = trace_data_split(event).record;
+	struct bytes raw = has_raw ? record : bytes_of(NULL, 0);
 
 	raw.size = MIN(raw.size, SAMPLE_ROOM - KiB);
 	if (event->type == EVENT_TRACEPOINT)
-		writer->omitted[OMITTED_FIELDS] += raw.size < event->data.size;
+		writer->omitted[OMITTED_FIELDS] += raw.size < record.size;
 	else
 		writer->omitted[OMITTED_ARGUMENTS] += event->type != EVENT_SAMPLE;
 	tell_comm(writer, event->task, false);

@@ -22,7 +22,8 @@ struct record_field {
 	uint32_t offset, size;
 	uint32_t item_size; /* 1, 2, 4 or 8 */
 	bool is_array, is_string, is_signed, is_address;
-	bool is_common; /* one of those that start every record */
+	bool is_function; /* an address that the print format shows as a symbol */
+	bool is_common;	  /* one of those that start every record */
 };
 
 struct record_layout {

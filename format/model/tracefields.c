@@ -1,4 +1,4 @@
-#include "script/tracepoint/layout.h"
+#include "format/model/tracefields.h"
 
 #include <ctype.h>
 
@@ -126,6 +126,65 @@ static bool parse_field(struct record_layout *layout, char *line)
 	return true;
 }
 
+/* Where the string that opens at @quote closes, or where the text ends. */
+static char *end_of_string(char *quote)
+{
+	char *at = quote + 1;
+
+	while (*at && *at != '"')
+		at += *at == '\\' && at[1] ? 2 : 1;
+	return at;
+}
+
+/* Like strsep() with a comma, but for none within brackets or strings. */
+static char *next_argument(char **rest)
+{
+	char *start = *rest, *at = start;
+
+	for (int depth = 0; at && *at && (depth || *at != ','); at += *at != 0) {
+		depth += (*at == '(' || *at == '{') - (*at == ')' || *at == '}');
+		if (*at == '"')
+			at = end_of_string(at);
+	}
+	*rest = at && *at ? at + 1 : NULL;
+	if (*rest)
+		*at = 0;
+	return start;
+}
+
+static void mark_function(struct record_layout *layout, char *argument)
+{
+	char *name = argument ? strstr(argument, "REC->") : NULL;
+
+	if (!name)
+		return;
+	name += strlen("REC->");
+	name[strcspn(name, " )")] = 0;
+	vec_for_each(field, &layout->fields)
+		if (!field->is_array && field->size == sizeof(uint64_t) &&
+		    !strcmp(field->name, name))
+			field->is_function = field->is_address = true;
+}
+
+/* Pairs the conversions of a print format with their arguments. */
+static void find_functions(struct record_layout *layout, char *rest)
+{
+	for (const char *at = next_argument(&rest); rest && (at = strchr(at, '%'));) {
+		if (*++at == '%') {
+			at++;
+			continue;
+		}
+		for (; *at && strchr("#-+ .*0123456789", *at); at++)
+			if (*at == '*')
+				next_argument(&rest);
+
+		char *argument = next_argument(&rest);
+
+		if (at[0] == 'p' && at[1] && strchr("sSfF", at[1]))
+			mark_function(layout, argument);
+	}
+}
+
 struct error *record_layout_parse(struct record_layout *layout, struct bytes format)
 {
 	char *rest = arena_string(&layout->arena, format);
@@ -133,8 +192,10 @@ struct error *record_layout_parse(struct record_layout *layout, struct bytes for
 	for (unsigned number = 1; rest; number++) {
 		char *line = trim(strsep(&rest, "\n"));
 
-		if (starts_with(line, "print fmt:"))
+		if (starts_with(line, "print fmt:")) {
+			find_functions(layout, trim(strchr(line, ':') + 1));
 			break;
+		}
 		if (!starts_with(line, "field") || !strchr(line, ':'))
 			continue;
 		if (layout->fields.count == LAYOUT_MAX_FIELDS)
