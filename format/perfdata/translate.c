@@ -191,6 +191,19 @@ static void complete_mapping(const struct perf_translator *translator, struct ra
 		map->offset = 0;
 }
 
+/* kt's own export leads each kernel symbol with one that names its module. False for that one. */
+static bool complete_ksymbol(struct perf_translator *translator, struct raw_event *raw)
+{
+	if (raw->ksymbol.name[0] == '[' && strcmp(raw->ksymbol.name, NAME_UNKNOWN)) {
+		translator->ksymbol_module = intern_string(&translator->names, raw->ksymbol.name);
+		translator->ksymbol_start = raw->ksymbol.start;
+		return false;
+	}
+	if (translator->ksymbol_module && translator->ksymbol_start == raw->ksymbol.start)
+		raw->ksymbol.module = intern_text(&translator->names, translator->ksymbol_module);
+	return true;
+}
+
 /* Completes a record that is not a sample. False if there is nothing in it to resolve. */
 static bool complete(struct perf_translator *translator, const struct perf_record *record,
 		     const struct perf_event *event, struct raw_event *raw, uint64_t id)
@@ -210,6 +223,8 @@ static bool complete(struct perf_translator *translator, const struct perf_recor
 		raw->schema = event->schema.name ? &event->schema : NULL;
 		return raw->type == RAW_THROTTLE || count_loss(translator, record, raw);
 	}
+	if (raw->type == RAW_KSYMBOL)
+		return complete_ksymbol(translator, raw);
 	if (raw->type == RAW_MMAP)
 		complete_mapping(translator, &raw->mmap);
 	if (raw->type == RAW_COMM || raw->type == RAW_FORK)

@@ -20,6 +20,8 @@ struct perf_translator {
 	/* By tid: the id of the name that a waiting COMM will give it, or that it has one. */
 	struct map naming;
 	struct intern names;
+	uint32_t ksymbol_module; /* an id in @names */
+	uint64_t ksymbol_start;
 };
 
 /* perf gives no time to what it writes at the start, and a false one to what it adds at the end. */

@@ -173,7 +173,7 @@ const struct module *kernel_map(struct kernel *kernel, const struct raw_mmap *ma
 
 void kernel_change(struct kernel *kernel, const struct raw_event *raw)
 {
-	const char *owner = raw->ksymbol.bpf ? "[bpf]" : "[trampoline]";
+	const char *owner = raw->ksymbol.module ?: raw->ksymbol.bpf ? "[bpf]" : "[trampoline]";
 	const struct region region = {
 		.start = raw->ksymbol.start,
 		.size = raw->ksymbol.size,

@@ -87,6 +87,7 @@ struct raw_event {
 			uint64_t start, size;
 			bool removed, bpf;
 			const char *name;
+			const char *module; /* in brackets; NULL unless kt wrote the record */
 		} ksymbol;
 		struct {
 			bool out, preempted;

@@ -1,9 +1,12 @@
 # What the tests that compare with the installed perf share.
 
+# Watching for BPF programs costs perf a second at its exit.
+PERF_RECORD=(perf record -q -N --no-bpf-event)
+
 need_perf() {
 	need perf jq
 	need_sampling
-	perf record -q -N -o /dev/null -e cpu-clock -- true 2>/dev/null || skip "perf cannot record here"
+	"${PERF_RECORD[@]}" -o /dev/null -e cpu-clock -- true 2>/dev/null || skip "perf cannot record here"
 }
 
 # with_tracefs COMMAND...: perf mounts tracefs where it is missing, which must not outlast it.
@@ -41,14 +44,16 @@ kt_samples() {
 	# As a number, a time would lose digits in jq.
 	kt-script --format jsonl "$@" | sed -E 's/"time": ?([0-9]+)/"time":"\1"/' | jq -r '
 		"\(.tid) \(.comm) \(.time) \(.period // 1) \(.event)" +
-		([.stack[]? | " \(.sym) (\(.dso))"] | join(""))' | sort
+		([.stack[]? | " \(.sym) (\(.dso))"] | join(""))' |
+		sed 's/ \[truncated\] ([^ ]*)$//' | sort
 }
 
-# Keeps only the names in the workload itself: elsewhere each tool has its own choice of alias.
+# Keeps only the workload's own frames, under its two hot functions. Elsewhere each tool has its own
+# choice of alias, and kt ends a stack where perf would follow a frame pointer that is not one.
 own_names() {
 	awk -v own="($1)" '{
 		line = $1 " " $2 " " $3 " " $4 " " $5
-		for (i = 7; i <= NF; i++)
+		for (i = 7; i <= NF && $6 ~ /^(parse|blend)$/; i++)
 			if ($i == own && $(i - 1) ~ /^(main|work|parse|render|blend)$/)
 				line = line " " $(i - 1)
 		print line

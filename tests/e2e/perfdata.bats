@@ -9,7 +9,7 @@ PUBLIC=${PERF_DATA_DIR:-$ROOT/../shared/perf-data}
 record() {
 	need_perf
 	cp "$WORKLOADS/spin" .
-	perf record -q -N -o perf.data "$@" -- ./spin 60 2
+	"${PERF_RECORD[@]}" -o perf.data "$@" -- ./spin 60 2
 }
 
 # reads_like_perf FILE
@@ -44,7 +44,7 @@ leads() {
 @test "a group that its leader samples" {
 	need_perf
 	cp "$WORKLOADS/spin" .
-	perf record -q -N -e '{cpu-clock,task-clock}:S' -- ./spin 60
+	"${PERF_RECORD[@]}" -e '{cpu-clock,task-clock}:S' -- ./spin 60
 	reads_like_perf perf.data
 	grep -q task-clock actual
 }
@@ -57,10 +57,10 @@ leads() {
 @test "pipe mode, live and saved" {
 	need_perf
 	cp "$WORKLOADS/spin" .
-	perf record -q -N -e cpu-clock -g -o- -- ./spin 60 2 | tee perf.data | report -i- >live
+	"${PERF_RECORD[@]}" -e cpu-clock -g -o- -- ./spin 60 2 | tee perf.data | report -i- --no-children >live
 	reads_like_perf perf.data
 	leads "$(<live)" parse
-	[[ $(jq -c .events live) == "$(report -i perf.data | jq -c .events)" ]]
+	[[ $(jq -c .events live) == "$(report -i perf.data --no-children | jq -c .events)" ]]
 }
 
 @test "file mode through a pipe" {
@@ -76,7 +76,7 @@ leads() {
 	need gcc
 	gcc -O2 -fomit-frame-pointer -fno-optimize-sibling-calls -pthread \
 		"$ROOT/tests/workloads/spin.c" -o spin
-	perf record -q -N -e cpu-clock -F 1000 --call-graph dwarf -- ./spin 100
+	"${PERF_RECORD[@]}" -e cpu-clock -F 1000 --call-graph dwarf -- ./spin 100
 	reads_like_perf perf.data
 	grep -q ' blend render work main$' actual
 }
@@ -86,8 +86,8 @@ leads() {
 	need_root
 	local events=(-e sched:sched_process_exec -e sched:sched_process_fork) file
 	local loop='for i in 1 2 3 4 5 6; do /bin/true; done'
-	with_tracefs perf record -q -N -o file.data "${events[@]}" -- sh -c "$loop"
-	with_tracefs perf record -q -N -o- "${events[@]}" -- sh -c "$loop" >pipe.data
+	with_tracefs "${PERF_RECORD[@]}" -o file.data "${events[@]}" -- sh -c "$loop"
+	with_tracefs "${PERF_RECORD[@]}" -o- "${events[@]}" -- sh -c "$loop" >pipe.data
 	for file in file.data pipe.data; do
 		perf script -i $file -F tid,event,trace | tr -s ' ' >expected
 		kt-script -i $file -F tid,event,trace | tr -s ' ' >actual
@@ -100,7 +100,7 @@ leads() {
 	need_root
 	make_cgroup
 	# shellcheck disable=SC2016 # for the inner shell
-	perf record -q -N -e cpu-clock --all-cgroups -- \
+	"${PERF_RECORD[@]}" -e cpu-clock --all-cgroups -- \
 		sh -c 'echo $$ >"$0/cgroup.procs"; exec "$1" 50' "$CGROUP_DIR" "$WORKLOADS/spin" ||
 		skip "perf cannot record cgroups here"
 	json_is "$(report -i perf.data --comm spin -s cgroup)" \
@@ -122,7 +122,7 @@ leads() {
 @test "perf's own cache of binaries is searched" {
 	need_perf
 	cp "$WORKLOADS/spin" .
-	perf record -q -e cpu-clock -- ./spin 60
+	perf record -q --no-bpf-event -e cpu-clock -- ./spin 60
 	rm spin
 	leads "$(report -i perf.data)" parse
 }
@@ -138,7 +138,7 @@ leads() {
 	need_perf
 	need_root
 	need python3
-	perf record -q -N -e cpu-clock:k -- dd if=/dev/zero of=/dev/null bs=1M count=2000 status=none
+	"${PERF_RECORD[@]}" -e cpu-clock:k -- dd if=/dev/zero of=/dev/null bs=1M count=2000 status=none
 	json_is "$(report -i perf.data)" '.events[0].rows[0] | .dso == "[kernel.kallsyms]" and
 		.sym != "[unknown]"'
 	python3 -c 'import sys
@@ -152,7 +152,7 @@ open("other.data", "wb").write(open("perf.data", "rb").read().replace(old, old[:
 @test "without a build-id, kernel names are for this host and release only" {
 	need_perf
 	need_root
-	perf record -q -N -e cpu-clock:k -o- -- \
+	"${PERF_RECORD[@]}" -e cpu-clock:k -o- -- \
 		dd if=/dev/zero of=/dev/null bs=1M count=2000 status=none >perf.data
 	run --separate-stderr -0 report -i perf.data
 	json_is "$output" '.events[0].rows[0].sym != "[unknown]"'
@@ -170,7 +170,7 @@ is_larger() {
 	need_perf
 	start "$WORKLOADS/spin" 100000
 	eventually is_running "$PID" spin
-	start perf record -q -N -e cpu-clock -m 1 -p "$PID"
+	start "${PERF_RECORD[@]}" -e cpu-clock -m 1 -p "$PID"
 	eventually is_larger perf.data 40000
 	kill -KILL "$PID"
 	wait "$PID" || true
@@ -208,7 +208,7 @@ is_larger() {
 
 @test "a reader that stops early does not wait for the rest of a pipe" {
 	need_perf
-	perf record -q -N -e cpu-clock -m 1 -o- -- "$WORKLOADS/spin" 200 >perf.data
+	"${PERF_RECORD[@]}" -e cpu-clock -m 1 -o- -- "$WORKLOADS/spin" 200 >perf.data
 	mkfifo pipe
 	start bash -c 'exec >pipe; cat perf.data; exec sleep 1000'
 	run --separate-stderr -0 timeout 60 kt-script -i pipe --max-events 3
