@@ -79,7 +79,7 @@ static void add_side(struct search *search, enum side side)
 
 static void set_path(const struct search *search, struct finding *finding, uint32_t id)
 {
-	while (id) {
+	while (id && id <= intern_count(&search->paths)) {
 		const struct path *path = (const struct path *)intern_key(&search->paths, id).data;
 
 		vec_push(&finding->path, path->label);

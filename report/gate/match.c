@@ -202,7 +202,7 @@ static void gather_costs(struct matcher *matcher, enum side side)
 		size_t run = row->root->run - 1;
 
 		if (findings->own)
-			findings->own = matcher->candidates.items[findings->own].finding;
+			findings->own = vec_slot(&matcher->candidates, findings->own)->finding;
 		costs[findings->own * runs + run] += (double)cost_of(comparison, row);
 		costs[findings->total * runs + run] += (double)row->self.period;
 	}

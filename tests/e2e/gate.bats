@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # kt-report --baseline: on traces whose costs are known, and on real recordings.
+# shellcheck disable=SC2030,SC2031 # a helper reads the $output of the test that calls it
 
 load common
 

@@ -226,10 +226,12 @@ END
 	local name='=a%0ab%1b[31m%22,|<b>%ff'
 	printf '%s\n' "run host=$name note=$name label=$name" "hit comm=$name stack=$name!$name" | fabricate
 	for format in text csv markdown; do
-		kt-report --format "$format" -s comm,sym,dso,host >"$format" 2>>errors
+		kt-report --format "$format" -s comm,sym,dso,host >>all 2>&1
 	done
-	kt-report --header-only >header
-	run -1 grep -P '[^\n -~]' text csv markdown header errors
+	kt-report --header-only >>all
+	kt-report --format csv -s comm,sym >csv
+	kt-report --format markdown >markdown
+	run -1 grep -P '[^\n -~]' all
 	run -1 grep -F '<b>' markdown
 	[[ $(wc -l <csv) == 2 ]]
 	grep -F ",\"'=a\\nb" csv
@@ -325,8 +327,8 @@ random_trace() {
 @test "report: a real recording finds the hot function and its callers" {
 	need_sampling
 	kt-record -q -g -o- -- "$WORKLOADS/spin" 300 | json -i- -s sym >out
-	json_is "$(<out)" '.events[0] | .period as $all | .rows | (max_by(.period) | .sym == "parse")
-		and (.[] | select(.sym == "work") | .children > 0.9 * $all)'
+	json_is "$(<out)" '.events[0] | (.rows | max_by(.period) | .sym == "parse")
+		and (.rows[] | select(.sym == "work") | .children) > 0.9 * .period'
 }
 
 @test "report: counts agree with perf's on perf's own recording" {
