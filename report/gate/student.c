@@ -4,7 +4,7 @@
 
 #define MAX_TERMS 2000
 #define TOLERANCE 1e-14
-#define BISECTIONS 48
+#define MAX_STEPS 200
 
 static double away_from_zero(double x)
 {
@@ -44,21 +44,24 @@ double student_tail(double t, double freedom)
 	return t > 0 ? both / 2 : 1 - both / 2;
 }
 
+static double student_density(double t, double freedom)
+{
+	return exp(lgamma((freedom + 1) / 2) - lgamma(freedom / 2) -
+		   (freedom + 1) / 2 * log1p(t * t / freedom)) /
+	       sqrt(freedom * M_PI);
+}
+
+/* Newton's method. The tail is convex above 0, so no step overshoots. */
 double student_critical(double tail, double freedom)
 {
-	double low = 0, high = 1;
+	double t = 0;
 
-	while (student_tail(high, freedom) > tail) {
-		low = high;
-		high *= 2;
-	}
-	for (int i = 0; i < BISECTIONS; i++) {
-		double middle = (low + high) / 2;
+	for (int i = 0; i < MAX_STEPS; i++) {
+		double step = (student_tail(t, freedom) - tail) / student_density(t, freedom);
 
-		if (student_tail(middle, freedom) > tail)
-			low = middle;
-		else
-			high = middle;
+		t += step;
+		if (step <= t * 1e-9)
+			break;
 	}
-	return high;
+	return t;
 }

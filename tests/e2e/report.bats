@@ -229,12 +229,12 @@ END
 		kt-report --format "$format" -s comm,sym,dso,host >>all 2>&1
 	done
 	kt-report --header-only >>all
-	kt-report --format csv -s comm,sym >csv
-	kt-report --format markdown >markdown
+	kt-report --format csv -s comm,sym >out.csv
+	kt-report --format markdown >out.md
 	run -1 grep -P '[^\n -~]' all
-	run -1 grep -F '<b>' markdown
-	[[ $(wc -l <csv) == 2 ]]
-	grep -F ",\"'=a\\nb" csv
+	run -1 grep -F '<b>' out.md
+	[[ $(wc -l <out.csv) == 2 ]]
+	grep -F ",\"'=a\\nb" out.csv
 	json_is "$(json --header)" '.events[0].rows[0].sym | startswith("=a\nb\u001b[31m\",|")'
 	[[ $(kt-report -q -t, -g none --no-children | awk -F, 'NF { print NF }') == 4 ]]
 }
