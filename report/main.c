@@ -2,12 +2,14 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "format/cli/message.h"
 #include "format/cli/reading.h"
 #include "report/archive.h"
 #include "report/buildids.h"
 #include "report/gate/gate.h"
 #include "report/notices.h"
 #include "report/options.h"
+#include "report/syscalls.h"
 
 /* A view reads the trace, and only if that succeeds begins its output. */
 struct job {
@@ -23,17 +25,48 @@ static const struct trace_summary *begin_output(const struct job *job)
 	return trace_reader_summary(job->reader);
 }
 
+static void print_tables(const struct job *job, const struct profile *profile,
+			 struct syscall_summary *syscalls, const struct trace_summary *summary)
+{
+	const struct options *options = job->options;
+	const struct style *style = &options->style;
+	bool has_syscalls = trace_has_syscalls(summary);
+	bool events = !options->only_syscalls && (!has_syscalls || trace_has_others(summary));
+
+	if (events)
+		overhead_print(profile, &options->overhead, &options->reader.filter, style,
+			       job->output);
+	else if (style->format == FORMAT_JSON)
+		buf_puts(&job->output->buf, ",\n \"events\": []");
+
+	if (options->only_syscalls && !has_syscalls)
+		message("the trace has no syscalls; kt-record --syscalls records them");
+	if (events && has_syscalls && style->format == FORMAT_CSV)
+		message("CSV has room for one table; --syscalls prints that of the syscalls");
+	else if (has_syscalls || options->only_syscalls)
+		syscall_summary_print(syscalls, options->overhead.percent_limit, style,
+				      job->output);
+}
+
 static struct error *view_report(const struct job *job)
 {
 	struct options *options = job->options;
 	const struct overhead_options *overhead = &options->overhead;
 	AUTO(notices_deinit) struct notices notices = { 0 };
 	AUTO(profile_deinit) struct profile profile = { .keys = &options->keys };
-	struct consumer consumers[] = { profile_consumer(&profile), notices_consumer(&notices) };
+	/* Without -s, the profile takes the default keys, and syscalls take none. */
+	AUTO(keyset_deinit) struct keyset no_keys = { 0 };
+	AUTO(syscall_summary_deinit)
+	struct syscall_summary syscalls = { .keys = options->keys.count ? &options->keys :
+									  &no_keys };
+	struct consumer consumers[] = { notices_consumer(&notices),
+					syscall_summary_consumer(&syscalls),
+					profile_consumer(&profile) };
+	size_t count = ARRAY_SIZE(consumers) - options->only_syscalls;
 
 	profile.options.stacks = overhead->children != CHOICE_NO || overhead->chains.layout;
 	profile.options.exact_labels = options->exact_labels;
-	TRY(consumers_scan(job->reader, options->threads, consumers, ARRAY_SIZE(consumers)));
+	TRY(consumers_scan(job->reader, options->threads, consumers, count));
 
 	const struct trace_summary *summary = begin_output(job);
 
@@ -41,7 +74,7 @@ static struct error *view_report(const struct job *job)
 	if (options->header)
 		archive_print_headers(summary, &options->style, job->output);
 	notices_print(&notices, summary, &options->style, job->output);
-	overhead_print(&profile, overhead, &options->reader.filter, &options->style, job->output);
+	print_tables(job, &profile, &syscalls, summary);
 	return NULL;
 }
 

@@ -36,6 +36,7 @@ const char options_help[] =
 	"      --threads N        decode on N threads (one for each CPU)\n"
 	"\n"
 	"Other views:\n"
+	"      --syscalls         only the syscalls: calls, errors, bytes and latencies\n"
 	"      --header-only      the headers, without reading the events\n"
 	"      --stats            counts of records, losses and sizes\n"
 	"      --buildids         the binaries that were hit\n"
@@ -65,6 +66,7 @@ enum {
 	OPTION_HEADER,
 	OPTION_THREADS,
 	OPTION_HEADER_ONLY,
+	OPTION_SYSCALLS,
 	OPTION_STATS,
 	OPTION_BUILDIDS,
 	OPTION_VERIFY,
@@ -91,6 +93,7 @@ static const struct option long_options[] = {
 	{ "header", no_argument, NULL, OPTION_HEADER },
 	{ "threads", required_argument, NULL, OPTION_THREADS },
 	{ "header-only", no_argument, NULL, OPTION_HEADER_ONLY },
+	{ "syscalls", no_argument, NULL, OPTION_SYSCALLS },
 	{ "stats", no_argument, NULL, OPTION_STATS },
 	{ "buildids", no_argument, NULL, OPTION_BUILDIDS },
 	{ "verify", no_argument, NULL, OPTION_VERIFY },
@@ -254,6 +257,9 @@ static struct error *parse_option(struct parser *parser, int code, char *const *
 		return parse_threads(options, optarg);
 	case OPTION_HEADER_ONLY:
 		return set_action(parser, ACTION_HEADER, "--header-only");
+	case OPTION_SYSCALLS:
+		options->only_syscalls = true;
+		return set_action(parser, ACTION_REPORT, "--syscalls");
 	case OPTION_STATS:
 		return set_action(parser, ACTION_STATS, "--stats");
 	case OPTION_BUILDIDS:

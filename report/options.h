@@ -21,7 +21,7 @@ struct options {
 	unsigned threads;
 	struct style style;
 	struct keyset keys;
-	bool header;
+	bool header, only_syscalls;
 	struct overhead_options overhead;
 	bool exact_labels;
 

@@ -1,0 +1,26 @@
+/* The summary of syscalls: a row for each call and each value of the sort keys. */
+#pragma once
+
+#include "report/consumer.h"
+#include "report/keys.h"
+
+/* The caller sets @keys, which may have none, and zeroes the rest. */
+struct syscall_summary {
+	struct keyset *keys;
+	struct intern row_ids; /* of a name's id and a struct row_key */
+	VEC(struct call_row) rows;
+};
+
+struct consumer syscall_summary_consumer(struct syscall_summary *summary);
+void syscall_summary_deinit(struct syscall_summary *summary);
+
+/* Whether any run has a source of syscalls, and whether any has one of another kind. */
+bool trace_has_syscalls(const struct trace_summary *trace);
+bool trace_has_others(const struct trace_summary *trace);
+
+/*
+ * In JSON it is the member "syscalls", after a comma. Rows with less than @percent_limit of the
+ * time are left out.
+ */
+void syscall_summary_print(struct syscall_summary *summary, double percent_limit,
+			   const struct style *style, struct output *output);
