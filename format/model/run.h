@@ -36,6 +36,9 @@ enum run_flag {
 	RUN_FILTERED = 1 << 7,	  /* a cut of a larger trace */
 };
 
+/* Starts a note about what a source left out. Runs that differ in these cannot be compared. */
+#define NOTE_SELECTION "selected "
+
 /* What the end marker holds. */
 struct run_totals {
 	uint64_t end_time;

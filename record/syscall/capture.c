@@ -71,6 +71,27 @@ static void merge_selections(struct syscall_capture *self)
 		strings_add(&self->selection.unwanted, *pattern);
 }
 
+/* In sorted order, so that two ways to write one list give one note. */
+static void note_selection(const struct syscall_capture *self)
+{
+	AUTO(strings_deinit) struct strings items = { 0 };
+
+	vec_for_each(pattern, &self->selection.wanted)
+		strings_add(&items, *pattern);
+	vec_for_each(pattern, &self->selection.unwanted) {
+		AUTO_FREE char *item = mem_printf("!%s", *pattern);
+
+		strings_add(&items, item);
+	}
+	strings_sort(&items);
+
+	AUTO_FREE char *list = strings_join(&items, ",");
+	AUTO_FREE char *note = mem_printf(NOTE_SELECTION "syscalls: %s", list);
+
+	if (strcmp(list, "all"))
+		strings_add(&self->context->run->notes, note);
+}
+
 /* Other people's buffers are kept only on request. */
 static struct payload_policy choose_policy(const struct syscall_capture *self)
 {
@@ -180,6 +201,7 @@ static struct error *syscall_open(struct capture *capture, struct feeds *feeds)
 	if (self->source == NO_SOURCE)
 		return NULL;
 	merge_selections(self);
+	note_selection(self);
 	TRY(tracer_open(&spec, self->context, &self->tracer));
 	TRY(make_catalog(self));
 	return load(self, feeds);

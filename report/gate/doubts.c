@@ -101,39 +101,41 @@ static void inspect_side(struct comparison *comparison, enum side side)
 	find_copies(comparison, side);
 }
 
-static const char *cpu_model_of(const struct run *run)
+static void describe_cpu(const struct run *run, struct buf *out)
 {
-	return run->cpu_model;
+	buf_puts(out, run->cpu_model);
 }
 
-static const char *kernel_of(const struct run *run)
+static void describe_kernel(const struct run *run, struct buf *out)
 {
-	return run->kernel;
+	buf_puts(out, run->kernel);
 }
 
-static const char *scope_of(const struct run *run)
+static void describe_scope(const struct run *run, struct buf *out)
 {
-	return run->flags & RUN_SYSTEM_WIDE ? "system-wide" : "chosen tasks";
+	buf_puts(out, run->flags & RUN_SYSTEM_WIDE ? "system-wide" : "chosen tasks");
+	buf_puts(out, run->flags & RUN_FILTERED ? ", cut by a filter" : "");
+	vec_for_each(note, &run->notes)
+		if (starts_with(*note, NOTE_SELECTION))
+			buf_printf(out, ", %s", *note);
 }
 
-static const char *extent_of(const struct run *run)
-{
-	return run->flags & RUN_FILTERED ? "cut by a filter" : "whole";
-}
-
-/* Adds a line if @trait is not the same in every run of both sides. */
+/* Adds a line unless every run of both sides has the same description. */
 static bool find_difference(const struct comparison *comparison, struct strings *lines,
-			    const char *name, const char *(*trait)(const struct run *))
+			    const char *name, void (*describe)(const struct run *, struct buf *))
 {
-	const char *first = NULL;
+	AUTO_FREE char *first = NULL;
 
 	for (enum side side = 0; side < SIDES; side++) {
 		vec_for_each(run, &comparison->sides[side].summary->runs) {
-			first = first ?: trait(*run);
-			if (!strcmp(first, trait(*run)))
+			AUTO_BUF struct buf text = { 0 };
+
+			describe(*run, &text);
+			first = first ?: mem_strdup(buf_string(&text));
+			if (!strcmp(first, buf_string(&text)))
 				continue;
 			lines_add(lines, "the runs differ in %s: '%s' and '%s'", name, first,
-				  trait(*run));
+				  buf_string(&text));
 			return true;
 		}
 	}
@@ -146,10 +148,9 @@ void comparison_inspect_runs(struct comparison *comparison)
 
 	inspect_side(comparison, SIDE_BASELINE);
 	inspect_side(comparison, SIDE_NEW);
-	find_difference(comparison, &comparison->warnings, "CPU model", cpu_model_of);
-	find_difference(comparison, &comparison->warnings, "kernel", kernel_of);
-	comparison->unfair |= find_difference(comparison, &comparison->doubts, "scope", scope_of);
-	if (find_difference(comparison, &comparison->doubts, "extent", extent_of))
+	find_difference(comparison, &comparison->warnings, "CPU model", describe_cpu);
+	find_difference(comparison, &comparison->warnings, "kernel", describe_kernel);
+	if (find_difference(comparison, &comparison->doubts, "scope", describe_scope))
 		comparison->unfair = true;
 	else if (new->runs.count &&new->runs.items[0]->flags & RUN_FILTERED)
 		lines_add(&comparison->warnings,

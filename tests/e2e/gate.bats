@@ -126,6 +126,8 @@ never_passes() {
 	never_passes 'events differ'
 	runs flawed 6 'run events=cpu-clock,a:b/hits' "$PARSE"
 	never_passes 'events differ'
+	runs flawed 6 'run note=selected%20syscalls:%20read' "$PARSE"
+	never_passes 'selected syscalls'
 	head -c -10 good >flawed
 	never_passes 'cut short'
 	cat good <(printf '%0100d' 0) >flawed
@@ -229,6 +231,19 @@ record() {
 	kt-record -q --syscalls=write -o new -- dd if=/dev/zero of=/dev/null bs=10 count=200 status=none
 	gate 4 --exact-counts
 	json_is "$output" '.totals | map([.measure, .baseline, .new]) == [["calls", 20, 200], ["errors", 0, 0], ["bytes", 2000, 2000]]'
+	kt-record -q --syscalls=read -o new -- dd if=/dev/zero of=/dev/null bs=100 count=20 status=none
+	gate 5 --exact-counts
+}
+
+@test "gate: real tracepoint hits, which compare only under the same filter" {
+	need_root
+	local event=(-e sched:sched_process_exec)
+	kt-record -q "${event[@]}" -o base -- env true
+	kt-record -q "${event[@]}" -o new -- env env env true
+	gate 4 --exact-counts
+	json_is "$output" '.totals[0].delta == 2'
+	kt-record -q "${event[@]}" --filter 'filename ~ "*true"' -o new -- env env env true
+	gate 5 --exact-counts
 }
 
 # program NAME MILLISECONDS
