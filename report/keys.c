@@ -1,6 +1,6 @@
 #include "report/keys.h"
 
-#include "report/stable.h"
+#include "format/model/stable.h"
 
 /* What a key makes of an event or a frame. Drafts that agree in all but the owner are one value. */
 struct draft {

@@ -57,7 +57,7 @@ void payloads_destroy(struct payloads *payloads)
 		if (parsed->ops && parsed->ops->release)
 			parsed->ops->release(parsed->layout);
 	for (size_t kind = 0; kind < ARRAY_SIZE(kinds); kind++)
-		if (payloads->states[kind])
+		if (kinds[kind] && payloads->states[kind])
 			kinds[kind]->destroy(payloads->states[kind]);
 	intern_deinit(&payloads->schemas);
 	vec_deinit(&payloads->parsed);

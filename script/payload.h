@@ -58,7 +58,7 @@ struct payload_ops {
 
 struct payloads;
 
-struct error *payloads_create(const struct payload_options *options, struct payloads **payloads);
+struct error *payloads_create(const struct payload_options *options, struct payloads **result);
 void payloads_destroy(struct payloads *payloads);
 
 /* These take measured events, from one reader at a time. */

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <signal.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -44,8 +46,30 @@ struct error *reading_option(struct reader_options *options, int code, char *con
 	}
 }
 
+static void note_interrupt(UNUSED int number)
+{
+}
+
+/*
+ * Ctrl-C reaches a whole pipeline. The recorder then finishes its trace, and the reader should live
+ * to see that end. A second Ctrl-C ends the reader too.
+ */
+static void outlive_interrupt(void)
+{
+	struct sigaction once = { .sa_handler = note_interrupt,
+				  .sa_flags = SA_RESETHAND | SA_RESTART };
+	struct sigaction before;
+	struct stat input;
+
+	if (!fstat(STDIN_FILENO, &input) && S_ISFIFO(input.st_mode) &&
+	    !sigaction(SIGINT, NULL, &before) && before.sa_handler == SIG_DFL)
+		sigaction(SIGINT, &once, NULL);
+}
+
 void reading_options_finish(struct reader_options *options)
 {
+	if (strings_contain(&options->paths, "-"))
+		outlive_interrupt();
 	if (!options->paths.count)
 		strings_add(&options->paths, DEFAULT_TRACE);
 	options->warner = message_warner();

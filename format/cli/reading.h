@@ -58,7 +58,10 @@ enum {
 /* For the default case of a getopt_long() loop: takes one of the above, or reports misuse. */
 struct error *reading_option(struct reader_options *options, int code, char *const *argv);
 
-/* After the loop: supplies the default input and sends warnings to stderr. */
+/*
+ * After the loop: supplies the default input and sends warnings to stderr. A reader of a pipe on
+ * stdin survives the first SIGINT from here on.
+ */
 void reading_options_finish(struct reader_options *options);
 void reading_options_deinit(struct reader_options *options);
 

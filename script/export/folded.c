@@ -68,7 +68,7 @@ static struct error *folded_finish(void *sink, UNUSED const struct trace_summary
 		ends[*node] = line.size;
 		if (!weight->hit)
 			continue;
-		buf_put(out, line.data, line.size);
+		buf_puts(out, buf_string(&line));
 		buf_putc(out, ' ');
 		buf_decimal(out, weight->value);
 		buf_putc(out, '\n');

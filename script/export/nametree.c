@@ -1,6 +1,7 @@
 #include "script/export/nametree.h"
 
 #include "format/base/text.h"
+#include "format/model/stable.h"
 
 static uint32_t add_name(struct nametree *tree, enum name_kind kind, struct bytes text,
 			 uint32_t module)
@@ -19,23 +20,6 @@ static uint32_t add_name(struct nametree *tree, enum name_kind kind, struct byte
 	else if (name->module != module)
 		name->module = 0;
 	return label;
-}
-
-/* "parse.isra.0", or "parse(int) [clone .cold]" once demangled. */
-static size_t length_without_clone(const char *name)
-{
-	static const char *const suffixes[] = { " [clone .", ".isra.",	   ".part.", ".constprop.",
-						".cold",     ".lto_priv.", ".llvm." };
-	size_t length = strlen(name);
-
-	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
-		const char *found = strstr(name, suffixes[i]);
-		const char *after = found ? found + strlen(suffixes[i]) : NULL;
-
-		if (found && found > name && (after[-1] == '.' || !*after || *after == '.'))
-			length = MIN(length, (size_t)(found - name));
-	}
-	return length;
 }
 
 static uint32_t label_frame(struct calltree *calls, const struct frame *frame)
@@ -57,7 +41,7 @@ static uint32_t label_frame(struct calltree *calls, const struct frame *frame)
 	struct bytes text = bytes_of_string(frame->symbol->name);
 
 	if (tree->comparable && kind != NAME_JIT)
-		text.size = length_without_clone(frame->symbol->name);
+		text.size = stable_name_length(frame->symbol->name);
 	return add_name(tree, kind, text, module_id);
 }
 

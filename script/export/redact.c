@@ -5,8 +5,8 @@
 #include "format/model/tracefields.h"
 #include "format/model/tracenames.h"
 
-#define OTHER_COMM "[other]"
-#define OTHER_ID (-1)
+#define HIDDEN_COMM "[hidden]"
+#define HIDDEN_ID (-1)
 
 struct redactor {
 	const struct filter *filter;
@@ -15,7 +15,7 @@ struct redactor {
 	/* Of the tasks that have passed the filter so far. */
 	struct map ids;
 	struct intern comms;
-	const struct task *last_task;
+	uint32_t last_task; /* the id of the one that was added last */
 
 	uint64_t segment;
 	VEC(struct record_layout) layouts; /* by the id of a schema; with no fields until needed */
@@ -100,8 +100,8 @@ static void hide_comm(const struct redactor *redactor, uint8_t *comm, size_t siz
 		return;
 	}
 	memset(comm, 0, size);
-	if (size >= sizeof(OTHER_COMM))
-		memcpy(comm, OTHER_COMM, sizeof(OTHER_COMM));
+	if (size >= sizeof(HIDDEN_COMM))
+		memcpy(comm, HIDDEN_COMM, sizeof(HIDDEN_COMM));
 }
 
 static void redact_record(struct redactor *redactor, struct event *event)
@@ -110,7 +110,7 @@ static void redact_record(struct redactor *redactor, struct event *event)
 	/* On newer kernels, these copy strings and buffers from user memory to dynamic fields. */
 	bool has_payload = starts_with(event->schema->name, "syscalls:");
 	struct bytes record = trace_data_split(event).record;
-	int64_t own_id = OTHER_ID;
+	int64_t own_id = HIDDEN_ID;
 
 	if (!layout || !record.size) {
 		event->data.size = 0;
@@ -137,7 +137,7 @@ static void redact_record(struct redactor *redactor, struct event *event)
 			hide_comm(redactor, copy, value.size);
 		else if (redactor->hides_tasks && names_task_id(field) && id != own_id &&
 			 !is_kept(redactor, id))
-			memset(copy, OTHER_ID, value.size);
+			memset(copy, HIDDEN_ID, value.size);
 	}
 	event->data = buf_bytes(&redactor->record);
 }
@@ -146,22 +146,22 @@ static void follow_task(struct redactor *redactor, struct event *event)
 {
 	const struct task *task = event->task;
 
-	if (task != redactor->last_task) {
+	if (task->handle.id != redactor->last_task) {
 		keep_id(redactor, task->pid);
 		keep_id(redactor, task->tid);
 		intern_string(&redactor->comms, task->comm);
-		redactor->last_task = task;
+		redactor->last_task = task->handle.id;
 	}
 	if (event->type != EVENT_FORK && event->type != EVENT_EXIT)
 		return;
 	if (!is_kept(redactor, event->parent.pid))
-		event->parent.pid = OTHER_ID;
+		event->parent.pid = HIDDEN_ID;
 	if (!is_kept(redactor, event->parent.tid))
-		event->parent.tid = OTHER_ID;
+		event->parent.tid = HIDDEN_ID;
 	if (event->type == EVENT_EXIT) {
 		/* The number may now go to a task that is filtered out. */
 		map_remove(&redactor->ids, (uint32_t)task->tid);
-		redactor->last_task = NULL;
+		redactor->last_task = 0;
 	}
 }
 
@@ -169,10 +169,10 @@ void redactor_apply(struct redactor *redactor, struct event *event)
 {
 	if (redactor->segment != event->segment) {
 		redactor->segment = event->segment;
-		redactor->last_task = NULL;
+		redactor->last_task = 0;
 		forget_layouts(redactor);
 	}
-	if (redactor->hides_tasks && event->type <= EVENT_MMAP)
+	if (redactor->hides_tasks && event->task && event->type <= EVENT_MMAP)
 		follow_task(redactor, event);
 
 	/* A loss passes every filter, and a cgroup can pass whoever made it. */

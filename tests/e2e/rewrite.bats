@@ -69,7 +69,7 @@ everything() {
 	kt-script --comm public --format kt -z0 -o cut.data
 	run -1 grep -qE "MARKER|$CGROUP" cut.data
 	run -0 kt-script -i cut.data --show-task-events
-	[[ $output == *'prev_comm=public '*'next_comm=[other] next_pid=-1 '* ]]
+	[[ $output == *'prev_comm=public '*'next_comm=[hidden] next_pid=-1 '* ]]
 	[[ $output != *"pid=$secret "* && $output == *' parse+0x'* ]]
 
 	kt-script --cgroup "$CGROUP" --format kt -z0 -o cut.data

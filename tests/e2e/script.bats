@@ -194,3 +194,17 @@ load forge
 	diff <(perf script -F tid,cpu,time,event,trace | sed -E 's/(call_site|function)=\w+/\1=/') \
 		<(sed -E 's/(call_site|function)=\w+/\1=/' kt.txt)
 }
+
+@test "the first Ctrl-C leaves the reader of a pipe to finish" {
+	forge_many trace.data 10000
+	mkfifo pipe
+	start sh -c 'exec env --default-signal=INT kt-script -i- -G -o out.txt <pipe'
+	exec 7>pipe
+	cat trace.data >&7
+	eventually test -s out.txt
+	kill -INT "$PID"
+	cat trace.data >&7
+	exec 7>&-
+	wait "$PID"
+	[[ $(wc -l <out.txt) == 20000 ]]
+}

@@ -93,9 +93,10 @@ static struct error *end_run(struct forge *forge)
 
 static struct error *begin_run(struct forge *forge, char *rest)
 {
+	TRY(end_run(forge));
+
 	struct run *run = forge->run;
 
-	TRY(end_run(forge));
 	run->host = next_field(&rest);
 	run->start_time = forge->time = START;
 	run->wall_time = 1700000000 * NSEC_PER_SEC;

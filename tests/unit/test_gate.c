@@ -1,9 +1,9 @@
 /* The gate's mathematics against known values, and its error rates in seeded simulations. */
 #include <math.h>
 
+#include "format/model/stable.h"
 #include "report/gate/comparison.h"
 #include "report/gate/student.h"
-#include "report/stable.h"
 #include "tests/unit/support.h"
 
 #define MAX_RUNS 200

@@ -1,4 +1,4 @@
-#include "report/stable.h"
+#include "format/model/stable.h"
 
 #include "format/base/util.h"
 
