@@ -77,6 +77,43 @@ everything() {
 	run -1 grep -q public cut.data
 }
 
+@test "another process's arguments and buffers stay out of a recording or a cut of the first" {
+	need_root
+	echo 'echo public >/dev/null' >first.sh
+	kt-record -q -z0 --syscalls -e sched:sched_process_fork -- \
+		sh -c 'env printf %s MARKER >/dev/null & dash first.sh; wait'
+	grep -q MARKER trace.data
+	kt-script --comm dash --format kt -z0 -o cut.data
+	run -1 grep -q MARKER cut.data
+	kt-script -i cut.data | grep -F '"public\n"'
+	[[ $(stat -c %a trace.data cut.data) == $'600\n600' ]]
+
+	start sh -c 'while :; do echo MARKER; sleep 0.01; done >/dev/null'
+	kt-record -q -z0 --syscalls -o alone.data -- sh -c 'sleep 0.1; . ./first.sh'
+	grep -q public alone.data
+	run -1 grep -q MARKER alone.data
+}
+
+@test "--no-payload leaves the calls and their results, and no user memory" {
+	need_root
+	kt-record -q --syscalls -e syscalls:sys_enter_openat,syscalls:sys_enter_write -- \
+		sh -c 'echo MARKER >MARKER.txt; exec cat MARKER.txt >/dev/null'
+	kt-script | grep -q MARKER
+	kt-script --no-payload --format kt -z0 -o bare.data
+	run -1 grep -q MARKER bare.data
+	calls() { kt-script --format jsonl "$@" | jq -c '[.event, .time, .ret, .args.fd, .args.count]'; }
+	diff <(calls) <(calls -i bare.data)
+}
+
+@test "a tracepoint whose format is not understood loses its data in a cut" {
+	echo 'field: nonsense' >format
+	forge trace.data <<<$'tracepoint|a:b|format\nrun|alpha\ntask|1|1|app\nhit|0|4d41524b4552'
+	run -0 --separate-stderr kt-script
+	[[ $output == *'a:b: raw=4d41524b4552' && $stderr == *'line 1 of its format'* ]]
+	kt-script --pid 1 --format kt -z0 -o cut.data
+	run -1 grep -q MARKER cut.data
+}
+
 @test "repair in place keeps what was readable, and marks the trace" {
 	forge_many trace.data 10000
 	truncate -s "$(($(stat -c %s trace.data) / 2))" trace.data

@@ -209,10 +209,21 @@ static struct error *obey(struct forge *forge, char *rest)
 	return NULL;
 }
 
+static void forge_deinit(struct forge *forge)
+{
+	trace_writer_destroy(forge->writer);
+	run_destroy(forge->run);
+	vec_deinit(&forge->schemas);
+	vec_deinit(&forge->next_schemas);
+	intern_deinit(&forge->symbols);
+	arena_deinit(&forge->arena);
+	arena_deinit(&forge->scratch);
+}
+
 int main(void)
 {
-	/* Static, since what it holds lasts until the exit. */
-	static struct forge forge = {
+	AUTO(forge_deinit)
+	struct forge forge = {
 		.task = { .comm = "" },
 		.user = { .kind = MODULE_FILE, .path = "/opt/app" },
 		.kernel = { .kind = MODULE_KERNEL, .path = "[kernel.kallsyms]" },
