@@ -1,0 +1,30 @@
+/* A trace past its checksums, through kt-report's aggregation, views and comparison. */
+#include "tests/fuzz/support.h"
+
+int report_main(int argc, char **argv);
+
+#define main report_main
+#include "report/main.c" /* NOLINT(bugprone-suspicious-include) */
+#undef main
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static const char *const options[] = {
+		"--threads 1 --header",
+		"--threads 2 -g folded --no-children",
+		"--threads 1 --format json -s comm,pid,tid,dso,sym,cgroup,cpu,host,run",
+		"--threads 1 --format csv -s sym,srcline",
+		"--threads 1 --format markdown --dso *",
+		"--threads 1 --stats",
+		"--threads 1 --buildids",
+		"--threads 1 --syscalls",
+		"--threads 1 --verify",
+		"--header-only",
+		"--threads 1 --baseline @ --fail-above 5",
+	};
+	AUTO_BUF struct buf trace = { 0 };
+
+	fuzz_mend_trace(&trace, bytes_of(data, size));
+	fuzz_reader(report_main, buf_bytes(&trace), options, ARRAY_SIZE(options));
+	return 0;
+}
