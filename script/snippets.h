@@ -30,7 +30,8 @@ static inline bool snippets_copy(const struct snippets *snippets, uint32_t id, s
 
 	struct snippet snippet = snippets->by_id.items[id];
 
-	buf_put(out, snippets->text.data + snippet.start - 1, snippet.size);
+	if (snippet.size)
+		buf_put(out, snippets->text.data + snippet.start - 1, snippet.size);
 	return true;
 }
 
