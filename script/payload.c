@@ -2,12 +2,14 @@
 
 #include "format/base/intern.h"
 #include "script/json.h"
+#include "script/sdt.h"
 #include "script/syscall/syscall.h"
 #include "script/tracepoint/tracepoint.h"
 
 /* By the kind of the source. */
 static const struct payload_ops *const kinds[SOURCE_SYSCALLS + 1] = {
 	[SOURCE_TRACEPOINT] = &tracepoint_payload,
+	[SOURCE_SDT] = &sdt_payload,
 	[SOURCE_SYSCALLS] = &syscall_payload,
 };
 

@@ -3,6 +3,7 @@
 
 #include "format/container/writer.h"
 #include "format/model/call.h"
+#include "format/model/probe.h"
 #include "script/export/exports.h"
 #include "script/export/redact.h"
 #include "script/selection.h"
@@ -83,12 +84,17 @@ static struct error *end_run(struct rewrite *rewrite, const struct event *end)
 	return trace_writer_add(rewrite->writer, &note);
 }
 
-static void strip_payload(UNUSED struct rewrite *rewrite, struct event *event)
+static void strip_payload(struct rewrite *rewrite, struct event *event)
 {
-	if (event_is_syscall(event))
+	if (event_is_syscall(event)) {
 		event->data = call_strip(event->data);
-	else if (event->type != EVENT_TRACEPOINT)
+	} else if (event->type == EVENT_SDT) {
+		rewrite->data.size = 0;
+		probe_strip(event->data, &rewrite->data);
+		event->data = buf_bytes(&rewrite->data);
+	} else if (event->type != EVENT_TRACEPOINT) {
 		event->data.size = 0;
+	}
 }
 
 static struct error *rewrite_add(void *sink, const struct event *original)
