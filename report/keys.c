@@ -1,5 +1,6 @@
 #include "report/keys.h"
 
+#include "format/base/io.h"
 #include "format/model/stable.h"
 
 /* What a key makes of an event or a frame. Drafts that agree in all but the owner are one value. */
@@ -138,12 +139,24 @@ static struct draft sym_of(const struct frame_query *query)
 	return draft;
 }
 
+static struct draft srcline_of(const struct frame_query *query)
+{
+	struct keyset *set = query->set;
+	const struct source_trail *trail = source_finder_find(set->sources, query->frame);
+
+	if (!trail || !trail->steps->file || !trail->steps->line)
+		return named("");
+	buf_printf(&set->scratch, "%s:%u", path_base(trail->steps->file), trail->steps->line);
+	return named(keyset_text(set, keep_scratch(set)));
+}
+
 static const struct sort_key sort_keys[] = {
 	{ "comm", "command", "Command", .of_event = comm_of },
 	{ "pid", "tgid", "Pid:Command", .of_event = pid_of },
 	{ "tid", "thread", "Tid:Command", .of_event = tid_of },
 	{ "dso", "module", "Shared Object", .of_frame = dso_of },
 	{ "sym", "symbol", "Symbol", .of_frame = sym_of },
+	{ "srcline", NULL, "Source:Line", .of_frame = srcline_of, .needs_offsets = true },
 	{ "cgroup", NULL, "Cgroup", .of_event = cgroup_of },
 	{ "cpu", NULL, "CPU", .of_event = cpu_of, .numeric = true },
 	{ "host", "hostname", "Host", .of_event = host_of },
@@ -154,6 +167,7 @@ _Static_assert(ARRAY_SIZE(sort_keys) <= KEYS_MAX, "a set must have room for ever
 
 void keyset_deinit(struct keyset *set)
 {
+	source_finder_destroy(set->sources);
 	intern_deinit(&set->identities);
 	vec_deinit(&set->values);
 	intern_deinit(&set->tuples);

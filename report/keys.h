@@ -10,6 +10,7 @@
 #include "format/base/error.h"
 #include "format/base/intern.h"
 #include "format/model/event.h"
+#include "format/symbols/source.h"
 #include "report/table.h"
 
 #define KEYS_MAX 16
@@ -33,6 +34,7 @@ struct keyset {
 	const struct sort_key *keys[KEYS_MAX];
 	size_t count;
 	enum key_detail detail;
+	struct source_finder *sources; /* owned; srcline needs it */
 
 	struct intern identities; /* of values */
 	VEC(struct key_value) values;

@@ -19,7 +19,7 @@ const char options_help[] =
 	READING_HELP
 	"\n"
 	"Rows:\n"
-	"  -s, --sort KEYS        comm pid tid dso sym cgroup cpu host run (comm,dso,sym)\n"
+	"  -s, --sort KEYS        comm pid tid dso sym srcline cgroup cpu host run (comm,dso,sym)\n"
 	"      --[no-]children    also charge callers for their callees (if there are stacks)\n"
 	"  -g, --call-graph SPEC  graph, fractal, flat, folded or none, and any of:\n"
 	"                         THRESHOLD[,LIMIT], caller|callee, function|address,\n"
@@ -334,6 +334,8 @@ static void supply_defaults(const struct parser *parser)
 
 	reading_options_finish(&options->reader);
 	options->threads = options->threads ?: count_cpus();
+	options->keys.sources =
+		source_finder_create(options->reader.symfs, &options->reader.warner);
 	options->keys.detail =
 		style_is_for_people(&options->style) ? DETAIL_PEOPLE : DETAIL_PROGRAMS;
 	if (!parser->has_chains && options->style.format != FORMAT_TEXT)

@@ -11,7 +11,7 @@ static const struct {
 	{ "tod", FIELD_TOD },	  { "time", FIELD_TIME },   { "period", FIELD_PERIOD },
 	{ "event", FIELD_EVENT }, { "trace", FIELD_TRACE }, { "cgroup", FIELD_CGROUP },
 	{ "ip", FIELD_IP },	  { "sym", FIELD_SYM },	    { "symoff", FIELD_SYMOFF },
-	{ "dso", FIELD_DSO },	  { "dsoff", FIELD_DSOFF },
+	{ "dso", FIELD_DSO },	  { "dsoff", FIELD_DSOFF }, { "srcline", FIELD_SRCLINE },
 };
 
 static struct error *find_field(const char *name, uint32_t *field)

@@ -23,9 +23,11 @@ enum field {
 	FIELD_SYMOFF = 1 << 14,
 	FIELD_DSO = 1 << 15,
 	FIELD_DSOFF = 1 << 16,
+	FIELD_SRCLINE = 1 << 17,
 };
 
-#define FIELDS_OF_FRAME (FIELD_IP | FIELD_SYM | FIELD_SYMOFF | FIELD_DSO | FIELD_DSOFF)
+#define FIELDS_OF_FRAME \
+	(FIELD_IP | FIELD_SYM | FIELD_SYMOFF | FIELD_DSO | FIELD_DSOFF | FIELD_SRCLINE)
 
 /* The result is (the default without @removed) with @added. A plain list removes everything. */
 struct field_edit {

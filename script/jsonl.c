@@ -39,6 +39,8 @@ static void format_frame(struct buf *out, const struct frame *frame)
 	text_json(out, bytes_of_string(frame_symbol_name(frame)));
 	json_string(out, "dso", module_name(frame->module));
 	json_address(out, "offset", frame->offset);
+	if (frame->is_inlined)
+		json_bool(out, "inlined", true);
 	buf_putc(out, '}');
 }
 

@@ -4,11 +4,13 @@
 
 #include "format/cli/reading.h"
 #include "script/destination.h"
+#include "script/inliner.h"
 #include "script/selection.h"
 
 struct script {
 	struct script_options options;
 	struct payloads *payloads;
+	struct inliner *inliner; /* may be NULL */
 	struct trace_reader *reader;
 	struct destination destination;
 	struct sink_setup setup;
@@ -57,6 +59,8 @@ static struct error *convert(struct script *script)
 	TRY(open_sink(script));
 	while (event) {
 		if (selection_passes(options, event)) {
+			if (script->inliner)
+				event = inliner_apply(script->inliner, event);
 			TRY(options->format->add(script->sink, event));
 			left -= event_is_measured(event);
 			if (!output_drain(output))
@@ -90,6 +94,7 @@ static struct error *run(struct script *script, int argc, char **argv)
 		return print_text(options->help ? script_help : "kt-script " KT_VERSION "\n");
 	TRY(destination_check(options));
 	TRY(payloads_create(&options->payload, &script->payloads));
+	script->inliner = inliner_create(options);
 	options->reading.idle = flush_while_idle;
 	options->reading.idle_context = script;
 	TRY(trace_reader_open(&options->reading, &script->reader));
@@ -109,6 +114,7 @@ static void script_deinit(struct script *script)
 	destination_close(&script->destination);
 	if (script->reader)
 		trace_reader_close(script->reader);
+	inliner_destroy(script->inliner);
 	payloads_destroy(script->payloads);
 	script_options_deinit(&script->options);
 }

@@ -10,6 +10,8 @@
 enum {
 	OPTION_FORMAT = 256,
 	OPTION_NS,
+	OPTION_INLINE,
+	OPTION_NO_INLINE,
 	OPTION_HEADER,
 	OPTION_MAX_EVENTS,
 	OPTION_SHOW_TASK,
@@ -33,6 +35,8 @@ static const struct option long_options[] = {
 	{ "format", required_argument, NULL, OPTION_FORMAT },
 	{ "max-events", required_argument, NULL, OPTION_MAX_EVENTS },
 	{ "fields", required_argument, NULL, 'F' },
+	{ "inline", no_argument, NULL, OPTION_INLINE },
+	{ "no-inline", no_argument, NULL, OPTION_NO_INLINE },
 	{ "ns", no_argument, NULL, OPTION_NS },
 	{ "header", no_argument, NULL, OPTION_HEADER },
 	{ "hide-call-graph", no_argument, NULL, 'G' },
@@ -67,12 +71,13 @@ const char script_help[] =
 	"Output:\n"
 	"  -o, --output FILE      instead of stdout\n"
 	"      --format NAME      text (default), jsonl, folded, flamegraph, pprof, chrome, perf, kt\n"
+	"      --[no-]inline      add inlined functions, from debug information on this machine\n"
 	"      --show-task-events, --show-mmap-events, --show-cgroup-events, --show-lost-events\n"
 	"\n"
 	"Text:\n"
 	"  -F, --fields LIST      these fields, or changes to the default such as +pid,-period:\n"
 	"                         host run comm pid tid cpu tod time period event trace cgroup\n"
-	"                         ip sym symoff dso dsoff\n"
+	"                         ip sym symoff dso dsoff srcline\n"
 	"      --ns               times in nanoseconds\n"
 	"      --header           say where and how each run was recorded\n"
 	"  -G, --hide-call-graph  one line for each event\n"
@@ -141,6 +146,10 @@ static bool take_switch(struct script_options *options, int code)
 		break;
 	case OPTION_VERSION:
 		options->version = true;
+		break;
+	case OPTION_INLINE:
+	case OPTION_NO_INLINE:
+		options->inlines = code == OPTION_INLINE;
 		break;
 	case OPTION_NS:
 		options->payload.ns = true;
@@ -231,6 +240,9 @@ static struct error *check_format_options(const struct script_options *options)
 		if (needs[i].given && strcmp(options->format->name, needs[i].format))
 			return error_misuse("%s goes with --format %s, not %s", needs[i].option,
 					    needs[i].format, options->format->name);
+	if (options->inlines && options->format->flags & SINK_TRACE)
+		return error_misuse("--format %s has no place for --inline's frames",
+				    options->format->name);
 	if (options->baselines.count && options->max_events != UINT64_MAX)
 		return error_misuse("--max-events would cut one side of the comparison short");
 	return NULL;

@@ -11,6 +11,7 @@ struct script_options {
 	const struct sink_ops *format;
 	const char *output; /* NULL for stdout */
 	uint64_t max_events;
+	bool inlines;
 	uint32_t shown; /* a bit for each type of event that a --show- flag asked for */
 
 	/* text */

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <time.h>
 
+#include "format/base/io.h"
 #include "format/base/text.h"
 #include "format/cli/reading.h"
 #include "script/sink.h"
@@ -116,6 +117,14 @@ static void put_time(const struct text *text, const struct event *event, uint32_
 	buf_puts(out, ": ");
 }
 
+/* On a line of its own. */
+static void format_source_line(struct buf *out, const struct frame *frame)
+{
+	buf_puts(out, "\n  ");
+	put_plain(out, frame->file ? path_base(frame->file) : "??");
+	buf_printf(out, ":%u", frame->line);
+}
+
 static void format_frame(struct buf *out, const struct frame *frame, uint32_t fields)
 {
 	size_t start = out->size;
@@ -132,13 +141,17 @@ static void format_frame(struct buf *out, const struct frame *frame, uint32_t fi
 		buf_puts(out, "+0x");
 		buf_hex(out, frame->offset - frame->symbol->start);
 	}
-	if (fields & FIELD_DSO) {
+	if (frame->is_inlined) {
+		buf_puts(out, " (inlined)");
+	} else if (fields & FIELD_DSO) {
 		buf_puts(out, out->size > start ? " (" : "(");
 		put_plain(out, frame->module->path);
 		if (fields & FIELD_DSOFF)
 			buf_printf(out, "+0x%" PRIx64, frame->offset);
 		buf_putc(out, ')');
 	}
+	if (fields & FIELD_SRCLINE)
+		format_source_line(out, frame);
 }
 
 static void put_frame(struct buf *out, struct snippets *frames, const struct frame *frame,

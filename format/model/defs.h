@@ -83,6 +83,11 @@ struct frame {
 	const struct module *module;
 	const struct symbol *symbol; /* of the same module; NULL if not known */
 	uint64_t offset;
+
+	/* Never stored: a reader's user may add these from debug information. */
+	const char *file; /* NULL if not known */
+	uint32_t line;
+	bool is_inlined; /* into the next frame, which has the same offset */
 };
 
 /* Why the walk of a stack stopped before its outermost frame. */

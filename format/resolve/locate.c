@@ -134,59 +134,28 @@ struct elf_file *locate_own_vdso(void)
 		bytes_of(header, header->e_shoff + (size_t)header->e_shnum * header->e_shentsize));
 }
 
-struct hunt {
-	struct bytes id; /* if empty, any file will do */
-	struct elf_file *found;
-	const char *problem;
-};
-
 /* Takes over @file, which may be NULL. */
-static bool consider(struct hunt *hunt, struct elf_file *file)
+static struct elf_file *if_it_has_id(struct elf_file *file, struct bytes id)
 {
-	if (file && (!hunt->id.size || elf_file_has_id(file, hunt->id))) {
-		hunt->found = file;
-		return true;
-	}
-	if (file)
-		hunt->problem = "the file at that path is another build";
+	if (file && elf_file_has_id(file, id))
+		return file;
 	elf_file_close(file);
-	return false;
-}
-
-static bool consider_path(struct hunt *hunt, const char *root, const char *path)
-{
-	AUTO_FREE char *whole = mem_printf("%s/%s", root, path);
-
-	return consider(hunt, elf_file_open(AT_FDCWD, whole));
-}
-
-static bool hunt_through_process(struct hunt *hunt, int32_t pid, const struct raw_mmap *map)
-{
-	for (enum route route = 0; route < VIA_PATH; route++)
-		if (consider(hunt, elf_file_from_fd(open_route(route, pid, map))))
-			return true;
-	return false;
+	return NULL;
 }
 
 struct elf_file *locate_by_id(const struct origin *origin, const struct module *module, int32_t pid,
 			      const struct raw_mmap *map, const char **problem)
 {
-	struct hunt hunt = { .id = module->build_id };
+	const struct bytes id = module->build_id;
+	struct elf_file *file = NULL;
 
-	if (module->kind == MODULE_VDSO) {
-		if (hunt.id.size && consider(&hunt, locate_own_vdso()))
-			return hunt.found;
-		hunt.problem = "this machine's is another";
-	} else if (hunt.id.size || module->flags & MODULE_UNVERIFIED) {
-		if (origin->live && hunt_through_process(&hunt, pid, map))
-			return hunt.found;
-		hunt.problem = "the file is gone or cannot be read";
-		if (origin->symfs && (consider_path(&hunt, origin->symfs, module->path) ||
-				      consider_path(&hunt, origin->symfs, path_base(module->path))))
-			return hunt.found;
-		if (consider_path(&hunt, "", module->path))
-			return hunt.found;
-	}
-	*problem = hunt.problem ?: "it has no build-id, and was gone or changed before it was read";
-	return search_stored_binary(hunt.id);
+	*problem = "it has no build-id, and was gone or changed before it could be read";
+	if (!id.size && !(module->flags & MODULE_UNVERIFIED))
+		return NULL;
+	if (module->kind == MODULE_VDSO)
+		return if_it_has_id(locate_own_vdso(), id) ?:
+							     search_binary(id, NULL, NULL, problem);
+	for (enum route route = 0; origin->live && !file && route < VIA_PATH; route++)
+		file = if_it_has_id(elf_file_from_fd(open_route(route, pid, map)), id);
+	return file ?: search_binary(id, module->path, origin->symfs, problem);
 }

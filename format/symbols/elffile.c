@@ -79,6 +79,7 @@ static struct elf_file *create(int fd, void *memory, size_t size)
 	if (!gelf_getehdr(file->elf, &header))
 		return NULL;
 	file->machine = header.e_machine;
+	file->relocatable = header.e_type == ET_REL;
 	file->entry = header.e_entry;
 	read_headers(file);
 	return take(file);

@@ -18,6 +18,7 @@ struct elf_file {
 	int fd;		  /* -1 if it is in memory, or after elf_file_detach() */
 	void *memory;	  /* the image, if it is in memory */
 	uint16_t machine; /* EM_* */
+	bool relocatable; /* an object file or a kernel module */
 	uint64_t entry;
 	struct bytes build_id;		  /* empty if it has none */
 	VEC(struct elf_segment) segments; /* the executable ones that have content */

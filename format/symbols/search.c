@@ -38,7 +38,7 @@ static struct elf_file *open_with_id(char *path, struct bytes id)
 	return file && elf_file_has_id(file, id) ? take(file) : NULL;
 }
 
-struct elf_file *search_stored_binary(struct bytes id)
+static struct elf_file *search_caches(struct bytes id)
 {
 	/* In old versions of perf, the entry is the file itself. */
 	static const char *const names[] = { "elf", "vdso", "" };
@@ -47,6 +47,33 @@ struct elf_file *search_stored_binary(struct bytes id)
 	for (size_t i = 0; !file && i < ARRAY_SIZE(names); i++)
 		file = open_with_id(search_perf_cache_path(id, names[i]), id);
 	return file;
+}
+
+static struct elf_file *search_path(struct bytes id, const char *root, const char *path,
+				    const char **problem)
+{
+	AUTO_FREE char *whole = mem_printf("%s/%s", root, path);
+	AUTO_ELF struct elf_file *file = elf_file_open(AT_FDCWD, whole);
+
+	if (file && (!id.size || elf_file_has_id(file, id)))
+		return take(file);
+	if (file)
+		*problem = "the file at that path is another build";
+	return NULL;
+}
+
+struct elf_file *search_binary(struct bytes id, const char *path, const char *symfs,
+			       const char **problem)
+{
+	struct elf_file *file = NULL;
+
+	*problem = "the file is gone or cannot be read";
+	if (path && symfs)
+		file = search_path(id, symfs, path, problem) ?:
+			       search_path(id, symfs, path_base(path), problem);
+	if (path && !file)
+		file = search_path(id, "", path, problem);
+	return file ?: search_caches(id);
 }
 
 struct wanted {

@@ -4,8 +4,13 @@
 #include "format/base/error.h"
 #include "format/symbols/elffile.h"
 
-/* A copy of the binary itself, from kt's cache or perf's; or NULL. */
-struct elf_file *search_stored_binary(struct bytes id);
+/*
+ * The binary with this @id: under @symfs, at @path, or in kt's cache or perf's. Both of those may
+ * be NULL. With an empty @id, whatever is at the path will do. Otherwise returns NULL and sets
+ * @problem to a string constant.
+ */
+struct elf_file *search_binary(struct bytes id, const char *path, const char *symfs,
+			       const char **problem);
 
 /* Where perf keeps its file @name for the build @id. The caller frees it; NULL without a home. */
 char *search_perf_cache_path(struct bytes id, const char *name);

@@ -1,0 +1,255 @@
+/*
+ * libdw's own searches need .debug_aranges, which clang leaves out, and walk a whole unit for each
+ * address. So the units, and then the functions of each unit that is hit, are indexed here once.
+ */
+#include "format/symbols/debuginfo.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+
+#include "format/base/cursor.h"
+#include "format/symbols/demangle.h"
+
+#define NESTING_MAX_DEPTH 64
+
+struct span {
+	uint64_t start, end;
+	Dwarf_Die die;
+};
+
+struct spans {
+	struct span *items;
+	size_t count, capacity;
+};
+
+struct debuginfo {
+	Dwarf *dwarf, *supplement;
+	struct spans units;
+	struct map functions; /* from the offset of a unit to its struct spans */
+	struct buf scratch;
+};
+
+static void spans_add(struct spans *spans, Dwarf_Die *die)
+{
+	Dwarf_Addr base, start, end;
+
+	/* The linker leaves code that it discarded at address 0. */
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+		if (start && start < end)
+			vec_push(spans, (struct span){ start, end, *die });
+}
+
+static int compare_spans(const void *left, const void *right)
+{
+	const struct span *a = left, *b = right;
+
+	return COMPARE(a->start, b->start) ?:
+					     COMPARE((uintptr_t)b->die.addr, (uintptr_t)a->die.addr);
+}
+
+static Dwarf_Die *spans_find(const struct spans *spans, uint64_t address)
+{
+	size_t low = 0, high = spans->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (spans->items[middle].start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low && address < spans->items[low - 1].end ? &spans->items[low - 1].die : NULL;
+}
+
+bool debuginfo_is_in(const struct elf_file *file)
+{
+	GElf_Shdr header;
+
+	return elf_file_section(file, ".debug_info", &header) ||
+	       elf_file_section(file, ".zdebug_info", &header);
+}
+
+struct bytes debuginfo_supplement(const struct elf_file *file, const char **name)
+{
+	struct cursor in = cursor_over(elf_file_section_bytes(file, ".gnu_debugaltlink"));
+
+	*name = cursor_cstring(&in);
+	return cursor_rest(&in);
+}
+
+/* Left to itself, libdw would open the supplement at whatever path the file names. */
+static Dwarf *begin(struct elf_file *file)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *scn = NULL; (scn = elf_nextscn(file->elf, scn));) {
+		const char *name =
+			gelf_getshdr(scn, &header) ? elf_file_section_name(file, &header) : "";
+
+		if (strstr(name, "debugaltlink") || strstr(name, "debug_loc") ||
+		    strstr(name, "debug_mac"))
+			elf_file_hide_section(scn);
+	}
+	return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+}
+
+struct debuginfo *debuginfo_create(struct elf_file *file, struct elf_file *supplement)
+{
+	Dwarf *dwarf = begin(file);
+	Dwarf_Die die;
+
+	if (!dwarf)
+		return NULL;
+
+	struct debuginfo *info = mem_new(struct debuginfo);
+
+	info->dwarf = dwarf;
+	info->supplement = supplement ? begin(supplement) : NULL;
+	if (info->supplement)
+		dwarf_setalt(dwarf, info->supplement);
+	for (Dwarf_CU *unit = NULL; !dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL);)
+		if (die.addr)
+			spans_add(&info->units, &die);
+	vec_sort(&info->units, compare_spans);
+	return info;
+}
+
+void debuginfo_destroy(struct debuginfo *info)
+{
+	if (!info)
+		return;
+	map_for_each(entry, &info->functions) {
+		vec_deinit((struct spans *)entry->pointer);
+		free(entry->pointer);
+	}
+	map_deinit(&info->functions);
+	vec_deinit(&info->units);
+	buf_deinit(&info->scratch);
+	dwarf_end(info->dwarf);
+	dwarf_end(info->supplement);
+	free(info);
+}
+
+/* Functions can be defined within namespaces, classes and each other. */
+static void index_functions(struct spans *functions, Dwarf_Die *parent, unsigned depth)
+{
+	Dwarf_Die die;
+
+	if (depth == NESTING_MAX_DEPTH || dwarf_child(parent, &die))
+		return;
+	do {
+		const int tag = dwarf_tag(&die);
+
+		if (tag == DW_TAG_subprogram)
+			spans_add(functions, &die);
+		if (tag != DW_TAG_inlined_subroutine)
+			index_functions(functions, &die, depth + 1);
+	} while (!dwarf_siblingof(&die, &die));
+}
+
+static Dwarf_Die *find_function(struct debuginfo *info, Dwarf_Die *unit, uint64_t address)
+{
+	struct spans *functions = map_get_pointer(&info->functions, dwarf_dieoffset(unit));
+
+	if (!functions) {
+		functions = mem_new(struct spans);
+		index_functions(functions, unit, 0);
+		vec_sort(functions, compare_spans);
+		map_put_pointer(&info->functions, dwarf_dieoffset(unit), functions);
+	}
+	return spans_find(functions, address);
+}
+
+/* Moves @scope to its block or inlined call that holds @address. */
+static bool descend(Dwarf_Die *scope, uint64_t address)
+{
+	if (dwarf_child(scope, scope))
+		return false;
+	do {
+		const int tag = dwarf_tag(scope);
+
+		if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block ||
+		     tag == DW_TAG_try_block || tag == DW_TAG_catch_block) &&
+		    dwarf_haspc(scope, address) > 0)
+			return true;
+	} while (!dwarf_siblingof(scope, scope));
+	return false;
+}
+
+static const char *keep(struct intern *store, const char *text)
+{
+	return text && *text ? intern_text(store, intern_string(store, text)) : NULL;
+}
+
+static const char *string_of(Dwarf_Die *die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static const char *function_name(struct debuginfo *info, Dwarf_Die *die, struct intern *store)
+{
+	const char *linkage =
+		string_of(die, DW_AT_linkage_name) ?: string_of(die, DW_AT_MIPS_linkage_name);
+	const char *name = linkage && (starts_with(linkage, "_Z") || starts_with(linkage, "_R")) ?
+				   linkage :
+				   string_of(die, DW_AT_name);
+
+	info->scratch.size = 0;
+	demangle(&info->scratch, name ?: "");
+	return keep(store, buf_string(&info->scratch));
+}
+
+/* Where the inlined @call was made. */
+static void find_call(Dwarf_Die *unit, Dwarf_Die *call, struct source_step *step,
+		      struct intern *store)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word file, line;
+	Dwarf_Files *files;
+
+	if (dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &file) ||
+	    dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &line) ||
+	    dwarf_getsrcfiles(unit, &files, NULL))
+		return;
+	step->file = keep(store, dwarf_filesrc(files, file, NULL, NULL));
+	step->line = line;
+}
+
+const struct source_trail *debuginfo_find(struct debuginfo *info, uint64_t address,
+					  struct intern *store)
+{
+	struct source_step steps[INLINE_MAX_DEPTH] = { 0 }, *step = &steps[INLINE_MAX_DEPTH - 1];
+	Dwarf_Die *unit = spans_find(&info->units, address);
+
+	if (!unit)
+		return NULL;
+
+	Dwarf_Die *function = find_function(info, unit, address);
+	Dwarf_Line *line = dwarf_getsrc_die(unit, address);
+	int number;
+
+	if (function) {
+		step->function = function_name(info, function, store);
+		for (Dwarf_Die scope = *function; step > steps && descend(&scope, address);) {
+			if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine)
+				continue;
+			find_call(unit, &scope, step--, store);
+			step->function = function_name(info, &scope, store);
+		}
+	}
+	if (!dwarf_lineno(line, &number)) {
+		step->file = keep(store, dwarf_linesrc(line, NULL, NULL));
+		step->line = number;
+	}
+
+	const size_t count = steps + INLINE_MAX_DEPTH - step;
+	struct source_trail *trail =
+		arena_alloc(&store->arena, sizeof(*trail) + count * sizeof(*step));
+
+	trail->count = count;
+	memcpy(trail->steps, step, count * sizeof(*step));
+	return trail;
+}

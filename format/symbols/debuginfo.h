@@ -1,0 +1,36 @@
+/* Source lines and inlined calls from the DWARF of one file, by address as linked. */
+#pragma once
+
+#include "format/base/intern.h"
+#include "format/symbols/elffile.h"
+
+#define INLINE_MAX_DEPTH 128
+
+struct source_step {
+	const char *function; /* NULL if not known */
+	const char *file;     /* likewise */
+	uint32_t line;
+};
+
+/* The functions at one address: those that were inlined, innermost first, then their host. */
+struct source_trail {
+	size_t count;
+	struct source_step steps[];
+};
+
+struct debuginfo;
+
+bool debuginfo_is_in(const struct elf_file *file);
+
+/* The build-id of the file that dwz moved part of @file's DWARF to, and its name; or empty. */
+struct bytes debuginfo_supplement(const struct elf_file *file, const char **name);
+
+/* Both files must outlive it, and @supplement may be NULL. Returns NULL if there is no DWARF. */
+struct debuginfo *debuginfo_create(struct elf_file *file, struct elf_file *supplement);
+
+/* Accepts NULL. */
+void debuginfo_destroy(struct debuginfo *info);
+
+/* NULL if nothing is known. The trail and its strings are kept in @store. */
+const struct source_trail *debuginfo_find(struct debuginfo *info, uint64_t address,
+					  struct intern *store);
