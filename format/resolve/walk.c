@@ -102,7 +102,9 @@ static enum stack_cut walk_user(struct walker *walker, const struct raw_stack *s
 		vec_push(&walker->sites, user_leaf(walker, stack->ip));
 	else if (!stack->regs.size)
 		return CUT_NONE;
-	return stack->shortened ? CUT_PRESSURE : CUT_NO_RULE;
+	if (stack->shortened)
+		return CUT_PRESSURE;
+	return stack->has_memory || stack->regs.size || stack->chain.size ? CUT_NO_RULE : CUT_NONE;
 }
 
 static enum stack_cut walk_all(struct walker *walker, const struct raw_stack *stack)

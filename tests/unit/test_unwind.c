@@ -1,0 +1,172 @@
+/* Single steps of the unwinder, on stacks that are made up, for each processor. */
+#include <dwarf.h>
+
+#include "format/resolve/unwind.h"
+#include "tests/unit/support.h"
+
+#define SP 0x7000
+
+struct start {
+	uint64_t pc, fp, link;
+};
+
+static struct unwinder unwinder_at(const char *name, struct start start, struct bytes memory)
+{
+	const struct arch *arch = arch_by_name(name);
+	uint64_t by_bit[64] = { 0 }, packed[64];
+	struct unwinder unwinder;
+	size_t count = 0;
+
+	by_bit[arch->perf_bit[arch->link]] = start.link;
+	by_bit[arch->perf_bit[arch->pc]] = start.pc;
+	by_bit[arch->perf_bit[arch->fp]] = start.fp;
+	by_bit[arch->perf_bit[arch->sp]] = SP;
+	for (unsigned bit = 0; bit < 64; bit++)
+		if (arch_register_mask(arch) >> bit & 1)
+			packed[count++] = by_bit[bit];
+	require(unwinder_init(&unwinder, arch,
+			      &(struct raw_stack){ .regs = bytes_of(packed, 8 * count),
+						   .regs_mask = arch_register_mask(arch),
+						   .memory = memory }));
+	return unwinder;
+}
+
+/* The return address is at CFA + @link_at, and the frame pointer below it. */
+static struct unwind_rule *framed_rule(const struct arch *arch, int32_t size, int32_t link_at)
+{
+	struct unwind_rule *rule = mem_zalloc(1, sizeof(*rule) + 2 * sizeof(*rule->saved));
+
+	rule->cfa_register = arch->sp;
+	rule->cfa_offset = size;
+	rule->return_register = arch->link;
+	rule->count = 2;
+	rule->saved[0] = (struct unwind_saved){ .number = arch->fp, .offset = link_at - 8 };
+	rule->saved[1] = (struct unwind_saved){ .number = arch->link, .offset = link_at };
+	return rule;
+}
+
+static void a_rule_restores_the_caller_until_the_copy_ends(void **state UNUSED)
+{
+	const uint64_t memory[] = { 0, 0xf0, 0x401234, 0, 0xf1 };
+	struct unwinder unwinder =
+		unwinder_at("x86_64", (struct start){ 0 }, bytes_of(memory, sizeof(memory)));
+	AUTO_FREE struct unwind_rule *rule = framed_rule(unwinder.arch, 24, -8);
+
+	assert_int_equal(unwinder_follow_rule(&unwinder, rule), CUT_NONE);
+	assert_int_equal(unwinder_pc(&unwinder), 0x401234);
+	assert_true(unwinder_fp_is(&unwinder, 0xf0));
+	assert_int_equal(unwinder_follow_rule(&unwinder, rule), CUT_COPY_ENDED);
+}
+
+static void a_rule_that_does_not_move_up_the_stack_is_refused(void **state UNUSED)
+{
+	const uint64_t memory[] = { 1, 2, 3, 4 };
+	struct unwinder unwinder =
+		unwinder_at("x86_64", (struct start){ 0 }, bytes_of(memory, sizeof(memory)));
+	AUTO_FREE struct unwind_rule *rule = framed_rule(unwinder.arch, 0, 8);
+
+	assert_int_equal(unwinder_follow_rule(&unwinder, rule), CUT_NONE);
+	assert_int_equal(unwinder_follow_rule(&unwinder, rule), CUT_BAD_FRAME);
+}
+
+static void the_plt_expression_knows_whether_the_stub_has_pushed(void **state UNUSED)
+{
+	/* CFA = rsp + 8 + ((rip & 15) >= 11) * 8 */
+	static const struct unwind_op ops[] = {
+		{ DW_OP_bregx, 7, 8 },	 { DW_OP_bregx, 16, 0 },
+		{ DW_OP_constu, 15, 0 }, { DW_OP_and, 0, 0 },
+		{ DW_OP_constu, 11, 0 }, { DW_OP_ge, 0, 0 },
+		{ DW_OP_constu, 3, 0 },	 { DW_OP_shl, 0, 0 },
+		{ DW_OP_plus, 0, 0 },	 { 0 },
+	};
+	const uint64_t memory[] = { 0xaaa, 0xbbb };
+
+	for (uint64_t pc = 0x1030; pc < 0x1040; pc++) {
+		struct unwinder unwinder = unwinder_at("x86_64", (struct start){ .pc = pc },
+						       bytes_of(memory, sizeof(memory)));
+		AUTO_FREE struct unwind_rule *rule = framed_rule(unwinder.arch, 0, -8);
+
+		rule->cfa_ops = ops;
+		assert_int_equal(unwinder_follow_rule(&unwinder, rule), CUT_NONE);
+		assert_int_equal(unwinder_pc(&unwinder), pc < 0x103b ? 0xaaa : 0xbbb);
+	}
+}
+
+static void any_expression_ends_in_a_step_up_or_a_cut(void **state UNUSED)
+{
+	static const uint8_t atoms[] = { DW_OP_constu, DW_OP_bregx, DW_OP_bregx, DW_OP_deref,
+					 DW_OP_plus,   DW_OP_shl,   DW_OP_drop,	 DW_OP_bra };
+	const uint64_t memory[8] = { SP + 16, SP + 32 };
+	size_t steps = 0;
+
+	for (uint64_t round = 0, seed = 4; round < 50000; round++) {
+		struct unwinder unwinder = unwinder_at("x86_64", (struct start){ 0 },
+						       bytes_of(memory, sizeof(memory)));
+		AUTO_FREE struct unwind_rule *rule = framed_rule(unwinder.arch, 0, -8);
+		struct unwind_op ops[25] = { 0 };
+
+		for (size_t i = random_below(&seed, round % 2 ? 4 : 25); i--;)
+			ops[i] = (struct unwind_op){ atoms[random_below(&seed, sizeof(atoms))],
+						     random_below(&seed, 40),
+						     random_below(&seed, 80) };
+		rule->cfa_ops = ops;
+		if (!unwinder_follow_rule(&unwinder, rule)) {
+			assert_in_range(unwinder.floor, SP + 8, SP + sizeof(memory));
+			steps++;
+		}
+	}
+	assert_true(steps > 10);
+}
+
+static void a_frame_pointer_must_point_up_into_the_copy(void **state UNUSED)
+{
+	const uint64_t memory[] = { 0, SP + 8, 0x401234 };
+	const struct {
+		uint64_t fp;
+		enum stack_cut cut;
+	} cases[] = {
+		{ 0, CUT_NO_RULE },	     { SP - 8, CUT_NO_RULE },	    { SP + 1, CUT_NO_RULE },
+		{ SP + 16, CUT_COPY_ENDED }, { -UINT64_C(8), CUT_NO_RULE }, { SP + 8, CUT_NONE }
+	};
+	struct unwinder unwinder;
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		unwinder = unwinder_at("x86_64", (struct start){ .fp = cases[i].fp },
+				       bytes_of(memory, sizeof(memory)));
+		assert_int_equal(unwinder_follow_frame_pointer(&unwinder), cases[i].cut);
+	}
+	/* That frame points at itself. */
+	assert_int_equal(unwinder_follow_frame_pointer(&unwinder), CUT_NO_RULE);
+}
+
+static void aarch64_returns_through_its_link_register_and_strips_signatures(void **state UNUSED)
+{
+	/* A frame without a rule, of 32 bytes, then one of 48; both have their record at the foot.
+	 */
+	const uint64_t memory[] = { SP + 32, 0x00a5000000402000, 0, 0, 0, 0x0013000000403000 };
+	struct unwinder unwinder = unwinder_at("aarch64", (struct start){ 0x400000, SP, 0x401000 },
+					       bytes_of(memory, sizeof(memory)));
+	AUTO_FREE struct unwind_rule *rule = framed_rule(unwinder.arch, 48, -40);
+
+	assert_int_equal(unwinder_follow_call(&unwinder), CUT_NONE);
+	assert_int_equal(unwinder_pc(&unwinder), 0x401000);
+	assert_int_equal(unwinder_follow_frame_pointer(&unwinder), CUT_NONE);
+	assert_int_equal(unwinder_pc(&unwinder), 0x402000);
+	assert_int_equal(unwinder_follow_rule(&unwinder, rule), CUT_NONE);
+	assert_int_equal(unwinder_pc(&unwinder), 0x403000);
+	assert_int_equal(unwinder.floor, SP + 80);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_rule_restores_the_caller_until_the_copy_ends),
+		cmocka_unit_test(a_rule_that_does_not_move_up_the_stack_is_refused),
+		cmocka_unit_test(the_plt_expression_knows_whether_the_stub_has_pushed),
+		cmocka_unit_test(any_expression_ends_in_a_step_up_or_a_cut),
+		cmocka_unit_test(a_frame_pointer_must_point_up_into_the_copy),
+		cmocka_unit_test(aarch64_returns_through_its_link_register_and_strips_signatures),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
