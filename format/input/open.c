@@ -20,6 +20,18 @@ const char *input_name(const char *path)
 	return is_stdin(path) ? "standard input" : path;
 }
 
+static struct error *refuse_directory(const char *path)
+{
+	AUTO_FREE char *first_part = mem_printf("%s/data", path);
+	AUTO_FREE char *second_part = mem_printf("%s/data.0", path);
+	AUTO_FREE char *kcore = mem_printf("%s/kcore_dir", path);
+
+	if (access(first_part, F_OK) || (access(second_part, F_OK) && access(kcore, F_OK)))
+		return error_new("%s is a directory, not a trace", input_name(path));
+	return error_new("%s is a perf.data directory; pipe `perf inject -i %s -o-` into -i-", path,
+			 path);
+}
+
 struct error *input_check(const char *path)
 {
 	struct stat status;
@@ -27,7 +39,7 @@ struct error *input_check(const char *path)
 	if (is_stdin(path) ? fstat(STDIN_FILENO, &status) : stat(path, &status))
 		return error_errno(errno, "cannot open %s", input_name(path));
 	if (S_ISDIR(status.st_mode))
-		return error_new("%s is a directory, not a trace", input_name(path));
+		return refuse_directory(path);
 	if (is_stdin(path) && isatty(STDIN_FILENO))
 		return error_new("standard input is a terminal; pipe a trace in, or use -i FILE");
 	return NULL;

@@ -215,8 +215,10 @@ is_larger() {
 	((${#lines[@]} == 3))
 }
 
-@test "a part of a folder from --threads is refused, with a way out" {
+@test "a folder from --threads, or a part of it, is refused, with a way out" {
 	record -e cpu-clock --threads
+	run -1 kt-report -i perf.data
+	[[ $output == *'perf inject'* ]]
 	run -1 kt-report -i perf.data/data
 	[[ $output == *'perf inject'* ]]
 	perf inject -i perf.data -o- >joined.data
