@@ -41,6 +41,9 @@ struct capture_ops {
 	 */
 	struct error *(*select)(struct capture *capture, const char *item, bool *claimed);
 
+	/* Optional. Applies --filter to the item that it has just claimed; false if it cannot. */
+	bool (*filter)(struct capture *capture, const char *filter);
+
 	/* Sets up what was selected, which may be nothing, and adds its feeds. No events yet. */
 	struct error *(*open)(struct capture *capture, struct feeds *feeds);
 

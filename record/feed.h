@@ -25,6 +25,12 @@ struct feed {
 	 */
 	void (*decode)(struct feed *feed, struct bytes record, struct raw_event *raw);
 
+	/*
+	 * Worker thread, optional. After the last record, it is called until it returns false, for
+	 * the events that decode() has held back. The recording ended at @time.
+	 */
+	bool (*finish)(struct feed *feed, uint64_t time, struct raw_event *raw);
+
 	/* Its records are about tasks and mappings: decoded once more, early, for a preview. */
 	bool sideband;
 };
@@ -42,6 +48,9 @@ struct feeds {
  */
 void *batch_add(struct batch *batch, struct feed *feed, uint64_t time, size_t size,
 		const struct schema *schema);
+
+/* The same for a record that is not an event, so that nothing is counted. */
+void *batch_try_add(struct batch *batch, struct feed *feed, uint64_t time, size_t size);
 
 /* Counts what was lost before it could be drained. A NULL @schema means task records. */
 void batch_add_loss(struct batch *batch, const struct schema *schema, int32_t cpu, uint64_t count,

@@ -1,0 +1,52 @@
+/* The copies of kernel records on their way from the drain thread to the worker. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "record/feed.h"
+
+/* The memory that all copies hold. Shared by both threads. */
+struct budget {
+	atomic_size_t used;
+	size_t limit;
+};
+
+struct record {
+	struct block *block;
+	struct feed *feed; /* NULL if @data is a struct loss */
+	uint64_t time;
+	uint64_t size;
+	uint8_t data[];
+};
+
+struct loss {
+	const struct schema *schema;
+	int32_t cpu;
+	enum loss_cause cause;
+	uint64_t count;
+	uint64_t time; /* when it was first noticed */
+};
+
+/* One thread at a time. */
+struct batch {
+	struct budget *budget;
+	struct block *first, *last;
+	size_t block_size;
+	/* Summed by kind, so that they take no more room however long the worker is stalled. */
+	VEC(struct loss) losses;
+};
+
+static inline bool batch_is_empty(const struct batch *batch)
+{
+	return !batch->first && !batch->losses.count;
+}
+
+/* Appends all of @from to @to, and leaves it empty. */
+void batch_move(struct batch *to, struct batch *from);
+
+/* Empties @batch through @visit, which must see to a record_release() for each record. */
+void batch_unpack(struct batch *batch, void (*visit)(void *context, struct record *record),
+		  void *context);
+
+void record_release(struct budget *budget, struct record *record);
+void batch_deinit(struct batch *batch);

@@ -1,0 +1,72 @@
+#include "record/captures.h"
+
+#include "record/perf/events.h"
+#include "record/perf/list.h"
+
+/*
+ * perf's events come last in the list: they choose a default only if nothing else was selected.
+ * They start first and stop last, since their task records must cover all other events.
+ */
+static void create_all(struct captures *captures, const struct record_options *options,
+		       const struct capture_context *context)
+{
+	vec_push(&captures->all, perf_capture_create(context, &options->perf));
+}
+
+static struct error *select_item(struct captures *captures, const struct event_item *item)
+{
+	vec_for_each(entry, &captures->all) {
+		struct capture *capture = *entry;
+		bool claimed = false;
+
+		TRY(capture->ops->select(capture, item->name, &claimed));
+		if (!claimed)
+			continue;
+		if (item->filter &&
+		    !(capture->ops->filter && capture->ops->filter(capture, item->filter)))
+			return error_misuse("--filter is for tracepoints, and %s is not one",
+					    item->name);
+		return NULL;
+	}
+	return perf_unknown_event(item->name);
+}
+
+struct error *captures_open(struct captures *captures, const struct record_options *options,
+			    const struct capture_context *context)
+{
+	create_all(captures, options, context);
+	vec_for_each(item, &options->events)
+		TRY(select_item(captures, item));
+	vec_for_each(capture, &captures->all)
+		TRY((*capture)->ops->open(*capture, &captures->feeds));
+	return NULL;
+}
+
+struct error *captures_start(struct captures *captures)
+{
+	for (; captures->started < captures->all.count; captures->started++) {
+		struct capture *capture =
+			captures->all.items[captures->all.count - 1 - captures->started];
+
+		TRY(capture->ops->start(capture));
+	}
+	return NULL;
+}
+
+void captures_stop(struct captures *captures)
+{
+	for (; captures->started; captures->started--) {
+		struct capture *capture =
+			captures->all.items[captures->all.count - captures->started];
+
+		capture->ops->stop(capture);
+	}
+}
+
+void captures_deinit(struct captures *captures)
+{
+	vec_for_each(capture, &captures->all)
+		(*capture)->ops->destroy(*capture);
+	vec_deinit(&captures->all);
+	vec_deinit(&captures->feeds);
+}

@@ -1,0 +1,17 @@
+/* All the captures of a run, taken through their steps together. */
+#pragma once
+
+#include "record/options.h"
+
+struct captures {
+	VEC(struct capture *) all;
+	struct feeds feeds;
+	size_t started;
+};
+
+/* Creates them, hands each its items of -e, and opens them. */
+struct error *captures_open(struct captures *captures, const struct record_options *options,
+			    const struct capture_context *context);
+struct error *captures_start(struct captures *captures);
+void captures_stop(struct captures *captures);
+void captures_deinit(struct captures *captures);

@@ -1,0 +1,152 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <malloc.h>
+#include <unistd.h>
+
+#include "format/base/output.h"
+#include "format/base/text.h"
+#include "format/cli/message.h"
+#include "record/perf/list.h"
+#include "record/recording.h"
+
+struct outcome {
+	unsigned runs;
+	struct run_totals totals; /* summed; the status is the first that was not 0 */
+};
+
+static void tell_outcome(const struct recorder *recorder, const struct outcome *outcome)
+{
+	const struct run_totals *totals = &outcome->totals;
+	AUTO_BUF struct buf line = { 0 };
+
+	if (outcome->runs > 1)
+		buf_printf(&line, "%u runs, ", outcome->runs);
+	buf_printf(&line, "%" PRIu64 " event%s, %" PRIu64 " lost, ", totals->events,
+		   plural(totals->events), totals->lost);
+	text_size(&line, trace_writer_bytes(recorder->writer));
+	if (!recorder->options->quiet)
+		message("%s written to %s", buf_string(&line), recorder->destination.name);
+	if (totals->lost)
+		message("warning: %" PRIu64
+			" event%s lost; try a larger -m, a lower rate or fewer events",
+			totals->lost, plural(totals->lost));
+	if (totals->throttles)
+		message("warning: the kernel throttled sampling %" PRIu64 " time%s; try a lower -F",
+			totals->throttles, plural(totals->throttles));
+}
+
+static struct error *record_runs(struct recorder *recorder, struct outcome *outcome)
+{
+	struct run_totals *sum = &outcome->totals;
+
+	do {
+		struct run_totals totals;
+		struct error *error = record_run(recorder, &totals);
+
+		sum->exit_status = sum->exit_status ?: MAX(totals.exit_status, 0);
+		TRY(error);
+		sum->events += totals.events;
+		sum->lost += totals.lost;
+		sum->throttles += totals.throttles;
+	} while (++outcome->runs < recorder->options->repeat && !recorder->signals.interrupts);
+	return NULL;
+}
+
+/* With --repeat, the same thing would be said for every run. */
+static void say_once(void *context, const char *text)
+{
+	if (strings_contain(context, text))
+		return;
+	strings_add(context, text);
+	message("%s", text);
+}
+
+static void say_always(UNUSED void *context, const char *text)
+{
+	message("%s", text);
+}
+
+/* Sets @status if the command has one that stands even after an error. */
+static struct error *record(const struct record_options *options, int *status)
+{
+	AUTO(strings_deinit) struct strings said = { 0 };
+	struct outcome outcome = { 0 };
+	struct recorder recorder = {
+		.options = options,
+		.signals.fd = -1,
+		.warner = { options->quiet ? NULL : say_once, &said },
+		.verbose = { options->verbose ? say_always : NULL, NULL },
+	};
+	struct destination *destination = &recorder.destination;
+	struct error *error = destination_open(destination, options->output, options->append) ?:
+				      signals_init(&recorder.signals);
+
+	/* The queue's blocks come and go by the megabyte; do not return them to the kernel each
+	 * time. */
+	mallopt(M_TRIM_THRESHOLD, 32 * MiB);
+	mallopt(M_MMAP_THRESHOLD, 1 * MiB);
+	recorder.writer = trace_writer_create(&(struct writer_options){
+		.fd = destination->fd, .name = destination->name, .level = options->level });
+	error = error ?: record_runs(&recorder, &outcome);
+
+	bool never_ran = error && !trace_writer_bytes(recorder.writer) &&
+			 outcome.totals.exit_status >= EXIT_CANNOT_RUN &&
+			 outcome.totals.exit_status <= EXIT_NOT_FOUND;
+
+	error = error_first(error, destination_close(destination));
+	if (!error)
+		tell_outcome(&recorder, &outcome);
+	if (!error || never_ran || error->errnum == EPIPE)
+		*status = outcome.totals.exit_status;
+	trace_writer_destroy(recorder.writer);
+	signals_deinit(&recorder.signals);
+	return error;
+}
+
+static struct error *print(const struct record_options *options)
+{
+	struct output output = output_to(STDOUT_FILENO, "standard output");
+	struct error *error = NULL;
+
+	if (options->action == ACTION_HELP)
+		buf_puts(&output.buf, record_help);
+	else if (options->action == ACTION_VERSION)
+		buf_puts(&output.buf, "kt-record " KT_VERSION "\n");
+	else
+		perf_list(&output.buf, options->list_glob, &(struct warner){ say_always, NULL });
+	if (!output.buf.size)
+		error = error_new("no event matches '%s'", options->list_glob);
+	return error_first(error, output_finish(&output));
+}
+
+/* Otherwise the trace could be opened as descriptor 2, and messages would be written into it. */
+static void occupy_standard_descriptors(void)
+{
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY | O_CLOEXEC) < 0)
+			return;
+}
+
+int main(int argc, char **argv)
+{
+	AUTO(record_options_deinit) struct record_options options;
+	int status = -1;
+
+	occupy_standard_descriptors();
+
+	struct error *error = record_options_parse(&options, argc, argv);
+
+	if (!error)
+		error = options.action == ACTION_RECORD ? record(&options, &status) :
+							  print(&options);
+	if (!error)
+		return MAX(status, 0);
+	/* A reader that has seen enough, such as head, ends the recording and is no failure. */
+	if (error->errnum == EPIPE) {
+		error_free(error);
+		return MAX(status, 0);
+	}
+	message_error(error);
+	return status < 0 ? EXIT_RECORDER_FAILED : status;
+}

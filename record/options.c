@@ -1,0 +1,372 @@
+#include "record/options.h"
+
+#include <ctype.h>
+#include <getopt.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "format/base/parse.h"
+#include "format/cli/message.h"
+#include "format/container/writer.h"
+
+#define SYNTH_ALL (RUN_SYNTH_TASK | RUN_SYNTH_MMAP | RUN_SYNTH_CGROUP)
+#define STACK_BYTES_DEFAULT 32768
+#define STACK_BYTES_MAX 65528 /* a perf record's size has 16 bits */
+#define RING_PAGES_MAX (1 << 18)
+
+enum {
+	OPTION_FILTER = 256,
+	OPTION_LIST,
+	OPTION_CALL_GRAPH,
+	OPTION_OFF_CPU,
+	OPTION_SYNTH,
+	OPTION_TAIL_SYNTHESIZE,
+	OPTION_SYNTH_THREADS,
+	OPTION_ALL_CGROUPS,
+	OPTION_APPEND,
+	OPTION_REPEAT,
+	OPTION_LABEL,
+	OPTION_VERSION,
+};
+
+static const char short_options[] = "+:p:t:aC:G:e:F:c:go:z::m:qvh";
+
+static const struct option long_options[] = {
+	{ "pid", required_argument, NULL, 'p' },
+	{ "tid", required_argument, NULL, 't' },
+	{ "all-cpus", no_argument, NULL, 'a' },
+	{ "cpu", required_argument, NULL, 'C' },
+	{ "cgroup", required_argument, NULL, 'G' },
+	{ "event", required_argument, NULL, 'e' },
+	{ "filter", required_argument, NULL, OPTION_FILTER },
+	{ "freq", required_argument, NULL, 'F' },
+	{ "count", required_argument, NULL, 'c' },
+	{ "list", optional_argument, NULL, OPTION_LIST },
+	{ "call-graph", required_argument, NULL, OPTION_CALL_GRAPH },
+	{ "off-cpu", no_argument, NULL, OPTION_OFF_CPU },
+	{ "synth", required_argument, NULL, OPTION_SYNTH },
+	{ "tail-synthesize", no_argument, NULL, OPTION_TAIL_SYNTHESIZE },
+	{ "num-thread-synthesize", required_argument, NULL, OPTION_SYNTH_THREADS },
+	{ "all-cgroups", no_argument, NULL, OPTION_ALL_CGROUPS },
+	{ "output", required_argument, NULL, 'o' },
+	{ "append", no_argument, NULL, OPTION_APPEND },
+	{ "repeat", required_argument, NULL, OPTION_REPEAT },
+	{ "label", required_argument, NULL, OPTION_LABEL },
+	{ "compression-level", optional_argument, NULL, 'z' },
+	{ "mmap-pages", required_argument, NULL, 'm' },
+	{ "quiet", no_argument, NULL, 'q' },
+	{ "verbose", no_argument, NULL, 'v' },
+	{ "help", no_argument, NULL, 'h' },
+	{ "version", no_argument, NULL, OPTION_VERSION },
+	{ 0 },
+};
+
+static struct error *parse_ids(struct numbers *ids, const char *option, const char *list)
+{
+	if (!numbers_parse(ids, list, false) || numbers_contain(ids, 0))
+		return error_misuse("%s takes ids such as 1234,5678, not '%s'", option, list);
+	return NULL;
+}
+
+/* A comma between the slashes of pmu/a=1,b=2/ separates terms, not events. */
+static struct error *parse_events(struct record_options *options, const char *list)
+{
+	size_t option = options->events.count ? vec_last(&options->events).option + 1 : 0;
+	bool in_terms = false;
+
+	if (strpbrk(list, "{}"))
+		return error_misuse("event groups are not supported; leave out the braces in '%s'",
+				    list);
+	for (const char *start = list, *at = list;; at++) {
+		in_terms ^= *at == '/';
+		if (*at && (*at != ',' || in_terms))
+			continue;
+		start += strspn(start, " ");
+		if (at == start)
+			return error_misuse("-e '%s' has an empty event name", list);
+		vec_push(&options->events, (struct event_item){
+						   .name = mem_strndup(start, at - start),
+						   .option = option,
+					   });
+		if (!*at)
+			return NULL;
+		start = at + 1;
+	}
+}
+
+static struct error *parse_filter(struct record_options *options, const char *filter)
+{
+	if (!options->events.count)
+		return error_misuse("--filter must follow the -e of a tracepoint");
+	vec_for_each(item, &options->events) {
+		if (item->option != vec_last(&options->events).option)
+			continue;
+
+		AUTO_FREE char *before = item->filter;
+
+		item->filter =
+			before ? mem_printf("(%s) && (%s)", before, filter) : mem_strdup(filter);
+	}
+	return NULL;
+}
+
+static struct error *parse_call_graph(struct capture_settings *settings, const char *text)
+{
+	uint64_t size = STACK_BYTES_DEFAULT;
+
+	if (!strcmp(text, "fp")) {
+		settings->stacks = STACKS_FRAME_POINTERS;
+		return NULL;
+	}
+	if (starts_with(text, "dwarf,"))
+		TRY(parse_option_number("--call-graph dwarf", text + strlen("dwarf,"), 8,
+					STACK_BYTES_MAX + 8, &size));
+	else if (strcmp(text, "dwarf"))
+		return error_misuse("--call-graph takes fp or dwarf[,BYTES], not '%s'", text);
+	settings->stacks = STACKS_UNWIND;
+	settings->stack_bytes = MIN(roundup(size, 8), STACK_BYTES_MAX);
+	return NULL;
+}
+
+static struct error *parse_synth(uint32_t *flags, const char *list)
+{
+	static const struct {
+		const char *word;
+		uint32_t flags;
+	} words[] = {
+		{ "no", 0 },
+		{ "none", 0 },
+		{ "all", SYNTH_ALL },
+		{ "task", RUN_SYNTH_TASK },
+		{ "mmap", RUN_SYNTH_TASK | RUN_SYNTH_MMAP },
+		{ "cgroup", RUN_SYNTH_CGROUP },
+	};
+	AUTO(strings_deinit) struct strings given = { 0 };
+
+	*flags &= ~SYNTH_ALL;
+	strings_split(&given, list, ',');
+	vec_for_each(word, &given) {
+		size_t i = 0;
+
+		while (i < ARRAY_SIZE(words) && strcasecmp(*word, words[i].word))
+			i++;
+		if (i == ARRAY_SIZE(words))
+			return error_misuse(
+				"--synth does not know '%s'; it takes no, none, all, task, mmap and cgroup",
+				*word);
+		*flags |= words[i].flags;
+	}
+	return NULL;
+}
+
+/* Pages, or bytes with a unit; rounded up to a power of two, as the kernel needs. */
+static struct error *parse_pages(uint32_t *pages, const char *text)
+{
+	static const char units[] = "BKMG";
+	size_t digits = strspn(text, "0123456789");
+	const char *unit = text[digits] ? strchr(units, toupper(text[digits])) : NULL;
+	AUTO_FREE char *number = mem_strndup(text, unit && !text[digits + 1] ? digits : SIZE_MAX);
+	uint64_t count;
+
+	if (!parse_unsigned(number, &count) || count > UINT32_MAX)
+		count = 0;
+	if (unit)
+		count = howmany(count << 10 * (unit - units), (uint64_t)getpagesize());
+	if (!count || count > RING_PAGES_MAX)
+		return error_misuse("-m takes 1 to %d pages, or a size such as 8M, not '%s'",
+				    RING_PAGES_MAX, text);
+	for (*pages = 1; *pages < count;)
+		*pages *= 2;
+	return NULL;
+}
+
+static struct error *parse_small(const char *option, const char *text, unsigned least,
+				 unsigned most, unsigned *value)
+{
+	uint64_t number;
+
+	TRY(parse_option_number(option, text, least, most, &number));
+	*value = number;
+	return NULL;
+}
+
+static struct error *parse_level(int *level, const char *text)
+{
+	unsigned value = WRITER_DEFAULT_LEVEL;
+
+	if (text)
+		TRY(parse_small("-z", text, 0, WRITER_MAX_LEVEL, &value));
+	*level = (int)value;
+	return NULL;
+}
+
+static struct error *parse_frequency(uint64_t *frequency, const char *text)
+{
+	*frequency = FREQUENCY_MAX;
+	return strcmp(text, "max") ? parse_option_number("-F", text, 1, INT32_MAX, frequency) :
+				     NULL;
+}
+
+static struct error *parse_label(struct strings *labels, const char *label)
+{
+	if (*label == '=' || !strchr(label, '='))
+		return error_misuse("--label takes KEY=VALUE, not '%s'", label);
+	strings_add(labels, label);
+	return NULL;
+}
+
+static struct error *set_once(const char **value, const char *option, const char *text)
+{
+	if (*value)
+		return error_misuse("%s can be given only once", option);
+	*value = text;
+	return NULL;
+}
+
+/* The options that cannot be wrong. */
+static bool set_flag(struct record_options *options, int code)
+{
+	switch (code) {
+	case 'a':
+		options->target.all = true;
+		break;
+	case 'g':
+		if (options->settings.stacks == STACKS_NONE)
+			options->settings.stacks = STACKS_UNWIND;
+		break;
+	case OPTION_OFF_CPU:
+		options->perf.off_cpu = true;
+		break;
+	case OPTION_TAIL_SYNTHESIZE:
+		options->synth |= RUN_SYNTH_TAIL;
+		break;
+	case OPTION_ALL_CGROUPS:
+		break;
+	case OPTION_LIST:
+		options->action = ACTION_LIST;
+		options->list_glob = optarg;
+		break;
+	case 'o':
+		options->output = optarg;
+		break;
+	case OPTION_APPEND:
+		options->append = true;
+		break;
+	case 'q':
+		options->quiet = true;
+		break;
+	case 'v':
+		options->verbose = true;
+		break;
+	case 'h':
+		options->action = ACTION_HELP;
+		break;
+	case OPTION_VERSION:
+		options->action = ACTION_VERSION;
+		break;
+	default:
+		return false;
+	}
+	return true;
+}
+
+static struct error *parse_option(struct record_options *options, int code)
+{
+	switch (code) {
+	case 'p':
+		return parse_ids(&options->target.pids, "-p", optarg);
+	case 't':
+		return parse_ids(&options->target.tids, "-t", optarg);
+	case 'C':
+		return set_once(&options->target.cpus, "-C", optarg);
+	case 'G':
+		return set_once(&options->target.cgroup, "-G", optarg);
+	case 'e':
+		return parse_events(options, optarg);
+	case OPTION_FILTER:
+		return parse_filter(options, optarg);
+	case 'F':
+		return parse_frequency(&options->perf.frequency, optarg);
+	case 'c':
+		return parse_option_number("-c", optarg, 1, INT64_MAX, &options->perf.period);
+	case OPTION_CALL_GRAPH:
+		return parse_call_graph(&options->settings, optarg);
+	case OPTION_SYNTH:
+		return parse_synth(&options->synth, optarg);
+	case OPTION_SYNTH_THREADS:
+		return parse_small("--num-thread-synthesize", optarg, 1, 1024,
+				   &options->synth_threads);
+	case OPTION_REPEAT:
+		return parse_small("--repeat", optarg, 1, 1000000, &options->repeat);
+	case OPTION_LABEL:
+		return parse_label(&options->labels, optarg);
+	case 'z':
+		return parse_level(&options->level, optarg);
+	case 'm':
+		return parse_pages(&options->settings.ring_pages, optarg);
+	default:
+		return set_flag(options, code) ? NULL : option_error(code, options->argv);
+	}
+}
+
+static struct error *check(const struct record_options *options)
+{
+	const struct target_options *target = &options->target;
+	bool tasks = target->pids.count || target->tids.count;
+
+	if (target->pids.count && target->tids.count)
+		return error_misuse("-p and -t cannot be used together");
+	if (tasks && (target->all || target->cgroup))
+		return error_misuse("-p and -t cannot be used with %s", target->all ? "-a" : "-G");
+	if (options->perf.frequency && options->perf.period)
+		return error_misuse("-F and -c cannot be used together");
+	if (options->action != ACTION_RECORD)
+		return NULL;
+	if (!options->command && !tasks && !target->all && !target->cpus && !target->cgroup)
+		return error_misuse("nothing to record: give a command, -p, -t, -a, -C or -G");
+	if (options->repeat > 1 && !options->command)
+		return error_misuse("--repeat needs a command");
+	if (!*options->output)
+		return error_misuse("-o needs a file name");
+	return NULL;
+}
+
+struct error *record_options_parse(struct record_options *options, int argc, char **argv)
+{
+	*options = (struct record_options){
+		.argv = argv,
+		.settings.stack_bytes = STACK_BYTES_DEFAULT,
+		.synth = SYNTH_ALL,
+		.output = "trace.data",
+		.repeat = 1,
+		.level = WRITER_DEFAULT_LEVEL,
+	};
+	for (optind = 0;;) {
+		int code = getopt_long(argc, argv, short_options, long_options, NULL);
+
+		/* The glob of --list is a word of its own, and options may follow it. */
+		if (code == -1 && options->action == ACTION_LIST && !options->list_glob &&
+		    optind < argc && strcmp(argv[optind - 1], "--"))
+			options->list_glob = argv[optind++];
+		else if (code == -1)
+			break;
+		else
+			TRY(parse_option(options, code));
+		if (options->action == ACTION_HELP || options->action == ACTION_VERSION)
+			return NULL;
+	}
+	options->command = optind < argc ? argv + optind : NULL;
+	return check(options);
+}
+
+void record_options_deinit(struct record_options *options)
+{
+	vec_for_each(item, &options->events) {
+		free(item->name);
+		free(item->filter);
+	}
+	vec_deinit(&options->events);
+	vec_deinit(&options->target.pids);
+	vec_deinit(&options->target.tids);
+	strings_deinit(&options->labels);
+}

@@ -1,0 +1,48 @@
+/* kt-record's command line. */
+#pragma once
+
+#include "record/capture.h"
+#include "record/perf/options.h"
+
+enum record_action {
+	ACTION_RECORD,
+	ACTION_LIST,
+	ACTION_HELP,
+	ACTION_VERSION,
+};
+
+/* An item of -e. */
+struct event_item {
+	char *name;
+	char *filter;  /* from --filter; may be NULL */
+	size_t option; /* which -e it came from */
+};
+
+struct record_options {
+	enum record_action action;
+	const char *list_glob; /* may be NULL */
+
+	char *const *argv;    /* all of it, for the trace's header */
+	char *const *command; /* NULL if there is none */
+	struct target_options target;
+
+	VEC(struct event_item) events;
+	struct capture_settings settings;
+	struct perf_options perf;
+
+	uint32_t synth; /* RUN_SYNTH_* */
+	unsigned synth_threads;
+
+	const char *output;
+	bool append;
+	unsigned repeat;
+	int level;
+	struct strings labels;
+	bool quiet, verbose;
+};
+
+/* @options points into @argv. It needs record_options_deinit() even after a failure. */
+struct error *record_options_parse(struct record_options *options, int argc, char **argv);
+void record_options_deinit(struct record_options *options);
+
+extern const char record_help[];

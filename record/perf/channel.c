@@ -1,0 +1,227 @@
+#include "record/perf/channel.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "format/base/io.h"
+#include "format/perfdata/decode.h"
+
+/* Reading every counter takes a while, and overflow is just when there is no time to spare. */
+#define LOSS_READ_INTERVAL (100 * NSEC_PER_MSEC)
+
+/* In our copy of a sample's header, where the kernel leaves a bit reserved. */
+#define MISC_SHORTENED PERF_RECORD_MISC_EXT_RESERVED
+
+static const struct perf_event_header *header_of(struct bytes record)
+{
+	return (const struct perf_event_header *)record.data;
+}
+
+/* PERF_SAMPLE_IDENTIFIER is the first word of a sample and the last of any other record. */
+static const struct counter *counter_of(const struct channel *channel, struct bytes record)
+{
+	const uint64_t *words = (const uint64_t *)record.data;
+	bool sample = header_of(record)->type == PERF_RECORD_SAMPLE;
+	size_t number = map_get(&channel->by_id, words[sample ? 1 : record.size / 8 - 1]);
+
+	return number ? &channel->counters.items[number - 1] : NULL;
+}
+
+/* The kernel reserves the whole size that was asked for; most of it is usually not filled. */
+static void copy_stack_sample(struct channel *channel, struct batch *batch,
+			      const struct perf_event *event, struct bytes record,
+			      const struct raw_event *raw)
+{
+	struct bytes memory = raw->stack.memory;
+	size_t before = memory.data - record.data;
+	size_t after = before + ((const uint64_t *)memory.data)[-1] + sizeof(uint64_t);
+	bool shorten = memory.size > STACK_PRESSURE_BYTES && batch_under_pressure(batch);
+	uint64_t filled = shorten ? STACK_PRESSURE_BYTES : memory.size;
+	uint64_t room = roundup(filled ?: 1, 8);
+	uint8_t *copy =
+		batch_add(batch, &channel->feed, raw->time,
+			  before + room + sizeof(filled) + record.size - after, &event->schema);
+
+	if (!copy)
+		return;
+	memcpy(copy, record.data, before + room);
+	memcpy(copy + before - sizeof(room), &room, sizeof(room));
+	memcpy(copy + before + room, &filled, sizeof(filled));
+	memcpy(copy + before + room + sizeof(filled), record.data + after, record.size - after);
+	((struct perf_event_header *)copy)->misc |= shorten ? MISC_SHORTENED : 0;
+}
+
+static void copy_record(struct channel *channel, struct batch *batch, struct bytes record)
+{
+	const struct counter *counter = counter_of(channel, record);
+	uint32_t type = header_of(record)->type;
+	struct perf_extras extras;
+	struct raw_event raw;
+
+	if (type == PERF_RECORD_LOST && channel->group->lost_counts) {
+		channel->loss_seen = true;
+		return;
+	}
+	if (!counter) {
+		batch_add_loss(batch, NULL, channel->cpu, 1, LOSS_CAPTURE);
+		return;
+	}
+
+	const struct perf_event *event = counter->event;
+
+	if (type == PERF_RECORD_SAMPLE && event->attr.sample_stack_user > STACK_PRESSURE_BYTES &&
+	    perf_record_decode(&event->attr, record, &raw, &extras) && raw.stack.memory.data &&
+	    ((const uint64_t *)raw.stack.memory.data)[-1]) {
+		copy_stack_sample(channel, batch, event, record, &raw);
+		return;
+	}
+
+	void *copy = batch_add(batch, &channel->feed, perf_record_time(&event->attr, record),
+			       record.size, perf_event_schema(event));
+
+	if (copy)
+		memcpy(copy, record.data, record.size);
+}
+
+/* LOST records miss some losses, and blame whichever event wrote next. The counters do neither. */
+static void read_losses(struct channel *channel, struct batch *batch)
+{
+	vec_for_each(counter, &channel->counters) {
+		struct {
+			uint64_t value, lost;
+		} reading;
+
+		if (read(counter->fd, &reading, sizeof(reading)) != sizeof(reading))
+			continue;
+		batch_add_loss(batch, perf_event_schema(counter->event), channel->cpu,
+			       reading.lost - counter->lost, LOSS_RING);
+		counter->lost = reading.lost;
+	}
+	channel->loss_seen = false;
+	channel->losses_read_at = clock_now();
+}
+
+static void drain(struct feed *feed, struct batch *batch, bool last)
+{
+	struct channel *channel = container_of(feed, struct channel, feed);
+
+	perf_ring_begin(&channel->ring);
+	for (struct bytes record; (record = perf_ring_next(&channel->ring)).size;)
+		copy_record(channel, batch, record);
+	if (channel->group->lost_counts &&
+	    (last ||
+	     (channel->loss_seen && clock_now() - channel->losses_read_at > LOSS_READ_INTERVAL)))
+		read_losses(channel, batch);
+}
+
+/* Where a thread has two counters for one event and CPU, the first to speak is the one heard. */
+static bool is_echo(struct channel *channel, const struct counter *counter, int32_t tid)
+{
+	struct map *speakers = map_get_pointer(&channel->group->heard, tid);
+	uint64_t key = map_key(counter->event->schema.source, channel->cpu);
+
+	if (!speakers) {
+		speakers = mem_new(struct map);
+		map_put_pointer(&channel->group->heard, tid, speakers);
+	}
+	if (!map_get(speakers, key))
+		map_put_pointer(speakers, key, counter);
+	return map_get_pointer(speakers, key) != counter;
+}
+
+static void forget_speakers(struct map *speakers)
+{
+	if (speakers)
+		map_deinit(speakers);
+	free(speakers);
+}
+
+static void see_task(struct channel_group *group, const struct raw_event *raw)
+{
+	if (group->has_off_cpu)
+		off_cpu_see_task(&group->off_cpu, raw);
+	if (raw->type == RAW_EXIT) {
+		forget_speakers(map_get_pointer(&group->heard, raw->tid));
+		map_remove(&group->heard, raw->tid);
+	}
+}
+
+static void decode(struct feed *feed, struct bytes record, struct raw_event *raw)
+{
+	struct channel *channel = container_of(feed, struct channel, feed);
+	struct channel_group *group = channel->group;
+	const struct counter *counter = counter_of(channel, record);
+	const struct perf_event *event = counter->event;
+	struct perf_extras extras;
+
+	if (!perf_record_decode(&event->attr, record, raw, &extras)) {
+		raw->type = RAW_LOST;
+		raw->lost.count = 1;
+		raw->lost.cause = LOSS_CAPTURE;
+	}
+	raw->schema = perf_event_schema(event);
+	if (event->role == ROLE_SIDEBAND)
+		see_task(group, raw);
+	if (raw->type != RAW_MEASURED && raw->type != RAW_SWITCH)
+		return;
+	raw->stack.shortened = header_of(record)->misc & MISC_SHORTENED;
+	raw->event_type = event->role == ROLE_TRACEPOINT ? EVENT_TRACEPOINT : EVENT_SAMPLE;
+	/* The kernel's filter knows only the threads that a bystander had at the start. */
+	if ((event->role != ROLE_SAMPLES &&
+	     numbers_contain(&group->target->bystanders, raw->pid)) ||
+	    (group->may_overlap && is_echo(channel, counter, raw->tid)))
+		raw->type = RAW_NONE;
+	else if (event->role == ROLE_OFF_CPU)
+		off_cpu_filter(&group->off_cpu, raw);
+}
+
+static bool finish(struct feed *feed, uint64_t time, struct raw_event *raw)
+{
+	struct channel_group *group = container_of(feed, struct channel, feed)->group;
+
+	group->has_off_cpu = group->has_off_cpu && off_cpu_finish(&group->off_cpu, time, raw);
+	return group->has_off_cpu;
+}
+
+void channel_init(struct channel *channel, struct channel_group *group, int cpu, bool sideband)
+{
+	*channel = (struct channel){
+		.feed = { .drain = drain,
+			  .decode = decode,
+			  .finish = finish,
+			  .sideband = sideband },
+		.group = group,
+		.cpu = cpu,
+	};
+}
+
+int channel_add(struct channel *channel, int fd, const struct perf_event *event)
+{
+	vec_push(&channel->counters, (struct counter){ .fd = fd, .event = event });
+
+	struct counter *counter = &vec_last(&channel->counters);
+
+	if (ioctl(fd, PERF_EVENT_IOC_ID, &counter->id) ||
+	    ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, channel->ring.fd))
+		return errno;
+	map_put(&channel->by_id, counter->id, channel->counters.count);
+	return 0;
+}
+
+void channel_deinit(struct channel *channel)
+{
+	vec_for_each(counter, &channel->counters)
+		close(counter->fd);
+	vec_deinit(&channel->counters);
+	map_deinit(&channel->by_id);
+	perf_ring_unmap(&channel->ring);
+}
+
+void channel_group_deinit(struct channel_group *group)
+{
+	map_for_each(entry, &group->heard)
+		forget_speakers(entry->pointer);
+	map_deinit(&group->heard);
+	off_cpu_deinit(&group->off_cpu);
+}

@@ -1,0 +1,44 @@
+/* A perf buffer as a feed: the counters that write into it, its losses, and its records. */
+#pragma once
+
+#include "record/perf/offcpu.h"
+#include "record/perf/ring.h"
+#include "record/perf/selection.h"
+
+/* One event, opened on one CPU for one thread, or for all. */
+struct counter {
+	int fd;
+	uint64_t id;
+	const struct perf_event *event;
+	uint64_t lost; /* told so far; drain thread */
+};
+
+/* What the channels of a capture share. */
+struct channel_group {
+	const struct target *target;
+	bool lost_counts;
+	/* Some threads may have both a counter of their own and an inherited one. */
+	bool may_overlap;
+	struct map heard; /* by tid: which counter speaks for each (event, CPU); worker thread */
+	struct off_cpu off_cpu;
+	bool has_off_cpu;
+};
+
+struct channel {
+	struct feed feed;
+	struct channel_group *group;
+	struct perf_ring ring;
+	int cpu;
+	VEC(struct counter) counters;
+	struct map by_id; /* to an index + 1; constant once the pipeline runs */
+	bool loss_seen;
+	uint64_t losses_read_at;
+};
+
+void channel_init(struct channel *channel, struct channel_group *group, int cpu, bool sideband);
+void channel_deinit(struct channel *channel);
+
+/* Takes over @fd, and points its output at the channel's ring. Returns 0 or an errno. */
+int channel_add(struct channel *channel, int fd, const struct perf_event *event);
+
+void channel_group_deinit(struct channel_group *group);

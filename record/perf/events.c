@@ -1,0 +1,377 @@
+#include "record/perf/events.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "format/base/io.h"
+#include "record/perf/channel.h"
+
+#define RING_MIN (512 * KiB)
+#define RING_MAX (32 * MiB)
+#define RINGS_MAX (1024 * MiB)
+#define RING_BURSTY (4 * MiB) /* for events with no set rate */
+#define SIDEBAND_RING (512 * KiB)
+
+/* A ring holds about this fraction of a second. */
+#define RING_REFILLS_PER_SECOND 20
+
+/* A process that starts threads faster than we can list them is covered by inheritance. */
+#define ATTACH_ROUNDS 8
+
+#define INITIAL_PID_NAMESPACE 0xeffffffc
+
+struct perf_capture {
+	struct capture capture;
+	const struct capture_context *context;
+	struct selection selection;
+	struct channel_group group;
+	VEC(struct channel) channels;
+	struct map attached; /* tids */
+};
+
+static struct perf_capture *perf_of(struct capture *capture)
+{
+	return container_of(capture, struct perf_capture, capture);
+}
+
+static struct error *perf_select(struct capture *capture, const char *item, bool *claimed)
+{
+	return selection_add(&perf_of(capture)->selection, item, claimed);
+}
+
+static bool perf_filter(struct capture *capture, const char *filter)
+{
+	return selection_filter(&perf_of(capture)->selection, filter);
+}
+
+/* A task's events can wait on a CPU that is offline now; mappings may be made on any CPU. */
+static void plan_channels(struct perf_capture *perf)
+{
+	const struct target *target = perf->context->target;
+	AUTO_NUMBERS struct numbers cpus = { 0 };
+	bool has_events = perf->selection.events.count > 1;
+	struct channel channel;
+
+	cpus_read(target->kind == TARGET_SYSTEM ? "online" : "present", &cpus);
+	vec_for_each(cpu, &cpus) {
+		channel_init(&channel, &perf->group, *cpu, true);
+		vec_push(&perf->channels, channel);
+		if (!has_events || (target->some_cpus && !numbers_contain(&target->cpus, *cpu)))
+			continue;
+		channel_init(&channel, &perf->group, *cpu, false);
+		vec_push(&perf->channels, channel);
+	}
+}
+
+static size_t largest_record(const struct perf_capture *perf)
+{
+	size_t largest = 0;
+
+	vec_for_each(event, &perf->selection.events)
+		largest = MAX(largest, (*event)->attr.sample_stack_user);
+	return largest + 2 * KiB;
+}
+
+static size_t power_of_two_pages(size_t bytes)
+{
+	size_t pages = 1;
+
+	while (pages * getpagesize() < bytes)
+		pages *= 2;
+	return pages;
+}
+
+static size_t default_ring_pages(const struct perf_capture *perf)
+{
+	size_t bytes = 0;
+
+	vec_for_each(event, &perf->selection.events) {
+		const struct perf_event_attr *attr = &(*event)->attr;
+		size_t record = attr->sample_stack_user +
+				(attr->sample_type & PERF_SAMPLE_CALLCHAIN ? 600 : 64);
+
+		if (attr->freq)
+			bytes += attr->sample_freq * record / RING_REFILLS_PER_SECOND;
+		else if ((*event)->role != ROLE_SIDEBAND)
+			bytes = MAX(bytes, record > 4 * KiB ? RING_MAX : RING_BURSTY);
+	}
+	bytes = MIN(bytes, MIN(RING_MAX, RINGS_MAX / MAX(perf->channels.count, 1)));
+	return power_of_two_pages(MAX(bytes, RING_MIN));
+}
+
+static int map_rings(struct perf_capture *perf, size_t pages, size_t sideband_pages)
+{
+	vec_for_each(channel, &perf->channels)
+		perf_ring_unmap(&channel->ring);
+	vec_for_each(channel, &perf->channels) {
+		/* A mapping is told at once: its file must be opened before its process is gone. */
+		int failure =
+			channel->feed.sideband ?
+				perf_ring_map(&channel->ring, channel->cpu, sideband_pages, 1) :
+				perf_ring_map(&channel->ring, channel->cpu, pages,
+					      pages * getpagesize() / 8);
+
+		if (failure)
+			return failure;
+		channel->feed.fd = channel->ring.fd;
+	}
+	return 0;
+}
+
+static struct error *out_of_locked_memory(size_t pages)
+{
+	struct rlimit limit = { 0 };
+
+	getrlimit(RLIMIT_MEMLOCK, &limit);
+	return error_new(
+		"cannot lock even %zu KiB for each CPU's buffer: the locked-memory limit is %llu KiB and kernel.perf_event_mlock_kb is %" PRId64
+		", which other recordings share; raise ulimit -l",
+		pages * getpagesize() / KiB, (unsigned long long)limit.rlim_cur / KiB,
+		perf_sysctl("mlock_kb", 0));
+}
+
+static struct error *open_rings(struct perf_capture *perf)
+{
+	const struct capture_context *context = perf->context;
+	size_t least = power_of_two_pages(largest_record(perf));
+	size_t wanted = MAX(context->settings.ring_pages ?: default_ring_pages(perf), least);
+	size_t pages = wanted, sideband_pages = power_of_two_pages(SIDEBAND_RING);
+	const struct perf_event_attr dummy = perf_dummy_attr();
+
+	for (int failure; (failure = map_rings(perf, pages, sideband_pages));) {
+		if (failure != EPERM && failure != ENOMEM)
+			return perf_refusal(failure, "events", &dummy, context->target, 0);
+		if (sideband_pages > MAX(pages / 4, 2))
+			sideband_pages /= 2;
+		else if (pages > least)
+			pages /= 2;
+		else
+			return out_of_locked_memory(pages);
+	}
+	/* Shrinking is routine for an ordinary user; it is news only if a size was asked for. */
+	if (pages < wanted)
+		warner_say(context->settings.ring_pages ? &context->warner : &context->verbose,
+			   "buffers shrunk from %zu to %zu pages to fit the locked-memory limit",
+			   wanted, pages);
+	warner_say(&context->verbose, "%zu pages for each CPU's events", pages);
+	return NULL;
+}
+
+/* Opens @event on the CPU of @channel, for thread @tid or with -1 for all. */
+static struct error *open_counter(struct perf_capture *perf, struct channel *channel,
+				  const struct perf_event *event, int tid, size_t *opened)
+{
+	const struct target *target = perf->context->target;
+	bool cgroup = target->cgroup_fd >= 0;
+
+	vec_for_each(variant, &event->spec.variants) {
+		struct perf_event_attr attr = perf_event_attr_for(event, variant);
+
+		if (variant->cpus.count && !numbers_contain(&variant->cpus, channel->cpu))
+			continue;
+		attr.enable_on_exec = target->kind == TARGET_COMMAND;
+		attr.inherit = tid >= 0 && target->kind != TARGET_THREADS;
+
+		int fd = perf_open(&attr, cgroup ? target->cgroup_fd : tid, channel->cpu,
+				   cgroup ? PERF_FLAG_PID_CGROUP : 0);
+		int failure = fd < 0 ? errno : channel_add(channel, fd, event);
+
+		/* The thread has exited since it was listed. */
+		if (failure && failure != ESRCH)
+			return perf_refusal(failure, event->spec.name, &attr, target, tid);
+		++*opened;
+	}
+	return NULL;
+}
+
+static struct error *attach(struct perf_capture *perf, int tid, bool sideband_only)
+{
+	map_put(&perf->attached, tid, 1);
+	vec_for_each(event, &perf->selection.events) {
+		bool sideband = (*event)->role == ROLE_SIDEBAND;
+		size_t opened = 0;
+
+		if (sideband_only && !sideband)
+			continue;
+		vec_for_each(channel, &perf->channels)
+			if (channel->feed.sideband == sideband)
+				TRY(open_counter(perf, channel, *event, tid, &opened));
+		if (!opened)
+			return error_new("cannot record %s: its PMU is on none of the chosen CPUs",
+					 (*event)->spec.name);
+	}
+	return NULL;
+}
+
+/*
+ * A thread that starts while we attach inherits its parent's counters only if the parent has them
+ * by then, and nothing tells which. So it gets its own as well, and echoes are dropped later.
+ */
+static struct error *attach_processes(struct perf_capture *perf)
+{
+	for (size_t round = 0, before = SIZE_MAX;
+	     round < ATTACH_ROUNDS && before != perf->attached.count; round++) {
+		AUTO_NUMBERS struct numbers tids = { 0 };
+
+		before = perf->attached.count;
+		vec_for_each(pid, &perf->context->target->ids)
+			process_threads(*pid, &tids);
+		vec_for_each(tid, &tids)
+			if (!map_get(&perf->attached, *tid))
+				TRY(attach(perf, *tid, false));
+		perf->group.may_overlap |= round && before != perf->attached.count;
+	}
+	return NULL;
+}
+
+/* What the other threads of a process map is mapped for the chosen ones too. */
+static struct error *attach_threads(struct perf_capture *perf)
+{
+	AUTO_NUMBERS struct numbers siblings = { 0 };
+
+	vec_for_each(tid, &perf->context->target->ids) {
+		TRY(attach(perf, *tid, false));
+		process_threads(*tid, &siblings);
+	}
+	vec_for_each(tid, &siblings)
+		if (!map_get(&perf->attached, *tid))
+			TRY(attach(perf, *tid, true));
+	return NULL;
+}
+
+static struct error *attach_target(struct perf_capture *perf)
+{
+	const struct target *target = perf->context->target;
+
+	if (target->kind == TARGET_PROCESSES)
+		return attach_processes(perf);
+	if (target->kind == TARGET_THREADS)
+		return attach_threads(perf);
+	return attach(perf, target->kind == TARGET_COMMAND ? target->ids.items[0] : -1, false);
+}
+
+static struct error *perf_open_all(struct capture *capture, struct feeds *feeds)
+{
+	struct perf_capture *perf = perf_of(capture);
+
+	TRY(selection_complete(&perf->selection));
+	perf->group.lost_counts = perf->selection.features.lost_counts;
+	perf->group.has_off_cpu = perf->selection.options->off_cpu;
+	plan_channels(perf);
+	TRY(open_rings(perf));
+	TRY(attach_target(perf));
+	vec_for_each(channel, &perf->channels)
+		vec_push(feeds, &channel->feed);
+	return NULL;
+}
+
+/* Filters see the pids of the initial namespace; from any other, only names can be matched. */
+static void exclude_bystanders(const struct target *target, struct strings *terms)
+{
+	AUTO_NUMBERS struct numbers tids = { 0 };
+	struct stat status;
+	bool initial = stat("/proc/self/ns/pid", &status) || status.st_ino == INITIAL_PID_NAMESPACE;
+
+	if (target->kind != TARGET_SYSTEM)
+		return;
+	if (!initial) {
+		strings_add(terms, "!(COMM ~ \"kt-*\")");
+		return;
+	}
+	vec_for_each(pid, &target->bystanders)
+		process_threads(*pid, &tids);
+	/* The kernel takes a page of text. */
+	tids.count = MIN(tids.count, 100);
+	vec_for_each(tid, &tids)
+		vec_push(terms, mem_printf("common_pid != %d", *tid));
+}
+
+static struct error *set_filter(const struct counter *counter, const char *exclusions)
+{
+	const struct perf_event *event = counter->event;
+	AUTO_FREE char *filter = event->filter && *exclusions ?
+					 mem_printf("(%s) && %s", event->filter, exclusions) :
+					 mem_strdup(event->filter ?: exclusions);
+
+	if (event->role != ROLE_TRACEPOINT || !*filter ||
+	    !ioctl(counter->fd, PERF_EVENT_IOC_SET_FILTER, filter))
+		return NULL;
+	if (errno == EINVAL && event->filter)
+		return error_misuse(
+			"the kernel does not accept the filter '%s' for %s; check its syntax and field names",
+			event->filter, event->spec.name);
+	return error_errno(errno, "cannot set a filter on %s", event->spec.name);
+}
+
+static void switch_counters(struct perf_capture *perf, bool sideband, unsigned long request)
+{
+	vec_for_each(channel, &perf->channels)
+		if (channel->feed.sideband == sideband)
+			vec_for_each(counter, &channel->counters)
+				ioctl(counter->fd, request, 0);
+}
+
+static struct error *perf_start(struct capture *capture)
+{
+	struct perf_capture *perf = perf_of(capture);
+	AUTO(strings_deinit) struct strings terms = { 0 };
+
+	/* Only now do all our own threads exist. */
+	exclude_bystanders(perf->context->target, &terms);
+
+	AUTO_FREE char *exclusions = strings_join(&terms, " && ");
+
+	vec_for_each(channel, &perf->channels)
+		vec_for_each(counter, &channel->counters)
+			TRY(set_filter(counter, exclusions));
+	if (perf->context->target->kind != TARGET_COMMAND) {
+		switch_counters(perf, true, PERF_EVENT_IOC_ENABLE);
+		switch_counters(perf, false, PERF_EVENT_IOC_ENABLE);
+	}
+	return NULL;
+}
+
+static void perf_stop(struct capture *capture)
+{
+	switch_counters(perf_of(capture), false, PERF_EVENT_IOC_DISABLE);
+	switch_counters(perf_of(capture), true, PERF_EVENT_IOC_DISABLE);
+}
+
+static void perf_destroy(struct capture *capture)
+{
+	struct perf_capture *perf = perf_of(capture);
+
+	vec_for_each(channel, &perf->channels)
+		channel_deinit(channel);
+	vec_deinit(&perf->channels);
+	channel_group_deinit(&perf->group);
+	selection_deinit(&perf->selection);
+	map_deinit(&perf->attached);
+	free(perf);
+}
+
+struct capture *perf_capture_create(const struct capture_context *context,
+				    const struct perf_options *options)
+{
+	static const struct capture_ops ops = {
+		.select = perf_select,
+		.filter = perf_filter,
+		.open = perf_open_all,
+		.start = perf_start,
+		.stop = perf_stop,
+		.destroy = perf_destroy,
+	};
+	struct perf_capture *perf = mem_new(struct perf_capture);
+
+	perf->capture.ops = &ops;
+	perf->context = context;
+	perf->selection =
+		(struct selection){ .context = context, .options = options, .tracefs = -1 };
+	perf->group.target = context->target;
+	return &perf->capture;
+}

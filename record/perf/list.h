@@ -1,0 +1,11 @@
+/* The counter events and tracepoints that this machine offers. */
+#pragma once
+
+#include "format/base/buf.h"
+#include "format/base/error.h"
+
+/* Appends a line for each one that @glob, which may be NULL, matches. */
+void perf_list(struct buf *out, const char *glob, const struct warner *warner);
+
+/* The error for a name that nothing claimed, with the nearest names. */
+RETURNS_ERROR struct error *perf_unknown_event(const char *name);

@@ -1,0 +1,27 @@
+/*
+ * --off-cpu. The kernel takes a sample, with its stack, whenever a thread leaves a CPU, and tells
+ * when the thread is back. The sample waits here until then, and leaves with the time between as
+ * its period. Worker thread only. All zeroes is an empty table.
+ */
+#pragma once
+
+#include "format/base/map.h"
+#include "format/resolve/raw.h"
+
+struct off_cpu {
+	struct map sleepers;	 /* by tid */
+	struct map exits;	 /* the time, by tid: a thread's last switch comes after its EXIT */
+	struct sleeper *leaving; /* what the last event given out points into */
+	struct map_entry *cursor;
+};
+
+/* Takes a sample of the switch event, or a RAW_SWITCH. Leaves RAW_NONE or a finished sample. */
+void off_cpu_filter(struct off_cpu *off_cpu, struct raw_event *raw);
+
+/* Takes note of a FORK or EXIT. They may come early, and twice. */
+void off_cpu_see_task(struct off_cpu *off_cpu, const struct raw_event *raw);
+
+/* Gives, one by one, the threads that are still blocked at @time. */
+bool off_cpu_finish(struct off_cpu *off_cpu, uint64_t time, struct raw_event *raw);
+
+void off_cpu_deinit(struct off_cpu *off_cpu);

@@ -1,0 +1,350 @@
+#include "record/perf/selection.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "format/base/io.h"
+#include "format/resolve/resolver.h"
+#include "record/perf/tracefs.h"
+
+#define DEFAULT_FREQUENCY 4000
+
+/* The kernel's clock events tick no faster than this, and report the period asked for anyway. */
+#define CLOCK_MIN_PERIOD 10000
+
+/* Enough stack to find the caller of a leaf that has no frame, which frame pointers skip. */
+#define LEAF_STACK_BYTES 256
+
+#define COMMON_FIELDS \
+	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU)
+
+/* Says it now, and keeps it in the trace. */
+PRINTF_LIKE(2, 3) static void note(const struct selection *selection, const char *format, ...)
+{
+	struct strings *notes = &selection->context->run->notes;
+	va_list args;
+
+	va_start(args, format);
+	AUTO_FREE char *text = mem_vprintf(format, args);
+	va_end(args);
+	if (strings_contain(notes, text))
+		return;
+	strings_add(notes, text);
+	warner_say(&selection->context->warner, "%s", text);
+}
+
+static struct error *probe(struct selection *selection)
+{
+	if (!selection->probed)
+		TRY(perf_features_probe(&selection->features));
+	selection->probed = true;
+	return NULL;
+}
+
+struct perf_event_attr perf_event_attr_for(const struct perf_event *event,
+					   const struct event_variant *variant)
+{
+	struct perf_event_attr attr = event->attr;
+
+	attr.type = variant->type;
+	attr.config = variant->config[0];
+	attr.config1 = variant->config[1];
+	attr.config2 = variant->config[2];
+	return attr;
+}
+
+static bool is_clock(const struct perf_event *event)
+{
+	const struct event_variant *variant = event->spec.variants.items;
+
+	return variant->type == PERF_TYPE_SOFTWARE &&
+	       (variant->config[0] == PERF_COUNT_SW_CPU_CLOCK ||
+		variant->config[0] == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+static uint64_t allowed_frequency(const struct selection *selection, uint64_t wanted, bool clock)
+{
+	uint64_t most = selection->features.max_rate;
+
+	if (wanted > most && wanted != FREQUENCY_MAX)
+		note(selection,
+		     "sampling at %" PRIu64 " Hz, not %" PRIu64
+		     ": kernel.perf_event_max_sample_rate allows no more",
+		     most, wanted);
+	return MIN(MIN(wanted, most), clock ? NSEC_PER_SEC / CLOCK_MIN_PERIOD : most);
+}
+
+static void set_rate(const struct selection *selection, struct perf_event *event)
+{
+	const struct perf_options *options = selection->options;
+	const struct event_spec *spec = &event->spec;
+	struct perf_event_attr *attr = &event->attr;
+	uint64_t period = spec->period ?: spec->frequency ? 0 : options->period;
+
+	if (event->role == ROLE_OFF_CPU || (event->role == ROLE_TRACEPOINT && !period))
+		period = 1;
+	if (period && period < CLOCK_MIN_PERIOD && is_clock(event)) {
+		note(selection, "%s is sampled every %d ns, the kernel's shortest period",
+		     spec->name, CLOCK_MIN_PERIOD);
+		period = CLOCK_MIN_PERIOD;
+	}
+	attr->freq = !period;
+	attr->sample_period = period ?:
+				       allowed_frequency(selection,
+							 spec->frequency	    ?:
+								 options->frequency ?:
+								 DEFAULT_FREQUENCY,
+							 is_clock(event));
+	/* Asked for its period, a software event reports every hit, whatever period was set. */
+	if (period <= 1)
+		attr->sample_type |= PERF_SAMPLE_PERIOD;
+}
+
+/* Returns whether the kernel was left out only for lack of privilege. */
+static bool set_levels(const struct selection *selection, struct perf_event *event)
+{
+	const struct event_spec *spec = &event->spec;
+	struct perf_event_attr *attr = &event->attr;
+	bool chosen = spec->user || spec->kernel || spec->hypervisor;
+	bool demoted = !chosen && !selection->features.kernel && event->role == ROLE_SAMPLES;
+
+	attr->exclude_user = chosen && !spec->user;
+	attr->exclude_kernel = demoted || (chosen && !spec->kernel);
+	attr->exclude_hv = demoted || (chosen && !spec->hypervisor);
+	attr->exclude_guest = spec->host && !spec->guest;
+	attr->exclude_host = spec->guest && !spec->host;
+	attr->exclude_callchain_kernel = !selection->features.kernel;
+	attr->precise_ip = spec->most_precise ? 3 : spec->precise;
+	if (demoted)
+		note(selection,
+		     "recording user space only: kernel.perf_event_paranoid is %" PRId64
+		     ", and the kernel needs root or CAP_PERFMON",
+		     perf_sysctl("paranoid", 2));
+	return demoted;
+}
+
+static void set_stacks(const struct selection *selection, struct perf_event *event)
+{
+	const struct capture_settings *settings = &selection->context->settings;
+	enum stack_method method = settings->stacks		       ?:
+					   event->role == ROLE_OFF_CPU ? STACKS_UNWIND :
+									 STACKS_NONE;
+	struct perf_event_attr *attr = &event->attr;
+
+	if (method == STACKS_NONE)
+		return;
+	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	attr->sample_max_stack = selection->features.max_stack;
+	attr->exclude_callchain_user = method == STACKS_UNWIND;
+	/* System-wide frame pointers are the way to profile without reading anyone's memory. */
+	if (method == STACKS_FRAME_POINTERS && selection->context->target->kind == TARGET_SYSTEM)
+		return;
+	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	attr->sample_regs_user = resolver_user_regs();
+	attr->sample_stack_user =
+		method == STACKS_UNWIND ? settings->stack_bytes : LEAF_STACK_BYTES;
+}
+
+static int try_first_variant(const struct perf_event *event)
+{
+	const struct event_variant *variant = event->spec.variants.items;
+	struct perf_event_attr attr = perf_event_attr_for(event, variant);
+
+	return perf_try(&attr, variant->cpus.count ? variant->cpus.items[0] : -1);
+}
+
+/* Takes over @spec. */
+static struct perf_event *create_event(struct selection *selection, enum perf_role role,
+				       struct event_spec *spec)
+{
+	struct perf_event *event = mem_new(struct perf_event);
+
+	event->role = role;
+	event->spec = *spec;
+	*spec = (struct event_spec){ 0 };
+	event->attr = perf_dummy_attr();
+	event->attr.sample_type = COMMON_FIELDS;
+	event->attr.sample_id_all = 1;
+	event->attr.read_format = selection->features.lost_counts ? PERF_FORMAT_LOST : 0;
+	vec_push(&selection->events, event);
+	return event;
+}
+
+static struct perf_event *add_event(struct selection *selection, enum perf_role role,
+				    struct event_spec *spec)
+{
+	struct perf_event *event = create_event(selection, role, spec);
+	struct perf_event_attr *attr = &event->attr;
+	struct source source = {
+		.kind = role == ROLE_TRACEPOINT ? SOURCE_TRACEPOINT : SOURCE_SAMPLES,
+		.name = event->spec.name,
+	};
+
+	attr->sample_type |= PERF_SAMPLE_IP | (role == ROLE_TRACEPOINT ? PERF_SAMPLE_RAW : 0) |
+			     (selection->features.cgroups ? PERF_SAMPLE_CGROUP : 0);
+	attr->context_switch = role == ROLE_OFF_CPU;
+	set_rate(selection, event);
+	set_stacks(selection, event);
+	source.flags |= set_levels(selection, event) ? SOURCE_USER_ONLY : 0;
+	while (event->spec.most_precise && attr->precise_ip && try_first_variant(event))
+		attr->precise_ip--;
+
+	source.flags |= attr->sample_type & PERF_SAMPLE_CALLCHAIN ? SOURCE_STACKS : 0;
+	source.flags |= is_clock(event) ? SOURCE_NANOSECONDS : 0;
+	if (role == ROLE_OFF_CPU)
+		source.flags |= SOURCE_NANOSECONDS | SOURCE_OFF_CPU;
+	else
+		*(attr->freq ? &source.frequency : &source.period) = attr->sample_period;
+	event->schema.name = event->spec.name;
+	event->schema.source = run_add_source(selection->context->run, source);
+	return event;
+}
+
+static struct perf_event *find_event(const struct selection *selection, const char *name)
+{
+	vec_for_each(event, &selection->events)
+		if (!strcmp((*event)->spec.name, name))
+			return *event;
+	return NULL;
+}
+
+static struct event_spec simple_spec(const char *name, uint32_t type, uint64_t config)
+{
+	struct event_spec spec = { .name = mem_strdup(name) };
+
+	vec_push(&spec.variants, (struct event_variant){ .type = type, .config = { config } });
+	return spec;
+}
+
+static struct error *add_tracepoint(struct selection *selection, const char *name,
+				    const char *modifiers)
+{
+	AUTO_BUF struct buf format = { 0 };
+	uint64_t id;
+
+	TRY(tracefs_describe(selection->tracefs, name, &id, &format));
+
+	AUTO(event_spec_deinit)
+	struct event_spec spec = simple_spec(name, PERF_TYPE_TRACEPOINT, id);
+
+	if (modifiers && !event_spec_modify(&spec, modifiers))
+		return error_misuse("'%s' after %s is not a modifier", modifiers, name);
+
+	struct perf_event *event = add_event(selection, ROLE_TRACEPOINT, &spec);
+
+	buf_put(&event->format, format.data, format.size);
+	event->schema.detail = buf_bytes(&event->format);
+	return NULL;
+}
+
+/* SYSTEM:NAME[:MODIFIERS]. A tracepoint that several items match is recorded once. */
+static struct error *add_tracepoints(struct selection *selection, const char *item, bool *claimed)
+{
+	AUTO(strings_deinit) struct strings found = { 0 };
+	AUTO_FREE char *copy = mem_strdup(item);
+	char *rest = copy;
+	const char *systems = strsep(&rest, ":"), *names = strsep(&rest, ":");
+
+	if (selection->tracefs < 0) {
+		struct error *error = tracefs_open(&selection->tracefs);
+
+		if (error)
+			return error_wrap(error, "cannot record %s", item);
+	}
+	tracefs_match(selection->tracefs, systems, names, &found);
+	*claimed = found.count;
+	vec_for_each(name, &found)
+		if (!find_event(selection, *name))
+			TRY(add_tracepoint(selection, *name, rest));
+	return NULL;
+}
+
+struct error *selection_add(struct selection *selection, const char *item, bool *claimed)
+{
+	AUTO(event_spec_deinit) struct event_spec spec = { 0 };
+
+	TRY(event_spec_parse(&spec, item, PMU_FOLDER));
+	TRY(probe(selection));
+	selection->item_start = selection->events.count;
+	*claimed = spec.variants.count;
+	if (!*claimed)
+		return strchr(item, ':') ? add_tracepoints(selection, item, claimed) : NULL;
+	if (!find_event(selection, spec.name))
+		add_event(selection, ROLE_SAMPLES, &spec);
+	return NULL;
+}
+
+bool selection_filter(struct selection *selection, const char *filter)
+{
+	for (size_t i = selection->item_start; i < selection->events.count; i++) {
+		struct perf_event *event = selection->events.items[i];
+
+		if (event->role != ROLE_TRACEPOINT)
+			return false;
+		event->filter = mem_strdup(filter);
+		vec_push(&selection->context->run->notes,
+			 mem_printf(NOTE_SELECTION "%s: %s", event->spec.name, filter));
+	}
+	return selection->item_start < selection->events.count;
+}
+
+static struct error *add_default(struct selection *selection)
+{
+	AUTO(event_spec_deinit) struct event_spec spec = { 0 };
+
+	TRY(event_spec_parse(&spec, "cycles", PMU_FOLDER));
+
+	/* Some virtual PMUs count but cannot interrupt, so the trial must sample. */
+	struct perf_event trial = { .spec = spec, .attr = perf_dummy_attr() };
+
+	trial.attr.sample_period = INT32_MAX;
+	if (try_first_variant(&trial)) {
+		event_spec_deinit(&spec);
+		spec = simple_spec("cpu-clock", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
+		strings_add(
+			&selection->context->run->notes,
+			"no PMU here samples cycles, so the default event fell back to cpu-clock");
+	}
+	add_event(selection, ROLE_SAMPLES, &spec);
+	return NULL;
+}
+
+static void add_sideband(struct selection *selection)
+{
+	struct event_spec spec =
+		simple_spec("task records", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+	struct perf_event_attr *attr = &create_event(selection, ROLE_SIDEBAND, &spec)->attr;
+
+	attr->task = attr->comm = attr->comm_exec = attr->mmap = attr->mmap2 = 1;
+	attr->build_id = selection->features.build_ids;
+	attr->cgroup = selection->features.cgroups;
+	attr->ksymbol = selection->features.cgroups && selection->features.kernel;
+}
+
+struct error *selection_complete(struct selection *selection)
+{
+	TRY(probe(selection));
+	if (!selection->context->run->sources.count)
+		TRY(add_default(selection));
+	if (selection->options->off_cpu) {
+		struct event_spec spec =
+			simple_spec("off-cpu", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES);
+
+		add_event(selection, ROLE_OFF_CPU, &spec);
+	}
+	add_sideband(selection);
+	fd_close(&selection->tracefs);
+	return NULL;
+}
+
+void selection_deinit(struct selection *selection)
+{
+	vec_for_each(event, &selection->events) {
+		event_spec_deinit(&(*event)->spec);
+		buf_deinit(&(*event)->format);
+		free((*event)->filter);
+		free(*event);
+	}
+	vec_deinit(&selection->events);
+	fd_close(&selection->tracefs);
+}

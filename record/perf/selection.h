@@ -1,0 +1,52 @@
+/* Which perf events a run records: from the items of -e to attrs and schemas. */
+#pragma once
+
+#include "format/base/buf.h"
+#include "record/capture.h"
+#include "record/perf/kernel.h"
+#include "record/perf/options.h"
+#include "record/perf/spec.h"
+
+enum perf_role {
+	ROLE_SAMPLES,
+	ROLE_TRACEPOINT,
+	ROLE_OFF_CPU,
+	ROLE_SIDEBAND, /* task, mapping and cgroup records */
+};
+
+struct perf_event {
+	enum perf_role role;
+	struct event_spec spec;
+	struct perf_event_attr attr; /* but for what the variant and the target add */
+	struct schema schema;
+	struct buf format; /* of a tracepoint */
+	char *filter;	   /* may be NULL */
+};
+
+struct selection {
+	const struct capture_context *context;
+	const struct perf_options *options;
+	struct perf_features features;
+	bool probed;
+	int tracefs;
+	VEC(struct perf_event *) events;
+	size_t item_start; /* the first of the events that the last item added */
+};
+
+struct error *selection_add(struct selection *selection, const char *item, bool *claimed);
+bool selection_filter(struct selection *selection, const char *filter);
+
+/* Adds the default event if the run has no source, the one of --off-cpu, and the side-band. */
+struct error *selection_complete(struct selection *selection);
+
+void selection_deinit(struct selection *selection);
+
+/* The attr of @event for @variant. */
+struct perf_event_attr perf_event_attr_for(const struct perf_event *event,
+					   const struct event_variant *variant);
+
+/* NULL for the side-band, as the losses of task records are told. */
+static inline const struct schema *perf_event_schema(const struct perf_event *event)
+{
+	return event->role == ROLE_SIDEBAND ? NULL : &event->schema;
+}

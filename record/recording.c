@@ -1,0 +1,235 @@
+#include "record/recording.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "format/base/io.h"
+#include "format/cli/message.h"
+#include "record/captures.h"
+#include "record/host.h"
+#include "record/pipeline.h"
+
+#define WATCH_INTERVAL_MS 50
+
+/* How long an interrupted command is still recorded, so that its way out is in the trace. */
+#define GRACE (1 * NSEC_PER_SEC)
+
+struct recording {
+	struct recorder *recorder;
+	const struct record_options *options;
+	struct target target;
+	struct command command;
+	struct run *run;
+	struct capture_context context;
+	struct captures captures;
+	struct pipeline *pipeline;
+	struct snapshot *snapshot;
+	struct resolver *resolver;
+};
+
+static struct run *describe_run(const struct record_options *options, const struct target *target)
+{
+	struct run *run = run_create();
+
+	host_describe(run);
+	run->flags = options->synth | (target->kind == TARGET_SYSTEM ? RUN_SYSTEM_WIDE : 0);
+	for (char *const *argument = options->argv; *argument; argument++)
+		strings_add(&run->command, *argument);
+	vec_for_each(label, &options->labels)
+		strings_add(&run->labels, *label);
+	return run;
+}
+
+/* All that can be refused is refused here, before the command has run or a file is replaced. */
+static struct error *prepare(struct recording *recording)
+{
+	const struct record_options *options = recording->options;
+	struct recorder *recorder = recording->recorder;
+	struct target *target = &recording->target;
+
+	TRY(target_init(target, &options->target, recorder->destination.fd));
+	if (options->command)
+		TRY(command_prepare(&recording->command, options->command,
+				    &recorder->signals.heritage, recorder->destination.is_stdout));
+	if (target->kind == TARGET_COMMAND) {
+		vec_push(&target->ids, recording->command.pid);
+		target->executable = recording->command.path;
+	}
+	recording->run = describe_run(options, target);
+	recording->context = (struct capture_context){
+		.target = target,
+		.settings = options->settings,
+		.run = recording->run,
+		.warner = recorder->warner,
+		.verbose = recorder->verbose,
+	};
+	TRY(captures_open(&recording->captures, options, &recording->context));
+	TRY(pipeline_start(&recording->captures.feeds, &recording->pipeline));
+	host_anchor_clock(recording->run);
+	return captures_start(&recording->captures);
+}
+
+static void take_snapshot(struct recording *recording)
+{
+	const struct record_options *options = recording->options;
+
+	recording->snapshot =
+		snapshot_take(&recording->target, options->synth, options->synth_threads);
+}
+
+/*
+ * Even after a snapshot there are things that no record announces: a task that is moved into
+ * the cgroup of -G, a cgroup that is made by a task outside the target.
+ */
+static uint32_t private_look_ups(const struct recording *recording)
+{
+	uint32_t synth = recording->options->synth;
+
+	if (synth & RUN_SYNTH_TAIL || recording->target.cgroup_folder)
+		return synth & ~RUN_SYNTH_TAIL;
+	return synth & RUN_SYNTH_CGROUP;
+}
+
+static struct error *begin(struct recording *recording)
+{
+	struct recorder *recorder = recording->recorder;
+
+	if (!(recording->options->synth & RUN_SYNTH_TAIL))
+		take_snapshot(recording);
+	recording->resolver = resolver_create(&(struct resolver_options){
+		.writer = recorder->writer,
+		.run = recording->run,
+		.live = true,
+		.look_up = private_look_ups(recording),
+		.warner = recorder->warner,
+	});
+	if (recording->options->command)
+		TRY(command_release(&recording->command));
+	TRY(destination_commit(&recorder->destination));
+	TRY(trace_writer_begin_run(recorder->writer, recording->run));
+	pipeline_release(recording->pipeline, &(struct pipeline_sink){
+						      .resolver = recording->resolver,
+						      .writer = recorder->writer,
+						      .snapshot = recording->snapshot,
+						      .start_time = recording->run->start_time,
+					      });
+	return NULL;
+}
+
+/* Returns when it is time to stop. */
+static struct error *watch(struct recording *recording)
+{
+	struct recorder *recorder = recording->recorder;
+	struct pollfd fds[] = {
+		{ .fd = recorder->signals.fd, .events = POLLIN },
+		{ .fd = pipeline_done_fd(recording->pipeline), .events = POLLIN },
+		{ .fd = recorder->destination.fd },
+	};
+	bool has_command = recording->options->command;
+
+	for (uint64_t deadline = UINT64_MAX; clock_now() < deadline && !fds[1].revents;) {
+		if (has_command ? command_reap(&recording->command) :
+				  !target_is_alive(&recording->target))
+			break;
+		if (fds[2].revents)
+			return error_errno(EPIPE, "cannot write %s", recorder->destination.name);
+		poll(fds, ARRAY_SIZE(fds), WATCH_INTERVAL_MS);
+		signals_take(&recorder->signals, &recording->command);
+		if (recorder->signals.interrupts)
+			deadline = MIN(deadline, clock_now() + (has_command ? GRACE : 0));
+	}
+	return NULL;
+}
+
+/* A reader that has stalled would hold us for good, so a further signal gives up the trace. */
+static void wait_for_worker(struct recording *recording)
+{
+	struct signals *signals = &recording->recorder->signals;
+	struct pollfd fds[] = {
+		{ .fd = signals->fd, .events = POLLIN },
+		{ .fd = pipeline_done_fd(recording->pipeline), .events = POLLIN },
+	};
+	struct pollfd output = { .fd = recording->recorder->destination.fd, .events = POLLOUT };
+	unsigned before = signals->interrupts;
+
+	while (!fds[1].revents) {
+		if (!poll(fds, ARRAY_SIZE(fds), 1000) && signals->interrupts > before &&
+		    !poll(&output, 1, 0)) {
+			message("interrupted while the reader was not reading; the trace is cut short");
+			_exit(EXIT_RECORDER_FAILED);
+		}
+		signals_take(signals, &recording->command);
+	}
+}
+
+static struct error *end(struct recording *recording, struct run_totals *totals)
+{
+	captures_stop(&recording->captures);
+	totals->end_time = clock_now();
+	pipeline_stop(recording->pipeline, totals->end_time);
+	wait_for_worker(recording);
+	TRY(pipeline_finish(take(recording->pipeline)));
+	if (!recording->snapshot) {
+		take_snapshot(recording);
+		TRY(snapshot_emit(recording->snapshot, recording->resolver, clock_now()));
+	}
+	totals->exit_status = recording->command.status;
+	return trace_writer_end_run(recording->recorder->writer, totals);
+}
+
+static void wait_for_command(struct recording *recording)
+{
+	struct signals *signals = &recording->recorder->signals;
+
+	for (bool told = false; !command_reap(&recording->command);) {
+		if (!poll(&(struct pollfd){ signals->fd, POLLIN, 0 }, 1, 2000) && !told) {
+			message("recording has ended; waiting for %s (pid %d) to exit",
+				recording->command.argv[0], recording->command.pid);
+			told = true;
+		}
+		signals_take(signals, &recording->command);
+	}
+}
+
+static void stop_tracing(struct recording *recording)
+{
+	captures_stop(&recording->captures);
+	if (recording->pipeline)
+		error_free(pipeline_finish(recording->pipeline));
+	if (recording->resolver)
+		resolver_destroy(recording->resolver);
+	snapshot_destroy(recording->snapshot);
+	captures_deinit(&recording->captures);
+	run_destroy(recording->run);
+	target_deinit(&recording->target);
+}
+
+struct error *record_run(struct recorder *recorder, struct run_totals *totals)
+{
+	struct recording recording = {
+		.recorder = recorder,
+		.options = recorder->options,
+		.command = { .socket = -1, .status = -1 },
+	};
+	struct command *command = &recording.command;
+
+	*totals = (struct run_totals){ .exit_status = -1 };
+
+	struct error *error = prepare(&recording) ?: begin(&recording) ?: watch(&recording);
+
+	error = error ?: end(&recording, totals);
+	totals->exit_status = command->status;
+
+	bool running = command->pid && command->socket < 0;
+
+	if (running && error)
+		command_interrupt(command, SIGTERM, false);
+	stop_tracing(&recording);
+	if (running)
+		wait_for_command(&recording);
+	if (!error)
+		totals->exit_status = command->status;
+	command_deinit(command);
+	return error;
+}

@@ -1,0 +1,22 @@
+/* One run, from the fork of the command to the end marker. */
+#pragma once
+
+#include "format/container/writer.h"
+#include "record/destination.h"
+#include "record/options.h"
+#include "record/signals.h"
+
+/* What the runs of one kt-record share. */
+struct recorder {
+	const struct record_options *options;
+	struct signals signals;
+	struct destination destination;
+	struct trace_writer *writer;
+	struct warner warner, verbose;
+};
+
+/*
+ * Sets @totals, as far as it got. Their exit status is the command's, also where that is 126 or
+ * 127 and there is an error; it is -1 if there was no command, or if we had to end it.
+ */
+struct error *record_run(struct recorder *recorder, struct run_totals *totals);

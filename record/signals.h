@@ -1,0 +1,17 @@
+/* The recorder takes its signals through a descriptor, and so never runs a handler. */
+#pragma once
+
+#include "record/command.h"
+
+struct signals {
+	int fd;
+	struct heritage heritage;
+	unsigned interrupts; /* how often we were asked to stop */
+};
+
+/* Also raises the limit on open files: an event takes one for each thread and CPU. */
+struct error *signals_init(struct signals *signals);
+void signals_deinit(struct signals *signals);
+
+/* Takes the signals that have come, and passes those that mean "stop" on to @command. */
+void signals_take(struct signals *signals, struct command *command);
