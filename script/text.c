@@ -15,8 +15,9 @@
 /* How the events of one source are printed. */
 struct columns {
 	uint32_t fields;
-	bool stacks;	 /* a line for each frame, then an empty line */
-	bool own_layout; /* the payload may print the whole line */
+	struct snippets *frames; /* formatted with these fields */
+	bool stacks;		 /* a line for each frame, then an empty line */
+	bool own_layout;	 /* the payload may print the whole line */
 };
 
 struct text {
@@ -31,7 +32,8 @@ struct text {
 
 	uint64_t segment;
 	struct snippets leads, names; /* by context: what comes before the time, and the event */
-	struct snippets frames[2];    /* of samples, and of other events: -F can tell them apart */
+	/* Fields can differ between samples and other events, with stacks or without. */
+	struct snippets frames[4];
 };
 
 static void put_plain(struct buf *out, const char *text)
@@ -179,19 +181,18 @@ static void put_truncated_root(struct buf *out, uint32_t fields)
 /* Ends the line of @event. */
 static void put_stack(struct text *text, const struct event *event, const struct columns *columns)
 {
-	struct snippets *frames = &text->frames[event->type != EVENT_SAMPLE];
 	struct buf *out = text->out;
 
 	if (!columns->stacks && columns->fields & FIELDS_OF_FRAME && event->stack) {
 		buf_putc(out, ' ');
-		put_frame(out, frames, event->stack->frame, columns->fields);
+		put_frame(out, columns->frames, event->stack->frame, columns->fields);
 	}
 	buf_putc(out, '\n');
 	if (!columns->stacks)
 		return;
 	stack_for_each(node, event->stack) {
 		buf_putc(out, '\t');
-		put_frame(out, frames, node->frame, columns->fields);
+		put_frame(out, columns->frames, node->frame, columns->fields);
 		buf_putc(out, '\n');
 	}
 	if (event->stack && event->stack->cut)
@@ -332,6 +333,8 @@ static void begin_run(struct text *text, const struct run *run)
 				     !field_choice_is_made(&options->fields, source->kind);
 		columns.stacks = source->flags & SOURCE_STACKS && !options->hide_stacks &&
 				 columns.fields & FIELDS_OF_FRAME;
+		columns.frames = &text->frames[2 * (source->kind == SOURCE_SAMPLES) +
+					       !!(source->flags & SOURCE_STACKS)];
 		vec_push(&text->columns, columns);
 		text->records.stacks |= columns.stacks;
 		text->event_width = MAX(text->event_width, strnlen(source->name, EVENT_MAX_WIDTH));
