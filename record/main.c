@@ -115,6 +115,8 @@ static struct error *print(const struct record_options *options)
 		buf_puts(&output.buf, "kt-record " KT_VERSION "\n");
 	else
 		perf_list(&output.buf, options->list_glob, &(struct warner){ say_always, NULL });
+	if (options->action == ACTION_LIST)
+		syscall_list(&output.buf, options->list_glob);
 	if (!output.buf.size)
 		error = error_new("no event matches '%s'", options->list_glob);
 	return error_first(error, output_finish(&output));

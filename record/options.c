@@ -19,6 +19,9 @@ enum {
 	OPTION_LIST,
 	OPTION_CALL_GRAPH,
 	OPTION_OFF_CPU,
+	OPTION_SYSCALLS,
+	OPTION_PAYLOAD_BYTES,
+	OPTION_NO_PAYLOAD,
 	OPTION_SYNTH,
 	OPTION_TAIL_SYNTHESIZE,
 	OPTION_SYNTH_THREADS,
@@ -44,6 +47,9 @@ static const struct option long_options[] = {
 	{ "list", optional_argument, NULL, OPTION_LIST },
 	{ "call-graph", required_argument, NULL, OPTION_CALL_GRAPH },
 	{ "off-cpu", no_argument, NULL, OPTION_OFF_CPU },
+	{ "syscalls", optional_argument, NULL, OPTION_SYSCALLS },
+	{ "payload-bytes", required_argument, NULL, OPTION_PAYLOAD_BYTES },
+	{ "no-payload", no_argument, NULL, OPTION_NO_PAYLOAD },
 	{ "synth", required_argument, NULL, OPTION_SYNTH },
 	{ "tail-synthesize", no_argument, NULL, OPTION_TAIL_SYNTHESIZE },
 	{ "num-thread-synthesize", required_argument, NULL, OPTION_SYNTH_THREADS },
@@ -237,6 +243,9 @@ static bool set_flag(struct record_options *options, int code)
 	case OPTION_OFF_CPU:
 		options->perf.off_cpu = true;
 		break;
+	case OPTION_NO_PAYLOAD:
+		options->syscalls.no_payload = true;
+		break;
 	case OPTION_TAIL_SYNTHESIZE:
 		options->synth |= RUN_SYNTH_TAIL;
 		break;
@@ -291,6 +300,13 @@ static struct error *parse_option(struct record_options *options, int code)
 		return parse_option_number("-c", optarg, 1, INT64_MAX, &options->perf.period);
 	case OPTION_CALL_GRAPH:
 		return parse_call_graph(&options->settings, optarg);
+	case OPTION_SYSCALLS:
+		options->syscalls.wanted = true;
+		return subset_add(&options->syscalls.subset, optarg ?: "all");
+	case OPTION_PAYLOAD_BYTES:
+		options->syscalls.has_payload_bytes = true;
+		return parse_small("--payload-bytes", optarg, 0, PAYLOAD_MAX_BYTES,
+				   &options->syscalls.payload_bytes);
 	case OPTION_SYNTH:
 		return parse_synth(&options->synth, optarg);
 	case OPTION_SYNTH_THREADS:
@@ -320,6 +336,8 @@ static struct error *check(const struct record_options *options)
 		return error_misuse("-p and -t cannot be used with %s", target->all ? "-a" : "-G");
 	if (options->perf.frequency && options->perf.period)
 		return error_misuse("-F and -c cannot be used together");
+	if (options->syscalls.no_payload && options->syscalls.has_payload_bytes)
+		return error_misuse("--payload-bytes and --no-payload cannot be used together");
 	if (options->action != ACTION_RECORD)
 		return NULL;
 	if (!options->command && !tasks && !target->all && !target->cpus && !target->cgroup)
@@ -356,6 +374,9 @@ struct error *record_options_parse(struct record_options *options, int argc, cha
 			return NULL;
 	}
 	options->command = optind < argc ? argv + optind : NULL;
+	/* Other people's buffers are kept only on request. */
+	if (!options->syscalls.has_payload_bytes && !options->target.all && !options->target.cpus)
+		options->syscalls.payload_bytes = PAYLOAD_DEFAULT_BYTES;
 	return check(options);
 }
 
@@ -369,4 +390,5 @@ void record_options_deinit(struct record_options *options)
 	vec_deinit(&options->target.pids);
 	vec_deinit(&options->target.tids);
 	strings_deinit(&options->labels);
+	subset_deinit(&options->syscalls.subset);
 }

@@ -3,6 +3,7 @@
 
 #include "record/capture.h"
 #include "record/perf/options.h"
+#include "record/syscall/capture.h"
 
 enum record_action {
 	ACTION_RECORD,
@@ -29,6 +30,7 @@ struct record_options {
 	VEC(struct event_item) events;
 	struct capture_settings settings;
 	struct perf_options perf;
+	struct syscall_options syscalls;
 
 	uint32_t synth; /* RUN_SYNTH_* */
 	unsigned synth_threads;

@@ -34,6 +34,7 @@ static struct run *describe_run(const struct record_options *options, const stru
 
 	host_describe(run);
 	run->flags = options->synth | (target->kind == TARGET_SYSTEM ? RUN_SYSTEM_WIDE : 0);
+	run->flags |= options->syscalls.no_payload ? RUN_NO_PAYLOAD : 0;
 	for (char *const *argument = options->argv; *argument; argument++)
 		strings_add(&run->command, *argument);
 	vec_for_each(label, &options->labels)

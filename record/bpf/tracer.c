@@ -131,8 +131,9 @@ static void shard_drain(struct feed *feed, struct batch *batch, bool last)
 	ring_begin(&shard->ring);
 	while (ring_next(&shard->ring, last, &record)) {
 		const struct record_header *header = (const void *)record.data;
-		void *copy = batch_add(batch, feed, header->time, record.size,
-				       tracer->spec.schema(tracer->spec.owner, header->kind));
+		const struct schema *schema = tracer->spec.schema(tracer->spec.owner, header->kind);
+		void *copy = schema ? batch_add(batch, feed, header->time, record.size, schema) :
+				      batch_try_add(batch, feed, header->time, record.size);
 
 		if (copy)
 			memcpy(copy, record.data, record.size);

@@ -20,8 +20,9 @@ struct tracer_spec {
 
 	void *owner;
 	/*
-	 * Drain thread, for every record and every loss; never NULL. A loss that belongs to no
-	 * kind in particular is charged to kind 0.
+	 * Drain thread, for every record and every loss. A loss that belongs to no kind in
+	 * particular is charged to kind 0. NULL is for records that are not events, and never
+	 * count.
 	 */
 	const struct schema *(*schema)(void *owner, uint32_t kind);
 	/*

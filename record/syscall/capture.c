@@ -2,7 +2,7 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
-#include <unistd.h>
+#include <fnmatch.h>
 
 #include "format/base/io.h"
 #include "record/bpf/embedded.h"
@@ -20,7 +20,7 @@ struct syscall_capture {
 	struct capture capture;
 	const struct capture_context *context;
 	const struct syscall_options *options;
-	struct selection selection; /* that of --syscalls, and the names given to -e */
+	struct subset subset; /* that of --syscalls, and the names given to -e */
 	uint32_t source;
 
 	struct tracer *tracer;
@@ -51,24 +51,24 @@ static struct error *syscall_select(struct capture *capture, const char *item, b
 {
 	struct syscall_capture *self = self_of(capture);
 
-	if (!selection_knows(item))
+	if (!subset_knows(item))
 		return NULL;
 	*claimed = true;
 	add_source(self);
-	strings_add(&self->selection.wanted, item);
+	strings_add(&self->subset.wanted, item);
 	return NULL;
 }
 
 static void merge_selections(struct syscall_capture *self)
 {
-	const struct selection *given = &self->options->selection;
+	const struct subset *given = &self->options->subset;
 
-	if (self->options->all || (self->options->wanted && !given->wanted.count))
-		strings_add(&self->selection.wanted, "all");
+	if (self->options->wanted && !given->wanted.count)
+		strings_add(&self->subset.wanted, "all");
 	vec_for_each(pattern, &given->wanted)
-		strings_add(&self->selection.wanted, *pattern);
+		strings_add(&self->subset.wanted, *pattern);
 	vec_for_each(pattern, &given->unwanted)
-		strings_add(&self->selection.unwanted, *pattern);
+		strings_add(&self->subset.unwanted, *pattern);
 }
 
 /* In sorted order, so that two ways to write one list give one note. */
@@ -76,9 +76,9 @@ static void note_selection(const struct syscall_capture *self)
 {
 	AUTO(strings_deinit) struct strings items = { 0 };
 
-	vec_for_each(pattern, &self->selection.wanted)
+	vec_for_each(pattern, &self->subset.wanted)
 		strings_add(&items, *pattern);
-	vec_for_each(pattern, &self->selection.unwanted) {
+	vec_for_each(pattern, &self->subset.unwanted) {
 		AUTO_FREE char *item = mem_printf("!%s", *pattern);
 
 		strings_add(&items, item);
@@ -92,20 +92,6 @@ static void note_selection(const struct syscall_capture *self)
 		strings_add(&self->context->run->notes, note);
 }
 
-/* Other people's buffers are kept only on request. */
-static struct payload_policy choose_policy(const struct syscall_capture *self)
-{
-	const struct syscall_options *options = self->options;
-	const struct target *target = self->context->target;
-	bool everyone = target->kind == TARGET_SYSTEM && target->cgroup_fd < 0;
-	uint32_t usual = everyone ? 0 : PAYLOAD_DEFAULT_BYTES;
-
-	return (struct payload_policy){
-		.none = options->no_payload,
-		.bytes = options->has_payload_bytes ? options->payload_bytes : usual,
-	};
-}
-
 static struct error *make_catalog(struct syscall_capture *self)
 {
 	struct btf *btf = btf__load_vmlinux_btf();
@@ -115,8 +101,8 @@ static struct error *make_catalog(struct syscall_capture *self)
 
 	struct catalog_options options = {
 		.btf = btf,
-		.selection = &self->selection,
-		.policy = choose_policy(self),
+		.subset = &self->subset,
+		.policy = { self->options->no_payload, self->options->payload_bytes },
 		.source = self->source,
 	};
 	struct error *error = catalog_create(&options, &self->transcoder.catalog);
@@ -129,6 +115,8 @@ static const struct schema *schema_of(void *owner, uint32_t kind)
 {
 	const struct syscall_capture *self = owner;
 
+	if (kind == KIND_PART || kind == KIND_PENDING)
+		return NULL;
 	return catalog_schema(self->transcoder.catalog, kind);
 }
 
@@ -241,7 +229,7 @@ static void syscall_destroy(struct capture *capture)
 	tracer_destroy(self->tracer);
 	catalog_destroy(self->transcoder.catalog);
 	transcoder_deinit(&self->transcoder);
-	selection_deinit(&self->selection);
+	subset_deinit(&self->subset);
 	free(self);
 }
 
@@ -264,9 +252,12 @@ struct capture *syscall_capture_create(const struct capture_context *context,
 	return &self->capture;
 }
 
-void syscall_list(struct strings *names)
+void syscall_list(struct buf *out, const char *glob)
 {
+	bool all = !glob || !strcmp(glob, "syscall");
+
 	for (const struct syscall_row *row = syscall_rows; row->name; row++)
-		if (row->NATIVE_NUMBER != ABSENT && row->prototype)
-			strings_add(names, row->name);
+		if (row->NATIVE_NUMBER != ABSENT && row->prototype &&
+		    (all || !fnmatch(glob, row->name, 0)))
+			buf_printf(out, "%-52s [syscall]\n", row->name);
 }

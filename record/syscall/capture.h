@@ -1,16 +1,16 @@
 /* The capture of syscalls. */
 #pragma once
 
+#include "format/base/buf.h"
 #include "record/capture.h"
-#include "record/syscall/selection.h"
+#include "record/syscall/subset.h"
 
 #define PAYLOAD_DEFAULT_BYTES 32
 #define PAYLOAD_MAX_BYTES 32768
 
 struct syscall_options {
 	bool wanted; /* --syscalls */
-	bool all;    /* ... without a list */
-	struct selection selection;
+	struct subset subset;
 	bool has_payload_bytes;
 	uint32_t payload_bytes;
 	bool no_payload;
@@ -20,5 +20,5 @@ struct syscall_options {
 struct capture *syscall_capture_create(const struct capture_context *context,
 				       const struct syscall_options *options);
 
-/* Adds the name of each syscall of this machine. */
-void syscall_list(struct strings *names);
+/* Appends a line for each syscall that @glob, which may be NULL, matches. */
+void syscall_list(struct buf *out, const char *glob);

@@ -110,8 +110,8 @@ static struct error *add_call(struct builder *builder, uint32_t kind, const stru
 
 	TRY(prototype_compile(text ?: RAW_PROTOTYPE, builder->shapes, &builder->options->policy,
 			      &prototype));
-	if (!selection_includes(builder->options->selection, subject->name,
-				subject->traits | prototype.traits)) {
+	if (!subset_includes(builder->options->subset, subject->name,
+			     subject->traits | prototype.traits)) {
 		builder->catalog->rules.plans[kind].flags = 0;
 		return NULL;
 	}
@@ -149,23 +149,22 @@ static struct error *add_compat_calls(struct builder *builder)
 	return NULL;
 }
 
-static struct error *add_calls(struct builder *builder)
+static struct error *add_calls(const struct catalog_options *options, struct catalog *catalog)
 {
 	AUTO(btf_index_deinit) struct btf_index index;
 	AUTO(shapes_deinit) struct shapes native = { .index = &index, .word = 8 };
 	AUTO(shapes_deinit) struct shapes compat = { .index = &index, .word = 4 };
+	struct builder builder = { .options = options, .catalog = catalog, .shapes = &native };
 
-	btf_index_init(&index, builder->options->btf);
-	builder->shapes = &native;
-	TRY(add_native_calls(builder));
-	builder->shapes = &compat;
-	return add_compat_calls(builder);
+	btf_index_init(&index, options->btf);
+	TRY(add_native_calls(&builder));
+	builder.shapes = &compat;
+	return add_compat_calls(&builder);
 }
 
 struct error *catalog_create(const struct catalog_options *options, struct catalog **catalog)
 {
 	struct catalog *made = mem_new(struct catalog);
-	struct builder builder = { .options = options, .catalog = made };
 
 	made->source = options->source;
 	made->rules.can_cast =
@@ -173,11 +172,11 @@ struct error *catalog_create(const struct catalog_options *options, struct catal
 	entry_fill_raw(made, &made->entries[KIND_ANY],
 		       &(struct subject){ .name = "syscalls", .abi = NATIVE_ABI });
 	/* Calls without a name are recorded unless some were picked by name. */
-	if (selection_includes(options->selection, "", 0))
+	if (subset_includes(options->subset, "", 0))
 		for (uint32_t kind = KIND_UNKNOWN; kind < KIND_VARIANTS; kind++)
 			made->rules.plans[kind].flags = PLAN_SELECTED;
 
-	struct error *error = add_calls(&builder);
+	struct error *error = add_calls(options, made);
 
 	if (error)
 		catalog_destroy(take(made));
@@ -199,6 +198,11 @@ const struct schema *catalog_schema(const struct catalog *catalog, uint32_t kind
 	return &catalog->entries[catalog->entries[kind].schema.name ? kind : KIND_ANY].schema;
 }
 
+static uint64_t unlisted_key(bool compat, uint32_t number)
+{
+	return 2 * (uint64_t)number + compat;
+}
+
 static const struct catalog_entry *add_unlisted(struct catalog *catalog, bool compat,
 						int32_t number)
 {
@@ -216,7 +220,7 @@ static const struct catalog_entry *add_unlisted(struct catalog *catalog, bool co
 
 	subject.name = name;
 	entry_fill_raw(catalog, entry, &subject);
-	map_put_pointer(&catalog->unlisted, map_key(compat, number), entry);
+	map_put_pointer(&catalog->unlisted, unlisted_key(compat, number), entry);
 	return entry;
 }
 
@@ -227,7 +231,7 @@ const struct catalog_entry *catalog_find(struct catalog *catalog, const struct c
 
 	if (likely(entry->schema.name))
 		return entry;
-	entry = map_get_pointer(&catalog->unlisted, map_key(compat, record->number));
+	entry = map_get_pointer(&catalog->unlisted, unlisted_key(compat, record->number));
 	if (entry)
 		return entry;
 	return catalog->unlisted.count < MAX_UNLISTED ?

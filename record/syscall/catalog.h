@@ -3,7 +3,7 @@
 
 #include "format/model/event.h"
 #include "record/syscall/prototype.h"
-#include "record/syscall/selection.h"
+#include "record/syscall/subset.h"
 
 /* One kind of record. */
 struct catalog_entry {
@@ -23,7 +23,7 @@ struct catalog {
 
 struct catalog_options {
 	const struct btf *btf; /* needed only while the catalog is made */
-	const struct selection *selection;
+	const struct subset *subset;
 	struct payload_policy policy;
 	uint32_t source;
 };

@@ -10,20 +10,19 @@
 
 struct direction {
 	const char *word;
-	bool reads;
 	enum step_when writes; /* WHEN_ENTRY if it does not */
-	bool replaces, receives;
+	bool reads, replaces, receives;
 };
 
 static const struct direction directions[] = {
-	{ "in", true, WHEN_ENTRY, false, false },
-	{ "out", false, WHEN_SUCCESS, false, true },
-	{ "inout", true, WHEN_SUCCESS, false, false },
-	{ "update", true, WHEN_SUCCESS, true, false },
-	{ "fill", true, WHEN_SUCCESS, true, true },
-	{ "found", false, WHEN_POSITIVE, false, false },
-	{ "left", false, WHEN_RESTARTED, false, false },
-	{ "reaped", false, WHEN_REAPED, false, false },
+	{ "in", WHEN_ENTRY, true, false, false },
+	{ "out", WHEN_SUCCESS, false, false, true },
+	{ "inout", WHEN_SUCCESS, true, false, false },
+	{ "update", WHEN_SUCCESS, true, true, false },
+	{ "fill", WHEN_SUCCESS, true, true, true },
+	{ "found", WHEN_POSITIVE, false, false, false },
+	{ "left", WHEN_RESTARTED, false, false, false },
+	{ "reaped", WHEN_REAPED, false, false, false },
 };
 
 /* The pointers that need no direction and no length. */
@@ -290,6 +289,8 @@ struct error *prototype_compile(const char *text, struct shapes *shapes,
 	struct plan *plan = &prototype->plan;
 
 	*prototype = (struct prototype){ 0 };
+	for (size_t i = 0; i < CALL_ARGS; i++)
+		compiler.arguments[i].type = "";
 
 	struct error *error = compile(&compiler, arena_strdup(&shapes->arena, text));
 

@@ -13,6 +13,7 @@
 
 #define FILE_MAX_SIZE (1 * MiB)
 #define MAX_ALIGNMENT 1000
+#define BYTE_ORDER_MARK "\357\273\277"
 #define KEY_NAMES "show_arg_names, show_duration, show_timestamp, show_zeros and args_alignment"
 
 /* Values. */
@@ -93,28 +94,41 @@ struct reading {
 	struct error *error;
 };
 
+/* A line ends in LF, CR or both. The caller frees it. */
+static char *take_line(struct cursor *text)
+{
+	size_t left = cursor_left(text), length = 0;
+
+	while (length < left && text->at[length] != '\n' && text->at[length] != '\r')
+		length++;
+	length += length + 1 < left && text->at[length] == '\r' && text->at[length + 1] == '\n';
+	length += length < left;
+	return mem_strndup((const char *)cursor_take(text, length).data, length);
+}
+
 /*
  * Hands inih one line in git's dialect, which perf's file is in: indentation does not continue the
- * line before, # starts a comment anywhere, and a key alone means yes.
+ * line before, # starts a comment anywhere, and a key alone means yes. That also leaves the odd
+ * lines of other sections to their owners.
  */
 static char *next_line(char *line, int room, void *stream)
 {
 	struct reading *reading = stream;
-	size_t left = cursor_left(&reading->text);
-	const uint8_t *end = memchr(reading->text.at, '\n', left);
-	struct bytes bytes =
-		cursor_take(&reading->text, end ? (size_t)(end - reading->text.at) + 1 : left);
-	AUTO_FREE char *whole = mem_strndup((const char *)bytes.data, bytes.size);
 
-	if (!left)
+	if (!cursor_left(&reading->text))
 		return NULL;
+
+	AUTO_FREE char *whole = take_line(&reading->text);
+
 	reading->line++;
 	whole[strcspn(whole, "#;")] = 0;
 
 	const char *text = trim(whole);
-	bool alone = isalpha((unsigned char)*text) && !strpbrk(text, "=: \t");
 
-	snprintf(line, room, "%s%s", text, alone ? "=yes" : "");
+	if (!*text || strpbrk(text, "=:["))
+		snprintf(line, room, "%s", text);
+	else
+		snprintf(line, room, "%.*s=yes", room / 2, text);
 	return line;
 }
 
@@ -134,7 +148,11 @@ static int take_pair(void *context, const char *section, const char *key, const 
 
 	struct error *error = set(reading->settings, key, value);
 
-	if (error && error->errnum == ENOENT) {
+	if (strpbrk(key, " \t")) {
+		error_free(error);
+		reading->error =
+			error_new("%s:%u: '%s' lacks an =", reading->name, reading->line, key);
+	} else if (error && error->errnum == ENOENT) {
 		warner_say(reading->warner, "%s:%u: %s", reading->name, reading->line,
 			   error->message);
 		error_free(error);
@@ -147,6 +165,9 @@ static int take_pair(void *context, const char *section, const char *key, const 
 struct error *trace_settings_parse(struct trace_settings *settings, struct bytes text,
 				   const char *name, const struct warner *about_unknown_keys)
 {
+	if (text.size >= 3 && !memcmp(text.data, BYTE_ORDER_MARK, 3))
+		text = bytes_of(text.data + 3, text.size - 3);
+
 	struct reading reading = { settings, name, about_unknown_keys, cursor_over(text), 0, NULL };
 
 	if (text.size && memchr(text.data, 0, text.size))

@@ -1,4 +1,4 @@
-#include "record/syscall/selection.h"
+#include "record/syscall/subset.h"
 
 #include <fnmatch.h>
 
@@ -32,7 +32,7 @@ static bool matches(const char *pattern, const char *name, uint32_t traits)
 	return !strcmp(pattern, "all") || !fnmatch(pattern, name, 0);
 }
 
-bool selection_knows(const char *pattern)
+bool subset_knows(const char *pattern)
 {
 	if (*pattern == '%')
 		return class_traits(pattern);
@@ -71,7 +71,7 @@ static struct error *unknown_pattern(const char *pattern)
 	return error_misuse("no syscall matches '%s'; kt-record --list shows their names", pattern);
 }
 
-struct error *selection_add(struct selection *selection, const char *list)
+struct error *subset_add(struct subset *subset, const char *list)
 {
 	AUTO(strings_deinit) struct strings items = { 0 };
 
@@ -83,9 +83,9 @@ struct error *selection_add(struct selection *selection, const char *list)
 
 		if (!*pattern)
 			return error_misuse("the list of syscalls '%s' has an empty item", list);
-		if (!selection_knows(pattern))
+		if (!subset_knows(pattern))
 			return unknown_pattern(pattern);
-		strings_add(excluded ? &selection->unwanted : &selection->wanted, pattern);
+		strings_add(excluded ? &subset->unwanted : &subset->wanted, pattern);
 	}
 	return NULL;
 }
@@ -98,14 +98,14 @@ static bool any_matches(const struct strings *patterns, const char *name, uint32
 	return false;
 }
 
-bool selection_includes(const struct selection *selection, const char *name, uint32_t traits)
+bool subset_includes(const struct subset *subset, const char *name, uint32_t traits)
 {
-	return (!selection->wanted.count || any_matches(&selection->wanted, name, traits)) &&
-	       !any_matches(&selection->unwanted, name, traits);
+	return (!subset->wanted.count || any_matches(&subset->wanted, name, traits)) &&
+	       !any_matches(&subset->unwanted, name, traits);
 }
 
-void selection_deinit(struct selection *selection)
+void subset_deinit(struct subset *subset)
 {
-	strings_deinit(&selection->wanted);
-	strings_deinit(&selection->unwanted);
+	strings_deinit(&subset->wanted);
+	strings_deinit(&subset->unwanted);
 }
