@@ -331,14 +331,15 @@ random_trace() {
 		and (.rows[] | select(.sym == "work") | .children) > 0.9 * .period'
 }
 
+# Not for the outer frames: perf follows frame pointers through code that keeps none, and kt does not.
 @test "report: counts agree with perf's on perf's own recording" {
 	need_sampling
 	need perf
 	perf record -q -N -g -e cpu-clock:u -o perf.data "$WORKLOADS/spin" 200
 	for tool in perf\ report kt-report; do
 		$tool -i perf.data --stdio -q -n -g none -s sym |
-			awk '$NF ~ /^(parse|blend|render|work|main)$/ { $1 = $1; print }' | sort >"${tool%% *}.out"
+			awk '$NF ~ /^(parse|blend|render)$/ { $1 = $1; print }' | sort >"${tool%% *}.out"
 	done
-	[[ $(wc -l <perf.out) == 5 ]]
+	[[ $(wc -l <perf.out) == 3 ]]
 	diff perf.out kt-report.out
 }
