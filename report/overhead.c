@@ -30,9 +30,10 @@ static int compare_rows(const void *left, const void *right, void *context)
 		return COMPARE(a->root->metric, b->root->metric);
 	if (shown_weight(view, a).period != shown_weight(view, b).period)
 		return COMPARE(shown_weight(view, b).period, shown_weight(view, a).period);
-	/* Of two that tie, the one with less of its own is the caller, and goes first. */
-	return COMPARE(a->self.period, b->self.period) ?:
-		       keyset_compare(view->profile->keys, a->key, b->key);
+	/* Of two that tie, the caller goes first. */
+	if (view->children && a->depth != b->depth)
+		return COMPARE(a->depth, b->depth);
+	return keyset_compare(view->profile->keys, a->key, b->key);
 }
 
 static void select_rows(struct view *view)

@@ -160,7 +160,7 @@ struct visit {
 };
 
 static void enter_node(struct profile *profile, const struct root *root, uint32_t index,
-		       struct visit *visits)
+		       uint32_t depth, struct visit *visits)
 {
 	uint32_t place = profile_spot(profile, index)->place;
 	struct node *node = &profile->nodes.items[index];
@@ -168,7 +168,8 @@ static void enter_node(struct profile *profile, const struct root *root, uint32_
 
 	if (visit->root != root) {
 		*visit = (struct visit){ root, profile->rows.count, 0 };
-		vec_push(&profile->rows, (struct row){ root, .key = { root->origin, place } });
+		vec_push(&profile->rows,
+			 (struct row){ root, .key = { root->origin, place }, .depth = depth });
 	}
 
 	struct row *row = &profile->rows.items[visit->row];
@@ -176,6 +177,7 @@ static void enter_node(struct profile *profile, const struct root *root, uint32_
 	node->outermost = !visit->open++;
 	node->next_in_row = row->first_node;
 	row->first_node = index;
+	row->depth = MIN(row->depth, depth);
 	weight_add(&row->self, node->self);
 	if (node->outermost)
 		weight_add(&row->total, node->total);
@@ -186,12 +188,12 @@ static void make_rows(struct profile *profile, const struct root *root, uint32_t
 {
 	const struct node *nodes = profile->nodes.items;
 
-	for (uint32_t at = nodes[top].first_child; at;) {
-		enter_node(profile, root, at, visits);
+	for (uint32_t at = nodes[top].first_child, depth = 0; at;) {
+		enter_node(profile, root, at, depth++, visits);
 
 		uint32_t next = nodes[at].first_child;
 
-		for (; !next && at != top; at = nodes[at].parent) {
+		for (; !next && at != top; at = nodes[at].parent, depth--) {
 			visits[profile_spot(profile, at)->place].open--;
 			next = nodes[at].next_sibling;
 		}

@@ -75,6 +75,7 @@ struct row {
 	const struct root *root;
 	struct row_key key;
 	uint32_t first_node;
+	uint32_t depth; /* of its node that is nearest to the root */
 	struct weight self;
 	struct weight total; /* of the stacks that pass through it, once each */
 };

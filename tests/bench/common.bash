@@ -7,7 +7,7 @@ median() {
 
 # calc EXPRESSION
 calc() {
-	awk "BEGIN { printf \"%.6f\", $1 }"
+	awk "BEGIN { printf \"%.6f\", ($1) }"
 }
 
 # seconds COMMAND-LINE: the wall time of one run, whose output is dropped.

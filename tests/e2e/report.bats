@@ -127,6 +127,11 @@ END
 	json_is "$(json -s dso)" '.events[0].rows | map(.children) == [4]'
 }
 
+@test "report: of rows that tie, the caller comes first" {
+	printf 'run\nhit stack=z;a;m;b\n' | fabricate
+	json_is "$(json)" '.events[0].rows | map(.sym) == ["z", "a", "m", "b"]'
+}
+
 @test "report: cut stacks hang under a root of their own, with share and reason" {
 	fabricate <<-'END'
 		run
