@@ -44,8 +44,7 @@ size_t perf_window_make_room(struct perf_window *window, struct perf_pool *pool)
 		struct bytes rest = perf_window_bytes(window);
 		struct perf_block *block = block_create(pool);
 
-		if (rest.size)
-			memcpy(block->data, rest.data, rest.size);
+		memcpy(block->data, rest.data, rest.size);
 		perf_block_release(pool, window->block);
 		*window = (struct perf_window){ .block = block, .end = rest.size };
 	}

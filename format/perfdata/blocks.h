@@ -47,8 +47,9 @@ struct perf_section perf_record_origin(struct bytes record);
 
 static inline struct bytes perf_window_bytes(const struct perf_window *window)
 {
-	return bytes_of(window->block ? window->block->data + window->at : NULL,
-			window->end - window->at);
+	if (!window->block)
+		return bytes_of("", 0);
+	return bytes_of(window->block->data + window->at, window->end - window->at);
 }
 
 /* Makes room at @end, in a new block if need be, and returns how much. At most a record is held. */

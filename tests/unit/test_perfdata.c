@@ -20,10 +20,9 @@ struct builder {
 };
 
 struct sample {
+	uint64_t time, period, ip, cgroup;
 	uint32_t source;
-	uint64_t time, period, ip;
 	int32_t cpu;
-	uint64_t cgroup;
 	unsigned depth;
 	bool late;
 };
