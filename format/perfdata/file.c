@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "format/base/io.h"
+#include "format/perfdata/spool.h"
 
 #define SECTION_MAX_SIZE (256 * MiB)
 #define SPOOL_STEP (256 * KiB)
@@ -51,12 +52,12 @@ bool perf_file_is_idle(const struct perf_file *file)
 /* File mode keeps its event names and build-ids at the end, so a pipe has to be copied first. */
 static struct error *spool(struct perf_file *file)
 {
-	const char *folder = getenv("TMPDIR") ?: "/tmp";
-	AUTO_FREE char *path = mem_printf("%s/kt-XXXXXX", folder);
 	AUTO_FREE void *step = mem_alloc(SPOOL_STEP);
-	AUTO_CLOSE int copy = mkostemp(path, O_CLOEXEC);
-	int errnum =
-		copy < 0 || unlink(path) || lseek(copy, file->offset, SEEK_SET) < 0 ? errno : 0;
+	AUTO_CLOSE int copy = -1;
+
+	TRY(spool_create(&copy));
+
+	int errnum = lseek(copy, file->offset, SEEK_SET) < 0 ? errno : 0;
 
 	file->size = file->offset;
 	for (size_t count = 1; count && !errnum; file->size += count) {
@@ -64,8 +65,9 @@ static struct error *spool(struct perf_file *file)
 		errnum = fd_write_all(copy, bytes_of(step, count));
 	}
 	if (errnum)
-		return error_errno(errnum, "cannot copy %s, a perf.data in file mode, to %s",
-				   file->name, folder);
+		return error_errno(errnum,
+				   "cannot copy %s, a perf.data in file mode, to a temporary file",
+				   file->name);
 	file->fd = fd_take(&copy);
 	file->spooled = true;
 	return NULL;

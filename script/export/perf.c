@@ -39,8 +39,7 @@ static struct error *create(const struct sink_setup *setup, void **sink)
 
 static struct error *add(void *sink, const struct event *event)
 {
-	perf_writer_add(((struct perf_export *)sink)->writer, event);
-	return NULL;
+	return perf_writer_add(((struct perf_export *)sink)->writer, event);
 }
 
 static void idle(void *sink)

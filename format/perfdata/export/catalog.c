@@ -50,18 +50,14 @@ static void put_event_names(struct buf *out, const struct perf_catalog *catalog)
 	}
 }
 
-static void put_formats(struct buf *out, struct perf_catalog_event *const *events, size_t count)
+static void put_formats(struct buf *out, const struct perf_catalog *catalog)
 {
-	uint32_t formats = 0;
-
-	for (size_t i = 0; i < count; i++)
-		formats += !!events[i]->format.size;
-	if (!formats)
+	if (!catalog->tracepoints.count)
 		return;
-	perf_tracing_begin(out, formats);
-	for (size_t i = 0; i < count; i++)
-		if (events[i]->format.size)
-			perf_tracing_add(out, events[i]->name, events[i]->format);
+	perf_tracing_begin(out, catalog->tracepoints.count);
+	vec_for_each(event, &catalog->events)
+		if (map_get_pointer(&catalog->tracepoints, (*event)->attr.config) == *event)
+			perf_tracing_add(out, (*event)->name, (*event)->format);
 	perf_tracing_end(out);
 }
 
@@ -72,7 +68,7 @@ static void put_feature(struct buf *out, const struct perf_catalog *catalog, uns
 
 	switch (feature) {
 	case FEATURE_TRACING_DATA:
-		put_formats(out, catalog->events.items, catalog->events.count);
+		put_formats(out, catalog);
 		break;
 	case FEATURE_BUILD_ID:
 		buf_put(out, catalog->build_ids.data, catalog->build_ids.size);
@@ -145,7 +141,6 @@ static void announce(struct perf_catalog *catalog, struct perf_catalog_event *ev
 {
 	struct perf_emitter *emitter = catalog->emitter;
 	struct buf *out = perf_emit_begin(emitter, TOOL_ATTR, 0);
-	AUTO_BUF struct buf formats = { 0 };
 
 	buf_put(out, &event->attr, ATTR_SIZE);
 	buf_le(out, event->id, 8);
@@ -156,13 +151,19 @@ static void announce(struct perf_catalog *catalog, struct perf_catalog_event *ev
 	buf_le(out, event->id, 8);
 	perf_put_text(out, event->name);
 	perf_emit_end(emitter);
+}
 
-	put_formats(&formats, &event, 1);
+void perf_catalog_tell_formats(struct perf_catalog *catalog)
+{
+	struct perf_emitter *emitter = catalog->emitter;
+	AUTO_BUF struct buf formats = { 0 };
+
+	catalog->formats_told = true;
+	put_formats(&formats, catalog);
 	if (!formats.size)
 		return;
 	buf_repeat(&formats, 0, perf_padding(formats.size));
-	perf_emit_begin(emitter, TOOL_TRACING_DATA, 0);
-	buf_le(out, formats.size, 4);
+	buf_le(perf_emit_begin(emitter, TOOL_TRACING_DATA, 0), formats.size, 4);
 	perf_emit_end(emitter);
 	perf_emit_bytes(emitter, buf_bytes(&formats));
 }
@@ -189,7 +190,7 @@ static void adopt_format(struct perf_catalog *catalog, struct perf_catalog_event
 {
 	uint64_t id;
 
-	if (!perf_tracing_format_id(format, &id))
+	if (catalog->formats_told || !perf_tracing_format_id(format, &id))
 		return;
 
 	const struct perf_catalog_event *holder = map_get_pointer(&catalog->tracepoints, id);

@@ -24,6 +24,7 @@ struct perf_catalog {
 	struct intern keys;
 	VEC(struct perf_catalog_event *) events;
 	struct map tracepoints; /* the events, by the ID in their format */
+	bool formats_told;	/* perf takes tracing data from a pipe only once */
 	struct buf build_ids;
 	struct arena arena;
 };
@@ -37,6 +38,9 @@ void perf_catalog_add_run(struct perf_catalog *catalog, const struct run *run);
 const struct perf_catalog_event *perf_catalog_event(struct perf_catalog *catalog,
 						    const struct source *source, const char *name,
 						    struct bytes detail);
+
+/* For a pipe: emits the formats so far. Tracepoints that come later are only counted. */
+void perf_catalog_tell_formats(struct perf_catalog *catalog);
 
 /* Declares a dummy if there is no event yet: no record can be read without one. */
 void perf_catalog_ensure_event(struct perf_catalog *catalog);

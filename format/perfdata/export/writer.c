@@ -6,9 +6,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "format/base/io.h"
 #include "format/model/tracenames.h"
 #include "format/perfdata/export/binaries.h"
 #include "format/perfdata/export/ksyms.h"
+#include "format/perfdata/spool.h"
 
 /* perf holds two rounds in memory while it sorts. */
 #define ROUND_SIZE (1 * MiB)
@@ -33,7 +35,8 @@ enum omission {
 
 static const char *const omission_names[OMISSIONS] = {
 	[OMITTED_ARGUMENTS] = "arguments, results and durations of syscalls and SDT hits",
-	[OMITTED_FIELDS] = "fields of tracepoint hits that are too large, or whose ID is taken",
+	[OMITTED_FIELDS] =
+		"fields of tracepoint hits that are too large, or whose format it could not take",
 	[OMITTED_PENDING] = "notices of blocked syscalls",
 	[OMITTED_CUT] = "marks on truncated stacks",
 	[OMITTED_DEPTH] = "outer frames of stacks that overflow a record",
@@ -49,6 +52,14 @@ struct perf_writer {
 	struct perf_spaces spaces;
 	struct perf_binaries binaries;
 	struct perf_ksyms ksyms;
+
+	/*
+	 * A pipe must give all tracepoint formats at once, before any hit, but a trace has each
+	 * only with its first hit. Until all have come, only the catalog writes to the pipe.
+	 */
+	struct perf_emitter ahead;
+	struct output held;
+	size_t formats_due;
 
 	/* What perf has been told: names by tid, and paths by cgroup. */
 	struct intern texts;
@@ -75,8 +86,11 @@ struct perf_writer *perf_writer_create(const struct perf_writer_options *options
 
 	writer->options = *options;
 	writer->emitter.out = &options->output->buf;
-	writer->catalog.emitter = writer->spaces.emitter = &writer->emitter;
+	writer->ahead.out = writer->emitter.out;
+	writer->held = output_to(-1, "a temporary file");
+	writer->spaces.emitter = &writer->emitter;
 	writer->catalog.piped = !can_rewrite_start(options->output->fd);
+	writer->catalog.emitter = writer->catalog.piped ? &writer->ahead : &writer->emitter;
 	writer->binaries.catalog = &writer->catalog;
 	writer->binaries.spaces = &writer->spaces;
 	writer->binaries.folder = writer->catalog.piped ? NULL : options->folder;
@@ -86,6 +100,8 @@ struct perf_writer *perf_writer_create(const struct perf_writer_options *options
 
 void perf_writer_destroy(struct perf_writer *writer)
 {
+	fd_close(&writer->held.fd);
+	buf_deinit(&writer->held.buf);
 	perf_catalog_deinit(&writer->catalog);
 	perf_spaces_deinit(&writer->spaces);
 	perf_binaries_deinit(&writer->binaries);
@@ -113,7 +129,41 @@ void perf_writer_flush(struct perf_writer *writer)
 	end_round(writer);
 }
 
-static void begin_run(struct perf_writer *writer, const struct run *run)
+static struct error *hold_for_formats(struct perf_writer *writer, const struct run *run)
+{
+	if (!writer->catalog.piped || writer->catalog.formats_told)
+		return NULL;
+	writer->formats_due = writer->catalog.tracepoints.count;
+	vec_for_each(source, &run->sources)
+		writer->formats_due += source->kind == SOURCE_TRACEPOINT;
+	if (!writer->formats_due || writer->held.fd >= 0)
+		return NULL;
+	writer->emitter.out = &writer->held.buf;
+	return spool_create(&writer->held.fd);
+}
+
+static struct error *release_held(struct perf_writer *writer)
+{
+	struct output *output = writer->options.output;
+	AUTO_CLOSE int fd = writer->held.fd;
+	struct error *error = output_finish(&writer->held);
+
+	writer->held = output_to(-1, NULL);
+	writer->emitter.out = &output->buf;
+	TRY(error);
+	perf_catalog_tell_formats(&writer->catalog);
+	for (off_t offset = 0; output_drain(output);) {
+		ssize_t count = pread(fd, buf_room(&output->buf, ROUND_SIZE), ROUND_SIZE, offset);
+
+		if (count <= 0)
+			return count ? error_errno(errno, "cannot read a temporary file") : NULL;
+		output->buf.size += count;
+		offset += count;
+	}
+	return NULL;
+}
+
+static struct error *begin_run(struct perf_writer *writer, const struct run *run)
 {
 	writer->omitted[OMITTED_RUN] += !!writer->catalog.run;
 	writer->omitted[OMITTED_LABEL] += run->labels.count;
@@ -125,6 +175,7 @@ static void begin_run(struct perf_writer *writer, const struct run *run)
 		if (source->kind == SOURCE_SAMPLES)
 			perf_catalog_event(&writer->catalog, source, source->name,
 					   bytes_of(NULL, 0));
+	return hold_for_formats(writer, run);
 }
 
 static const struct perf_catalog_event *event_of(struct perf_writer *writer,
@@ -322,14 +373,8 @@ static void turn_to(struct perf_writer *writer, const struct event *event)
 		perf_catalog_ensure_event(&writer->catalog);
 }
 
-void perf_writer_add(struct perf_writer *writer, const struct event *event)
+static void add_record(struct perf_writer *writer, const struct event *event)
 {
-	if (event->type == EVENT_RUN_BEGIN)
-		begin_run(writer, event->run);
-	writer->omitted[OMITTED_NOTE] += event->type == EVENT_NOTE;
-	writer->omitted[OMITTED_PENDING] += event->type == EVENT_SYSCALL_PENDING;
-	if (event->type >= EVENT_NOTE || event->type == EVENT_SYSCALL_PENDING)
-		return;
 	turn_to(writer, event);
 	switch (event->type) {
 	case EVENT_FORK:
@@ -354,6 +399,22 @@ void perf_writer_add(struct perf_writer *writer, const struct event *event)
 	default:
 		add_sample(writer, event);
 	}
+}
+
+struct error *perf_writer_add(struct perf_writer *writer, const struct event *event)
+{
+	if (event->type == EVENT_RUN_BEGIN)
+		return begin_run(writer, event->run);
+	if (event->type == EVENT_NOTE)
+		writer->omitted[OMITTED_NOTE]++;
+	else if (event->type == EVENT_SYSCALL_PENDING)
+		writer->omitted[OMITTED_PENDING]++;
+	else if (event->type < EVENT_TYPES)
+		add_record(writer, event);
+	if (writer->held.fd >= 0 && (writer->catalog.tracepoints.count >= writer->formats_due ||
+				     !output_drain(&writer->held)))
+		return release_held(writer);
+	return NULL;
 }
 
 static void tell_unnamed(const struct perf_writer *writer)
@@ -404,6 +465,8 @@ struct error *perf_writer_finish(struct perf_writer *writer)
 {
 	perf_catalog_ensure_event(&writer->catalog);
 	end_round(writer);
+	if (writer->held.fd >= 0)
+		TRY(release_held(writer));
 	if (!writer->catalog.piped)
 		TRY(end_file(writer));
 	tell_unnamed(writer);

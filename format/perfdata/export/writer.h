@@ -19,7 +19,7 @@ struct perf_writer *perf_writer_create(const struct perf_writer_options *options
 void perf_writer_destroy(struct perf_writer *writer);
 
 /* Takes every event, those around a run too. */
-void perf_writer_add(struct perf_writer *writer, const struct event *event);
+struct error *perf_writer_add(struct perf_writer *writer, const struct event *event);
 
 /* Lets perf process all that has been added, without waiting for more. */
 void perf_writer_flush(struct perf_writer *writer);
