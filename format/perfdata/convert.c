@@ -93,7 +93,7 @@ static struct error *release_older_half(struct converter *converter)
 
 static uint64_t sort_key(struct converter *converter, const struct perf_record *record)
 {
-	const struct perf_event *event = perf_meta_event_of(&converter->meta, record->bytes);
+	const struct perf_file_event *event = perf_meta_event_of(&converter->meta, record->bytes);
 	uint64_t time = event ? perf_record_time(&event->attr, record->bytes) : 0;
 	uint64_t *latest = &converter->findings->latest;
 

@@ -29,7 +29,7 @@ static void read_version(struct perf_meta *meta, struct cursor *in)
 	meta->run->writer = arena_strdup(&meta->arena, writer);
 }
 
-static void name_event(struct perf_event *event, const char *name)
+static void name_event(struct perf_file_event *event, const char *name)
 {
 	if (event && *name)
 		event->name = name;
@@ -45,7 +45,7 @@ static void read_event_names(struct perf_meta *meta, struct cursor *in)
 		uint32_t id_count = cursor_u32(in);
 		const char *name = read_string(meta, in);
 		struct cursor ids = cursor_over(cursor_take_array(in, id_count, 8));
-		struct perf_event *event = map_get_pointer(&meta->by_id, cursor_u64(&ids));
+		struct perf_file_event *event = map_get_pointer(&meta->by_id, cursor_u64(&ids));
 
 		if (!event && i < meta->events.count)
 			event = meta->events.items[i];

@@ -36,7 +36,7 @@ void perf_meta_add_event(struct perf_meta *meta, struct cursor *in, uint64_t att
 	if (!cursor_ok(in))
 		return;
 
-	struct perf_event *event = arena_new(&meta->arena, struct perf_event);
+	struct perf_file_event *event = arena_new(&meta->arena, struct perf_file_event);
 
 	perf_attr_read(&event->attr, attr);
 	vec_push(&meta->events, event);
@@ -59,7 +59,7 @@ static uint32_t source_flags(const struct perf_event_attr *attr, const char *nam
 	return flags;
 }
 
-static void add_source(struct perf_meta *meta, struct perf_event *event)
+static void add_source(struct perf_meta *meta, struct perf_file_event *event)
 {
 	const struct perf_event_attr *attr = &event->attr;
 	const struct perf_tracepoint *tracepoint = NULL;
@@ -129,12 +129,12 @@ static uint64_t record_id(const struct perf_event_attr *attr, struct bytes recor
 	return cursor_u64(&in);
 }
 
-struct perf_event *perf_meta_event_of(const struct perf_meta *meta, struct bytes record)
+struct perf_file_event *perf_meta_event_of(const struct perf_meta *meta, struct bytes record)
 {
 	if (meta->events.count <= 1)
 		return meta->events.count ? meta->events.items[0] : NULL;
 
-	struct perf_event *first = meta->events.items[0];
+	struct perf_file_event *first = meta->events.items[0];
 	struct cursor in = cursor_over(record);
 	bool sample = cursor_u32(&in) == PERF_RECORD_SAMPLE;
 	uint64_t id = record_id(&first->attr, record, sample);

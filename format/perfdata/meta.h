@@ -12,7 +12,7 @@
 
 #define PERF_MAX_EVENTS 65536
 
-struct perf_event {
+struct perf_file_event {
 	struct perf_event_attr attr;
 	const char *name; /* NULL if the file gives none */
 	/* Set by perf_meta_finish(). No name means no source: a dummy, or declared too late. */
@@ -28,8 +28,8 @@ struct perf_tracepoint {
 struct perf_meta {
 	struct run *run;
 	struct arena arena;
-	VEC(struct perf_event *) events;
-	struct map by_id;	/* of struct perf_event */
+	VEC(struct perf_file_event *) events;
+	struct map by_id;	/* of struct perf_file_event */
 	struct map tracepoints; /* of struct perf_tracepoint, by config */
 	struct intern paths;
 	VEC(struct bytes) build_ids; /* by the id of the path */
@@ -61,7 +61,7 @@ bool perf_meta_add_record(struct perf_meta *meta, struct cursor *in, uint32_t ty
 void perf_meta_finish(struct perf_meta *meta, uint64_t start_time);
 
 /* The event that wrote a kernel record; NULL if there is none, or a sample's id is unknown. */
-struct perf_event *perf_meta_event_of(const struct perf_meta *meta, struct bytes record);
+struct perf_file_event *perf_meta_event_of(const struct perf_meta *meta, struct bytes record);
 
 /* What the table of build-ids has for a mapping; empty if nothing. */
 struct bytes perf_meta_build_id(const struct perf_meta *meta, const struct raw_mmap *map);

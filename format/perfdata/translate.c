@@ -101,8 +101,8 @@ static struct error *name_in_advance(struct perf_translator *translator,
 						 .comm = intern_text(&translator->names, name) });
 }
 
-static struct error *add_sample(struct perf_translator *translator, const struct perf_event *event,
-				struct raw_event *raw)
+static struct error *add_sample(struct perf_translator *translator,
+				const struct perf_file_event *event, struct raw_event *raw)
 {
 	if (!event->schema.name) {
 		translator->findings->skipped++;
@@ -131,7 +131,7 @@ static uint64_t advance_counter(struct perf_translator *translator, uint64_t id,
 
 /* A sample that reads counters stands for one sample of each that has moved. */
 static struct error *add_readings(struct perf_translator *translator,
-				  const struct perf_event *leader, struct raw_event *raw,
+				  const struct perf_file_event *leader, struct raw_event *raw,
 				  struct bytes read)
 {
 	uint64_t format = leader->attr.read_format;
@@ -148,7 +148,8 @@ static struct error *add_readings(struct perf_translator *translator,
 		cursor_take(&in, group ? 0 : times);
 
 		uint64_t id = cursor_u64(&in);
-		const struct perf_event *member = map_get_pointer(&translator->meta->by_id, id);
+		const struct perf_file_event *member =
+			map_get_pointer(&translator->meta->by_id, id);
 
 		cursor_take(&in, format & PERF_FORMAT_LOST ? 8 : 0);
 		member = member ?: group ? NULL : leader;
@@ -206,7 +207,7 @@ static bool complete_ksymbol(struct perf_translator *translator, struct raw_even
 
 /* Completes a record that is not a sample. False if there is nothing in it to resolve. */
 static bool complete(struct perf_translator *translator, const struct perf_record *record,
-		     const struct perf_event *event, struct raw_event *raw, uint64_t id)
+		     const struct perf_file_event *event, struct raw_event *raw, uint64_t id)
 {
 	uint16_t mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	bool guest = mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER;
@@ -237,7 +238,7 @@ static bool complete(struct perf_translator *translator, const struct perf_recor
 struct error *perf_translate(struct perf_translator *translator, const struct perf_record *record,
 			     bool late)
 {
-	const struct perf_event *event = perf_meta_event_of(translator->meta, record->bytes);
+	const struct perf_file_event *event = perf_meta_event_of(translator->meta, record->bytes);
 	struct perf_extras extras;
 	struct raw_event raw;
 

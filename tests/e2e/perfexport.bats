@@ -127,7 +127,7 @@ record() {
 	# shellcheck disable=SC2016 # for the inner shell
 	kt-record -q -- sh -c 'echo $$ >"$0/cgroup.procs"; exec "$1" 50' "$CGROUP_DIR" "$WORKLOADS/spin"
 	kt-script --format perf -o perf.data
-	perf report --stdio -q --comms spin -F cgroup | grep -qx " *$CGROUP *"
+	perf report --stdio -q -F comm,cgroup | grep -qx " *spin *$CGROUP *"
 }
 
 @test "syscalls are counted, and stderr says what is left out" {
