@@ -3,49 +3,50 @@
 
 #include "bpf/shared.h"
 
-#define PROBE_MAX_ARGS 12
-#define PROBE_STRING_BYTES 1024 /* the longest string that is kept whole, with its NUL */
-#define PROBE_NO_REGISTER 0xff
+#define PLAN_MAX_ARGS 12
+#define PLAN_NO_REGISTER 0xff
+#define HIT_STRING_MAX 4095 /* the longest string that is kept whole */
 
-enum fetch_kind {
-	FETCH_NOTHING,
-	FETCH_VALUE,  /* the sum itself */
-	FETCH_MEMORY, /* @size bytes at the sum */
+enum fetch_flag {
+	FETCH_READABLE = 1 << 0,
+	FETCH_MEMORY = 1 << 1, /* the value lies at the sum; otherwise it is the sum */
+	FETCH_STRING = 1 << 2, /* the value points to one */
+	FETCH_FROM_SITE = 1 << 3,
+	FETCH_FROM_THREAD = 1 << 4,
+	FETCH_ADDRESS_32BIT = 1 << 5,
+	FETCH_INDEX_32BIT = 1 << 6,
+	FETCH_INDEX_SIGNED = 1 << 7,
 };
 
 /* How to get one argument, from the sum of @offset, @base and @index. */
 struct fetch {
 	__s64 offset;
-	__u8 kind;
+	__u8 flags;
 	__u8 size;
-	__u8 base, index;  /* words of struct pt_regs, or PROBE_NO_REGISTER */
-	__u8 base_shift;   /* right, for %ah */
-	__u8 index_shift;  /* left */
-	__u8 index_unused; /* the upper bits of the index that do not count */
-	__u8 index_signed;
-	__u8 narrow;	  /* the sum is an address of 32 bits */
-	__u8 thread_base; /* the thread pointer is added to it */
-	__u8 string;	  /* the value points to one */
-	__u8 narrow_pointer;
+	__u8 base, index; /* words of struct pt_regs */
+	__u8 base_shift;  /* to the right */
+	__u8 index_shift; /* to the left */
 };
 
-/* The attachment's cookie is the index of its site's plan. */
-struct probe_plan {
+/* One for each site. The cookie of the site's attachment is its index. */
+struct plan {
 	__u16 kind;
 	__u16 count;
-	struct fetch args[PROBE_MAX_ARGS];
+	struct fetch args[PLAN_MAX_ARGS];
 };
 
-/* A value for each argument follows; then each string that could be read, with its NUL. */
-struct probe_record {
+/* A value for each argument; then each string that could be read, with a NUL. */
+struct hit {
 	struct record_header header;
 	__u64 ip;
-	__u16 unreadable; /* a bit for each argument */
-	__u16 no_string;  /* the pointer was read, but nothing at it */
-	__u16 truncated;
-	__u16 unused;
+	__u16 size;
+	/* A bit for each argument. */
+	__u16 unreadable;
+	__u16 has_string, string_cut;
 	__u64 values[];
 };
 
-#define PROBE_RECORD_BYTES \
-	(sizeof(struct probe_record) + PROBE_MAX_ARGS * (sizeof(__u64) + PROBE_STRING_BYTES + 8))
+/* One byte more than is kept tells a string that was cut from one that just fits. */
+struct hit_string {
+	char text[HIT_STRING_MAX + 2];
+};
