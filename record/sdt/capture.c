@@ -266,7 +266,6 @@ static void sdt_stop(struct capture *capture)
 
 	if (sdt->tracer)
 		tracer_stop(sdt->tracer);
-	uprobes_detach(&sdt->uprobes);
 }
 
 /* Left to the end, since copying a large file would delay the start. */
@@ -290,7 +289,7 @@ static void sdt_destroy(struct capture *capture)
 {
 	struct sdt_capture *sdt = sdt_of(capture);
 
-	sdt_stop(capture);
+	uprobes_detach(&sdt->uprobes);
 	tracer_destroy(sdt->tracer);
 	if (sdt->started && !sdt->catalog.cache_refused)
 		remember_files(sdt);
@@ -310,8 +309,13 @@ static void sdt_destroy(struct capture *capture)
 struct capture *sdt_capture_create(const struct capture_context *context,
 				   const struct sdt_options *options)
 {
-	static const struct capture_ops ops = { sdt_select, sdt_open, sdt_start, sdt_stop,
-						sdt_destroy };
+	static const struct capture_ops ops = {
+		.select = sdt_select,
+		.open = sdt_open,
+		.start = sdt_start,
+		.stop = sdt_stop,
+		.destroy = sdt_destroy,
+	};
 	struct sdt_capture *sdt = mem_new(struct sdt_capture);
 
 	sdt->capture.ops = &ops;

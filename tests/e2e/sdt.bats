@@ -1,0 +1,358 @@
+#!/usr/bin/env bats
+# Recording SDT probes: arguments, sites, semaphores and targets.
+load common
+load sdt
+
+setup() {
+	common_setup
+	need_root
+}
+
+@test "arguments have their exact values, however they were compiled" {
+	for program in args args-O0 args-fixed args-clang; do
+		record -e 'sdt_test:*' -- "$SDT/$program"
+		args_are none '[[]]'
+		args_are values '[[-13, -5000000000, -7, 42, 2.5]]'
+		args_are twelve '[[range(1; 13)]]'
+		# jq would round the first of these.
+		grep -F '"args":{"arg1":18446744073709551615,"arg2":65535,"arg3":0.1,"arg4":2,"arg5":-13,"arg6":-1}' events.jsonl
+		events_are 'all(.type == "sdt" and .unreadable == null)'
+		kt-record --cache-purge
+	done
+}
+
+@test "every x86 operand form is read, and an unreadable one costs nothing else" {
+	[[ $(uname -m) == x86_64 ]] || skip "needs x86-64"
+	record -e '%sdt_test:*' -- "$SDT/forms"
+	args_are memory '[[-400, 300, 300, -200, -77]]'
+	args_are registers '[[-128, 254, -32514, 4294934782, 8589902078]]'
+	args_are unreadable '[[1, null, null, null, -5]]'
+	events_are '.[2].unreadable == ["arg2", "arg3", "arg4"]'
+	kt-script | grep -F 'arg1=1 arg2=<unreadable> arg3=<unreadable> arg4=<unreadable> arg5=-5'
+}
+
+@test "a stripped file's variables are unreadable until its debug file is there" {
+	[[ $(uname -m) == x86_64 ]] || skip "needs x86-64"
+	objcopy --only-keep-debug "$SDT/forms" forms.debug
+	objcopy --strip-all --add-gnu-debuglink=forms.debug "$SDT/forms" forms
+	record -e sdt_test:memory -- ./forms
+	args_are memory '[[-400, 300, 300, -200, -77]]'
+	rm forms.debug
+	record -e sdt_test:memory -- ./forms
+	args_are memory '[[-400, 300, null, null, null]]'
+}
+
+@test "a 32-bit program's arguments are read" {
+	"$SDT/i386" || skip "needs 32-bit x86 programs"
+	record -e sdt_test:narrow --sdt-args sdt_test:narrow=,,str -- "$SDT/i386"
+	args_are narrow '[[-4, -2, "text"]]'
+}
+
+@test "strings are whole, cut or unreadable, and say which" {
+	record -e sdt_test:text --sdt-args sdt_test:text=int,str,str -- "$SDT/args"
+	events_are 'length == 9 and all(.args.arg3 == "after")'
+	events_are 'map(.args.arg2) | .[:5] == ["plain", "\" arg9=\\\n\u001b[2J\uf7ff", "", null, null]'
+	events_are 'map(.args.arg2) | (.[5] | startswith("ELF")) and .[6:] == ["xxx", "x" * 4095, "x" * 4095]'
+	events_are 'map(select(.unreadable) | [.args.arg1, .unreadable]) == [[4, ["arg2"]]]'
+	events_are 'map(select(.truncated) | [.args.arg1, .truncated]) == [[8, ["arg2"]]]'
+	run -0 kt-script
+	[[ ${lines[1]} == *'sdt_test:text: arg1=1 arg2="\" arg9=\\\n\x1b[2J\xff" arg3="after"'* ]]
+	[[ ${lines[3]} == *'arg2=NULL '* && ${lines[4]} == *'arg2=0x10<unreadable> '* ]]
+	[[ ${lines[8]} == *'xxx"... arg3='* ]]
+}
+
+@test "--no-payload keeps strings out, when recording and afterwards" {
+	local options=(-z0 -e sdt_test:text --sdt-args 'sdt_test:text=,str')
+	record "${options[@]}" -- "$SDT/args"
+	grep -q plain trace.data
+	kt-script --format kt --no-payload -o stripped.data
+	record "${options[@]}" --no-payload -- "$SDT/args"
+	run -1 grep -q plain trace.data
+	for file in trace.data stripped.data; do
+		read_events -i "$file"
+		events_are 'length == 9 and all(.args.arg2 // "0x" | startswith("0x"))'
+	done
+}
+
+@test "--sdt-args changes types, and a wrong one is refused before anything runs" {
+	record -e sdt_test:values --sdt-args 'sdt_*=uint,int,int' --sdt-args 'sdt_test:values=,hex,uint' \
+		-- "$SDT/args"
+	args_are values '[[4294967283, "0xfffffffed5fa0e00", 249, 42, 2.5]]'
+	while IFS='|' read -r rule complaint; do
+		run -125 kt-record -x "$SDT/args" -e sdt_test:values --sdt-args "$rule" -- touch ran
+		[[ $output == *"$complaint"* && ! -e ran ]]
+	done <<-'END'
+		sdt_test:values=string|the types are int, uint, hex, str and float
+		sdt_test:values|expected EVENT=TYPE
+		sdt_test:text=int|no probe that -e selects matches
+		sdt_test:values=,,,,,int|only 5 arguments
+		sdt_test:values=,,float|too small for a float
+	END
+}
+
+@test "one name at 40 sites in two files is one event, and each hit keeps its site" {
+	record -e sdt_test:site -e 'sdt_test:s*' -x "$SDT/libsites.so" -- "$SDT/sites"
+	events_are '(map(.event) | unique) == ["sdt_test:site"]'
+	events_are 'group_by(.args.arg1) | map([.[0].args.arg1, length]) == [range(40) | [., 100]]'
+	events_are 'map([.args.arg1, .stack]) | unique | length == 40 and (map(.[1]) | unique | length == 40)'
+	json_is "$(kt-report -s sym --format json)" '.events | length == 1 and
+		(.[0].rows | map([.sym, .samples]) | sort) ==
+		[["high_sites", 1000], ["library_sites", 2000], ["low_sites", 1000]]'
+}
+
+@test "500 sites are attached at once" {
+	record -e sdt_test:site -- "$SDT/many"
+	events_are 'map(.args.arg1) == [range(500)]'
+}
+
+@test "libraries are found through RUNPATH, LD_LIBRARY_PATH, LD_PRELOAD and a script's interpreter" {
+	record -e sdt_test:site -- "$SDT/sites"
+	events_are 'length == 4000'
+	mkdir bin lib
+	cp "$SDT/sites" bin
+	cp "$SDT/libsites.so" lib
+	printf '#!/usr/bin/env sites\n' >script
+	chmod +x script
+	LD_LIBRARY_PATH=/nowhere:$PWD/lib PATH=$PATH:$PWD/bin record -e sdt_test:site -- ./script
+	events_are 'length == 4000'
+	kt-record --cache-purge
+	ASAN_OPTIONS+=:verify_asan_link_order=0 LD_PRELOAD=$SDT/plugin.so \
+		record -e sdt_test:site -- "$SDT/host" "$SDT/plugin.so"
+	events_are 'length == 20'
+}
+
+@test "a library that is loaded later is covered by -x, and from then on by the cache" {
+	run -125 kt-record -e sdt_test:site -- "$SDT/host" "$SDT/plugin.so"
+	record -e sdt_test:site -x "$SDT/plugin.so" -- "$SDT/host" "$SDT/plugin.so"
+	events_are 'map(.args.arg1) == [range(20; 40)]'
+	record -e sdt_test:site -- "$SDT/host" "$SDT/plugin.so"
+	events_are 'map(.args.arg1) == [range(20; 40)]'
+}
+
+@test "a cached file that has changed is probed where its sites are now" {
+	cp "$SDT/many" program
+	kt-record --cache-add program
+	cp "$SDT/args" program
+	record -e sdt_test:twelve -- sh -c ./program
+	args_are twelve '[[range(1; 13)]]'
+	run -125 kt-record -e sdt_test:site -- sh -c ./program
+	[[ $output == *'no SDT probe matches'* ]]
+}
+
+@test "a guarded probe fires first thing in main and in a child" {
+	run -0 kt-record -e 'sdt_test:*' -- "$SDT/guarded"
+	[[ $output == *'sdt_test:beyond'*'may not fire'*'.probes'* ]]
+	read_events
+	args_are inside '[[1], [2]]'
+	args_are outside '[[1], [2]]'
+	events_are 'map(.pid) | unique | length == 2'
+}
+
+semaphores_are() {
+	local before
+	before=$(wc -l <answers)
+	echo >&7
+	eventually awk "END { exit NR <= $before }" answers
+	[[ $(tail -n 1 answers) == "$1" ]]
+}
+
+@test "two recorders share a probe, and SIGKILL leaves neither semaphore nor breakpoint" {
+	cp "$SDT/guarded" .
+	feed ./guarded wait
+	semaphores_are '0 0'
+	code() {
+		local range
+		range=$(awk '$2 == "r-xp" { print $1; exit }' "/proc/$PID/maps")
+		dd if="/proc/$PID/mem" iflag=skip_bytes,count_bytes skip=$((16#${range%-*})) \
+			count=$((16#${range#*-} - 16#${range%-*})) status=none | cksum
+	}
+	local original
+	original=$(code)
+
+	OUTPUT=first.data attach -e sdt_test:inside,sdt_test:outside -p "$PID"
+	local first=$RECORDER
+	attach -e sdt_test:inside -p "$PID"
+	semaphores_are '1 1'
+	[[ $(code) != "$original" ]]
+	kill -INT "$RECORDER"
+	wait "$RECORDER"
+	read_events
+	args_are inside '[[3]]'
+	semaphores_are '1 1'
+	eventually sh -c 'kt-script -i first.data | grep -c sdt_test | grep -x 4'
+
+	kill -KILL "$first"
+	wait "$first" || true
+	eventually semaphores_are '0 0'
+	[[ $(code) == "$original" ]]
+}
+
+@test "a command's threads and children are followed, and nobody else is" {
+	cp "$SDT/hits" .
+	start sh -c 'while ./hits 1 >>outsider; do :; done'
+	record -e sdt_test:hit -x hits -- bash -c \
+		'./hits 50 wait </dev/null; : >outsider; until (($(wc -l <outsider) > 1)); do sleep 0.01; done'
+	hits_by_sender '{"1": 50, "2": 50, "3": 50, "4": 50}'
+}
+
+@test "-p covers old threads, new threads and children" {
+	feed "$SDT/hits" 50 wait
+	eventually has_threads "$PID" 2
+	attach -e sdt_test:hit -p "$PID"
+	echo >&7
+	wait "$RECORDER"
+	read_events
+	hits_by_sender '{"1": 50, "2": 50, "3": 50, "4": 50}'
+	events_are "all((.pid == $PID) == (.args.arg1 != 4) and .stack[0].sym == \"inner\")"
+}
+
+@test "-t covers exactly its thread" {
+	feed "$SDT/hits" 50 wait
+	eventually has_threads "$PID" 2
+	local thread
+	thread=$(find "/proc/$PID/task" -mindepth 1 -maxdepth 1 ! -name "$PID" -printf %f)
+	attach -e sdt_test:hit -t "$thread"
+	local other=$RECORDER
+	OUTPUT=main.data attach -e sdt_test:hit -t "$PID"
+	echo >&7
+	wait "$other"
+	wait "$RECORDER"
+	read_events
+	hits_by_sender '{"2": 50}'
+	events_are "all(.tid == $thread and .pid == $PID)"
+	read_events -i main.data
+	hits_by_sender '{"1": 50}'
+}
+
+@test "-p finds a deleted program inside another mount namespace" {
+	cp "$SDT/args" program
+	cp "$SDT/hits" real
+	feed unshare -m sh -c 'mount --bind real program && exec ./program 5 wait'
+	eventually has_threads "$PID" 2
+	rm real
+	attach -e 'sdt_test:*' -p "$PID"
+	echo >&7
+	wait "$RECORDER"
+	read_events
+	events_are 'length == 20 and all(.event == "sdt_test:hit")'
+}
+
+@test "a file that is seen both through an overlay and directly is probed once" {
+	mkdir lower empty merged
+	cp "$SDT/hits" lower
+	local mount='mount -t overlay -o lowerdir=lower:empty overlay merged'
+	unshare -m sh -c "$mount" || skip "needs overlayfs"
+	unshare -m sh -c "$mount && kt-record -q -e sdt_test:hit -x lower/hits -- merged/hits 7"
+	read_events
+	events_are 'length == 7'
+}
+
+@test "-G covers the cgroups below it and finds the probes of their processes" {
+	make_cgroup
+	mkdir "$CGROUP_DIR/below"
+	CGROUPS=("$CGROUP_DIR/below" "$CGROUP_DIR")
+	feed sh -c "echo 0 >$CGROUP_DIR/below/cgroup.procs && exec $SDT/hits 5 wait"
+	eventually has_threads "$PID" 2
+	attach -e sdt_test:hit -G "$CGROUP"
+	"$SDT/hits" 100
+	echo >&7
+	wait "$PID"
+	kill -INT "$RECORDER"
+	wait "$RECORDER"
+	read_events
+	events_are "length == 20 and all(.cgroup == \"$CGROUP/below\")"
+}
+
+@test "-a records a cached probe by name alone, and -C only on its CPUs" {
+	need_vm
+	kt-record --cache-add "$SDT/hits"
+	record -a -e 'sdt_test:*' -- "$SDT/hits" 30
+	events_are 'length == 30'
+	(($(nproc) > 1)) || return 0
+	record -C 1 -e sdt_test:hit -- sh -c "taskset -c 0 $SDT/hits 5; taskset -c 1 $SDT/hits 7"
+	events_are 'length == 7 and all(.cpu == 1)'
+}
+
+@test "pids are those of the recorder's pid namespace" {
+	unshare -pf --mount-proc kt-record -q -e sdt_test:hit -x "$SDT/hits" -- \
+		sh -c "echo \$\$ >pid; exec $SDT/hits 3"
+	read_events
+	events_are "length == 3 and all(.pid == $(<pid) and .tid == .pid and .comm == \"hits\")"
+}
+
+@test "stacks start at the site, by either method" {
+	record -e sdt_test:hit -g -- "$SDT/hits" 3
+	events_are 'length == 3 and all(.stack | map(.sym)[:3] == ["inner", "outer", "main"])'
+	events_are 'all(.stack[-1].sym == "_start")'
+	local site
+	site=$(jq -c '.[0].stack[0]' <<<"$EVENTS")
+	record -e sdt_test:hit --call-graph fp -- "$SDT/hits" 3
+	events_are "length == 3 and all(.stack[0] == $site and any(.stack[]; .sym == \"main\"))"
+	record -e sdt_test:hit -- "$SDT/hits" 3
+	events_are "length == 3 and all(.stack == [$site])"
+}
+
+@test "probes share a timeline with syscalls, tracepoints and samples" {
+	record -e cpu-clock,sdt_test:hit,sched:sched_process_exit --syscalls=write -- "$SDT/hits" 2
+	events_are 'map(select(.type != "sample") | .event) ==
+		["sdt_test:hit", "sdt_test:hit", "write", "sched:sched_process_exit"]'
+	events_are 'map(.pid) | unique | length == 1'
+}
+
+@test "kept and lost hits add up, with one ring and with several" {
+	for share in 8192 1; do
+		# The recorder is stopped meanwhile, so that its small rings must overflow.
+		KT_CPUS_PER_RING=$share kt-record -q -m 1 -e sdt_test:hit -x "$SDT/hits" -- \
+			sh -c "kill -STOP \$PPID; $SDT/hits 2000 wait </dev/null; kill -CONT \$PPID" 2>/dev/null
+		json_is "$(kt-report --format json)" '.lost > 0 and .lost + .events[0].samples == 8000'
+	done
+}
+
+@test "libstdc++'s throw, rethrow and catch are counted" {
+	local library
+	library=$(ldd "$SDT/throw" | awk '/libstdc\+\+/ { print $3 }')
+	readelf -n "$library" | grep -q stapsdt || skip "needs a libstdc++ with probes"
+	library=$(own_copy "$library")
+	LD_LIBRARY_PATH=${library%/*} record -e 'sdt_libstdcxx:*' --sdt-args 'sdt_*=hex,hex' -g \
+		-- "$SDT/throw" >type
+	events_are 'group_by(.event) | map([.[0].event, length]) ==
+		[["sdt_libstdcxx:catch", 13], ["sdt_libstdcxx:rethrow", 3], ["sdt_libstdcxx:throw", 10]]'
+	events_are "all(.args.arg2 == \"$(<type)\")"
+	events_are 'map(select(.event == "sdt_libstdcxx:throw") | .stack | map(.sym)[:3]) | unique ==
+		[["__cxa_throw", "thrower", "main"]]'
+}
+
+@test "python3's function entries have their file, name and line" {
+	readelf -n /usr/bin/python3 | grep -q function__entry || skip "needs a python3 with probes"
+	printf 'def fib(n):\n    return n if n < 2 else fib(n - 1) + fib(n - 2)\nfib(10)\n' >fib.py
+	record -e sdt_python:function__entry --sdt-args sdt_python:function__entry=str,str,int \
+		-- "$(own_copy /usr/bin/python3)" -IS fib.py
+	events_are "map(.args | select(.arg2 == \"fib\")) |
+		length == 177 and unique == [{arg1: \"$PWD/fib.py\", arg2: \"fib\", arg3: 1}]"
+}
+
+@test "an ordinary user is told what privilege is missing" {
+	enter_user_dir "$SDT/hits"
+	run -125 as_user kt-record -e sdt_test:hit -- ./hits
+	[[ $output == *'cannot record SDT probes'*'CAP_BPF and CAP_PERFMON'* ]]
+}
+
+@test "a damaged, untrusted or unwritable cache costs a recording only a warning" {
+	recorded_despite() {
+		run -0 "${@:2}" kt-record -e sdt_test:hit -- "$SDT/hits" 3
+		[[ $output == *"$1"* ]]
+		read_events
+		events_are 'length == 3'
+	}
+	kt-record --cache-add "$SDT/hits"
+	truncate -s 30 "$KT_CACHE_DIR"/*
+	recorded_despite 'it is damaged'
+	run -0 kt-record --cache-list
+	[[ $output == "$SDT/hits ("*$'):\n    sdt_test:hit (1 site)' ]]
+	cmp "$SDT/hits" "$KT_CACHE_DIR"/*.elf
+	recorded_despite 'Read-only file system' \
+		unshare -m sh -c 'mount -o bind,ro home home && exec "$@"' sh
+	chown 65534 "$KT_CACHE_DIR"
+	recorded_despite 'belongs to user 65534'
+	run -125 kt-record -e sdt_test:hit -- true
+}
