@@ -90,7 +90,7 @@ struct reg {
 };
 
 /* "PREFIX0" to "PREFIXlast"; @suffix is whatever follows the digits. */
-static bool parse_numbered(struct bytes word, char prefix, unsigned last, uint8_t *number,
+static bool parse_numbered(struct bytes word, uint8_t prefix, unsigned last, uint8_t *number,
 			   struct bytes *suffix)
 {
 	struct cursor in = cursor_over(word);

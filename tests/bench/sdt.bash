@@ -1,10 +1,10 @@
 # SDT probes beside bpftrace: the time that a hit adds, and the time to start and stop.
-sdt=$KT_BUILD/workloads/sdt
-export KT_CACHE_DIR=$PWD/cache
+source "$(dirname "$0")/common.bash"
+sdt=$WORKLOADS/sdt
 
 if ((EUID != 0)) || ! command -v bpftrace >/dev/null; then
 	echo "skipped: needs root and bpftrace"
-	return 0
+	exit 0
 fi
 bpftrace --version
 

@@ -1,14 +1,15 @@
 # What the SDT tests share.
-SDT=$WORKLOADS/sdt
+export SDT=$WORKLOADS/sdt
 
 # record OPTION...: records into trace.data, and puts its events in $EVENTS as a JSON array.
 record() {
 	kt-record -q "$@"
-	read_events
+	read_events trace.data
 }
 
+# read_events [FILE]
 read_events() {
-	kt-script --format jsonl "$@" >events.jsonl
+	kt-script --format jsonl -i "${1:-trace.data}" >events.jsonl
 	EVENTS=$(jq -s . events.jsonl)
 }
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Recording SDT probes: arguments, sites, semaphores and targets.
+# shellcheck disable=SC2016,SC2034,SC2153 # scripts for other shells; variables of common.bash
 load common
 load sdt
 
@@ -69,7 +70,7 @@ setup() {
 	record "${options[@]}" --no-payload -- "$SDT/args"
 	run -1 grep -q plain trace.data
 	for file in trace.data stripped.data; do
-		read_events -i "$file"
+		read_events "$file"
 		events_are 'length == 9 and all(.args.arg2 // "0x" | startswith("0x"))'
 	done
 }
@@ -220,7 +221,7 @@ semaphores_are() {
 	read_events
 	hits_by_sender '{"2": 50}'
 	events_are "all(.tid == $thread and .pid == $PID)"
-	read_events -i main.data
+	read_events main.data
 	hits_by_sender '{"1": 50}'
 }
 
@@ -314,10 +315,10 @@ semaphores_are() {
 	readelf -n "$library" | grep -q stapsdt || skip "needs a libstdc++ with probes"
 	library=$(own_copy "$library")
 	LD_LIBRARY_PATH=${library%/*} record -e 'sdt_libstdcxx:*' --sdt-args 'sdt_*=hex,hex' -g \
-		-- "$SDT/throw" >type
+		-- "$SDT/throw" >typeinfo
 	events_are 'group_by(.event) | map([.[0].event, length]) ==
 		[["sdt_libstdcxx:catch", 13], ["sdt_libstdcxx:rethrow", 3], ["sdt_libstdcxx:throw", 10]]'
-	events_are "all(.args.arg2 == \"$(<type)\")"
+	events_are "all(.args.arg2 == \"$(<typeinfo)\")"
 	events_are 'map(select(.event == "sdt_libstdcxx:throw") | .stack | map(.sym)[:3]) | unique ==
 		[["__cxa_throw", "thrower", "main"]]'
 }
