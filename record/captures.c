@@ -10,6 +10,7 @@
 static void create_all(struct captures *captures, const struct record_options *options,
 		       const struct capture_context *context)
 {
+	vec_push(&captures->all, sdt_capture_create(context, &options->sdt));
 	vec_push(&captures->all, syscall_capture_create(context, &options->syscalls));
 	vec_push(&captures->all, perf_capture_create(context, &options->perf));
 }

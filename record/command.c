@@ -22,15 +22,13 @@ static int check_executable(const char *path)
 	return faccessat(AT_FDCWD, path, X_OK, AT_EACCESS) ? errno : 0;
 }
 
-/* Sets the path, or returns an errno. */
-static int find_executable(struct command *command)
+int executable_find(const char *name, char **found)
 {
 	AUTO(strings_deinit) struct strings folders = { 0 };
-	const char *name = command->argv[0];
 	int worst = ENOENT;
 
 	if (strchr(name, '/')) {
-		command->path = mem_strdup(name);
+		*found = mem_strdup(name);
 		return check_executable(name);
 	}
 	strings_split(&folders, getenv("PATH") ?: DEFAULT_PATH, ':');
@@ -39,7 +37,7 @@ static int find_executable(struct command *command)
 		int failure = check_executable(path);
 
 		if (!failure) {
-			command->path = take(path);
+			*found = take(path);
 			return 0;
 		}
 		if (failure == EACCES && !access(path, F_OK))
@@ -85,7 +83,7 @@ struct error *command_prepare(struct command *command, char *const *argv,
 
 	*command = (struct command){ .argv = argv, .socket = -1, .status = -1 };
 
-	int failure = find_executable(command);
+	int failure = executable_find(argv[0], &command->path);
 
 	if (failure)
 		return cannot_run(command, failure);

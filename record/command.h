@@ -25,6 +25,9 @@ struct command {
 	int status; /* as a shell gives it; -1 until there is one */
 };
 
+/* Looks through PATH. Returns 0 or an errno; the caller frees *@found in either case. */
+int executable_find(const char *name, char **found);
+
 /*
  * Finds the executable, and forks. Call it while the recorder has one thread. After a failure
  * here or in command_release(), @status says whether the command itself is to blame.

@@ -7,7 +7,7 @@
 #include "format/base/output.h"
 #include "format/base/text.h"
 #include "format/cli/message.h"
-#include "record/perf/list.h"
+#include "record/list.h"
 #include "record/recording.h"
 
 struct outcome {
@@ -107,18 +107,17 @@ static struct error *record(const struct record_options *options, int *status)
 static struct error *print(const struct record_options *options)
 {
 	struct output output = output_to(STDOUT_FILENO, "standard output");
+	const struct warner warner = { say_always, NULL };
 	struct error *error = NULL;
 
 	if (options->action == ACTION_HELP)
 		buf_puts(&output.buf, record_help);
 	else if (options->action == ACTION_VERSION)
 		buf_puts(&output.buf, "kt-record " KT_VERSION "\n");
+	else if (options->action == ACTION_CACHE)
+		error = cache_command(&options->cache, &warner, &output.buf);
 	else
-		perf_list(&output.buf, options->list_glob, &(struct warner){ say_always, NULL });
-	if (options->action == ACTION_LIST)
-		syscall_list(&output.buf, options->list_glob);
-	if (!output.buf.size)
-		error = error_new("no event matches '%s'", options->list_glob);
+		error = list_events(options, &warner, &output.buf);
 	return error_first(error, output_finish(&output));
 }
 

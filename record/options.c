@@ -22,6 +22,11 @@ enum {
 	OPTION_SYSCALLS,
 	OPTION_PAYLOAD_BYTES,
 	OPTION_NO_PAYLOAD,
+	OPTION_SDT_ARGS,
+	OPTION_CACHE_ADD,
+	OPTION_CACHE_LIST,
+	OPTION_CACHE_REMOVE,
+	OPTION_CACHE_PURGE,
 	OPTION_SYNTH,
 	OPTION_TAIL_SYNTHESIZE,
 	OPTION_SYNTH_THREADS,
@@ -32,7 +37,7 @@ enum {
 	OPTION_VERSION,
 };
 
-static const char short_options[] = "+:p:t:aC:G:e:F:c:go:z::m:qvh";
+static const char short_options[] = "+:p:t:aC:G:e:x:F:c:go:z::m:qvh";
 
 static const struct option long_options[] = {
 	{ "pid", required_argument, NULL, 'p' },
@@ -50,6 +55,12 @@ static const struct option long_options[] = {
 	{ "syscalls", optional_argument, NULL, OPTION_SYSCALLS },
 	{ "payload-bytes", required_argument, NULL, OPTION_PAYLOAD_BYTES },
 	{ "no-payload", no_argument, NULL, OPTION_NO_PAYLOAD },
+	{ "exec", required_argument, NULL, 'x' },
+	{ "sdt-args", required_argument, NULL, OPTION_SDT_ARGS },
+	{ "cache-add", required_argument, NULL, OPTION_CACHE_ADD },
+	{ "cache-list", no_argument, NULL, OPTION_CACHE_LIST },
+	{ "cache-remove", required_argument, NULL, OPTION_CACHE_REMOVE },
+	{ "cache-purge", no_argument, NULL, OPTION_CACHE_PURGE },
 	{ "synth", required_argument, NULL, OPTION_SYNTH },
 	{ "tail-synthesize", no_argument, NULL, OPTION_TAIL_SYNTHESIZE },
 	{ "num-thread-synthesize", required_argument, NULL, OPTION_SYNTH_THREADS },
@@ -229,6 +240,22 @@ static struct error *set_once(const char **value, const char *option, const char
 	return NULL;
 }
 
+static bool set_cache_flag(struct record_options *options, int code)
+{
+	if (code == OPTION_CACHE_ADD)
+		strings_add(&options->cache.add, optarg);
+	else if (code == OPTION_CACHE_REMOVE)
+		strings_add(&options->cache.remove, optarg);
+	else if (code == OPTION_CACHE_LIST)
+		options->cache.list = true;
+	else if (code == OPTION_CACHE_PURGE)
+		options->cache.purge = true;
+	else
+		return false;
+	options->action = ACTION_CACHE;
+	return true;
+}
+
 /* The options that cannot be wrong. */
 static bool set_flag(struct record_options *options, int code)
 {
@@ -244,7 +271,13 @@ static bool set_flag(struct record_options *options, int code)
 		options->perf.off_cpu = true;
 		break;
 	case OPTION_NO_PAYLOAD:
-		options->syscalls.no_payload = true;
+		options->syscalls.no_payload = options->sdt.no_payload = true;
+		break;
+	case 'x':
+		strings_add(&options->sdt.files, optarg);
+		break;
+	case OPTION_SDT_ARGS:
+		strings_add(&options->sdt.types, optarg);
 		break;
 	case OPTION_TAIL_SYNTHESIZE:
 		options->synth |= RUN_SYNTH_TAIL;
@@ -274,7 +307,7 @@ static bool set_flag(struct record_options *options, int code)
 		options->action = ACTION_VERSION;
 		break;
 	default:
-		return false;
+		return set_cache_flag(options, code);
 	}
 	return true;
 }
@@ -338,6 +371,9 @@ static struct error *check(const struct record_options *options)
 		return error_misuse("-F and -c cannot be used together");
 	if (options->syscalls.no_payload && options->syscalls.has_payload_bytes)
 		return error_misuse("--payload-bytes and --no-payload cannot be used together");
+	if (options->action == ACTION_CACHE && (options->command || options->events.count))
+		return error_misuse(
+			"the --cache options record nothing, and each takes at most one file");
 	if (options->action != ACTION_RECORD)
 		return NULL;
 	if (!options->command && !tasks && !target->all && !target->cpus && !target->cgroup)
@@ -390,5 +426,9 @@ void record_options_deinit(struct record_options *options)
 	vec_deinit(&options->target.pids);
 	vec_deinit(&options->target.tids);
 	strings_deinit(&options->labels);
+	strings_deinit(&options->sdt.files);
+	strings_deinit(&options->sdt.types);
+	strings_deinit(&options->cache.add);
+	strings_deinit(&options->cache.remove);
 	subset_deinit(&options->syscalls.subset);
 }

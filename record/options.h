@@ -3,11 +3,14 @@
 
 #include "record/capture.h"
 #include "record/perf/options.h"
+#include "record/sdt/cachecmd.h"
+#include "record/sdt/sdt.h"
 #include "record/syscall/capture.h"
 
 enum record_action {
 	ACTION_RECORD,
 	ACTION_LIST,
+	ACTION_CACHE,
 	ACTION_HELP,
 	ACTION_VERSION,
 };
@@ -31,6 +34,8 @@ struct record_options {
 	struct capture_settings settings;
 	struct perf_options perf;
 	struct syscall_options syscalls;
+	struct sdt_options sdt;
+	struct cache_options cache;
 
 	uint32_t synth; /* RUN_SYNTH_* */
 	unsigned synth_threads;

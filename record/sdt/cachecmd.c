@@ -7,11 +7,6 @@
 #include "format/symbols/cache.h"
 #include "record/sdt/catalog.h"
 
-bool cache_options_given(const struct cache_options *options)
-{
-	return options->purge || options->list || options->remove.count || options->add.count;
-}
-
 static struct error *add_file(const char *name, const struct warner *warner)
 {
 	AUTO(sdt_sites_deinit) struct sdt_sites sites = { 0 };

@@ -10,8 +10,6 @@ struct cache_options {
 	struct strings remove, add;
 };
 
-bool cache_options_given(const struct cache_options *options);
-
 /* Purges, removes, adds and lists, in that order. The listing goes to @out. */
 struct error *cache_command(const struct cache_options *options, const struct warner *warner,
 			    struct buf *out);

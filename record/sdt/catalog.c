@@ -258,9 +258,9 @@ struct error *catalog_build(struct catalog *catalog, const struct strings *files
 {
 	vec_for_each(name, files)
 		TRY(add_named(catalog, *name, warner));
-	if (target && target->executable)
+	if (target->executable)
 		add_command(catalog, target->executable, warner);
-	if (target && target->kind != TARGET_COMMAND)
+	if (target->kind != TARGET_COMMAND)
 		add_running(catalog, target, warner);
 	add_cached(catalog, warner);
 	return NULL;

@@ -19,7 +19,7 @@ struct catalog {
 	VEC(struct file_identity) identities;
 };
 
-/* @target may be NULL. Fails only for one of @files. */
+/* Fails only for one of @files. */
 struct error *catalog_build(struct catalog *catalog, const struct strings *files,
 			    const struct target *target, const struct warner *warner);
 void catalog_deinit(struct catalog *catalog);

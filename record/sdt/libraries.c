@@ -6,6 +6,7 @@
 #include "format/base/cursor.h"
 #include "format/base/io.h"
 #include "format/symbols/elffile.h"
+#include "record/command.h"
 
 #define MAX_FILES 4096
 #define MAX_DYNAMIC_ENTRIES 4096
@@ -219,18 +220,9 @@ static void follow_needs(struct search *search, size_t index)
 
 static char *find_in_path(const char *name)
 {
-	AUTO_STRINGS struct strings folders = { 0 };
+	AUTO_FREE char *path = NULL;
 
-	if (strchr(name, '/'))
-		return mem_strdup(name);
-	strings_split(&folders, getenv("PATH") ?: "/bin:/usr/bin", ':');
-	vec_for_each(folder, &folders) {
-		AUTO_FREE char *path = mem_printf("%s/%s", **folder ? *folder : ".", name);
-
-		if (!access(path, X_OK))
-			return take(path);
-	}
-	return NULL;
+	return executable_find(name, &path) ? NULL : take(path);
 }
 
 /* What the #! line of @path runs, seen through env; or NULL. */

@@ -60,6 +60,7 @@ static void listing_deinit(struct listing *listing)
 
 static struct error *put_probe(struct buf *out, struct listing *listing, const char *name)
 {
+	AUTO_BUF struct buf title = { 0 };
 	AUTO_BUF struct buf lines = { 0 };
 	size_t count = 0;
 
@@ -79,22 +80,21 @@ static struct error *put_probe(struct buf *out, struct listing *listing, const c
 			count++;
 		}
 	}
-	text_plain(out, bytes_of_string(name));
-	buf_printf(out, "  [SDT probe, %zu site%s]\n%s", count, plural(count), buf_string(&lines));
+	text_plain(&title, bytes_of_string(name));
+	buf_printf(out, "%-52s [SDT probe, %zu site%s]\n%s", buf_string(&title), count,
+		   plural(count), buf_string(&lines));
 	return NULL;
 }
 
 struct error *sdt_list(const char *pattern, const struct sdt_options *options,
-		       const struct target *target, const struct warner *warner, struct buf *out,
-		       size_t *found)
+		       const struct target *target, const struct warner *warner, struct buf *out)
 {
 	AUTO(listing_deinit) struct listing listing = { 0 };
 
 	TRY(type_rules_parse(&listing.rules, &options->types));
 	TRY(catalog_build(&listing.catalog, &options->files, target, warner));
 	catalog_match(&listing.catalog, pattern, &listing.names);
-	*found = listing.names.count;
-	if (!*found && sdt_is_pattern(pattern))
+	if (!listing.names.count && sdt_is_pattern(pattern))
 		return catalog_no_match(&listing.catalog, pattern);
 	vec_for_each(file, &listing.catalog.files)
 		vec_push(&listing.symbols,

@@ -17,10 +17,7 @@ bool sdt_is_pattern(const char *item);
 struct capture *sdt_capture_create(const struct capture_context *context,
 				   const struct sdt_options *options);
 
-/*
- * Describes the probes that match @pattern, and counts them in @found. @target may be NULL.
- * A pattern that is about SDT probes and matches none is an error.
+/* Describes the probes that match @pattern. If sdt_is_pattern(), that there are none is an error.
  */
 struct error *sdt_list(const char *pattern, const struct sdt_options *options,
-		       const struct target *target, const struct warner *warner, struct buf *out,
-		       size_t *found);
+		       const struct target *target, const struct warner *warner, struct buf *out);

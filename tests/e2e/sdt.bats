@@ -97,8 +97,8 @@ setup() {
 	events_are 'group_by(.args.arg1) | map([.[0].args.arg1, length]) == [range(40) | [., 100]]'
 	events_are 'map([.args.arg1, .stack]) | unique | length == 40 and (map(.[1]) | unique | length == 40)'
 	json_is "$(kt-report -s sym --format json)" '.events | length == 1 and
-		(.[0].rows | map([.sym, .samples]) | sort) ==
-		[["high_sites", 1000], ["library_sites", 2000], ["low_sites", 1000]]'
+		(.[0].rows | all(.samples == 100) and (group_by(.sym) | map([.[0].sym, length])) ==
+		[["high_sites", 10], ["library_sites", 20], ["low_sites", 10]])'
 }
 
 @test "500 sites are attached at once" {
