@@ -19,13 +19,14 @@ struct {
 	__type(value, struct plan);
 } plans SEC(".maps");
 
-static __always_inline __u64 register_read(__u64 regs, __u32 word)
-{
-	__u64 value = 0;
+struct registers {
+	__u64 words[REGS_WORDS];
+};
 
-	if (word < REGS_WORDS)
-		bpf_probe_read_kernel(&value, sizeof(value), (__u64 *)regs + word);
-	return value;
+static __always_inline __u64 register_read(const struct registers *regs, __u64 word)
+{
+	keep(word);
+	return word < REGS_WORDS ? regs->words[word] : 0;
 }
 
 static __always_inline __u64 thread_pointer(void)
@@ -38,9 +39,9 @@ static __always_inline __u64 thread_pointer(void)
 }
 
 /* Global, like the next, to be verified once and not for each argument. Returns 0 on success. */
-__noinline int fetch_value(const struct fetch *fetch, __u64 regs, __u64 *value)
+__noinline int fetch_value(const struct fetch *fetch, const struct registers *regs, __u64 *value)
 {
-	if (!fetch || !value)
+	if (!fetch || !regs || !value)
 		return -1;
 	*value = 0;
 	if (!(fetch->flags & FETCH_READABLE))
@@ -55,7 +56,7 @@ __noinline int fetch_value(const struct fetch *fetch, __u64 regs, __u64 *value)
 		    (index << fetch->index_shift);
 
 	if (fetch->flags & FETCH_FROM_SITE)
-		sum += register_read(regs, REGS_IP);
+		sum += regs->words[REGS_IP];
 	keep(size);
 	if (size - 1 >= sizeof(*value))
 		return -1;
@@ -126,15 +127,16 @@ int sdt_hit(void *context)
 	__u32 site = bpf_get_attach_cookie(context);
 	const struct plan *plan = bpf_map_lookup_elem(&plans, &site);
 	volatile struct hit *hit = plan ? scratch_claim(plan->kind) : NULL;
-	__u64 regs = (__u64)bpf_task_pt_regs(task);
+	struct registers regs;
 
 	if (!hit)
 		return 0;
-	hit->ip = register_read(regs, REGS_IP);
+	bpf_probe_read_kernel(&regs, sizeof(regs), context);
+	hit->ip = regs.words[REGS_IP];
 	hit->size = sizeof(*hit) + plan->count * sizeof(*hit->values);
 	hit->unreadable = hit->has_string = hit->string_cut = 0;
 	for (__u32 i = 0; i < PLAN_MAX_ARGS && i < plan->count; i++) {
-		if (fetch_value(&plan->args[i], regs, (__u64 *)&hit->values[i]))
+		if (fetch_value(&plan->args[i], &regs, (__u64 *)&hit->values[i]))
 			hit->unreadable |= 1 << i;
 		else if (plan->args[i].flags & FETCH_STRING && hit->values[i])
 			add_string(hit, i);

@@ -72,9 +72,9 @@ cached_paths() {
 	kt-record --cache-add libsites.so
 	diff - <(kt-record --cache-list) <<-END
 		$PWD/guarded ($(build_id guarded)):
-		    sdt_test:beyond ($(readelf -n guarded | grep -c 'Name: beyond') sites)
-		    sdt_test:inside ($(readelf -n guarded | grep -c 'Name: inside') sites)
-		    sdt_test:outside ($(readelf -n guarded | grep -c 'Name: outside') sites)
+		    sdt_test:beyond (1 site)
+		    sdt_test:inside (1 site)
+		    sdt_test:outside (1 site)
 		$PWD/libsites.so ($(build_id libsites.so)):
 		    sdt_test:site (20 sites)
 	END

@@ -13,7 +13,7 @@ volatile unsigned short test_inside_semaphore __attribute__((section(".probes"))
 volatile unsigned short test_outside_semaphore __attribute__((section(".data")));
 volatile unsigned short test_beyond_semaphore;
 
-static void fire(int number)
+static NOINLINE void fire(int number)
 {
 	if (test_inside_semaphore)
 		STAP_PROBE1(test, inside, number);
