@@ -13,9 +13,10 @@ after(() => browser.stop());
 async function throughSpeedscope(file) {
 	const base64 = fs.readFileSync(file, "base64");
 
-	await browser.open(`file://${packages}/speedscope/dist/release/index.html`);
-	await browser.until("window.speedscope");
-	await browser.evaluate(`speedscope.loadFileFromBase64("${file}", "${base64}")`);
+	// This is how speedscope's own command hands it a file.
+	fs.writeFileSync(`${file}.js`, `speedscope.loadFileFromBase64("${file}", "${base64}")`);
+	await browser.open(`file://${packages}/speedscope/dist/release/index.html?${file}` +
+		`#localProfilePath=${process.cwd()}/${file}.js`);
 	await browser.until("document.body.innerText.includes('Left Heavy')");
 	await browser.evaluate(`{
 		URL.createObjectURL = (blob) => { window.saved = blob; return "#"; };
