@@ -2,7 +2,7 @@
 
 SDT = $(BUILD)/workloads/sdt
 SDT_WORKLOADS = $(addprefix $(SDT)/,args args-O0 args-fixed args-clang forms guarded sites libsites.so \
-	plugin.so host hits many throw) $(if $(filter x86_64,$(shell uname -m)),$(SDT)/i386)
+	plugin.so host hits many relay throw) $(if $(filter x86_64,$(shell uname -m)),$(SDT)/i386)
 
 sdt_build = @mkdir -p $(@D) && echo "  CC    $@" && \
 	$1 -D_GNU_SOURCE -I. -Wall -Wextra $(WERROR) -O2 -g -pthread $< $2 -o $@

@@ -49,6 +49,7 @@ setup() {
 	args_are narrow '[[-4, -2, "text"]]'
 }
 
+# bats test_tags=vm
 @test "strings are whole, cut or unreadable, and say which" {
 	record -e sdt_test:text --sdt-args sdt_test:text=int,str,str -- "$SDT/args"
 	events_are 'length == 9 and all(.args.arg3 == "after")'
@@ -101,6 +102,7 @@ setup() {
 		[["high_sites", 10], ["library_sites", 20], ["low_sites", 10]])'
 }
 
+# bats test_tags=vm
 @test "500 sites are attached at once" {
 	record -e sdt_test:site -- "$SDT/many"
 	events_are 'map(.args.arg1) == [range(500)]'
@@ -157,6 +159,7 @@ semaphores_are() {
 	[[ $(tail -n 1 answers) == "$1" ]]
 }
 
+# bats test_tags=vm
 @test "two recorders share a probe, and SIGKILL leaves neither semaphore nor breakpoint" {
 	cp "$SDT/guarded" .
 	feed ./guarded wait
@@ -205,6 +208,16 @@ semaphores_are() {
 	read_events
 	hits_by_sender '{"1": 50, "2": 50, "3": 50, "4": 50}'
 	events_are "all((.pid == $PID) == (.args.arg1 != 4) and .stack[0].sym == \"inner\")"
+}
+
+@test "-p misses no thread that is born while it attaches" {
+	feed "$SDT/relay"
+	eventually test -s answers
+	attach -e sdt_test:relay -p "$PID"
+	echo >&7
+	wait "$RECORDER"
+	read_events
+	events_are 'map(.args.arg1) | sort == [0, 1, 2, 3]'
 }
 
 @test "-t covers exactly its thread" {
@@ -264,6 +277,7 @@ semaphores_are() {
 	events_are "length == 20 and all(.cgroup == \"$CGROUP/below\")"
 }
 
+# bats test_tags=vm
 @test "-a records a cached probe by name alone, and -C only on its CPUs" {
 	need_vm
 	kt-record --cache-add "$SDT/hits"
@@ -281,6 +295,7 @@ semaphores_are() {
 	events_are "length == 3 and all(.pid == $(<pid) and .tid == .pid and .comm == \"hits\")"
 }
 
+# bats test_tags=vm
 @test "stacks start at the site, by either method" {
 	record -e sdt_test:hit -g -- "$SDT/hits" 3
 	events_are 'length == 3 and all(.stack | map(.sym)[:3] == ["inner", "outer", "main"])'
@@ -309,6 +324,7 @@ semaphores_are() {
 	done
 }
 
+# bats test_tags=vm
 @test "libstdc++'s throw, rethrow and catch are counted" {
 	local library
 	library=$(ldd "$SDT/throw" | awk '/libstdc\+\+/ { print $3 }')
@@ -323,13 +339,20 @@ semaphores_are() {
 		[["__cxa_throw", "thrower", "main"]]'
 }
 
-@test "python3's function entries have their file, name and line" {
+@test "python3's function calls have their file, name and line" {
 	readelf -n /usr/bin/python3 | grep -q function__entry || skip "needs a python3 with probes"
-	printf 'def fib(n):\n    return n if n < 2 else fib(n - 1) + fib(n - 2)\nfib(10)\n' >fib.py
-	record -e sdt_python:function__entry --sdt-args sdt_python:function__entry=str,str,int \
+	cat >fib.py <<-'END'
+		def fib(n): return n if n < 2 else fib(n - 1) + fib(n - 2)
+		# Without a profiler, Python 3.11 does not reach function__entry in an ordinary call.
+		__import__("sys").setprofile(lambda *_: None)
+		fib(10)
+	END
+	record -e 'sdt_python:function__*' --sdt-args 'sdt_python:function__*=str,str,int' \
 		-- "$(own_copy /usr/bin/python3)" -IS fib.py
-	events_are "map(.args | select(.arg2 == \"fib\")) |
-		length == 177 and unique == [{arg1: \"$PWD/fib.py\", arg2: \"fib\", arg3: 1}]"
+	for probe in entry return; do
+		events_are "map(select(.event == \"sdt_python:function__$probe\" and .args.arg2 == \"fib\").args) |
+			length == 177 and unique == [{arg1: \"$PWD/fib.py\", arg2: \"fib\", arg3: 1}]"
+	done
 }
 
 @test "an ordinary user is told what privilege is missing" {

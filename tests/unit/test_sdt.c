@@ -211,6 +211,26 @@ static void values_survive_encoding_and_lose_only_strings(UNUSED void **state)
 	}
 }
 
+static void the_example_of_the_specification_holds(UNUSED void **state)
+{
+	const struct probe_signature signature = {
+		3, { { PROBE_INT, 4 }, { PROBE_STR, 8 }, { PROBE_FLOAT, 8 } }
+	};
+	const struct probe_value values[] = {
+		{ .state = PROBE_VALUE, .bits = 0xfffffffd },
+		{ PROBE_STRING, 0x1000, bytes_of_string("hi") },
+		{ .state = PROBE_UNREADABLE },
+	};
+	AUTO_BUF struct buf bytes = { 0 };
+	AUTO_BUF struct buf hex = { 0 };
+
+	probe_signature_encode(&bytes, &signature);
+	for (size_t i = 0; i < signature.count; i++)
+		probe_value_encode(&bytes, signature.args[i], &values[i]);
+	buf_hex_bytes(&hex, buf_bytes(&bytes));
+	assert_string_equal(buf_string(&hex), "03000404080308000502804002686901");
+}
+
 static void impossible_signatures_are_refused(UNUSED void **state)
 {
 	static const char *const details[] = { "",
@@ -279,6 +299,7 @@ int main(void)
 		cmocka_unit_test(a_bad_operand_spares_its_neighbours),
 		cmocka_unit_test(notes_are_read_past_bad_ones),
 		cmocka_unit_test(values_survive_encoding_and_lose_only_strings),
+		cmocka_unit_test(the_example_of_the_specification_holds),
 		cmocka_unit_test(impossible_signatures_are_refused),
 		cmocka_unit_test(the_linker_cache_is_searched_within_bounds),
 		cmocka_unit_test(the_cache_gives_a_binary_back_by_its_id),
