@@ -53,6 +53,11 @@ need_sampling() {
 		skip "needs root, or kernel.perf_event_paranoid at 2 or less"
 }
 
+# For tests that read all processes' memory, or change the machine.
+need_vm() {
+	[[ -n ${KT_IN_VM:-} ]] || skip "runs only under make test-vm"
+}
+
 sanitized() {
 	[[ $KT_BUILD == */asan ]]
 }
