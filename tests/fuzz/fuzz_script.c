@@ -5,7 +5,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static const char *const options[] = {
 		"--header --show-task-events --show-mmap-events --show-cgroup-events --show-lost-events",
-		"--format text",
+		"--inline -F +srcline",
 		"--strace",
 		"--format jsonl --show-task-events --show-mmap-events --show-lost-events",
 		"--format folded",
