@@ -10,13 +10,17 @@ FUZZ_SECONDS ?= 300
 FUZZ_BUILD = $(BUILD)/fuzz
 FUZZ_PARTS = $(BUILD)/obj/tests/fuzz/fuzz_%.o $(BUILD)/obj/tests/fuzz/support.o
 
+# The programs use some of the same names, so a target links only one of them.
+fuzz_program = $(if $(filter events,$*),record,$(if $(filter report,$*),report,script))
+fuzz_archives = $(BUILD)/lib$(fuzz_program).a $(BUILD)/libformat.a
+
 .PHONY: fuzz fuzz-short fuzzers
 
-$(BUILD)/replay/%: $(FUZZ_PARTS) $(BUILD)/obj/tests/fuzz/replay.o $$(ARCHIVES)
+$(BUILD)/replay/%: $(FUZZ_PARTS) $(BUILD)/obj/tests/fuzz/replay.o $$(fuzz_archives)
 	$(link_test)
 
 $(BUILD)/fuzzers/%: private SANITIZER += -fsanitize=fuzzer
-$(BUILD)/fuzzers/%: $(FUZZ_PARTS) $$(ARCHIVES)
+$(BUILD)/fuzzers/%: $(FUZZ_PARTS) $$(fuzz_archives)
 	$(link_test)
 
 test-programs: $(FUZZ_TARGETS:%=$(BUILD)/replay/%)
