@@ -1,14 +1,18 @@
 #include "format/resolve/binary.h"
 
 #include <sys/resource.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "format/base/intern.h"
 #include "format/base/io.h"
+#include "format/symbols/cache.h"
 #include "format/symbols/elfsyms.h"
 #include "format/symbols/plt.h"
 #include "format/symbols/search.h"
 
+#define FRESH_MAX_SIZE (2 * MiB)
+#define FRESH_MAX_SECONDS 600
 #define IDLE_MAX_COUNT 64
 #define OPEN_MAX_COUNT 4096
 
@@ -55,16 +59,25 @@ static void unload(struct binary *binary)
 	binary->loaded = false;
 }
 
-static void unlist(struct map *map, uint64_t key, const struct binary *binary)
+static void unlist(struct binary *binary, enum binary_key kind)
 {
-	if (map_get_pointer(map, key) == binary)
-		map_remove(map, key);
+	struct map *map = &binary->owner->by_key[kind];
+
+	if (map_get_pointer(map, binary->keys[kind]) == binary)
+		map_remove(map, binary->keys[kind]);
+}
+
+static void enlist(struct binary *binary, enum binary_key kind, uint64_t key)
+{
+	unlist(binary, kind);
+	binary->keys[kind] = key;
+	map_put_pointer(&binary->owner->by_key[kind], key, binary);
 }
 
 static void destroy(struct binary *binary)
 {
-	unlist(&binary->owner->by_id, binary->id_key, binary);
-	unlist(&binary->owner->by_inode, binary->inode_key, binary);
+	for (enum binary_key kind = 0; kind < BINARY_KEYS; kind++)
+		unlist(binary, kind);
 	unload(binary);
 	set_file(binary, NULL);
 	image_deinit(&binary->image);
@@ -86,8 +99,8 @@ static void trim_idle(struct binaries *binaries, size_t most)
 void binaries_deinit(struct binaries *binaries)
 {
 	trim_idle(binaries, 0);
-	map_deinit(&binaries->by_id);
-	map_deinit(&binaries->by_inode);
+	for (enum binary_key kind = 0; kind < BINARY_KEYS; kind++)
+		map_deinit(&binaries->by_key[kind]);
 }
 
 struct binary *binary_hold(struct binary *binary)
@@ -118,23 +131,36 @@ static uint64_t key_of(const char *path, struct bytes identity)
 	return hash_bytes(bytes_of_string(path)) * 31 + hash_bytes(identity);
 }
 
-static struct binary *get_by_id(struct binaries *binaries, const char *path, struct bytes id)
+static uint64_t copy_key(const char *path, struct bytes id, const struct stat *status)
 {
-	uint64_t key = key_of(path, id);
-	struct binary *binary = map_get_pointer(&binaries->by_id, key);
+	const uint64_t copy[] = { hash_bytes(id), status->st_size, status->st_mtim.tv_sec,
+				  status->st_mtim.tv_nsec };
 
-	if (binary && bytes_equal(binary->image.module.build_id, id) &&
-	    !strcmp(binary->image.module.path, path))
-		return binary_hold(binary);
-	binary = mem_new(struct binary);
-	image_init(&binary->image, starts_with(path, "[vdso") ? MODULE_VDSO : MODULE_FILE, path,
-		   id);
-	if (!binaries->origin->live && !id.size && binary->image.module.kind == MODULE_FILE)
+	return key_of(path, bytes_of(copy, sizeof(copy)));
+}
+
+static struct binary *find(struct binaries *binaries, enum binary_key kind, uint64_t key)
+{
+	return map_get_pointer(&binaries->by_key[kind], key);
+}
+
+static struct binary *create(struct binaries *binaries, const char *path, struct bytes id)
+{
+	const enum module_kind kind = starts_with(path, "[vdso") ? MODULE_VDSO : MODULE_FILE;
+	struct binary *binary = mem_new(struct binary);
+
+	image_init(&binary->image, kind, path, id);
+	if (!binaries->origin->live && !id.size && kind == MODULE_FILE)
 		binary->image.module.flags = MODULE_UNVERIFIED;
 	binary->owner = binaries;
-	binary->id_key = key;
-	map_put_pointer(&binaries->by_id, key, binary);
-	return binary_hold(binary);
+	enlist(binary, KEY_BUILD, key_of(path, id));
+	return binary;
+}
+
+/* The binary to use when no file is at hand. */
+static struct binary *find_build(struct binaries *binaries, const char *path, struct bytes id)
+{
+	return find(binaries, KEY_BUILD, key_of(path, id)) ?: create(binaries, path, id);
 }
 
 static bool was_rewritten(const struct binary *binary)
@@ -150,46 +176,62 @@ static bool wants_file(const struct binary *binary)
 	return !binary->file || was_rewritten(binary);
 }
 
-/* Takes over @file. Past the limit, the binary is looked for again when it is hit. */
-static void offer_file(struct binary *binary, struct elf_file *file)
+/* A program that was just written may be overwritten again before its samples have their turn. */
+static void copy_if_fresh(struct binary *binary)
 {
-	if (file && wants_file(binary) &&
-	    (binary->loaded || binary->owner->open_count < binary->owner->open_limit)) {
-		unload(binary);
-		set_file(binary, file);
-	} else {
-		elf_file_close(file);
-	}
+	const size_t size = binary->status.st_size;
+
+	if (!holds_descriptor(binary) || size > FRESH_MAX_SIZE ||
+	    time(NULL) - binary->status.st_ctime > FRESH_MAX_SECONDS)
+		return;
+
+	AUTO_FREE uint8_t *room = mem_alloc(size);
+	struct elf_file *copy = elf_file_from_bytes(elf_file_read(binary->file, 0, room, size));
+
+	if (copy && !was_rewritten(binary))
+		set_file(binary, take(copy));
+	elf_file_close(copy);
 }
 
-static struct binary *get_by_file(struct binaries *binaries, const char *path,
-				  struct elf_file *file)
+/* Takes over @file, which may be NULL. Past the limit, it is looked for again when it is hit. */
+static struct binary *find_file(struct binaries *binaries, const char *path, struct elf_file *file)
 {
-	uint8_t content[CONTENT_ID_SIZE];
-	bool hashed = file && !file->build_id.size && elf_file_content_id(file, content);
-	struct bytes id = file ? file->build_id : (struct bytes){ 0 };
-	struct binary *binary =
-		get_by_id(binaries, path, hashed ? bytes_of(content, sizeof(content)) : id);
+	AUTO_ELF struct elf_file *spare = file;
+	uint8_t room[CONTENT_ID_SIZE];
+	const struct bytes id = file ? cache_key(file, room) : (struct bytes){ 0 };
+	struct stat status = { 0 };
 
-	if (hashed)
-		binary->image.module.flags |= MODULE_CONTENT_ID;
-	offer_file(binary, hashed || id.size ? take(file) : NULL);
-	elf_file_close(file);
+	if (!id.size)
+		return find_build(binaries, path, id);
+	fstat(file->fd, &status);
+
+	const uint64_t key = copy_key(path, id, &status);
+	struct binary *binary = find(binaries, KEY_COPY, key);
+
+	/* One that was read in vain keeps its nameless frames. */
+	if (!binary || (binary->loaded && !binary->file))
+		binary = create(binaries, path, id);
+	enlist(binary, KEY_COPY, key);
+	binary->image.module.flags = file->build_id.size ? 0 : MODULE_CONTENT_ID;
+	if (!binary->loaded && wants_file(binary) && binaries->open_count < binaries->open_limit) {
+		set_file(binary, take(spare));
+		copy_if_fresh(binary);
+	}
 	return binary;
 }
 
-static struct binary *get_by_inode(struct binaries *binaries, const char *path,
-				   const struct raw_event *raw)
+static struct binary *find_by_inode(struct binaries *binaries, const char *path,
+				    const struct raw_event *raw)
 {
 	const struct raw_mmap *map = &raw->mmap;
 	const uint64_t inode[] = { map->major, map->minor, map->inode };
 	const uint64_t key = key_of(path, bytes_of(inode, sizeof(inode)));
 	const bool scanned = raw->flags & EVENT_SYNTHESIZED;
-	struct binary *binary = map_get_pointer(&binaries->by_inode, key);
+	struct binary *binary = find(binaries, KEY_INODE, key);
 
 	/* A scan of /proc meets the same libraries in every process. */
 	if (binary && scanned && holds_descriptor(binary) && !was_rewritten(binary))
-		return binary_hold(binary);
+		return binary;
 
 	AUTO_CLOSE int fd = locate_by_inode(raw->pid, map, scanned ? UINT64_MAX : raw->time);
 	struct stat status = { 0 };
@@ -197,20 +239,38 @@ static struct binary *get_by_inode(struct binaries *binaries, const char *path,
 	if (fd >= 0 && !fstat(fd, &status) && binary && binary->file &&
 	    file_unchanged(&binary->status, &status) &&
 	    !memcmp(&binary->status.st_ctim, &status.st_ctim, sizeof(status.st_ctim)))
-		return binary_hold(binary);
+		return binary;
 
 	struct elf_file *file = elf_file_from_fd(fd_take(&fd));
 
 	/* Some JIT compilers write their code to a memory file. */
 	if (!file && starts_with(path, "/memfd:"))
 		return NULL;
-	binary = get_by_file(binaries, path, file);
-	if (binary->file && file_unchanged(&binary->status, &status)) {
-		unlist(&binaries->by_inode, binary->inode_key, binary);
-		binary->inode_key = key;
-		map_put_pointer(&binaries->by_inode, key, binary);
-	}
+	binary = find_file(binaries, path, file);
+	if (binary->file && file_unchanged(&binary->status, &status))
+		enlist(binary, KEY_INODE, key);
 	return binary;
+}
+
+static struct binary *find_by_id(struct binaries *binaries, const char *path,
+				 const struct raw_event *raw)
+{
+	const struct module module = { .kind = MODULE_FILE,
+				       .path = path,
+				       .build_id = raw->mmap.build_id };
+	struct binary *binary = NULL;
+	const char *problem;
+	struct stat status;
+
+	if (locate_status(raw->pid, &raw->mmap, &status))
+		binary = find(binaries, KEY_COPY, copy_key(path, module.build_id, &status));
+	if (binary && !wants_file(binary))
+		return binary;
+
+	struct elf_file *file =
+		locate_by_id(binaries->origin, &module, raw->pid, &raw->mmap, &problem);
+
+	return file ? find_file(binaries, path, file) : find_build(binaries, path, module.build_id);
 }
 
 static bool is_anonymous(const char *path)
@@ -224,28 +284,27 @@ static bool is_anonymous(const char *path)
 	return !*path;
 }
 
-struct binary *binaries_get(struct binaries *binaries, const struct raw_event *raw)
+static struct binary *find_mapped(struct binaries *binaries, const char *path,
+				  const struct raw_event *raw)
 {
 	const struct raw_mmap *map = &raw->mmap;
-	AUTO_FREE char *path = path_undeleted(map->path);
-	const char *problem;
 
-	if (is_anonymous(path))
-		return NULL;
 	if (!binaries->origin->live)
-		return get_by_id(binaries, path, map->build_id);
+		return find_build(binaries, path, map->build_id);
 	/* A 32-bit process has another vDSO, which is not in this one. */
 	if (!strcmp(path, "[vdso]") && map->start > UINT32_MAX)
-		return get_by_file(binaries, path, locate_own_vdso());
-	if (!map->build_id.size && map->inode)
-		return get_by_inode(binaries, path, raw);
+		return find_file(binaries, path, locate_own_vdso());
+	if (map->build_id.size)
+		return find_by_id(binaries, path, raw);
+	return map->inode ? find_by_inode(binaries, path, raw) :
+			    find_build(binaries, path, map->build_id);
+}
 
-	struct binary *binary = get_by_id(binaries, path, map->build_id);
+struct binary *binaries_get(struct binaries *binaries, const struct raw_event *raw)
+{
+	AUTO_FREE char *path = path_undeleted(raw->mmap.path);
 
-	if (wants_file(binary))
-		offer_file(binary, locate_by_id(binaries->origin, &binary->image.module, raw->pid,
-						map, &problem));
-	return binary;
+	return is_anonymous(path) ? NULL : binary_hold(find_mapped(binaries, path, raw));
 }
 
 static void read_file(struct binary *binary, int32_t pid)
@@ -280,6 +339,8 @@ const struct elf_file *binary_code(struct binary *binary, const struct mapper *m
 {
 	const char *problem;
 
+	if (binary->file->memory)
+		return binary->file;
 	if (!binary->code_sought)
 		binary->code = locate(binary, mapper, &problem);
 	binary->code_sought = true;

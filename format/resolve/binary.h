@@ -13,12 +13,23 @@
 #include "format/resolve/image.h"
 #include "format/resolve/locate.h"
 
+/*
+ * What a binary is found by, always with its path. A build-id does not cover the symbol table, so
+ * two files can share one and differ in their names: they are told apart by size and time.
+ */
+enum binary_key {
+	KEY_BUILD,
+	KEY_COPY,
+	KEY_INODE,
+	BINARY_KEYS
+};
+
 struct binary {
 	struct image image;
 	struct binaries *owner;
 	uint32_t users;
 	TAILQ_ENTRY(binary) idle;
-	uint64_t id_key, inode_key;
+	uint64_t keys[BINARY_KEYS];
 
 	struct elf_file *file; /* NULL if it was not found, or not looked for yet */
 	struct stat status;    /* when it was opened */
@@ -31,8 +42,7 @@ struct binary {
 
 struct binaries {
 	const struct origin *origin;
-	struct map by_id;    /* path and build-id */
-	struct map by_inode; /* path and inode */
+	struct map by_key[BINARY_KEYS]; /* the latest with each */
 	TAILQ_HEAD(, binary) idle;
 	size_t idle_count;
 	size_t open_count, open_limit; /* descriptors */

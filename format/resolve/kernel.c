@@ -5,6 +5,7 @@
 
 #include "format/base/intern.h"
 #include "format/base/io.h"
+#include "format/symbols/bootcache.h"
 #include "format/symbols/elffile.h"
 #include "format/symbols/kallsyms.h"
 #include "format/symbols/search.h"
@@ -32,7 +33,8 @@ struct kernel {
 	struct image *core;
 	struct kallsyms kallsyms;
 	bool opened;
-	bool ours; /* the recorded kernel is the build that runs here */
+	bool worth_saving; /* its symbols are this boot's, and not in the cache */
+	bool ours;	   /* the recorded kernel is the build that runs here */
 	/* A perf.data says where one symbol was, which tells how far KASLR had moved them all. */
 	char *reference;
 	uint64_t reference_address, slide;
@@ -117,6 +119,8 @@ static void forget_sites(struct kernel *kernel)
 
 void kernel_destroy(struct kernel *kernel)
 {
+	if (kernel->worth_saving)
+		boot_cache_save(&kernel->kallsyms);
 	forget_sites(kernel);
 	vec_for_each(image, &kernel->images) {
 		image_deinit(*image);
@@ -268,6 +272,8 @@ static const char *open_symbols(struct kernel *kernel)
 				      "its build-id was not recorded";
 	if (!kallsyms_address_of(kallsyms, "_stext"))
 		return "/proc/kallsyms hides its addresses from this user; see kernel.kptr_restrict";
+	if (kernel->ours && !boot_cache_load(kallsyms))
+		kernel->worth_saving = kernel->origin->live;
 	if (kernel->origin->live)
 		return NULL;
 

@@ -62,19 +62,40 @@ int folder_open_inside(int dirfd, const char *root, const char *path)
 	return fd < 0 ? openat(top, path, flags | O_NOFOLLOW) : fd;
 }
 
-static int open_route(enum route route, int32_t pid, const struct raw_mmap *map)
+/* The caller frees it. */
+static char *route_path(enum route route, int32_t pid, const struct raw_mmap *map)
 {
 	AUTO_FREE char *path = path_undeleted(map->path);
-	AUTO_FREE char *link = NULL;
 
-	if (route == VIA_MAPPING)
-		link = mem_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, map->start,
+	switch (route) {
+	case VIA_MAPPING:
+		return mem_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, map->start,
 				  map->start + map->size);
-	else if (route == VIA_EXE)
-		link = mem_printf("/proc/%d/exe", pid);
-	else if (route == VIA_ROOT)
-		link = mem_printf("/proc/%d/root%s", pid, path);
-	return file_open_regular(AT_FDCWD, link ?: path, 0);
+	case VIA_EXE:
+		return mem_printf("/proc/%d/exe", pid);
+	case VIA_ROOT:
+		return mem_printf("/proc/%d/root%s", pid, path);
+	default:
+		return take(path);
+	}
+}
+
+static int open_route(enum route route, int32_t pid, const struct raw_mmap *map)
+{
+	AUTO_FREE char *path = route_path(route, pid, map);
+
+	return file_open_regular(AT_FDCWD, path, 0);
+}
+
+bool locate_status(int32_t pid, const struct raw_mmap *map, struct stat *status)
+{
+	for (enum route route = 0; route < ROUTES; route++) {
+		AUTO_FREE char *path = route_path(route, pid, map);
+
+		if (route != VIA_EXE && !stat(path, status))
+			return true;
+	}
+	return false;
 }
 
 /* On overlayfs and btrfs, stat() and a mapping give different numbers for one file. */

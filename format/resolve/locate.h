@@ -7,6 +7,9 @@
 #include "format/resolve/raw.h"
 #include "format/symbols/elffile.h"
 
+/* Of the file that @map most likely means: good for recognising one that was checked before. */
+bool locate_status(int32_t pid, const struct raw_mmap *map, struct stat *status);
+
 /* Opens what the live process @pid mapped as @map at @time, or returns -1. */
 int locate_by_inode(int32_t pid, const struct raw_mmap *map, uint64_t time);
 

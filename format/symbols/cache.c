@@ -11,6 +11,7 @@
 #include "format/base/io.h"
 #include "format/base/parse.h"
 #include "format/model/defs.h"
+#include "format/symbols/bootcache.h"
 #include "format/symbols/cachedir.h"
 
 #define BINARY ".elf"
@@ -272,6 +273,7 @@ struct error *cache_purge(void)
 	TRY(cache_dir_open(&dir, CACHE_CHANGE));
 	cache_dir_list(&dir, ENTRY, &names);
 	cache_dir_list(&dir, BINARY, &names);
+	cache_dir_list(&dir, BOOT_CACHE_SUFFIX, &names);
 	vec_for_each(name, &names)
 		TRY(cache_dir_unlink(&dir, *name));
 	return NULL;

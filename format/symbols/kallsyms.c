@@ -178,6 +178,36 @@ uint64_t kallsyms_address_of(struct kallsyms *kallsyms, const char *name)
 	return 0;
 }
 
+static struct line last_line(const struct buf *text)
+{
+	size_t at = text->size ? line_start(text, text->size - 1) : 0;
+
+	return text->size ? line_next(text, &at) : (struct line){ 0 };
+}
+
+bool kallsyms_read_all(struct kallsyms *kallsyms)
+{
+	while (read_more(kallsyms))
+		continue;
+
+	const struct line last = last_line(&kallsyms->text);
+
+	return is_called(&last, "_etext");
+}
+
+bool kallsyms_adopt(struct kallsyms *kallsyms, struct buf *text)
+{
+	const struct buf own = kallsyms->text;
+
+	if (!own.size || text->size < own.size || memcmp(text->data, own.data, own.size) != 0)
+		return false;
+	kallsyms->text = *text;
+	kallsyms->last = last_line(text).address;
+	kallsyms->whole = true;
+	*text = own;
+	return true;
+}
+
 void kallsyms_deinit(struct kallsyms *kallsyms)
 {
 	fd_close(&kallsyms->fd);

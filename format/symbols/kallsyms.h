@@ -28,6 +28,12 @@ bool kallsyms_find(struct kallsyms *kallsyms, uint64_t address, struct symtab_en
 /* 0 if there is no such symbol, or if addresses are hidden. */
 uint64_t kallsyms_address_of(struct kallsyms *kallsyms, const char *name);
 
+/* Returns whether @text now reaches the end of the kernel's code. */
+bool kallsyms_read_all(struct kallsyms *kallsyms);
+
+/* Swaps @text, which is what kallsyms_read_all() once left, for what was read, if they agree. */
+bool kallsyms_adopt(struct kallsyms *kallsyms, struct buf *text);
+
 /* Code outside the kernel proper: a module, or all BPF programs. */
 struct kernel_part {
 	char *name;	     /* in brackets */

@@ -6,6 +6,7 @@
 
 #include "format/base/cursor.h"
 #include "format/base/io.h"
+#include "format/symbols/cache.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 #define DEBUG_FILE_MAX_SIZE (UINT64_C(16384) * MiB)
@@ -42,7 +43,7 @@ static struct elf_file *search_caches(struct bytes id)
 {
 	/* In old versions of perf, the entry is the file itself. */
 	static const char *const names[] = { "elf", "vdso", "" };
-	struct elf_file *file = NULL;
+	struct elf_file *file = cache_find_binary(id);
 
 	for (size_t i = 0; !file && i < ARRAY_SIZE(names); i++)
 		file = open_with_id(search_perf_cache_path(id, names[i]), id);
@@ -162,9 +163,9 @@ struct elf_file *search_debug_file(const struct elf_file *binary, const char *pa
 
 	const struct wanted wanted = { binary->build_id, cursor_u32(&link), warner };
 
-	if (file || !cursor_ok(&link) || strchr(name, '/'))
-		return file;
-	if (root)
-		file = follow_link(&wanted, root, path, name);
-	return file ?: follow_link(&wanted, "", path, name);
+	if (!file && cursor_ok(&link) && !strchr(name, '/'))
+		file = (root ? follow_link(&wanted, root, path, name) : NULL) ?:
+			       follow_link(&wanted, "", path, name);
+	/* The cache may hold the same build from before it was stripped. */
+	return file ?: cache_find_binary(binary->build_id);
 }

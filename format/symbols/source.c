@@ -101,7 +101,10 @@ static void open_build(struct source_finder *finder, struct build *build,
 	if (module->kind == MODULE_FILE)
 		build->binary =
 			search_binary(module->build_id, module->path, finder->symfs, &problem);
-	if (!build->binary || !debuginfo_is_in(build->binary))
+	/* What the cache holds may be only a debug file. */
+	if (build->binary && !build->binary->segments.count)
+		build->debug = take(build->binary);
+	else if (!build->binary || !debuginfo_is_in(build->binary))
 		build->debug = find_debug_file(finder, module, build->binary);
 
 	struct elf_file *file = build->debug ?: build->binary;

@@ -11,13 +11,22 @@ void symtab_add(struct symtab *table, uint64_t start, uint64_t size, struct byte
 							 .rank = rank });
 }
 
-/* Negative if @a is the better name. These are perf's preferences, so that reports compare. */
+/*
+ * Negative if @a is the better name: the one that callers write, which is also the one that
+ * survives stripping. So getppid, though weak, beats __getppid and __GI___getppid.
+ */
 static int compare_aliases(const struct symtab_entry *a, const struct symtab_entry *b)
 {
-	return COMPARE(b->rank, a->rank)				   ?:
-		       COMPARE(strspn(a->name, "_"), strspn(b->name, "_")) ?:
-		       COMPARE(strlen(b->name), strlen(a->name))	   ?:
-									     strcmp(a->name, b->name);
+	const bool a_local = a->rank == RANK_LOCAL, b_local = b->rank == RANK_LOCAL;
+	const size_t a_prefix = strspn(a->name, "_"), b_prefix = strspn(b->name, "_");
+
+	if (a_local != b_local)
+		return COMPARE(a_local, b_local);
+	if (a_prefix != b_prefix)
+		return COMPARE(a_prefix, b_prefix);
+	if (a->rank != b->rank)
+		return COMPARE(b->rank, a->rank);
+	return COMPARE(strlen(b->name), strlen(a->name)) ?: strcmp(a->name, b->name);
 }
 
 static int compare_entries(const void *left, const void *right)

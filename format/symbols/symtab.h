@@ -4,7 +4,7 @@
 #include "format/base/arena.h"
 #include "format/base/vec.h"
 
-/* Of several names for one address, the highest rank is shown. */
+/* Helps to choose among several names for one address. */
 enum symbol_rank {
 	RANK_WEAK,
 	RANK_LOCAL,

@@ -53,7 +53,7 @@ static void the_public_alias_is_chosen(void **state UNUSED)
 
 	symtab_add(&table, 16, 8, bytes_of_string("local_name"), RANK_LOCAL);
 	symtab_add(&table, 16, 8, bytes_of_string("__libc_malloc"), RANK_GLOBAL);
-	symtab_add(&table, 16, 8, bytes_of_string("malloc"), RANK_GLOBAL);
+	symtab_add(&table, 16, 8, bytes_of_string("malloc"), RANK_WEAK);
 	symtab_finish(&table);
 	assert_string_equal(name_or_none(symtab_find(&table, 23)), "malloc");
 }

@@ -114,7 +114,7 @@ DISTINCT void ask_time(void)
 
 DISTINCT void call_library(void)
 {
-	REPEAT for (int i = 0; i < 100000; i++) sink += (long)pthread_getspecific(0);
+	REPEAT for (int i = 0; i < 100000; i++) sink += abs(i);
 }
 
 DISTINCT void call_kernel(void)

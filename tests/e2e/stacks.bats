@@ -1,0 +1,200 @@
+#!/usr/bin/env bats
+# Whole stacks, or an explicit cut: never an invented caller.
+load common
+load stacks
+load perf
+
+START='^;_start;([^;]*libc[^;]*;)+main'
+
+setup_file() {
+	build "$BATS_FILE_TMPDIR/shapes" shapes
+}
+
+setup() {
+	common_setup
+	need_sampling
+	cp "$BATS_FILE_TMPDIR/shapes" .
+}
+
+# walk OPTION...: records, and leaves the stacks in stacks.txt.
+walk() {
+	record "$@"
+	stacks >stacks.txt
+}
+
+@test "-g reaches _start without frame pointers, past a 20 KiB frame" {
+	walk -g ./shapes large
+	all_of ';leaf;$' "$START;large;leaf;$"
+}
+
+@test "a recursion 300 deep has 300 frames" {
+	walk -g ./shapes deep
+	all_of ';leaf;$' "$START;deep;(recurse;){150}(recurse;){150}leaf;$"
+}
+
+@test "a frame larger than the copy gives an explicit cut, and a larger copy mends it" {
+	walk -g ./shapes huge
+	all_of ';leaf;$' '^!copy-ended;huge;leaf;$'
+	run kt-report
+	[[ $output == *'[truncated]'* && $output == *'dwarf,65528'* ]]
+	walk --call-graph dwarf,65528 ./shapes huge
+	all_of ';leaf;$' "$START;huge;leaf;$"
+}
+
+@test "stacks cross a realigned frame, a callback from libc and the start of a thread" {
+	walk -g ./shapes realigned
+	all_of ';leaf;$' "$START;realigned;leaf;$"
+	walk -g ./shapes called_back
+	all_of ';leaf;$' "$START;called_back;([^;]+;)+compare;leaf;$"
+	walk -g ./shapes threaded
+	all_of ';leaf;$' '^;[^;]+;[^;]+;thread_main;leaf;$'
+}
+
+@test "stacks cross a signal frame, and are cut at a handler's own stack" {
+	walk -g ./shapes interrupted
+	all_of ';leaf;$' "$START;interrupted;raise;([^;]+;)+handler;leaf;$"
+	walk -g ./shapes on_other_stack
+	all_of ';leaf;$' '^!copy-ended;([^;]+;){2}handler;leaf;$'
+}
+
+@test "samples in the vDSO belong to it and reach main" {
+	record -g ./shapes ask_time
+	kt-script --format jsonl --dso '[vdso]' | jq -r '[.stack[].sym] | join(" ")' >stacks.txt
+	all_of . 'clock_gettime (ask_time main|.* _start$)'
+	all_of . ' main .*_start$'
+}
+
+@test "PLT stubs are named and crossed, whichever linker made them" {
+	local flags
+	for flags in '-fuse-ld=bfd' '-fuse-ld=gold' '-fuse-ld=lld' '-fuse-ld=mold' '-Wl,-z,now'; do
+		build shapes shapes -fno-builtin "$flags" 2>/dev/null || continue
+		walk -g -F 10000 ./shapes call_library 100
+		all_of ';abs(@plt|[$]plt);$' "$START;call_library;[^;]+;$"
+	done
+}
+
+@test "kernel frames continue into the user stack" {
+	need_root
+	record -g ./shapes call_kernel
+	kt-script --format jsonl | jq -r '[.stack[].sym] | reverse | join(";")' >stacks.txt
+	all_of ';getppid;.+' ';main;call_kernel;getppid;'
+	grep -q 'getppid;.*sys_getppid\|getppid;.*do_syscall' stacks.txt
+}
+
+@test "a tracepoint's stack is unwound too" {
+	need_root
+	kt-record -q -g -e syscalls:sys_enter_getppid ./shapes call_kernel 1
+	stacks | head -n 20 >stacks.txt
+	all_of . "$START;call_kernel;getppid;$"
+}
+
+@test ".debug_frame serves where there is no .eh_frame, in a debug file too" {
+	build shapes shapes -g -fno-asynchronous-unwind-tables
+	walk -g ./shapes large
+	all_of ';leaf;$' "$START;large;leaf;$"
+	objcopy --only-keep-debug --compress-debug-sections shapes shapes.debug
+	objcopy --strip-all --add-gnu-debuglink shapes.debug shapes
+	walk -g ./shapes large
+	all_of ';leaf;$' "$START;large;leaf;$"
+}
+
+@test "frame pointers serve where there is no unwind information" {
+	build shapes shapes -fno-asynchronous-unwind-tables -fno-omit-frame-pointer
+	walk -g ./shapes large
+	all_of ';leaf;$' "$START;large;leaf;$|^!no-rule;leaf;$"
+	all_of ';large;leaf;$' "$START"
+	walk -g ./shapes bare
+	all_of ';bare_leaf;$' "$START;bare;bare_leaf;$"
+}
+
+@test "with neither, the stack is cut and no caller is made up" {
+	build shapes shapes -fno-asynchronous-unwind-tables
+	walk -g ./shapes deep
+	all_of ';leaf;$' '^!no-rule;(recurse;)?leaf;$'
+}
+
+@test "a static binary is unwound" {
+	build shapes shapes -static
+	walk -g ./shapes interrupted
+	all_of ';leaf;$' "$START;interrupted;([^;]+;)+handler;leaf;$"
+}
+
+@test "a frame-pointer chain is whole, even from a leaf that has no frame" {
+	walk --call-graph fp "$WORKLOADS/shapes" bare
+	all_of ';bare_leaf;$' '^;([^;]+;)+main;bare;bare_leaf;$'
+	walk --call-graph fp "$WORKLOADS/shapes" threaded
+	all_of ';leaf;$' '^;([^;]+;)+thread_main;leaf;$'
+}
+
+@test "a frame-pointer chain is cut where it stops early or goes astray" {
+	walk --call-graph fp "$WORKLOADS/shapes" deep
+	all_of ';leaf;$' '^!depth;(recurse;)+leaf;$|;main;deep;'
+	walk --call-graph fp ./shapes large
+	all_of ';leaf;$' '^!(no-rule|bad-frame);(large;)?leaf;$'
+	# The C library may or may not keep the chain.
+	walk --call-graph fp "$WORKLOADS/shapes" called_back
+	all_of ';leaf;$' '^!no-rule;[^;]+;compare;leaf;$|;main;called_back;.*;compare;leaf;$'
+}
+
+@test "stack memory does not reach the trace" {
+	record -g -z0 ./shapes large
+	(($(stat -c %s trace.data) < 100000))
+	# The large frame is full of these.
+	run -1 grep -cP '\x01{64}' trace.data
+}
+
+@test "each of 200 threads is present, launched and attached, or the loss is stated" {
+	local how
+	for how in launched attached; do
+		if [[ $how == launched ]]; then
+			kt-record -g "$WORKLOADS/spin" 5 200 2>record.err
+		else
+			start "$WORKLOADS/spin" 100000 200
+			eventually has_threads "$PID" 200
+			kt-record -g -p "$PID" -- bash -c "$(declare -f have_all_run); have_all_run $PID" 2>record.err
+			kill "$PID"
+		fi
+		run -0 --separate-stderr kt-report -s tid --format json
+		json_is "$output" '.complete and (.lost > 0 or (.events[0].rows | length) >= 200)'
+		if ! json_is "$output" '.lost == 0' 2>/dev/null; then
+			grep -qE -- '-m|-F' record.err
+		fi
+		(($(stat -c %s trace.data) < 2000000))
+	done
+}
+
+has_threads() {
+	grep -qx "Threads:	$2" "/proc/$1/status"
+}
+
+# Waits until every thread of a process has had another millisecond and a half on a CPU.
+have_all_run() {
+	local before
+	before=$(cat "/proc/$1"/task/*/schedstat)
+	until paste <(echo "$before") <(cat "/proc/$1"/task/*/schedstat) |
+		awk '$4 - $1 < 1500000 { exit 1 }'; do
+		sleep 0.1
+	done
+}
+
+@test "stacks equal perf's, sample for sample" {
+	need_perf
+	local shape
+	for shape in large interrupted realigned called_back; do
+		perf record -q -N -e cpu-clock:u -F 1000 --call-graph dwarf,32768 -o perf.data ./shapes $shape
+		perf script --no-inline -F ip,sym,dso | awk '
+			/\/shapes\)$/ { line = ";" $2 line }
+			/^\t/ && !/\/shapes\)$/ { line = ";-" line }
+			/^$/ { if (line) print line ";"; line = "" }' | grep ';leaf;$' >perf.txt
+		own_frames -i perf.data >imported.txt
+		agree perf.txt imported.txt
+		record -g ./shapes $shape
+		diff <(sort -u perf.txt) <(own_frames | sort -u)
+	done
+}
+
+# The two tools may pick different aliases in the C library, so its frames are only counted.
+own_frames() {
+	kt-script --format jsonl "$@" | jq -r 'select(.stack[0].sym == "leaf") |
+		[.stack[] | ";" + if .dso == "shapes" then .sym else "-" end] | reverse | join("") + ";"'
+}
