@@ -143,38 +143,23 @@ walk() {
 	run -1 grep -cP '\x01{64}' trace.data
 }
 
+crowd_is_present() {
+	local report
+	report=$(kt-report -s tid --format json)
+	json_is "$report" '.complete and (.lost > 0 or (.events[0].rows | length) >= 200)'
+	[[ $(jq .lost <<<"$report") == 0 ]] || grep -qE -- '-m|-F' record.err
+	(($(stat -c %s trace.data) < 1000000))
+}
+
 @test "each of 200 threads is present, launched and attached, or the loss is stated" {
-	local how
-	for how in launched attached; do
-		if [[ $how == launched ]]; then
-			kt-record -g "$WORKLOADS/spin" 5 200 2>record.err
-		else
-			start "$WORKLOADS/spin" 100000 200
-			eventually has_threads "$PID" 200
-			kt-record -g -p "$PID" -- bash -c "$(declare -f have_all_run); have_all_run $PID" 2>record.err
-			kill "$PID"
-		fi
-		run -0 --separate-stderr kt-report -s tid --format json
-		json_is "$output" '.complete and (.lost > 0 or (.events[0].rows | length) >= 200)'
-		if ! json_is "$output" '.lost == 0' 2>/dev/null; then
-			grep -qE -- '-m|-F' record.err
-		fi
-		(($(stat -c %s trace.data) < 2000000))
-	done
-}
-
-has_threads() {
-	grep -qx "Threads:	$2" "/proc/$1/status"
-}
-
-# Waits until every thread of a process has had another millisecond and a half on a CPU.
-have_all_run() {
-	local before
-	before=$(cat "/proc/$1"/task/*/schedstat)
-	until paste <(echo "$before") <(cat "/proc/$1"/task/*/schedstat) |
-		awk '$4 - $1 < 1500000 { exit 1 }'; do
-		sleep 0.1
-	done
+	kt-record -g ./shapes crowd 3 2>record.err
+	crowd_is_present
+	mkfifo gate
+	start ./shapes crowd 3
+	eventually grep -qx 'Threads:.201' "/proc/$PID/status"
+	kt-record -g -p "$PID" -- sh -c \
+		"exec 9<>gate; while grep -qs 'State:.[^Z]' /proc/$PID/status; do sleep 0.05; done" 2>record.err
+	crowd_is_present
 }
 
 @test "stacks equal perf's, sample for sample" {

@@ -1,4 +1,5 @@
 /* shapes SHAPE [MILLISECONDS]: burns CPU time under one kind of stack that is hard to walk. */
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -136,6 +137,25 @@ DISTINCT void threaded(void)
 		pthread_join(thread, NULL);
 }
 
+/* If "gate" is a FIFO, this waits until something opens it for writing. */
+DISTINCT void *crowd_main(void *unused)
+{
+	close(open("gate", O_RDONLY));
+	leaf();
+	return unused;
+}
+
+DISTINCT void crowd(void)
+{
+	pthread_t threads[200];
+
+	for (int i = 0; i < 200; i++)
+		if (pthread_create(&threads[i], NULL, crowd_main, NULL))
+			exit(1);
+	for (int i = 0; i < 200; i++)
+		pthread_join(threads[i], NULL);
+}
+
 #define SHAPE(function)             \
 	{                           \
 #function, function \
@@ -149,7 +169,8 @@ int main(int argc, char **argv)
 	} shapes[] = { SHAPE(bare),	    SHAPE(large),	   SHAPE(huge),
 		       SHAPE(deep),	    SHAPE(realigned),	   SHAPE(interrupted),
 		       SHAPE(called_back),  SHAPE(on_other_stack), SHAPE(ask_time),
-		       SHAPE(call_library), SHAPE(call_kernel),	   SHAPE(threaded) };
+		       SHAPE(call_library), SHAPE(call_kernel),	   SHAPE(threaded),
+		       SHAPE(crowd) };
 
 	if (argc > 2)
 		budget_ms = strtol(argv[2], NULL, 10);
