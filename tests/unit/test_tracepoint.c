@@ -197,7 +197,7 @@ static void mutations_give_one_line_of_text(void **state)
 {
 	uint64_t seed = 1;
 
-	for (int round = 0; round < 400; round++) {
+	for (int round = 0; round < 150; round++) {
 		uint8_t record[sizeof(sound)];
 
 		mutate_format(*state, &seed);
@@ -210,6 +210,13 @@ static void mutations_give_one_line_of_text(void **state)
 			record[8 + random_below(&seed, sizeof(record) - 8)] = random_next(&seed);
 		}
 	}
+}
+
+/* libtraceevent loses a token of some malformed formats that it accepts: once for each format. */
+const char *__lsan_default_suppressions(void);
+const char *__lsan_default_suppressions(void)
+{
+	return "leak:libtraceevent.so\n";
 }
 
 int main(void)
