@@ -50,6 +50,9 @@ struct capture_ops {
 	/* Events flow from here on; those of a command, from its exec. Feeds are being drained. */
 	struct error *(*start)(struct capture *capture);
 
+	/* Optional. Called several times a second while recording. */
+	struct error *(*tend)(struct capture *capture);
+
 	/* No more events. The feeds are drained once more afterwards. */
 	void (*stop)(struct capture *capture);
 

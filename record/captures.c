@@ -55,6 +55,14 @@ struct error *captures_start(struct captures *captures)
 	return NULL;
 }
 
+struct error *captures_tend(struct captures *captures)
+{
+	vec_for_each(capture, &captures->all)
+		if ((*capture)->ops->tend)
+			TRY((*capture)->ops->tend(*capture));
+	return NULL;
+}
+
 void captures_stop(struct captures *captures)
 {
 	for (; captures->started; captures->started--) {

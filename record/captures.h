@@ -13,5 +13,6 @@ struct captures {
 struct error *captures_open(struct captures *captures, const struct record_options *options,
 			    const struct capture_context *context);
 struct error *captures_start(struct captures *captures);
+struct error *captures_tend(struct captures *captures);
 void captures_stop(struct captures *captures);
 void captures_deinit(struct captures *captures);

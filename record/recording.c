@@ -135,6 +135,7 @@ static struct error *watch(struct recording *recording)
 			break;
 		if (fds[2].revents)
 			return error_errno(EPIPE, "cannot write %s", recorder->destination.name);
+		TRY(captures_tend(&recording->captures));
 		poll(fds, ARRAY_SIZE(fds), WATCH_INTERVAL_MS);
 		signals_take(&recorder->signals, &recording->command);
 		if (recorder->signals.interrupts)

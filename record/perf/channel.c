@@ -18,19 +18,20 @@ static const struct perf_event_header *header_of(struct bytes record)
 	return (const struct perf_event_header *)record.data;
 }
 
-/* PERF_SAMPLE_IDENTIFIER is the first word of a sample and the last of any other record. */
-static const struct counter *counter_of(const struct channel *channel, struct bytes record)
+/*
+ * PERF_SAMPLE_IDENTIFIER is the first word of a sample and the last of any other record. In a
+ * copy it is replaced by the counter's address, so that the worker needs no table and no lock.
+ */
+static uint64_t *identifier_of(struct bytes record)
 {
-	const uint64_t *words = (const uint64_t *)record.data;
 	bool sample = header_of(record)->type == PERF_RECORD_SAMPLE;
-	size_t number = map_get(&channel->by_id, words[sample ? 1 : record.size / 8 - 1]);
 
-	return number ? &channel->counters.items[number - 1] : NULL;
+	return (uint64_t *)record.data + (sample ? 1 : record.size / 8 - 1);
 }
 
 /* The kernel reserves the whole size that was asked for; most of it is usually not filled. */
 static void copy_stack_sample(struct channel *channel, struct batch *batch,
-			      const struct perf_event *event, struct bytes record,
+			      const struct counter *counter, struct bytes record,
 			      const struct raw_event *raw)
 {
 	struct bytes memory = raw->stack.memory;
@@ -39,9 +40,9 @@ static void copy_stack_sample(struct channel *channel, struct batch *batch,
 	bool shorten = memory.size > STACK_PRESSURE_BYTES && batch_under_pressure(batch);
 	uint64_t filled = shorten ? STACK_PRESSURE_BYTES : memory.size;
 	uint64_t room = roundup(filled ?: 1, 8);
-	uint8_t *copy =
-		batch_add(batch, &channel->feed, raw->time,
-			  before + room + sizeof(filled) + record.size - after, &event->schema);
+	uint8_t *copy = batch_add(batch, &channel->feed, raw->time,
+				  before + room + sizeof(filled) + record.size - after,
+				  &counter->event->schema);
 
 	if (!copy)
 		return;
@@ -50,11 +51,12 @@ static void copy_stack_sample(struct channel *channel, struct batch *batch,
 	memcpy(copy + before + room, &filled, sizeof(filled));
 	memcpy(copy + before + room + sizeof(filled), record.data + after, record.size - after);
 	((struct perf_event_header *)copy)->misc |= shorten ? MISC_SHORTENED : 0;
+	*identifier_of(bytes_of(copy, before)) = (uintptr_t)counter;
 }
 
 static void copy_record(struct channel *channel, struct batch *batch, struct bytes record)
 {
-	const struct counter *counter = counter_of(channel, record);
+	const struct counter *counter = map_get_pointer(&channel->by_id, *identifier_of(record));
 	uint32_t type = header_of(record)->type;
 	struct perf_extras extras;
 	struct raw_event raw;
@@ -73,21 +75,24 @@ static void copy_record(struct channel *channel, struct batch *batch, struct byt
 	if (type == PERF_RECORD_SAMPLE && event->attr.sample_stack_user > STACK_PRESSURE_BYTES &&
 	    perf_record_decode(&event->attr, record, &raw, &extras) && raw.stack.memory.data &&
 	    ((const uint64_t *)raw.stack.memory.data)[-1]) {
-		copy_stack_sample(channel, batch, event, record, &raw);
+		copy_stack_sample(channel, batch, counter, record, &raw);
 		return;
 	}
 
 	void *copy = batch_add(batch, &channel->feed, perf_record_time(&event->attr, record),
 			       record.size, perf_event_schema(event));
 
-	if (copy)
-		memcpy(copy, record.data, record.size);
+	if (!copy)
+		return;
+	memcpy(copy, record.data, record.size);
+	*identifier_of(bytes_of(copy, record.size)) = (uintptr_t)counter;
 }
 
 /* LOST records miss some losses, and blame whichever event wrote next. The counters do neither. */
 static void read_losses(struct channel *channel, struct batch *batch)
 {
-	vec_for_each(counter, &channel->counters) {
+	vec_for_each(entry, &channel->counters) {
+		struct counter *counter = *entry;
 		struct {
 			uint64_t value, lost;
 		} reading;
@@ -106,6 +111,7 @@ static void drain(struct feed *feed, struct batch *batch, bool last)
 {
 	struct channel *channel = container_of(feed, struct channel, feed);
 
+	pthread_mutex_lock(&channel->group->lock);
 	perf_ring_begin(&channel->ring);
 	for (struct bytes record; (record = perf_ring_next(&channel->ring)).size;)
 		copy_record(channel, batch, record);
@@ -113,6 +119,7 @@ static void drain(struct feed *feed, struct batch *batch, bool last)
 	    (last ||
 	     (channel->loss_seen && clock_now() - channel->losses_read_at > LOSS_READ_INTERVAL)))
 		read_losses(channel, batch);
+	pthread_mutex_unlock(&channel->group->lock);
 }
 
 /* Where a thread has two counters for one event and CPU, the first to speak is the one heard. */
@@ -151,7 +158,7 @@ static void decode(struct feed *feed, struct bytes record, struct raw_event *raw
 {
 	struct channel *channel = container_of(feed, struct channel, feed);
 	struct channel_group *group = channel->group;
-	const struct counter *counter = counter_of(channel, record);
+	const struct counter *counter = (const struct counter *)*identifier_of(record);
 	const struct perf_event *event = counter->event;
 	struct perf_extras extras;
 
@@ -198,21 +205,27 @@ void channel_init(struct channel *channel, struct channel_group *group, int cpu,
 
 int channel_add(struct channel *channel, int fd, const struct perf_event *event)
 {
-	vec_push(&channel->counters, (struct counter){ .fd = fd, .event = event });
+	struct counter *counter =
+		mem_dup(&(struct counter){ .fd = fd, .event = event }, sizeof(*counter));
+	uint64_t id = 0;
+	int failure = ioctl(fd, PERF_EVENT_IOC_ID, &id) ||
+				      ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, channel->ring.fd) ?
+			      errno :
+			      0;
 
-	struct counter *counter = &vec_last(&channel->counters);
-
-	if (ioctl(fd, PERF_EVENT_IOC_ID, &counter->id) ||
-	    ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, channel->ring.fd))
-		return errno;
-	map_put(&channel->by_id, counter->id, channel->counters.count);
-	return 0;
+	pthread_mutex_lock(&channel->group->lock);
+	vec_push(&channel->counters, counter);
+	map_put_pointer(&channel->by_id, id, counter);
+	pthread_mutex_unlock(&channel->group->lock);
+	return failure;
 }
 
 void channel_deinit(struct channel *channel)
 {
-	vec_for_each(counter, &channel->counters)
-		close(counter->fd);
+	vec_for_each(counter, &channel->counters) {
+		close((*counter)->fd);
+		free(*counter);
+	}
 	vec_deinit(&channel->counters);
 	map_deinit(&channel->by_id);
 	perf_ring_unmap(&channel->ring);

@@ -1,6 +1,8 @@
 /* A perf buffer as a feed: the counters that write into it, its losses, and its records. */
 #pragma once
 
+#include <pthread.h>
+
 #include "record/perf/offcpu.h"
 #include "record/perf/ring.h"
 #include "record/perf/selection.h"
@@ -8,7 +10,6 @@
 /* One event, opened on one CPU for one thread, or for all. */
 struct counter {
 	int fd;
-	uint64_t id;
 	const struct perf_event *event;
 	uint64_t lost; /* told so far; drain thread */
 };
@@ -17,6 +18,7 @@ struct counter {
 struct channel_group {
 	const struct target *target;
 	bool lost_counts;
+	pthread_mutex_t lock; /* for the channels' counters, which CPU hotplug adds to */
 	/* Some threads may have both a counter of their own and an inherited one. */
 	bool may_overlap;
 	struct map heard; /* by tid: which counter speaks for each (event, CPU); worker thread */
@@ -29,8 +31,8 @@ struct channel {
 	struct channel_group *group;
 	struct perf_ring ring;
 	int cpu;
-	VEC(struct counter) counters;
-	struct map by_id; /* to an index + 1; constant once the pipeline runs */
+	VEC(struct counter *) counters;
+	struct map by_id;
 	bool loss_seen;
 	uint64_t losses_read_at;
 };

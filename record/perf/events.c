@@ -1,24 +1,13 @@
 #include "record/perf/events.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
 #include <sys/ioctl.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "format/base/io.h"
-#include "record/perf/channel.h"
-
-#define RING_MIN (512 * KiB)
-#define RING_MAX (32 * MiB)
-#define RINGS_MAX (1024 * MiB)
-#define RING_BURSTY (4 * MiB) /* for events with no set rate */
-#define SIDEBAND_RING (512 * KiB)
-
-/* A ring holds about this fraction of a second. */
-#define RING_REFILLS_PER_SECOND 20
+#include "record/perf/buffers.h"
+#include "record/perf/hotplug.h"
 
 /* A process that starts threads faster than we can list them is covered by inheritance. */
 #define ATTACH_ROUNDS 8
@@ -30,8 +19,10 @@ struct perf_capture {
 	const struct capture_context *context;
 	struct selection selection;
 	struct channel_group group;
-	VEC(struct channel) channels;
+	struct channels channels;
 	struct map attached; /* tids */
+	int hotplug_fd;
+	char *exclusions; /* a tracepoint filter that leaves out the bystanders */
 };
 
 static struct perf_capture *perf_of(struct capture *capture)
@@ -49,7 +40,7 @@ static bool perf_filter(struct capture *capture, const char *filter)
 	return selection_filter(&perf_of(capture)->selection, filter);
 }
 
-/* A task's events can wait on a CPU that is offline now; mappings may be made on any CPU. */
+/* A CPU that is offline now may come online; mappings may be made on any CPU. */
 static void plan_channels(struct perf_capture *perf)
 {
 	const struct target *target = perf->context->target;
@@ -57,7 +48,7 @@ static void plan_channels(struct perf_capture *perf)
 	bool has_events = perf->selection.events.count > 1;
 	struct channel channel;
 
-	cpus_read(target->kind == TARGET_SYSTEM ? "online" : "present", &cpus);
+	cpus_read("present", &cpus);
 	vec_for_each(cpu, &cpus) {
 		channel_init(&channel, &perf->group, *cpu, true);
 		vec_push(&perf->channels, channel);
@@ -68,98 +59,12 @@ static void plan_channels(struct perf_capture *perf)
 	}
 }
 
-static size_t largest_record(const struct perf_capture *perf)
+static bool is_offline(int cpu)
 {
-	size_t largest = 0;
+	AUTO_NUMBERS struct numbers online = { 0 };
 
-	vec_for_each(event, &perf->selection.events)
-		largest = MAX(largest, (*event)->attr.sample_stack_user);
-	return largest + 2 * KiB;
-}
-
-static size_t power_of_two_pages(size_t bytes)
-{
-	size_t pages = 1;
-
-	while (pages * getpagesize() < bytes)
-		pages *= 2;
-	return pages;
-}
-
-static size_t default_ring_pages(const struct perf_capture *perf)
-{
-	size_t bytes = 0;
-
-	vec_for_each(event, &perf->selection.events) {
-		const struct perf_event_attr *attr = &(*event)->attr;
-		size_t record = attr->sample_stack_user +
-				(attr->sample_type & PERF_SAMPLE_CALLCHAIN ? 600 : 64);
-
-		if (attr->freq)
-			bytes += attr->sample_freq * record / RING_REFILLS_PER_SECOND;
-		else if ((*event)->role != ROLE_SIDEBAND)
-			bytes = MAX(bytes, record > 4 * KiB ? RING_MAX : RING_BURSTY);
-	}
-	bytes = MIN(bytes, MIN(RING_MAX, RINGS_MAX / MAX(perf->channels.count, 1)));
-	return power_of_two_pages(MAX(bytes, RING_MIN));
-}
-
-static int map_rings(struct perf_capture *perf, size_t pages, size_t sideband_pages)
-{
-	vec_for_each(channel, &perf->channels)
-		perf_ring_unmap(&channel->ring);
-	vec_for_each(channel, &perf->channels) {
-		/* A mapping is told at once: its file must be opened before its process is gone. */
-		int failure =
-			channel->feed.sideband ?
-				perf_ring_map(&channel->ring, channel->cpu, sideband_pages, 1) :
-				perf_ring_map(&channel->ring, channel->cpu, pages,
-					      pages * getpagesize() / 8);
-
-		if (failure)
-			return failure;
-		channel->feed.fd = channel->ring.fd;
-	}
-	return 0;
-}
-
-static struct error *out_of_locked_memory(size_t pages)
-{
-	struct rlimit limit = { 0 };
-
-	getrlimit(RLIMIT_MEMLOCK, &limit);
-	return error_new(
-		"cannot lock even %zu KiB for each CPU's buffer: the locked-memory limit is %llu KiB and kernel.perf_event_mlock_kb is %" PRId64
-		", which other recordings share; raise ulimit -l",
-		pages * getpagesize() / KiB, (unsigned long long)limit.rlim_cur / KiB,
-		perf_sysctl("mlock_kb", 0));
-}
-
-static struct error *open_rings(struct perf_capture *perf)
-{
-	const struct capture_context *context = perf->context;
-	size_t least = power_of_two_pages(largest_record(perf));
-	size_t wanted = MAX(context->settings.ring_pages ?: default_ring_pages(perf), least);
-	size_t pages = wanted, sideband_pages = power_of_two_pages(SIDEBAND_RING);
-	const struct perf_event_attr dummy = perf_dummy_attr();
-
-	for (int failure; (failure = map_rings(perf, pages, sideband_pages));) {
-		if (failure != EPERM && failure != ENOMEM)
-			return perf_refusal(failure, "events", &dummy, context->target, 0);
-		if (sideband_pages > MAX(pages / 4, 2))
-			sideband_pages /= 2;
-		else if (pages > least)
-			pages /= 2;
-		else
-			return out_of_locked_memory(pages);
-	}
-	/* Shrinking is routine for an ordinary user; it is news only if a size was asked for. */
-	if (pages < wanted)
-		warner_say(context->settings.ring_pages ? &context->warner : &context->verbose,
-			   "buffers shrunk from %zu to %zu pages to fit the locked-memory limit",
-			   wanted, pages);
-	warner_say(&context->verbose, "%zu pages for each CPU's events", pages);
-	return NULL;
+	cpus_read("online", &online);
+	return !numbers_contain(&online, cpu);
 }
 
 /* Opens @event on the CPU of @channel, for thread @tid or with -1 for all. */
@@ -181,8 +86,9 @@ static struct error *open_counter(struct perf_capture *perf, struct channel *cha
 				   cgroup ? PERF_FLAG_PID_CGROUP : 0);
 		int failure = fd < 0 ? errno : channel_add(channel, fd, event);
 
-		/* The thread has exited since it was listed. */
-		if (failure && failure != ESRCH)
+		/* The thread may have exited since it was listed, and a whole CPU may be offline.
+		 */
+		if (failure && failure != ESRCH && !(tid < 0 && is_offline(channel->cpu)))
 			return perf_refusal(failure, event->spec.name, &attr, target, tid);
 		++*opened;
 	}
@@ -263,7 +169,9 @@ static struct error *perf_open_all(struct capture *capture, struct feeds *feeds)
 	perf->group.lost_counts = perf->selection.features.lost_counts;
 	perf->group.has_off_cpu = perf->selection.options->off_cpu;
 	plan_channels(perf);
-	TRY(open_rings(perf));
+	TRY(channels_map(&perf->channels, &perf->selection));
+	if (perf->context->target->kind == TARGET_SYSTEM)
+		perf->hotplug_fd = hotplug_open();
 	TRY(attach_target(perf));
 	vec_for_each(channel, &perf->channels)
 		vec_push(feeds, &channel->feed);
@@ -313,7 +221,7 @@ static void switch_counters(struct perf_capture *perf, bool sideband, unsigned l
 	vec_for_each(channel, &perf->channels)
 		if (channel->feed.sideband == sideband)
 			vec_for_each(counter, &channel->counters)
-				ioctl(counter->fd, request, 0);
+				ioctl((*counter)->fd, request, 0);
 }
 
 static struct error *perf_start(struct capture *capture)
@@ -323,16 +231,47 @@ static struct error *perf_start(struct capture *capture)
 
 	/* Only now do all our own threads exist. */
 	exclude_bystanders(perf->context->target, &terms);
-
-	AUTO_FREE char *exclusions = strings_join(&terms, " && ");
-
+	perf->exclusions = strings_join(&terms, " && ");
 	vec_for_each(channel, &perf->channels)
 		vec_for_each(counter, &channel->counters)
-			TRY(set_filter(counter, exclusions));
+			TRY(set_filter(*counter, perf->exclusions));
 	if (perf->context->target->kind != TARGET_COMMAND) {
 		switch_counters(perf, true, PERF_EVENT_IOC_ENABLE);
 		switch_counters(perf, false, PERF_EVENT_IOC_ENABLE);
 	}
+	return NULL;
+}
+
+static struct error *reopen(struct perf_capture *perf, struct channel *channel)
+{
+	size_t old = channel->counters.count, opened = 0;
+
+	/* They died with the CPU, unless it came online just as they were opened. */
+	vec_for_each(counter, &channel->counters)
+		ioctl((*counter)->fd, PERF_EVENT_IOC_DISABLE, 0);
+	vec_for_each(event, &perf->selection.events)
+		if (channel->feed.sideband == ((*event)->role == ROLE_SIDEBAND))
+			TRY(open_counter(perf, channel, *event, -1, &opened));
+	for (size_t i = old; i < channel->counters.count; i++) {
+		TRY(set_filter(channel->counters.items[i], perf->exclusions));
+		ioctl(channel->counters.items[i]->fd, PERF_EVENT_IOC_ENABLE, 0);
+	}
+	return NULL;
+}
+
+/* A task's counters outlast a CPU that goes offline. Those of the whole CPU do not. */
+static struct error *perf_tend(struct capture *capture)
+{
+	struct perf_capture *perf = perf_of(capture);
+	AUTO_NUMBERS struct numbers cpus = { 0 };
+
+	hotplug_read(perf->hotplug_fd, &cpus);
+	vec_for_each(channel, &perf->channels)
+		if (numbers_contain(&cpus, channel->cpu))
+			TRY(reopen(perf, channel));
+	vec_for_each(cpu, &cpus)
+		warner_say(&perf->context->warner,
+			   "CPU %d came online; its first moments were not recorded", *cpu);
 	return NULL;
 }
 
@@ -352,6 +291,8 @@ static void perf_destroy(struct capture *capture)
 	channel_group_deinit(&perf->group);
 	selection_deinit(&perf->selection);
 	map_deinit(&perf->attached);
+	fd_close(&perf->hotplug_fd);
+	free(perf->exclusions);
 	free(perf);
 }
 
@@ -363,6 +304,7 @@ struct capture *perf_capture_create(const struct capture_context *context,
 		.filter = perf_filter,
 		.open = perf_open_all,
 		.start = perf_start,
+		.tend = perf_tend,
 		.stop = perf_stop,
 		.destroy = perf_destroy,
 	};
@@ -372,6 +314,8 @@ struct capture *perf_capture_create(const struct capture_context *context,
 	perf->context = context;
 	perf->selection =
 		(struct selection){ .context = context, .options = options, .tracefs = -1 };
-	perf->group.target = context->target;
+	perf->group = (struct channel_group){ .target = context->target,
+					      .lock = PTHREAD_MUTEX_INITIALIZER };
+	perf->hotplug_fd = -1;
 	return &perf->capture;
 }
