@@ -331,6 +331,8 @@ static void begin_run(struct text *text, const struct run *run)
 
 		columns.own_layout = source->kind != SOURCE_SAMPLES &&
 				     !field_choice_is_made(&options->fields, source->kind);
+		if (options->hide_stacks && columns.own_layout)
+			columns.fields &= ~FIELDS_OF_FRAME;
 		columns.stacks = source->flags & SOURCE_STACKS && !options->hide_stacks &&
 				 columns.fields & FIELDS_OF_FRAME;
 		columns.frames = &text->frames[2 * (source->kind == SOURCE_SAMPLES) +

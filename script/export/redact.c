@@ -5,7 +5,7 @@
 #include "format/model/tracefields.h"
 #include "format/model/tracenames.h"
 
-#define HIDDEN_COMM "[hidden]"
+#define HIDDEN_NAME "[hidden]"
 #define HIDDEN_ID (-1)
 
 struct redactor {
@@ -100,8 +100,8 @@ static void hide_comm(const struct redactor *redactor, uint8_t *comm, size_t siz
 		return;
 	}
 	memset(comm, 0, size);
-	if (size >= sizeof(HIDDEN_COMM))
-		memcpy(comm, HIDDEN_COMM, sizeof(HIDDEN_COMM));
+	if (size >= sizeof(HIDDEN_NAME))
+		memcpy(comm, HIDDEN_NAME, sizeof(HIDDEN_NAME));
 }
 
 static void redact_record(struct redactor *redactor, struct event *event)
@@ -185,4 +185,26 @@ void redactor_apply(struct redactor *redactor, struct event *event)
 	}
 	if (event->type == EVENT_TRACEPOINT && (redactor->hides_tasks || redactor->no_payload))
 		redact_record(redactor, event);
+}
+
+/* A gate must still see that a source was narrowed, but a tracepoint's filter can hold anything. */
+size_t redact_notes(struct strings *notes)
+{
+	struct strings kept = { 0 };
+
+	vec_for_each(note, notes) {
+		const char *what = strstr(*note, ": ");
+
+		if (starts_with(*note, NOTE_SELECTION "syscalls: "))
+			strings_add(&kept, *note);
+		else if (starts_with(*note, NOTE_SELECTION) && what)
+			vec_push(&kept,
+				 mem_printf("%.*s: " HIDDEN_NAME, (int)(what - *note), *note));
+	}
+
+	size_t dropped = notes->count - kept.count;
+
+	strings_deinit(notes);
+	*notes = kept;
+	return dropped;
 }

@@ -17,3 +17,6 @@ void redactor_destroy(struct redactor *redactor);
 
 /* Takes each event that passed the filter, in order. Its data is then valid until the next call. */
 void redactor_apply(struct redactor *redactor, struct event *event);
+
+/* Takes from a run's notes what could name a task. Returns how many are gone altogether. */
+size_t redact_notes(struct strings *notes);

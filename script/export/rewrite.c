@@ -50,10 +50,8 @@ static struct error *begin_run(struct rewrite *rewrite, const struct run *origin
 	/* The recorder's arguments name the programs that it ran, and hold theirs. */
 	if (rewrite->is_cut || options->no_payload)
 		strings_deinit(&run->command);
-	if (filter_selects_tasks(&options->reading.filter)) {
-		rewrite->notes_dropped = run->notes.count;
-		strings_deinit(&run->notes);
-	}
+	if (filter_selects_tasks(&options->reading.filter))
+		rewrite->notes_dropped = redact_notes(&run->notes);
 
 	struct error *error = trace_writer_begin_run(rewrite->writer, run);
 

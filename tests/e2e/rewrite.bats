@@ -94,6 +94,15 @@ everything() {
 	run -1 grep -q MARKER alone.data
 }
 
+@test "a cut says what the recording selected, but not by which filter" {
+	need_root
+	kt-record -q --syscalls=write -e sched:sched_switch --filter 'next_comm != "MARKER"' sleep 0.01
+	kt-script --comm sleep --format kt -z0 -o cut.data
+	run -1 grep -q MARKER cut.data
+	run -0 kt-script -i cut.data --header
+	[[ $output == *'selected syscalls: write'* && $output == *'selected sched:sched_switch: [hidden]'* ]]
+}
+
 @test "--no-payload leaves the calls and their results, and no user memory" {
 	need_root
 	kt-record -q --syscalls -e syscalls:sys_enter_openat,syscalls:sys_enter_write -- \
