@@ -81,6 +81,7 @@ struct task_struct {
 	struct fs_struct *fs;
 	struct sigpending pending;
 	struct seccomp seccomp;
+	struct bpf_local_storage *bpf_storage;
 	int pid, tgid;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;

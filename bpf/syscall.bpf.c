@@ -13,6 +13,7 @@
 #include "bpf/syscall_steps.h"
 
 #define KEPT_BYTES 512
+#define FEW_BYTES 96
 #define PENDING_AFTER_NS 1000000000ULL
 #define SIGKILL 9
 #define SIGSYS 31
@@ -29,9 +30,11 @@ enum phase {
 
 struct task_call {
 	__u8 phase;
+	__u8 traced;	/* it has been found to be, which it then stays */
 	__u8 in_script; /* the kernel has replaced argv[0] */
 	__u16 retries;	/* a bit for each step */
 	__u32 new_argc;
+	__s32 labelled; /* the kernel's own tid when the record's header got its ids */
 	__s64 room;
 	__u64 new_path, new_argv; /* where an execve has moved them to; 0 before that */
 	__u64 announced;	  /* the entry time of the last call that was told as pending */
@@ -130,6 +133,22 @@ static __always_inline __u64 record_size(const struct call_record *record, __u64
 	return sizeof(*record) + (size < most ? size : most);
 }
 
+/* Ids are slow to find inside a pid namespace, and change only when a second thread execs. */
+static __always_inline void call_stamp(struct task_call *call, struct task_struct *task, __u64 time)
+{
+	struct record_header *header = &call->record.header;
+
+	if (call->labelled != task->pid) {
+		call->labelled = task->pid;
+		header->pid = task_pid(task);
+		header->tid = task_tid(task);
+	}
+	header->time = time;
+	header->cgroup = task_cgroup(task);
+	header->kind = call->record.plan;
+	header->cpu = bpf_get_smp_processor_id();
+}
+
 static __always_inline void call_send(void *context, struct call_record *record, __u64 most)
 {
 	__u64 size = record_size(record, most);
@@ -147,6 +166,17 @@ static __always_inline void call_send(void *context, struct call_record *record,
 	}
 }
 
+/* Most calls have few, and moving a fixed number of words is quicker than calling the kernel. */
+static __always_inline void copies_move(void *to, const void *from, __u64 size)
+{
+	keep(size);
+	if (size > FEW_BYTES && size <= KEPT_BYTES)
+		bpf_probe_read_kernel(to, size, from);
+	else if (size)
+		__builtin_memcpy(__builtin_assume_aligned(to, 8), __builtin_assume_aligned(from, 8),
+				 FEW_BYTES);
+}
+
 static __always_inline void work_load(struct work *work, struct task_struct *task,
 				      const struct task_call *call)
 {
@@ -154,23 +184,10 @@ static __always_inline void work_load(struct work *work, struct task_struct *tas
 	work->word = call->record.flags & RECORD_COMPAT ? 4 : 8;
 	work->room = call->room;
 	work->record = call->record;
-	if (call->record.size)
-		bpf_probe_read_kernel(work->copies,
-				      record_size(&call->record, KEPT_BYTES) - sizeof(call->record),
-				      call->copies);
+	copies_move(work->copies, call->copies, call->record.size);
 }
 
 /* Entry. */
-
-/* Returns the steps to retry. */
-__noinline int steps_at_entry(struct work *work, __u32 count)
-{
-	int retries = 0;
-
-	for (__u32 i = 0; i < PLAN_MAX_STEPS && i < count; i++)
-		retries |= (step_take(work, i, 0) & 1) << i;
-	return retries;
-}
 
 static __always_inline void call_copy_inputs(struct task_call *call, struct task_struct *task,
 					     __u32 steps)
@@ -180,7 +197,9 @@ static __always_inline void call_copy_inputs(struct task_call *call, struct task
 	if (!work)
 		return;
 	work_load(work, task, call);
-	call->retries = steps_at_entry(work, steps);
+#pragma nounroll
+	for (__u32 i = 0; i < PLAN_MAX_STEPS && i < steps; i++)
+		call->retries |= (step_take(work, i, 0) & 1) << i;
 	call->room = work->room;
 
 	__u64 size = work->record.size;
@@ -188,7 +207,7 @@ static __always_inline void call_copy_inputs(struct task_call *call, struct task
 	keep(size);
 	if (size <= KEPT_BYTES) {
 		call->record.size = size;
-		bpf_probe_read_kernel(call->copies, size, work->copies);
+		copies_move(call->copies, work->copies, size);
 		return;
 	}
 	call->record.flags |= RECORD_HAS_PART;
@@ -207,6 +226,11 @@ static __always_inline struct task_call *call_of(struct task_struct *task, __u32
 	return call;
 }
 
+static __always_inline __u32 task_seccomp_mode(struct task_struct *task)
+{
+	return bpf_core_field_exists(task->seccomp.mode) ? task->seccomp.mode : 0;
+}
+
 /* If this call ends on one of our CPUs, it must not be taken for one that seccomp denied. */
 static __always_inline void call_ignore(struct task_struct *task)
 {
@@ -215,6 +239,36 @@ static __always_inline void call_ignore(struct task_struct *task)
 
 	if (call)
 		call->phase = PHASE_IGNORED;
+}
+
+/* Tasks outside the target seldom have any storage, and are spared the look-ups. */
+static __always_inline bool task_is_stranger(struct task_struct *task)
+{
+	return !config.system_wide && !task->bpf_storage;
+}
+
+static __always_inline struct task_call *call_if_wanted(struct task_struct *task, __u32 kind,
+							__u32 flags)
+{
+	if (!state.running || task_is_stranger(task))
+		return NULL;
+
+	struct task_call *call = bpf_task_storage_get(&calls, task, NULL, 0);
+
+	if (call && call->traced && !config.some_cpus && !config.cgroup)
+		return call;
+
+	enum mark verdict = target_verdict(task);
+
+	if (verdict != MARK_TRACED && !(verdict == MARK_HELD && flags & PLAN_EXECS)) {
+		if (config.some_cpus && task_seccomp_mode(task))
+			call_ignore(task);
+		return NULL;
+	}
+	call = call ?: call_of(task, kind);
+	if (call)
+		call->traced = verdict == MARK_TRACED;
+	return call;
 }
 
 SEC("tp_btf/sys_enter")
@@ -227,15 +281,7 @@ int syscall_enter(__u64 *args)
 	if (!(flags & PLAN_SELECTED))
 		return 0;
 
-	enum mark verdict = target_verdict(task);
-
-	if (verdict != MARK_TRACED && !(verdict == MARK_HELD && flags & PLAN_EXECS)) {
-		if (config.some_cpus && state.running)
-			call_ignore(task);
-		return 0;
-	}
-
-	struct task_call *call = call_of(task, kind);
+	struct task_call *call = call_if_wanted(task, kind, flags);
 
 	if (!call)
 		return 0;
@@ -253,7 +299,7 @@ int syscall_enter(__u64 *args)
 		call_copy_inputs(call, task, steps);
 	if (flags & PLAN_NO_RETURN) {
 		call->record.flags |= RECORD_UNFINISHED;
-		record_fill(&call->record.header, task, kind, call->record.entered);
+		call_stamp(call, task, call->record.entered);
 		call_send(args, &call->record, KEPT_BYTES);
 	}
 	barrier();
@@ -298,20 +344,13 @@ __noinline int step_retry_exec(struct work *work, const struct task_call *call, 
 	return 0;
 }
 
-__noinline int step_at_exit(struct work *work, const struct task_call *call, __u64 index)
+__noinline int step_retry(struct work *work, const struct task_call *call, __u64 index)
 {
-	if (!work || !call || index >= PLAN_MAX_STEPS)
+	if (!work || !call || index >= PLAN_MAX_STEPS || !(call->retries >> index & 1))
 		return 0;
 
-	const struct plan *plan = plan_at(work->record.plan);
-	const struct step *step = &plan->step[index];
+	const struct step *step = &plan_at(work->record.plan)->step[index];
 
-	if (index >= plan->entry_steps)
-		return work->record.flags & (RECORD_UNFINISHED | RECORD_DENIED) ?
-			       0 :
-			       step_take(work, index, 0);
-	if (!(call->retries >> index & 1))
-		return 0;
 	if (call->new_argv)
 		return step_retry_exec(work, call, index, step->op);
 	/* What the call may have changed is gone, unless it never began. */
@@ -320,12 +359,20 @@ __noinline int step_at_exit(struct work *work, const struct task_call *call, __u
 	return 0;
 }
 
-__noinline int steps_at_exit(struct work *work, const struct task_call *call, __u32 first,
-			     __u32 end)
+__noinline int steps_retry(struct work *work, const struct task_call *call, __u32 count)
 {
-	for (__u32 i = 0; i < PLAN_MAX_STEPS && first + i < end; i++)
-		step_at_exit(work, call, first + i);
+	for (__u32 i = 0; i < PLAN_MAX_STEPS && i < count; i++)
+		step_retry(work, call, i);
 	return 0;
+}
+
+static __always_inline void call_copy_outputs(struct work *work, const struct plan *plan)
+{
+	if (work->record.flags & (RECORD_UNFINISHED | RECORD_DENIED))
+		return;
+#pragma nounroll
+	for (__u32 i = 0; i < PLAN_MAX_STEPS && plan->entry_steps + i < plan->steps; i++)
+		step_take(work, plan->entry_steps + i, 0);
 }
 
 static __always_inline bool signal_is_pending(struct task_struct *task, int signal)
@@ -336,11 +383,6 @@ static __always_inline bool signal_is_pending(struct task_struct *task, int sign
 static __always_inline bool is_interruption(__s64 ret)
 {
 	return ret == -EINTR || (ret <= -ERESTARTSYS && ret >= -ERESTART_RESTARTBLOCK);
-}
-
-static __always_inline __u32 task_seccomp_mode(struct task_struct *task)
-{
-	return bpf_core_field_exists(task->seccomp.mode) ? task->seccomp.mode : 0;
 }
 
 /* Whether a task may be inside a call that began before the recording. */
@@ -366,7 +408,7 @@ static __always_inline struct task_call *call_adopt(struct task_struct *task,
 
 	bool filtered = task_seccomp_mode(task), trapped = signal_is_pending(task, SIGSYS);
 	bool refused = filtered && (trapped || (ret < 0 && !is_interruption(ret)));
-	bool early = !refused && task_is_early(task, call);
+	bool early = !refused && !config.some_cpus && task_is_early(task, call);
 
 	if (!early && !filtered)
 		return NULL;
@@ -388,6 +430,10 @@ SEC("tp_btf/sys_exit")
 int syscall_exit(__u64 *args)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
+
+	if (task_is_stranger(task))
+		return 0;
+
 	struct task_call *call = bpf_task_storage_get(&calls, task, NULL, 0);
 	__s64 ret = args[1];
 
@@ -404,7 +450,7 @@ int syscall_exit(__u64 *args)
 	struct call_record *record = &call->record;
 	const struct plan *plan = plan_at(record->plan);
 
-	record_fill(&record->header, task, record->plan, bpf_ktime_get_ns());
+	call_stamp(call, task, bpf_ktime_get_ns());
 	record->ret = record->flags & RECORD_COMPAT && (__u32)ret >= -4095U ? (__s32)ret : ret;
 	/* It was woken only to die. */
 	if (is_interruption(record->ret) && signal_is_pending(task, SIGKILL))
@@ -421,7 +467,9 @@ int syscall_exit(__u64 *args)
 	work_load(work, task, call);
 	if (call->new_argv)
 		work->word = task_is_compat(task) ? 4 : 8;
-	steps_at_exit(work, call, call->retries ? 0 : plan->entry_steps, plan->steps);
+	if (call->retries)
+		steps_retry(work, call, plan->entry_steps);
+	call_copy_outputs(work, plan);
 	call_send(args, &work->record, CALL_SEND_BYTES);
 	return 0;
 }

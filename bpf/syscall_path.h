@@ -6,7 +6,8 @@
 
 #include "bpf/syscall_work.h"
 
-#define PATH_MAX_STEPS 128
+#define STEPS_PER_CLIMB 8
+#define MAX_CLIMBS 16
 #define NAME_MAX 255
 
 struct qstr {
@@ -71,6 +72,11 @@ struct fs_struct {
 	struct path root;
 } KERNEL_STRUCT;
 
+/* To load any two words of kernel memory, they are cast to this, which every kernel has. */
+struct rlimit64 {
+	__u64 rlim_cur, rlim_max;
+} KERNEL_STRUCT;
+
 extern void *bpf_rdonly_cast(const void *object, __u32 type) __ksym __weak;
 
 /* A member of the kernel's struct at @address: a plain load since Linux 6.2, before it a call. */
@@ -98,8 +104,16 @@ static __always_inline bool path_add_name(struct work *work, __u64 dentry)
 	void *name = (void *)PEEK(dentry, dentry, d_name.name);
 
 	keep(length);
-	if (!to || length > NAME_MAX || bpf_probe_read_kernel(to, length, name))
+	if (!to || length > NAME_MAX)
 		return false;
+	if (rules.can_cast && length <= sizeof(struct rlimit64)) {
+		struct rlimit64 *words = CAST(rlimit64, name);
+
+		((__u64 *)to)[0] = words->rlim_cur;
+		((__u64 *)to)[1] = words->rlim_max;
+	} else if (bpf_probe_read_kernel(to, length, name)) {
+		return false;
+	}
 	to[length] = '/';
 	work->walk.end += length + 1;
 	return true;
@@ -112,11 +126,8 @@ enum {
 };
 
 /* Goes up one folder, or from the root of a mount to where it is mounted. */
-__noinline int path_step(struct work *work)
+static __always_inline int path_step(struct work *work)
 {
-	if (!work)
-		return WALK_FAILED;
-
 	__u64 dentry = work->walk.dentry, mount = work->walk.mount;
 
 	if (dentry == work->walk.root_dentry && mount == work->walk.root_mount)
@@ -131,18 +142,30 @@ __noinline int path_step(struct work *work)
 	return work->walk.dentry != dentry && path_add_name(work, dentry) ? WALK_ON : WALK_FAILED;
 }
 
-/* Sets the walk to the file behind @fd. */
-__noinline int path_begin(struct work *work, __u32 fd)
+/* Several steps to a call, which costs more than a step where returns are mitigated. */
+__noinline int path_climb(struct work *work)
 {
-	if (!work)
-		return false;
+	int outcome = work ? WALK_ON : WALK_FAILED;
 
+#pragma nounroll
+	for (int i = 0; work && i < STEPS_PER_CLIMB && outcome == WALK_ON; i++) {
+		barrier();
+		outcome = path_step(work);
+	}
+	return outcome;
+}
+
+/* Sets the walk to the file behind @fd. */
+static __always_inline bool path_begin(struct work *work, __u32 fd)
+{
 	__u64 table = PEEK(files_struct, PEEK(task_struct, work->task, files), fdt);
-	__u64 fs = PEEK(task_struct, work->task, fs), file = 0;
+	__u64 fs = PEEK(task_struct, work->task, fs);
 
 	if (fd >= PEEK(fdtable, table, max_fds))
 		return false;
-	bpf_probe_read_kernel(&file, sizeof(file), (__u64 *)PEEK(fdtable, table, fd) + fd);
+
+	__u64 file = PEEK(rlimit64, (__u64 *)PEEK(fdtable, table, fd) + fd, rlim_cur);
+
 	if (!file)
 		return false;
 	work->walk.dentry = PEEK(file, file, f_path.dentry);
@@ -169,11 +192,8 @@ static __always_inline int path_describe(struct work *work, __u64 dentry)
 	return path_add_name(work, dentry) ? COPY_PATHLESS : 0;
 }
 
-__noinline int path_gather(struct work *work)
+static __always_inline int path_gather(struct work *work)
 {
-	if (!work)
-		return 0;
-
 	__u64 dentry = work->walk.dentry, operations = PEEK(dentry, dentry, d_op);
 	bool is_root = dentry == PEEK(dentry, dentry, d_parent);
 
@@ -184,8 +204,9 @@ __noinline int path_gather(struct work *work)
 								    COPY_PATH | COPY_DELETED;
 
 	keep(flags);
-	for (int i = 0; i < PATH_MAX_STEPS; i++) {
-		int outcome = path_step(work);
+#pragma nounroll
+	for (int i = 0; i < MAX_CLIMBS; i++) {
+		int outcome = path_climb(work);
 
 		if (outcome != WALK_ON)
 			return outcome == WALK_DONE ? flags : 0;

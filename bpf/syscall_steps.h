@@ -276,7 +276,7 @@ static __always_inline void take_sized(struct work *work, __u64 address)
 	if (size < 0)
 		copy_nothing(work, 0, step->arg);
 	else if (step->op == OP_MEMORY)
-		copy_memory(work, step->arg, address, size, step->most);
+		copy_memory_inline(work, step->arg, address, size, step->most);
 	else if (step->op == OP_POINTERS)
 		copy_pointers(work, address, size);
 	else if (step->op == OP_IOVECS)

@@ -99,9 +99,10 @@ static __always_inline int copy_fail(struct work *work, struct copy *copy)
 #define PLACE(depth, slot) ((depth) << 16 | (slot))
 
 /* Copies @size bytes, cut to @most. Returns how many it has kept. */
-__noinline int copy_memory(struct work *work, __u32 place, __u64 address, __u64 size, __u32 most)
+static __always_inline int copy_memory_inline(struct work *work, __u32 place, __u64 address,
+					      __u64 size, __u32 most)
 {
-	struct copy *copy = work ? copy_open(work, place >> 16, place) : NULL;
+	struct copy *copy = copy_open(work, place >> 16, place);
 
 	if (!copy)
 		return 0;
@@ -119,6 +120,11 @@ __noinline int copy_memory(struct work *work, __u32 place, __u64 address, __u64 
 		return copy_fail(work, copy);
 	copy_close(work, copy, size);
 	return size;
+}
+
+__noinline int copy_memory(struct work *work, __u32 place, __u64 address, __u64 size, __u32 most)
+{
+	return work ? copy_memory_inline(work, place, address, size, most) : 0;
 }
 
 /* Copies a string of up to @most bytes, without its NUL. */

@@ -67,6 +67,7 @@ finish() {
 	wait "$1"
 }
 
+# bats test_tags=vm
 @test "buffers in both directions, as long as the result says" {
 	predicts buffers
 }
@@ -75,6 +76,7 @@ finish() {
 	predicts files
 }
 
+# bats test_tags=vm
 @test "a descriptor's path follows rename, unlink, dup and close" {
 	predicts descriptors
 }
@@ -110,6 +112,7 @@ finish() {
 		map(.unreadable) == [null, null, ["filename"], ["filename"], null, null]'
 }
 
+# bats test_tags=vm
 @test "execve of a program and of a script, from untouched pages, without the environment" {
 	predicts programs
 	kt-script --format kt -z0 -o plain.data
@@ -188,6 +191,7 @@ finish() {
 		.[2] == ["read", null, 1] and length == 3'
 }
 
+# bats test_tags=vm
 @test "calls that seccomp denies are recorded with their arguments" {
 	kt-record -q -e chdir,fchdir -- "$CALLS" denied
 	run -0 kt-script --strace
@@ -268,13 +272,24 @@ finish() {
 	[[ $output == *"%file, %desc"* ]]
 }
 
+# accounts_for COUNT: whether trace.data has lost some of that many calls, and kept the rest.
+accounts_for() {
+	json_is "$(kt-report --format json 2>/dev/null)" "
+		([.losses[] | select(.event == \"syscalls\") | .count] | add) as \$lost |
+		\$lost > 0 and .syscalls[0].calls + \$lost == $1"
+}
+
 @test "kept plus lost is what was made" {
-	for size in 10 3000; do
-		kt-record -q -m 1 -e pwrite64,cpu-clock --payload-bytes 3000 -- "$CALLS" writes 1000000 "$size"
-		json_is "$(kt-report --format json 2>/dev/null)" '
-			([.losses[] | select(.event == "syscalls") | .count] | add) as $lost |
-			$lost > 0 and .syscalls[0].calls + $lost == 1000000'
-	done
+	# The recorder is stopped for a while, so that some are lost however fast it is.
+	stall='"$0" writes "$1" "$2"; kill -STOP $PPID; "$0" writes 10000 "$2"; kill -CONT $PPID'
+	start kt-record -q -m 32 -e pwrite64,cpu-clock -- sh -c "$stall" "$CALLS" 990000 10
+	wait "$PID"
+	accounts_for 1000000
+	# These are large enough to travel in two records each.
+	start kt-record -q -m 32 -e pwrite64 --payload-bytes 3000 -- sh -c "$stall" "$CALLS" 10000 3000
+	wait "$PID"
+	accounts_for 20000
+	json_is "$(events)" 'all((.args.buf | length) == 3000 or .truncated == ["buf"])'
 }
 
 @test "many threads' calls are all accounted for" {
@@ -361,6 +376,7 @@ finish() {
 	json_is "$(kt-report --syscalls -s sym --format json)" 'any(.syscalls[]; .sym == "syscall" and .calls == 20)'
 }
 
+# bats test_tags=vm
 @test "-a keeps paths and structs, but no buffers" {
 	need_vm
 	kt-record -q -a --syscalls -- "$WORKLOADS/predict" buffers >/dev/null
@@ -372,6 +388,7 @@ finish() {
 	json_is "$(events --comm predict --event writev)" 'first.args.vec[0].iov_base == "one"'
 }
 
+# bats test_tags=vm
 @test "-a does not feed on its own pipe" {
 	need_vm
 	kt-record -q -a --syscalls -o- -- sleep 1 | kt-script -i- --format jsonl >events.jsonl
@@ -379,6 +396,7 @@ finish() {
 		(map(select(.comm == "kt-record")) | length < 50)'
 }
 
+# bats test_tags=vm
 @test "-C records the calls made on those CPUs" {
 	need_vm
 	(($(nproc) > 1)) || skip "needs two CPUs"
