@@ -7,7 +7,7 @@ SDT_WORKLOADS = $(addprefix $(SDT)/,args args-O0 args-fixed args-clang forms gua
 sdt_build = @mkdir -p $(@D) && echo "  CC    $@" && \
 	$1 -D_GNU_SOURCE -I. -Wall -Wextra $(WERROR) -O2 -g -pthread $< $2 -o $@
 
-test-programs bench: $(SDT_WORKLOADS)
+test-programs test-vm bench: $(SDT_WORKLOADS)
 $(SDT_WORKLOADS): tests/workloads/sdt/probes.h | $(AFTER_DEPS)
 
 $(SDT)/%: tests/workloads/sdt/%.c
