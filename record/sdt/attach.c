@@ -81,10 +81,10 @@ void uprobes_prepare(struct uprobes *uprobes, struct bpf_program *program)
 		bpf_program__set_expected_attach_type(program, ATTACH_UPROBE_MULTI);
 }
 
-static struct error *keep_link(struct uprobes *uprobes, int link)
+static struct error *keep_link(struct uprobes *uprobes, int file, int link)
 {
 	if (link >= 0) {
-		vec_push(&uprobes->links, link);
+		vec_push(&uprobes->links, (struct uprobe_link){ link, file });
 		return NULL;
 	}
 	if (errno == EMFILE)
@@ -101,19 +101,27 @@ struct error *uprobes_attach(struct uprobes *uprobes, const struct bpf_program *
 	int fd = bpf_program__fd(program);
 
 	if (uprobes->many_per_link)
-		return keep_link(uprobes, link_many(fd, path, sites, count));
+		return keep_link(uprobes, file, link_many(fd, path, sites, count));
 
 	int64_t type = file_read_number(AT_FDCWD, UPROBE_TYPE, -1);
 
 	if (type < 0)
 		return error_new("there is no " UPROBE_TYPE "; that needs CONFIG_UPROBE_EVENTS");
 	for (size_t i = 0; i < count; i++)
-		TRY(keep_link(uprobes, link_one(fd, path, type, &sites[i])));
+		TRY(keep_link(uprobes, file, link_one(fd, path, type, &sites[i])));
 	return NULL;
 }
 
+bool uprobes_has_file(const struct uprobes *uprobes, int file)
+{
+	vec_for_each(link, &uprobes->links)
+		if (link->file == file && link->fd >= 0)
+			return true;
+	return false;
+}
+
 struct closing {
-	struct uprobes *uprobes;
+	VEC(int) fds;
 	size_t next;
 };
 
@@ -123,27 +131,36 @@ static void *close_links(void *context)
 	size_t index;
 
 	while ((index = __atomic_fetch_add(&closing->next, 1, __ATOMIC_RELAXED)) <
-	       closing->uprobes->links.count)
-		close(closing->uprobes->links.items[index]);
+	       closing->fds.count)
+		close(closing->fds.items[index]);
 	return NULL;
 }
 
 /* Each close waits for RCU grace periods, which closes that run side by side can share. */
-void uprobes_detach(struct uprobes *uprobes)
+void uprobes_detach(struct uprobes *uprobes, int file)
 {
-	struct closing closing = { .uprobes = uprobes };
+	struct closing closing = { 0 };
 	pthread_t threads[MAX_CLOSERS];
 	pthread_attr_t attr;
 	size_t count = 0;
 
+	vec_for_each(link, &uprobes->links)
+		if (link->fd >= 0 && (file < 0 || link->file == file))
+			vec_push(&closing.fds, fd_take(&link->fd));
 	pthread_attr_init(&attr);
 	pthread_attr_setstacksize(&attr, 256 * KiB);
-	while (count + 1 < MIN(uprobes->links.count, MAX_CLOSERS) &&
+	while (count + 1 < MIN(closing.fds.count, MAX_CLOSERS) &&
 	       !pthread_create(&threads[count], &attr, close_links, &closing))
 		count++;
 	pthread_attr_destroy(&attr);
 	close_links(&closing);
 	while (count)
 		pthread_join(threads[--count], NULL);
+	vec_deinit(&closing.fds);
+}
+
+void uprobes_deinit(struct uprobes *uprobes)
+{
+	uprobes_detach(uprobes, -1);
 	vec_deinit(&uprobes->links);
 }

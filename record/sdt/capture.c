@@ -8,6 +8,7 @@
 #include "record/bpf/tracer.h"
 #include "record/sdt/attach.h"
 #include "record/sdt/catalog.h"
+#include "record/sdt/guard.h"
 #include "record/sdt/plan.h"
 #include "record/sdt/sdt.h"
 #include "record/sdt/types.h"
@@ -26,6 +27,7 @@ struct kind {
 struct chosen_file {
 	const struct probe_file *file;
 	size_t first, count;
+	bool overwritten;
 };
 
 struct sdt_capture {
@@ -47,6 +49,7 @@ struct sdt_capture {
 
 	struct tracer *tracer;
 	struct uprobes uprobes;
+	struct guard *guard;
 	bool started;
 	struct buf data; /* the worker thread's */
 };
@@ -249,6 +252,7 @@ static struct error *sdt_open(struct capture *capture, struct feeds *feeds)
 		if (error)
 			return error_wrap(error, "cannot probe %s", chosen->file->path);
 	}
+	sdt->guard = guard_start(&sdt->uprobes);
 	return NULL;
 }
 
@@ -268,6 +272,17 @@ static void sdt_stop(struct capture *capture)
 		tracer_stop(sdt->tracer);
 }
 
+static void warn_of_overwritten_files(struct sdt_capture *sdt)
+{
+	vec_for_each(chosen, &sdt->files) {
+		chosen->overwritten = !uprobes_has_file(&sdt->uprobes, chosen->file->elf->fd);
+		if (chosen->overwritten)
+			warner_say(&sdt->context->warner,
+				   "%s was opened for writing, so its probes were removed early",
+				   chosen->file->path);
+	}
+}
+
 /* Left to the end, since copying a large file would delay the start. */
 static void remember_files(const struct sdt_capture *sdt)
 {
@@ -275,7 +290,9 @@ static void remember_files(const struct sdt_capture *sdt)
 
 	vec_for_each(chosen, &sdt->files) {
 		const struct probe_file *file = chosen->file;
-		struct error *error = cache_add(file->elf, file->path, &file->sites, warner);
+		struct error *error = chosen->overwritten ? NULL :
+							    cache_add(file->elf, file->path,
+								      &file->sites, warner);
 
 		if (error) {
 			warner_say(warner, "%s", error->message);
@@ -289,7 +306,10 @@ static void sdt_destroy(struct capture *capture)
 {
 	struct sdt_capture *sdt = sdt_of(capture);
 
-	uprobes_detach(&sdt->uprobes);
+	guard_stop(sdt->guard);
+	if (sdt->started)
+		warn_of_overwritten_files(sdt);
+	uprobes_deinit(&sdt->uprobes);
 	tracer_destroy(sdt->tracer);
 	if (sdt->started && !sdt->catalog.cache_refused)
 		remember_files(sdt);

@@ -170,27 +170,21 @@ static int add_process(struct catalog *catalog, int32_t pid, struct intern *seen
 	return errnum;
 }
 
-static void add_pids(struct numbers *pids, const struct strings *texts)
-{
-	uint64_t pid;
-
-	vec_for_each(text, texts)
-		if (parse_unsigned(*text, &pid) && pid && pid <= INT32_MAX)
-			vec_push(pids, pid);
-}
-
 static void list_cgroup(int parent, const char *name, int depth, struct numbers *pids)
 {
 	AUTO_CLOSE int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	AUTO_STRINGS struct strings lines = { 0 };
 	AUTO_STRINGS struct strings children = { 0 };
 	AUTO_BUF struct buf text = { 0 };
+	uint64_t pid;
 
 	if (fd < 0 || depth == MAX_CGROUP_DEPTH)
 		return;
 	if (!file_read(fd, "cgroup.procs", 64 * MiB, &text))
 		strings_split(&lines, buf_string(&text), '\n');
-	add_pids(pids, &lines);
+	vec_for_each(line, &lines)
+		if (parse_unsigned(*line, &pid) && pid)
+			vec_push(pids, pid);
 	folder_list(fd, ".", &children);
 	vec_for_each(child, &children)
 		list_cgroup(fd, *child, depth + 1, pids);
@@ -200,8 +194,7 @@ static void add_running(struct catalog *catalog, const struct target *target,
 			const struct warner *warner)
 {
 	AUTO(intern_deinit) struct intern seen = { 0 };
-	AUTO_STRINGS struct strings names = { 0 };
-	struct numbers pids = { 0 };
+	AUTO(numbers_deinit) struct numbers pids = { 0 };
 
 	if (target->kind != TARGET_SYSTEM) {
 		vec_for_each(id, &target->ids) {
@@ -216,13 +209,11 @@ static void add_running(struct catalog *catalog, const struct target *target,
 	if (target->cgroup_fd >= 0)
 		list_cgroup(target->cgroup_fd, ".", 0, &pids);
 	else
-		folder_list(AT_FDCWD, "/proc", &names);
-	add_pids(&pids, &names);
+		folder_numbers("/proc", &pids);
 	vec_for_each(pid, &pids)
 		add_process(catalog, *pid, &seen, warner);
 	add_place(catalog, mem_printf("the mappings of %zu running process%s", pids.count,
 				      pids.count == 1 ? "" : "es"));
-	vec_deinit(&pids);
 }
 
 /* The cache says only where to look. What lies there now is what counts. */

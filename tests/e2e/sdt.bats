@@ -142,6 +142,15 @@ setup() {
 	[[ $output == *'no SDT probe matches'* ]]
 }
 
+@test "a file that is overwritten during the recording loses its probes first" {
+	cp "$SDT/many" program
+	run -0 kt-record -e sdt_test:site -x program -x "$SDT/libsites.so" -- \
+		sh -c "./program && cp $SDT/args program && ./program && $SDT/host $SDT/libsites.so"
+	[[ $output == *"$PWD/program was opened for writing"* ]]
+	read_events
+	events_are 'map(.args.arg1) == [range(500), range(20; 40)]'
+}
+
 @test "a guarded probe fires first thing in main and in a child" {
 	run -0 kt-record -e 'sdt_test:*' -- "$SDT/guarded"
 	[[ $output == *'sdt_test:beyond'*'may not fire'*'.probes'* ]]
@@ -322,6 +331,14 @@ semaphores_are() {
 			sh -c "kill -STOP \$PPID; $SDT/hits 2000 wait </dev/null; kill -CONT \$PPID" 2>/dev/null
 		json_is "$(kt-report --format json)" '.lost > 0 and .lost + .events[0].samples == 8000'
 	done
+}
+
+@test "stacks are shortened before hits are dropped" {
+	kt-record -q -m 1M -g -e sdt_test:hit -x "$SDT/hits" -- \
+		sh -c 'kill -STOP $PPID; PADDING=$(printf %32768s) "$0" 100; kill -CONT $PPID' "$SDT/hits"
+	read_events
+	events_are 'length == 100 and all(.stack | map(.sym)[:3] == ["inner", "outer", "main"])'
+	events_are '.[0].stack[-1].sym == "_start" and .[-1].stack_cut == "pressure"'
 }
 
 # bats test_tags=vm

@@ -61,6 +61,10 @@ static int family(void)
 
 int main(int argc, char **argv)
 {
+	/* Puts the caller of main beyond the stack memory that is copied under pressure. */
+	char padding[2048];
+
+	__asm__ volatile("" : : "r"(padding));
 	count = argc > 1 ? strtol(argv[1], NULL, 10) : 1;
 	if (argc > 2)
 		return family();
