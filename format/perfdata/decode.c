@@ -183,15 +183,20 @@ static void read_mmap(struct cursor *in, uint32_t type, uint16_t misc, struct ra
 	map->path = cursor_cstring(in);
 }
 
+/* Records are sorted by the time in their trailer, which can differ a little, so that one wins. */
+static void read_own_time(struct cursor *in, struct raw_event *raw)
+{
+	uint64_t time = cursor_u64(in);
+
+	raw->time = raw->time ?: time;
+}
+
 static void read_task(struct cursor *in, enum raw_type type, struct raw_event *raw)
 {
 	raw->type = type;
 	read_ids(in, &raw->pid, &raw->parent.pid);
 	read_ids(in, &raw->tid, &raw->parent.tid);
-
-	uint64_t time = cursor_u64(in);
-
-	raw->time = raw->time ?: time;
+	read_own_time(in, raw);
 }
 
 static void read_ksymbol(struct cursor *in, struct raw_event *raw)
@@ -252,7 +257,7 @@ static void read_other(struct cursor *in, uint32_t type, uint16_t misc, struct r
 		break;
 	case PERF_RECORD_THROTTLE:
 		raw->type = RAW_THROTTLE;
-		raw->time = cursor_u64(in);
+		read_own_time(in, raw);
 		extras->id = cursor_u64(in);
 		break;
 	default:
