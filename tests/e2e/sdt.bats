@@ -4,6 +4,11 @@
 load common
 load sdt
 
+# A script that runs its arguments while all threads of the recorder, its parent, are stopped.
+WHILE_STOPPED='kill -STOP $PPID
+	while grep -q "^State:.[^T]" /proc/$PPID/task/*/status; do sleep 0.01; done
+	"$@"; kill -CONT $PPID'
+
 setup() {
 	common_setup
 	need_root
@@ -326,16 +331,15 @@ semaphores_are() {
 
 @test "kept and lost hits add up, with one ring and with several" {
 	for share in 8192 1; do
-		# The recorder is stopped meanwhile, so that its small rings must overflow.
 		KT_CPUS_PER_RING=$share kt-record -q -m 1 -e sdt_test:hit -x "$SDT/hits" -- \
-			sh -c "kill -STOP \$PPID; $SDT/hits 2000 wait </dev/null; kill -CONT \$PPID" 2>/dev/null
+			sh -c "$WHILE_STOPPED" sh "$SDT/hits" 2000 wait </dev/null
 		json_is "$(kt-report --format json)" '.lost > 0 and .lost + .events[0].samples == 8000'
 	done
 }
 
 @test "stacks are shortened before hits are dropped" {
 	kt-record -q -m 1M -g -e sdt_test:hit -x "$SDT/hits" -- \
-		sh -c 'kill -STOP $PPID; PADDING=$(printf %32768s) "$0" 100; kill -CONT $PPID' "$SDT/hits"
+		sh -c "$WHILE_STOPPED" sh env PADDING="$(printf %32768s '')" "$SDT/hits" 100
 	read_events
 	events_are 'length == 100 and all(.stack | map(.sym)[:3] == ["inner", "outer", "main"])'
 	events_are '.[0].stack[-1].sym == "_start" and .[-1].stack_cut == "pressure"'
