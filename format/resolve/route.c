@@ -6,36 +6,69 @@
 #define NEARBY 128
 /* Hand-written code, such as clone(), has holes in its frame information about this large. */
 #define HOLE_SIZE 32
+#define PROBES 8
 #define PROLOGUE_MAX_SIZE 64
 
-/* Where stacks begin, though no frame information says so. */
 static bool is_root(const struct binary *binary, const struct site *site, uint64_t address)
 {
-	const char *name = site->mangled;
+	const char *name = site->mangled ?: "";
+	const uint64_t entry = binary->file->entry;
 
-	if (name)
-		return !strcmp(name, "_start") || starts_with(name, "runtime.goexit.") ||
-		       !strcmp(name, "runtime.goexit");
-	return binary->file->entry && address - binary->file->entry < NEARBY &&
-	       !cfi_find(binary->cfi, binary->file->entry);
+	/* Go's goroutines are made to look as if this had called them. */
+	if (!strcmp(name, "runtime.goexit") || !strcmp(name, "runtime.goexit.abi0"))
+		return true;
+	if (site->rule)
+		return unwind_rule_is_outermost(site->rule);
+	/* The dynamic linker's entry has neither a rule nor a symbol. */
+	return *name ? !strcmp(name, "_start") :
+		       entry && address - entry < NEARBY && !cfi_find(binary->cfi, entry);
 }
 
-/* A function without frame information is only believed to have a frame if its code makes one. */
-static enum way way_from_code(const struct elf_file *code, const struct site *site)
+/* Whether the function has not begun yet, or has finished: nothing of its own is on the stack. */
+static bool is_at_edge(const struct elf_file *code, const struct site *site)
 {
+	static const char *const single_functions[] = { ".init", ".fini" };
 	const struct arch *arch = arch_by_machine(code->machine);
-	const struct symbol *symbol = site->frame.symbol;
-	const uint64_t distance = site->frame.offset - symbol->start;
+	const struct frame *frame = &site->frame;
+	GElf_Shdr section;
+	uint8_t room[4];
+
+	if (frame->is_return)
+		return false;
+
+	const struct bytes next = elf_file_read(code, frame->offset, room, sizeof(room));
+
+	if (arch->is_return(next))
+		return true;
+	if (frame->symbol)
+		return frame->offset == frame->symbol->start;
+	for (size_t i = 0; i < ARRAY_SIZE(single_functions); i++)
+		if (elf_file_section(code, single_functions[i], &section) &&
+		    section.sh_offset == frame->offset)
+			return true;
+	return bytes_equal(next, bytes_of_string(arch->landing_pad));
+}
+
+static bool has_set_up_frame(const struct elf_file *code, const struct frame *frame)
+{
+	const struct symbol *symbol = frame->symbol;
 	uint8_t room[PROLOGUE_MAX_SIZE];
+	size_t end = arch_by_machine(code->machine)
+			     ->frame_setup_end(elf_file_read(code, symbol->start, room,
+							     MIN(symbol->size, sizeof(room))));
 
-	if (!site->frame.is_return &&
-	    (!distance || arch->is_return(elf_file_read(code, site->frame.offset, room, 4))))
-		return WAY_CALL;
+	return end && frame->offset - symbol->start >= end;
+}
 
-	size_t setup_end = arch->frame_setup_end(
-		elf_file_read(code, symbol->start, room, MIN(symbol->size, sizeof(room))));
+/* Code that lacks a rule among code that has them was written by hand, and keeps no frame. */
+static bool is_among_rules(struct binary *binary, uint64_t address)
+{
+	const struct elf_segment *text = binary->file->segments.items;
+	unsigned covered = 0;
 
-	return setup_end && distance >= setup_end ? WAY_FRAME_POINTER : WAY_DOUBTFUL;
+	for (unsigned i = 0; i < PROBES; i++)
+		covered += !!cfi_find(binary->cfi, text->address + text->size / PROBES * i);
+	return covered > PROBES / 2 || cfi_find(binary->cfi, address - HOLE_SIZE);
 }
 
 static enum way find_way(struct binary *binary, struct site *site, const struct mapper *mapper)
@@ -48,19 +81,22 @@ static enum way find_way(struct binary *binary, struct site *site, const struct 
 				 &address))
 		return WAY_DOUBTFUL;
 	site->rule = cfi_find(binary->cfi, address);
-	if (site->rule && !starts_with(site->mangled ?: "", "runtime.goexit"))
-		return unwind_rule_is_outermost(site->rule) ? WAY_OUTERMOST : WAY_RULE;
 	if (is_root(binary, site, address))
 		return WAY_OUTERMOST;
-	if (!site->mangled)
-		return cfi_find(binary->cfi, address - HOLE_SIZE) ? WAY_DOUBTFUL :
-								    WAY_FRAME_POINTER;
-	if (ends_with(site->mangled, PLT_SUFFIX))
+	if (site->rule)
+		return WAY_RULE;
+	if (site->mangled && ends_with(site->mangled, PLT_SUFFIX))
 		return WAY_CALL;
 
 	const struct elf_file *code = binary_code(binary, mapper);
 
-	return code ? way_from_code(code, site) : WAY_NO_BINARY;
+	if (!code)
+		return WAY_NO_BINARY;
+	if (is_at_edge(code, site))
+		return WAY_CALL;
+	if (site->frame.symbol)
+		return has_set_up_frame(code, &site->frame) ? WAY_FRAME_POINTER : WAY_DOUBTFUL;
+	return is_among_rules(binary, address) ? WAY_DOUBTFUL : WAY_FRAME_POINTER;
 }
 
 void route_plan(struct binary *binary, struct site *site, const struct mapper *mapper)

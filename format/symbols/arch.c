@@ -4,6 +4,10 @@
 
 #include "format/base/cursor.h"
 
+#define ENDBR32 "\xf3\x0f\x1e\xfb"
+#define ENDBR64 "\xf3\x0f\x1e\xfa"
+#define BTI_C "\x5f\x24\x03\xd5"
+
 static bool skip_if(struct cursor *in, const char *bytes)
 {
 	size_t size = strlen(bytes);
@@ -17,7 +21,7 @@ static struct plt_stub decode_x86_64_stub(struct bytes code, uint64_t address)
 {
 	struct cursor in = cursor_over(code);
 
-	skip_if(&in, "\xf3\x0f\x1e\xfa");
+	skip_if(&in, ENDBR64);
 	if (skip_if(&in, "\x41\xbb"))
 		cursor_u32(&in);
 	skip_if(&in, "\xf2");
@@ -47,13 +51,20 @@ static size_t i386_frame_setup_end(struct bytes code)
 
 static size_t x86_64_frame_setup_end(struct bytes code)
 {
-	/* Go has mov %rbp,N(%rsp); lea N(%rsp),%rbp, with a short or a long N. */
-	size_t near = end_of(code, "\x48\x89\x6c\x24"), far = end_of(code, "\x48\x89\xac\x24");
+	/* Go has mov %rbp,N(%rsp); lea N(%rsp),%rbp, with an N of 0, 1 or 4 bytes. */
+	static const struct {
+		const char *mov, *lea;
+		size_t width;
+	} go[] = { { "\x48\x89\x2c\x24", "\x48\x8d\x2c\x24", 0 },
+		   { "\x48\x89\x6c\x24", "\x48\x8d\x6c\x24", 1 },
+		   { "\x48\x89\xac\x24", "\x48\x8d\xac\x24", 4 } };
 
-	if (near && end_of(code, "\x48\x8d\x6c\x24") == near + 5)
-		return near + 6;
-	if (far && end_of(code, "\x48\x8d\xac\x24") == far + 8)
-		return far + 12;
+	for (size_t i = 0; i < ARRAY_SIZE(go); i++) {
+		size_t mov = end_of(code, go[i].mov), lea = end_of(code, go[i].lea);
+
+		if (mov && lea == mov + go[i].width + strlen(go[i].lea))
+			return lea + go[i].width;
+	}
 	return end_of(code, "\x48\x89\xe5") ?: end_of(code, "\x48\x8b\xec");
 }
 
@@ -84,7 +95,7 @@ static struct plt_stub decode_aarch64_stub(struct bytes code, uint64_t address)
 	const uint32_t br_x17 = 0xd61f0220;
 	struct cursor in = cursor_over(code);
 
-	skip_if(&in, "\x5f\x24\x03\xd5");
+	skip_if(&in, BTI_C);
 
 	uint64_t page = (address + cursor_offset(&in)) & ~UINT64_C(0xfff);
 	uint32_t adrp = cursor_u32(&in), ldr = cursor_u32(&in);
@@ -146,6 +157,7 @@ static const struct arch arches[] = {
 		.record_on_top = true,
 		.decode_stub = decode_x86_64_stub,
 		.frame_setup_end = x86_64_frame_setup_end,
+		.landing_pad = ENDBR64,
 		.is_return = x86_is_return,
 		.decode_call = decode_x86_call,
 		.call_size = 5,
@@ -166,6 +178,7 @@ static const struct arch arches[] = {
 		.address_bits = UINT32_MAX,
 		.record_on_top = true,
 		.frame_setup_end = i386_frame_setup_end,
+		.landing_pad = ENDBR32,
 		.is_return = x86_is_return,
 		.decode_call = decode_x86_call,
 		.call_size = 5,
@@ -186,6 +199,7 @@ static const struct arch arches[] = {
 		.address_bits = UINT64_MAX >> 16,
 		.decode_stub = decode_aarch64_stub,
 		.frame_setup_end = aarch64_frame_setup_end,
+		.landing_pad = BTI_C,
 		.is_return = aarch64_is_return,
 		.decode_call = decode_aarch64_call,
 		.call_size = 4,

@@ -38,6 +38,7 @@ struct arch {
 	 */
 	size_t (*frame_setup_end)(struct bytes code);
 	bool (*is_return)(struct bytes code);
+	const char *landing_pad; /* the instruction that may mark the start of a function */
 	/* If the @call_size bytes of @code are a direct call: from their end to its target. */
 	bool (*decode_call)(struct bytes code, int64_t *distance);
 	uint8_t call_size;

@@ -119,6 +119,33 @@ walk() {
 	all_of ';leaf;$' "$START;interrupted;([^;]+;)+handler;leaf;$"
 }
 
+@test "a 32-bit program is unwound" {
+	cat >old.c <<-'EOF'
+		__attribute__((noipa)) void leaf(void) { for (int i = 0; i < 100000000; i++) __asm__ volatile(""); }
+		__attribute__((noipa)) void middle(void) { leaf(); __asm__ volatile("int $0x80" : : "a"(1), "b"(0)); }
+		void _start(void) { __asm__ volatile(".cfi_undefined eip"); middle(); }
+	EOF
+	{ gcc -m32 -O1 -fomit-frame-pointer -nostdlib -static -o old old.c && ./old; } || skip "cannot run 32-bit x86 programs"
+	walk -g ./old
+	all_of ';leaf;$' '^;_start;middle;leaf;$'
+}
+
+@test "Go is unwound with its debug information and without" {
+	need go
+	cat >spin.go <<-'EOF'
+		package main
+		//go:noinline
+		func leaf() (x int) { for i := 0; i < 2e8; i++ { x ^= i }; return }
+		func main() { leaf() }
+	EOF
+	local flags
+	for flags in '' -w; do
+		CGO_ENABLED=0 go build -ldflags="$flags" spin.go
+		walk -g ./spin
+		all_of ';main.leaf;$' '^;runtime.goexit[^;]*;runtime.main;main.main;main.leaf;$'
+	done
+}
+
 @test "a frame-pointer chain is whole, even from a leaf that has no frame" {
 	walk --call-graph fp "$WORKLOADS/shapes" bare
 	all_of ';bare_leaf;$' '^;([^;]+;)+main;bare;bare_leaf;$'
