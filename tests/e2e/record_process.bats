@@ -158,7 +158,7 @@ load record
 	kt-record --repeat 2 --label build=one "$WORKLOADS/spin" 30
 	kt-record --append "$WORKLOADS/spin" 30
 	json_is "$(report -s run)" '.complete and (.events[0].rows | length == 3)'
-	[[ ! -e trace.data.old && $(kt-report --header-only | grep -c 'build=one') == 2 ]]
+	[[ ! -e trace.data.old && $(kt-report --header-only | grep -c 'label *: build=one') == 2 ]]
 	before=$(samples_of parse)
 	truncate -s -9 trace.data
 	kt-record --append "$WORKLOADS/spin" 30
