@@ -173,6 +173,9 @@ test("of 100,000 stacks and one very deep, only what can be seen is drawn", asyn
 	const drawn = await browser.evaluate("drawn");
 
 	assert.ok(drawn > 1000 && drawn < 5000, `${drawn} frames were drawn`);
+	await tooltip(2, 0.2);
+	await tooltip(3, 0.9);
+	assert.equal(await browser.evaluate("drawn"), drawn);
 	for (const row of [3, 5, 7])
 		await browser.click(...await place(row, 0.99));
 	assert.match(await tooltip(8, 0.5), /^leaf9\d{4}\n/);

@@ -155,6 +155,8 @@ class Palette {
 	/** @param {boolean} dark */
 	constructor(dark) {
 		this.dark = dark;
+		/** @type {string[]} fills that have been worked out */
+		this.byLabel = [];
 		this.ink = dark ? "#f7f9fb" : "#14171c";
 		this.match = dark ? "hsl(295 60% 42%)" : "hsl(295 90% 78%)";
 		this.kernelMark = dark ? "hsl(165 70% 55%)" : "hsl(165 90% 26%)";
@@ -326,6 +328,7 @@ class Graph {
 		element("sheet").style.height = `${this.sheetHeight}px`;
 		scroller.scrollTop = this.sheetHeight - this.height -
 			Math.max(0, view.tree.depth[view.focus] * ROW - this.height / 3);
+		this.point(NO_NODE);
 		this.draw();
 	}
 
@@ -341,7 +344,8 @@ class Graph {
 		if (matches?.[tree.label[node]] && tree.depth[node])
 			return this.palette.match;
 		return tree.data.differential ? this.palette.ofChange(this.view.change(node)) :
-			this.palette.ofKind(tree.kind(node), tree.name(node));
+			this.palette.byLabel[tree.label[node]] ??=
+				this.palette.ofKind(tree.kind(node), tree.name(node));
 	}
 
 	/** @param {CanvasRenderingContext2D} pen @param {Box} box @param {number} y @param {number} em */
@@ -358,12 +362,24 @@ class Graph {
 			pen.fillStyle = this.palette.kernelMark;
 			pen.fillRect(x, y + ROW - 3, inner, 2);
 		}
-		pen.fillStyle = pen.strokeStyle = this.palette.ink;
-		if (width >= NARROWEST_NAMED)
-			pen.fillText(name.length > room ? `${name.slice(0, room - 1)}…` : name,
-				x + 3, y + ROW - 5, width - 6);
-		if (node === this.pointed)
-			pen.strokeRect(x + 0.5, y + 0.5, Math.max(inner - 1, 1), ROW - 2);
+		if (width < NARROWEST_NAMED)
+			return;
+		pen.fillStyle = this.palette.ink;
+		pen.fillText(name.length > room ? `${name.slice(0, room - 1)}…` : name,
+			x + 3, y + ROW - 5, width - 6);
+	}
+
+	/** The outline is an element, so that moving the pointer draws nothing again.
+	 * @param {number} node */
+	point(node) {
+		const depth = this.view.tree.depth[node], outline = element("outline");
+		const box = this.rows[depth]?.find((other) => other.node === node);
+
+		this.pointed = node;
+		outline.hidden = !box;
+		if (box)
+			outline.style.cssText = `left: ${box.x}px; width: ${box.width}px;
+				top: ${this.top(depth) + this.scroller.scrollTop}px; height: ${ROW - 1}px`;
 	}
 
 	draw() {
@@ -423,8 +439,9 @@ class Page {
 		element("widths").hidden = !tree.data.differential;
 		this.listThreads();
 		this.listenToControls();
+		this.showFooter();
+		// Its observer of the size draws the first picture.
 		this.listenToGraph();
-		this.refresh();
 	}
 
 	listThreads() {
@@ -511,10 +528,7 @@ class Page {
 
 		tooltip.hidden = node === NO_NODE;
 		this.graph.canvas.style.cursor = tooltip.hidden ? "" : "pointer";
-		if (node !== this.graph.pointed) {
-			this.graph.pointed = node;
-			this.graph.draw();
-		}
+		this.graph.point(node);
 		if (tooltip.hidden)
 			return;
 		tooltip.firstChild.textContent = this.tree.name(node);
