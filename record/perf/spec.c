@@ -93,7 +93,8 @@ static bool find_generic(const char *name, struct event_variant *variant)
 
 static bool find_raw(const char *name, struct event_variant *variant)
 {
-	if (*name != 'r')
+	/* The syscall happens to be an r and three hexadecimal digits. */
+	if (*name != 'r' || !strcmp(name, "read"))
 		return false;
 
 	AUTO_FREE char *number = mem_printf("0x%s", name + (starts_with(name, "r0x") ? 3 : 1));
