@@ -47,3 +47,8 @@ versus() {
 	race "$2" "$3"
 	row "$1" s "${MEDIANS[0]}" perf "${MEDIANS[1]}"
 }
+
+# figure WHAT VALUE UNIT: a result that has no peer.
+figure() {
+	printf '%-44s kt %10.3f %s\n' "$1" "$2" "$3"
+}
