@@ -152,3 +152,23 @@ record() {
 	run -1 kt-script --format perf -o /dev/full
 	[[ $output == *'No space left'* ]]
 }
+
+@test "a stack too deep for a record keeps its inner frames" {
+	need perf
+	printf 'samples\tcpu-clock\nrun\thost\ntask\t7\t7\tapp\nsample\t0\t5%s\tk:leaf\n' \
+		"$(seq -f $'\tf%g' 9000 | tr -d '\n')" | "$TOOLS/forge" >trace.data
+	run -0 kt-script --format perf -o perf.data
+	[[ $output == *'outer frames'*'(1 left out)'* ]]
+	perf script --max-stack 16384 -F ip,sym | awk 'NF { print $2 }' >names
+	[[ $(head -n 3 names | xargs) == 'leaf f9000 f8999' ]]
+	(($(wc -l <names) > 8000))
+}
+
+@test "a link in the place of the stand-ins' folder is not followed" {
+	printf 'samples\tcpu-clock\nrun\thost\ntask\t7\t7\tapp\nsample\t0\t5\tmain\n' |
+		"$TOOLS/forge" >trace.data
+	mkdir elsewhere
+	ln -s elsewhere perf.data.syms
+	run -1 kt-script --format perf -o perf.data
+	[[ $output == *'cannot write'*perf.data.syms* && ! -e perf.data && -z $(ls elsewhere) ]]
+}
