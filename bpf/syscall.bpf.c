@@ -17,22 +17,27 @@
 #define PENDING_AFTER_NS 1000000000ULL
 #define SIGKILL 9
 #define SIGSYS 31
+#define EPERM 1
 #define EINTR 4
+#define EACCES 13
+#define ENOSYS 38
 #define ERESTARTSYS 512
+#define SECCOMP_MODE_DEAD 3
 #define PF_NOT_USER (0x4 | 0x10 | 0x200000) /* PF_EXITING, PF_IO_WORKER, PF_KTHREAD */
 
 enum phase {
 	PHASE_NEW, /* no call of this task has been seen */
 	PHASE_OUTSIDE,
 	PHASE_INSIDE,
-	PHASE_IGNORED, /* inside a call that began on another CPU than those of -C */
+	PHASE_IGNORED, /* inside a call that began outside the CPUs of -C or the cgroup of -G */
 };
 
 struct task_call {
 	__u8 phase;
-	__u8 traced;	/* it has been found to be, which it then stays */
-	__u8 in_script; /* the kernel has replaced argv[0] */
-	__u16 retries;	/* a bit for each step */
+	__u8 traced;	 /* it has been found to be, which it then stays */
+	__u8 told_death; /* the call for which seccomp kills it has been sent */
+	__u8 in_script;	 /* the kernel has replaced argv[0] */
+	__u16 retries;	 /* a bit for each step */
 	__u32 new_argc;
 	__s32 labelled; /* the kernel's own tid when the record's header got its ids */
 	__s64 room;
@@ -58,12 +63,6 @@ struct {
 
 /* Plans. */
 
-static __always_inline const struct plan *plan_at(__u64 kind)
-{
-	keep(kind);
-	return (const struct plan *)&rules.plans[kind < KINDS ? kind : KIND_UNKNOWN];
-}
-
 static __always_inline __u32 kind_of(__u32 number, bool compat)
 {
 	if (number >= ABI_NUMBERS)
@@ -80,9 +79,7 @@ __noinline int call_choose_plan(struct call_record *record)
 	const struct plan *plan = plan_at(record->plan);
 	__u64 selector = plan->selector;
 
-	keep(selector);
-	if (selector >= CALL_ARGS)
-		return 0;
+	clamp(selector, CALL_ARGS - 1);
 
 	__u32 value = record->args[selector] & plan->selector_mask;
 
@@ -129,8 +126,8 @@ static __always_inline __u64 record_size(const struct call_record *record, __u64
 {
 	__u64 size = record->size;
 
-	keep(size);
-	return sizeof(*record) + (size < most ? size : most);
+	clamp(size, most);
+	return sizeof(*record) + size;
 }
 
 /* Ids are slow to find inside a pid namespace, and change only when a second thread execs. */
@@ -169,8 +166,8 @@ static __always_inline void call_send(void *context, struct call_record *record,
 /* Most calls have few, and moving a fixed number of words is quicker than calling the kernel. */
 static __always_inline void copies_move(void *to, const void *from, __u64 size)
 {
-	keep(size);
-	if (size > FEW_BYTES && size <= KEPT_BYTES)
+	clamp(size, KEPT_BYTES);
+	if (size > FEW_BYTES)
 		bpf_probe_read_kernel(to, size, from);
 	else if (size)
 		__builtin_memcpy(__builtin_assume_aligned(to, 8), __builtin_assume_aligned(from, 8),
@@ -204,7 +201,6 @@ static __always_inline void call_copy_inputs(struct task_call *call, struct task
 
 	__u64 size = work->record.size;
 
-	keep(size);
 	if (size <= KEPT_BYTES) {
 		call->record.size = size;
 		copies_move(call->copies, work->copies, size);
@@ -231,7 +227,7 @@ static __always_inline __u32 task_seccomp_mode(struct task_struct *task)
 	return bpf_core_field_exists(task->seccomp.mode) ? task->seccomp.mode : 0;
 }
 
-/* If this call ends on one of our CPUs, it must not be taken for one that seccomp denied. */
+/* If this call ends within the target, it must not be taken for one that seccomp denied. */
 static __always_inline void call_ignore(struct task_struct *task)
 {
 	struct task_call *call =
@@ -261,7 +257,7 @@ static __always_inline struct task_call *call_if_wanted(struct task_struct *task
 	enum mark verdict = target_verdict(task);
 
 	if (verdict != MARK_TRACED && !(verdict == MARK_HELD && flags & PLAN_EXECS)) {
-		if (config.some_cpus && task_seccomp_mode(task))
+		if ((config.some_cpus || config.cgroup) && task_seccomp_mode(task))
 			call_ignore(task);
 		return NULL;
 	}
@@ -325,12 +321,9 @@ int syscall_exec(__u64 *args)
 }
 
 /* Retries a step of an execve that has succeeded. The new stack holds argc, argv and envp. */
-__noinline int step_retry_exec(struct work *work, const struct task_call *call, __u32 index,
-			       __u32 op)
+static __always_inline int step_retry_exec(struct work *work, const struct task_call *call,
+					   __u32 index, __u32 op)
 {
-	if (!work || !call)
-		return 0;
-
 	__u64 word = work->word, argv = call->new_argv + word;
 
 	if (op == OP_STRING && call->new_path)
@@ -346,23 +339,16 @@ __noinline int step_retry_exec(struct work *work, const struct task_call *call, 
 
 __noinline int step_retry(struct work *work, const struct task_call *call, __u64 index)
 {
-	if (!work || !call || index >= PLAN_MAX_STEPS || !(call->retries >> index & 1))
+	if (!work || !call || !(call->retries >> index & 1))
 		return 0;
 
-	const struct step *step = &plan_at(work->record.plan)->step[index];
+	const struct step *step = step_at(work->record.plan, index);
 
 	if (call->new_argv)
 		return step_retry_exec(work, call, index, step->op);
 	/* What the call may have changed is gone, unless it never began. */
 	if (step->when == WHEN_ENTRY || work->record.flags & RECORD_DENIED)
 		step_take(work, index, 0);
-	return 0;
-}
-
-__noinline int steps_retry(struct work *work, const struct task_call *call, __u32 count)
-{
-	for (__u32 i = 0; i < PLAN_MAX_STEPS && i < count; i++)
-		step_retry(work, call, i);
 	return 0;
 }
 
@@ -388,7 +374,8 @@ static __always_inline bool is_interruption(__s64 ret)
 /* Whether a task may be inside a call that began before the recording. */
 static __always_inline bool task_is_early(struct task_struct *task, const struct task_call *call)
 {
-	return (!call || call->phase == PHASE_NEW) && task->start_time < recording_start();
+	return config.seed_mark != MARK_HELD && !config.some_cpus &&
+	       (!call || call->phase == PHASE_NEW) && task->start_time < recording_start();
 }
 
 /*
@@ -407,8 +394,9 @@ static __always_inline struct task_call *call_adopt(struct task_struct *task,
 		return NULL;
 
 	bool filtered = task_seccomp_mode(task), trapped = signal_is_pending(task, SIGSYS);
-	bool refused = filtered && (trapped || (ret < 0 && !is_interruption(ret)));
-	bool early = !refused && !config.some_cpus && task_is_early(task, call);
+	/* Where it could be either, go by the answers that filters give. */
+	bool refused = filtered && (trapped || ret == -EPERM || ret == -EACCES || ret == -ENOSYS);
+	bool early = !refused && task_is_early(task, call);
 
 	if (!early && !filtered)
 		return NULL;
@@ -420,6 +408,7 @@ static __always_inline struct task_call *call_adopt(struct task_struct *task,
 	call->record.flags |= early ? RECORD_EARLY : RECORD_DENIED;
 	if (!early && trapped)
 		call->record.flags |= RECORD_UNFINISHED;
+	call->told_death = task_seccomp_mode(task) == SECCOMP_MODE_DEAD;
 	call->retries = ~0;
 	call->room = -1;
 	call->new_argv = 0;
@@ -467,26 +456,45 @@ int syscall_exit(__u64 *args)
 	work_load(work, task, call);
 	if (call->new_argv)
 		work->word = task_is_compat(task) ? 4 : 8;
-	if (call->retries)
-		steps_retry(work, call, plan->entry_steps);
+#pragma nounroll
+	for (__u32 i = 0; call->retries && i < PLAN_MAX_STEPS && i < plan->entry_steps; i++)
+		step_retry(work, call, i);
 	call_copy_outputs(work, plan);
 	call_send(args, &work->record, CALL_SEND_BYTES);
+	return 0;
+}
+
+/* A few calls end the task then and there, as does a seccomp filter that kills one thread. */
+SEC("tp_btf/sched_process_exit")
+int syscall_death(__u64 *args)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_call *call = bpf_task_storage_get(&calls, task, NULL, 0);
+
+	if (!call || call->phase != PHASE_INSIDE) {
+		if (task_seccomp_mode(task) != SECCOMP_MODE_DEAD || (call && call->told_death))
+			return 0;
+		call = call_adopt(task, call, (struct pt_regs *)bpf_task_pt_regs(task), -EPERM);
+	}
+	if (!call)
+		return 0;
+	call->phase = PHASE_OUTSIDE;
+	call->record.flags |= RECORD_UNFINISHED;
+	call_stamp(call, task, bpf_ktime_get_ns());
+	ring_output(&call->record.header, record_size(&call->record, KEPT_BYTES));
 	return 0;
 }
 
 /* The sweep: calls that are still blocked, and at the end, those that have not returned. */
 
 /* The memory of another task is out of reach, but its descriptors are not. */
-__noinline int steps_for_paths(struct work *work)
+__noinline int step_if_path(struct work *work, __u32 index)
 {
 	if (!work)
 		return 0;
-
-	const struct plan *plan = plan_at(work->record.plan);
-
-	for (__u32 i = 0; i < PLAN_MAX_STEPS && i < plan->entry_steps; i++)
-		if (plan->step[i].op == OP_PATH)
-			step_take(work, i, 0);
+	work->step = *step_at(work->record.plan, index);
+	if (work->step.op == OP_PATH)
+		copy_path(work, work->step.arg, argument(work, work->step.arg));
 	return 0;
 }
 
@@ -497,17 +505,19 @@ static __always_inline bool sweep_early(struct work *work, struct task_struct *t
 	struct pt_regs *regs = (struct pt_regs *)bpf_task_pt_regs(task);
 	__s32 number = regs_number(regs);
 
-	/* -C and -G cannot be asked of another task, and -a would list every idle thread. */
-	if (config.system_wide || config.some_cpus || config.cgroup ||
-	    task_mark(task) != MARK_TRACED || !task_is_early(task, call) ||
-	    !(task->__state & 3) /* asleep */ || task->flags & PF_NOT_USER || number < 0 ||
+	/* -G cannot be asked of another task, and -a would list every idle thread. */
+	if (config.system_wide || config.cgroup || task_mark(task) != MARK_TRACED ||
+	    !task_is_early(task, call) || !(task->__state & 3) /* asleep */ ||
+	    task->flags & PF_NOT_USER || number < 0 ||
 	    !(plan_at(kind_of(number, task_is_compat(task)))->flags & PLAN_SELECTED))
 		return false;
 	call_describe(&work->record, task, regs, number);
 	work->record.entered = recording_start();
 	work->record.flags |= RECORD_EARLY;
 	work->task = (__u64)task;
-	steps_for_paths(work);
+#pragma nounroll
+	for (__u32 i = 0; i < PLAN_MAX_STEPS && i < plan_at(work->record.plan)->entry_steps; i++)
+		step_if_path(work, i);
 	return true;
 }
 

@@ -103,9 +103,9 @@ static __always_inline bool path_add_name(struct work *work, __u64 dentry)
 	__u64 length = PEEK(dentry, dentry, d_name.len);
 	void *name = (void *)PEEK(dentry, dentry, d_name.name);
 
-	keep(length);
 	if (!to || length > NAME_MAX)
 		return false;
+	clamp(length, NAME_MAX);
 	if (rules.can_cast && length <= sizeof(struct rlimit64)) {
 		struct rlimit64 *words = CAST(rlimit64, name);
 

@@ -4,7 +4,8 @@
 #include "bpf/syscall_path.h"
 
 #define ERESTART_RESTARTBLOCK 516
-#define MAX_ENVIRONMENT 65536
+#define MAX_ENVIRONMENT 16384
+#define COUNT_STRIDE 64
 #define MAX_MESSAGES 64
 #define SOCKADDR_MAX_BYTES 128
 #define CONTROL_MAX_BYTES 2048
@@ -26,6 +27,18 @@ struct user_message {
 
 #define SLOT_OF(member) __builtin_offsetof(struct user_message, member)
 
+static __always_inline const struct plan *plan_at(__u64 kind)
+{
+	clamp(kind, KINDS - 1);
+	return (const struct plan *)&rules.plans[kind];
+}
+
+static __always_inline const struct step *step_at(__u64 kind, __u64 index)
+{
+	clamp(index, PLAN_MAX_STEPS - 1);
+	return &plan_at(kind)->step[index];
+}
+
 static __always_inline __u64 smaller(__u64 a, __u64 b)
 {
 	return a < b ? a : b;
@@ -33,8 +46,10 @@ static __always_inline __u64 smaller(__u64 a, __u64 b)
 
 static __always_inline __u64 argument(const struct work *work, __u64 index)
 {
-	keep(index);
-	return index < CALL_ARGS ? work->record.args[index] : (__u64)work->record.ret;
+	if (index == CALL_RESULT)
+		return work->record.ret;
+	clamp(index, CALL_ARGS - 1);
+	return work->record.args[index];
 }
 
 /* The pointer at @address in the task, or UNLIMITED. */
@@ -53,13 +68,13 @@ __noinline long list_count_some(struct work *work, __u64 address)
 {
 	if (!work)
 		return -1;
-	for (int i = 0; i < 256; i++, address += work->word) {
+	for (int i = 0; i < COUNT_STRIDE; i++, address += work->word) {
 		__u64 pointer = user_pointer(work, address);
 
 		if (!pointer || pointer == UNLIMITED)
 			return pointer ? -1 : i;
 	}
-	return 256;
+	return COUNT_STRIDE;
 }
 
 /* The pointers before the NULL, up to MAX_ENVIRONMENT; or -1. */
@@ -67,10 +82,10 @@ __noinline int list_count(struct work *work, __u64 address)
 {
 	if (!work)
 		return -1;
-	for (int count = 0; count < MAX_ENVIRONMENT; count += 256) {
+	for (int count = 0; count < MAX_ENVIRONMENT; count += COUNT_STRIDE) {
 		int more = list_count_some(work, address + count * work->word);
 
-		if (more != 256)
+		if (more != COUNT_STRIDE)
 			return more < 0 ? -1 : count + more;
 	}
 	return MAX_ENVIRONMENT;
@@ -136,7 +151,7 @@ __noinline int follow_iovec(struct work *work, __u32 array, __u32 depth, __u32 s
 
 	if (work->step.receives)
 		work->unfilled -= size;
-	return copy_memory(work, PLACE(depth, slot), iovec->base, size, work->step.most);
+	return copy_memory_inline(work, PLACE(depth, slot), iovec->base, size, work->step.most);
 }
 
 __noinline int copy_iovecs(struct work *work, __u32 place, __u64 address, __u64 size)
@@ -291,15 +306,12 @@ static __always_inline void take_sized(struct work *work, __u64 address)
  */
 __noinline int step_take(struct work *work, __u64 index, __u64 moved)
 {
-	__u64 kind = work ? work->record.plan : KINDS;
-
-	keep(kind);
-	if (!work || kind >= KINDS || index >= PLAN_MAX_STEPS)
+	if (!work)
 		return false;
 
 	const struct step *step = &work->step;
 
-	work->step = *(const struct step *)&rules.plans[kind].step[index];
+	work->step = *step_at(work->record.plan, index);
 	work->root = work->record.size;
 	work->faulted = false;
 	if (!step_is_due(work))

@@ -2,7 +2,8 @@
  * The buffer in which a program gathers the copies of one call, and the ways to add to it.
  *
  * Whatever loops or is used often is a global function that keeps its state in the buffer: the
- * verifier checks it once, however it is reached.
+ * verifier checks it once, however it is reached. Calls may nest seven deep, as those for a message
+ * do.
  */
 #pragma once
 
@@ -10,6 +11,11 @@
 #include "bpf/syscall.h"
 
 const volatile struct syscall_rules rules SEC(".rodata.syscall");
+
+/* A bound in a form that the compiler cannot move away from its use, where the verifier needs it.
+ */
+#define clamp(variable, most) \
+	asm volatile("if %0 <= %1 goto +1; %0 = %1" : "+r"(variable) : "i"(most))
 
 struct work {
 	__u64 task;
@@ -51,8 +57,10 @@ static __always_inline struct work *work_of_sweep(void)
 
 static __always_inline struct copy *copy_at(struct work *work, __u64 offset)
 {
-	keep(offset);
-	return offset <= CALL_ROOM ? (struct copy *)(work->copies + offset) : NULL;
+	if (offset > CALL_ROOM)
+		return NULL;
+	clamp(offset, CALL_ROOM);
+	return (struct copy *)(work->copies + offset);
 }
 
 /* Starts an empty copy. With no room even for that, its root is marked as truncated. */
@@ -113,9 +121,9 @@ static __always_inline int copy_memory_inline(struct work *work, __u32 place, __
 		size = allowed;
 		copy->flags |= COPY_TRUNCATED;
 	}
-	keep(size);
-	if (!size || size > COPY_MAX_BYTES)
+	if (!size)
 		return 0;
+	clamp(size, COPY_MAX_BYTES);
 	if (bpf_probe_read_user(copy + 1, size, (void *)address))
 		return copy_fail(work, copy);
 	copy_close(work, copy, size);
@@ -137,9 +145,7 @@ __noinline int copy_string(struct work *work, __u32 place, __u64 address, __u32 
 
 	__u64 allowed = copy_allowance(work, most);
 
-	keep(allowed);
-	if (allowed > COPY_MAX_BYTES)
-		return 0;
+	clamp(allowed, COPY_MAX_BYTES);
 
 	/* One byte more than is kept tells a string that just fits from one that does not. */
 	long size = bpf_probe_read_user_str(copy + 1, allowed + 2, (void *)address) - 1;

@@ -204,6 +204,7 @@ static struct error *syscall_start(struct capture *capture)
 	/* No call may be seen to begin before its end can be. */
 	TRY(tracer_attach(self->tracer, "syscall_exit"));
 	TRY(tracer_attach(self->tracer, "syscall_exec"));
+	TRY(tracer_attach(self->tracer, "syscall_death"));
 	TRY(tracer_attach(self->tracer, "syscall_enter"));
 
 	uint64_t now = clock_now();

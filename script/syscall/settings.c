@@ -14,6 +14,7 @@
 #define FILE_MAX_SIZE (1 * MiB)
 #define MAX_ALIGNMENT 1000
 #define BYTE_ORDER_MARK "\357\273\277"
+#define NO_BREAK_SPACE "\302\240" /* as in what is pasted from a web page */
 #define KEY_NAMES "show_arg_names, show_duration, show_timestamp, show_zeros and args_alignment"
 
 /* Values. */
@@ -122,6 +123,8 @@ static char *next_line(char *line, int room, void *stream)
 
 	reading->line++;
 	whole[strcspn(whole, "#;")] = 0;
+	for (char *space; (space = strstr(whole, NO_BREAK_SPACE));)
+		space[0] = space[1] = ' ';
 
 	const char *text = trim(whole);
 

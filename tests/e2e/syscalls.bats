@@ -193,11 +193,13 @@ finish() {
 
 # bats test_tags=vm
 @test "calls that seccomp denies are recorded with their arguments" {
-	kt-record -q -e chdir,fchdir -- "$CALLS" denied
+	run -159 kt-record -q -e chdir,fchdir,chroot -- "$CALLS" denied
 	run -0 kt-script --strace
 	[[ ${lines[0]} == *' chdir("/forbidden") = -1 EPERM (Operation not permitted) <seccomp>' ]]
 	[[ ${lines[1]} == *' fchdir(77) = ? <unfinished> <seccomp>' ]]
-	[ "${#lines[@]}" -eq 2 ]
+	[[ ${lines[2]} == *' chroot('*') = ? <unfinished> <seccomp>' ]]
+	[[ ${lines[3]} == *' chroot('*') = ? <unfinished> <seccomp>' ]]
+	[ "${#lines[@]}" -eq 4 ]
 }
 
 @test "32-bit calls have their own names" {

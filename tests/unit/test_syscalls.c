@@ -247,7 +247,7 @@ static void settings_are_read_as_people_type_them(UNUSED void **state)
 	const char *const texts[] = {
 		"[trace]\n\tshow_zeros = yes\n\targs_alignment = 40\n",
 		"\357\273\277[trace]\r\nshow_zeros=true\r\nargs_alignment=40",
-		"[trace]\rshow_zeros=true\rargs_alignment=40\r",
+		"[trace]\rshow_zeros\302\240=\302\240true\rargs_alignment=40\r",
 		"  [ TRACE ] # all\n  Show_Zeros : \"On\";why\n    args_alignment = 40#why\n",
 		"[trace]\nshow_zeros\nargs_alignment=40\n[ui]\nshow_zeros=no\nshow_duration=1\n",
 		"trace.show_zeros=1\nshow_duration=1\n[x]\nnot a pair\n[trace]\nargs_alignment=040\n",

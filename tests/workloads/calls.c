@@ -13,6 +13,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -163,6 +164,12 @@ static void forks(void)
 	wait(NULL);
 }
 
+static void *change_root(void *unused)
+{
+	chroot("/");
+	return unused;
+}
+
 static void denied(void)
 {
 	struct sock_filter filter[] = {
@@ -171,6 +178,8 @@ static void denied(void)
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
 		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_fchdir, 0, 1),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRAP),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_chroot, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_THREAD),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	};
 	char path[] = "/forbidden";
@@ -181,6 +190,9 @@ static void denied(void)
 	      &(struct sock_fprog){ sizeof(filter) / sizeof(filter[0]), filter });
 	chdir(path);
 	fchdir(77);
+	in_threads(change_root, 1);
+	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
+	change_root(NULL);
 }
 
 #ifdef __x86_64__
