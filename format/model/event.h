@@ -38,7 +38,7 @@ enum event_flag {
 enum loss_cause {
 	LOSS_RING,     /* a kernel buffer was full */
 	LOSS_QUEUE,    /* the recorder's own queue was full */
-	LOSS_HARDWARE, /* the PMU dropped samples */
+	LOSS_HARDWARE, /* the PMU or the timer dropped samples */
 	LOSS_CAPTURE,  /* a BPF program could not run or had no memory */
 };
 

@@ -62,7 +62,7 @@ static void copy_record(struct channel *channel, struct batch *batch, struct byt
 	struct raw_event raw;
 
 	if (type == PERF_RECORD_LOST && channel->group->lost_counts) {
-		channel->loss_seen = true;
+		channel->overflowed = true;
 		return;
 	}
 	if (!counter) {
@@ -88,7 +88,10 @@ static void copy_record(struct channel *channel, struct batch *batch, struct byt
 	*identifier_of(bytes_of(copy, record.size)) = (uintptr_t)counter;
 }
 
-/* LOST records miss some losses, and blame whichever event wrote next. The counters do neither. */
+/*
+ * LOST records miss some losses, and blame whichever event wrote next. The counters do neither.
+ * At high rates they also rise while the ring has room: the kernel itself drops samples.
+ */
 static void read_losses(struct channel *channel, struct batch *batch)
 {
 	vec_for_each(entry, &channel->counters) {
@@ -100,10 +103,11 @@ static void read_losses(struct channel *channel, struct batch *batch)
 		if (read(counter->fd, &reading, sizeof(reading)) != sizeof(reading))
 			continue;
 		batch_add_loss(batch, perf_event_schema(counter->event), channel->cpu,
-			       reading.lost - counter->lost, LOSS_RING);
+			       reading.lost - counter->lost,
+			       channel->overflowed ? LOSS_RING : LOSS_HARDWARE);
 		counter->lost = reading.lost;
 	}
-	channel->loss_seen = false;
+	channel->overflowed = false;
 	channel->losses_read_at = clock_now();
 }
 
@@ -112,12 +116,12 @@ static void drain(struct feed *feed, struct batch *batch, bool last)
 	struct channel *channel = container_of(feed, struct channel, feed);
 
 	pthread_mutex_lock(&channel->group->lock);
-	perf_ring_begin(&channel->ring);
+	channel->overflowed |= perf_ring_begin(&channel->ring) > channel->ring.size / 2;
 	for (struct bytes record; (record = perf_ring_next(&channel->ring)).size;)
 		copy_record(channel, batch, record);
 	if (channel->group->lost_counts &&
 	    (last ||
-	     (channel->loss_seen && clock_now() - channel->losses_read_at > LOSS_READ_INTERVAL)))
+	     (channel->overflowed && clock_now() - channel->losses_read_at > LOSS_READ_INTERVAL)))
 		read_losses(channel, batch);
 	pthread_mutex_unlock(&channel->group->lock);
 }

@@ -33,7 +33,7 @@ struct channel {
 	int cpu;
 	VEC(struct counter *) counters;
 	struct map by_id;
-	bool loss_seen;
+	bool overflowed; /* since the losses were last read */
 	uint64_t losses_read_at;
 };
 

@@ -41,9 +41,10 @@ void perf_ring_unmap(struct perf_ring *ring)
 	buf_deinit(&ring->joined);
 }
 
-void perf_ring_begin(struct perf_ring *ring)
+size_t perf_ring_begin(struct perf_ring *ring)
 {
 	ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+	return ring->head - ring->tail;
 }
 
 struct bytes perf_ring_next(struct perf_ring *ring)

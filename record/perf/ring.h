@@ -21,8 +21,11 @@ int perf_ring_map(struct perf_ring *ring, int cpu, size_t pages, size_t wake_byt
 /* Also accepts a ring that is all zeroes, or failed to map. */
 void perf_ring_unmap(struct perf_ring *ring);
 
-/* Starts a pass over what is there now, so that a busy CPU cannot keep the reader from the rest. */
-void perf_ring_begin(struct perf_ring *ring);
+/*
+ * Starts a pass over what is there now, so that a busy CPU cannot keep the reader from the rest.
+ * Returns how many bytes that is.
+ */
+size_t perf_ring_begin(struct perf_ring *ring);
 
 /* Gives the last record's room back to the kernel, and returns the next; empty at the end. */
 struct bytes perf_ring_next(struct perf_ring *ring);
