@@ -24,10 +24,11 @@ struct arch {
 	uint8_t pc, sp, fp;
 	/* Where a call leaves the return address; @pc if it pushes it on the stack. */
 	uint8_t link;
-	uint64_t preserved;    /* the registers that a function gives back unchanged */
-	uint64_t address_bits; /* of a return address; the others may sign it */
 	/* Whether the saved frame pointer and return address are always the top of a frame. */
 	bool record_on_top;
+	uint8_t call_size;     /* of a direct call */
+	uint64_t preserved;    /* the registers that a function gives back unchanged */
+	uint64_t address_bits; /* of a return address; the others may sign it */
 
 	/* Decodes the start of @code, which lies at @address. May be NULL. */
 	struct plt_stub (*decode_stub)(struct bytes code, uint64_t address);
@@ -41,7 +42,6 @@ struct arch {
 	const char *landing_pad; /* the instruction that may mark the start of a function */
 	/* If the @call_size bytes of @code are a direct call: from their end to its target. */
 	bool (*decode_call)(struct bytes code, int64_t *distance);
-	uint8_t call_size;
 };
 
 /* Each returns NULL for a processor that kt does not know. */

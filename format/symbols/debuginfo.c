@@ -131,8 +131,10 @@ void debuginfo_destroy(struct debuginfo *info)
 	free(info);
 }
 
-/* Functions can be defined within namespaces, classes and each other. */
-static void index_functions(struct spans *functions, Dwarf_Die *parent, unsigned depth)
+/* Functions can be defined within namespaces, classes and each other. @seen is the
+ * last entry so far: false sibling links could otherwise lead through the same ones for ever. */
+static void index_functions(struct spans *functions, Dwarf_Die *parent, unsigned depth,
+			    Dwarf_Off *seen)
 {
 	Dwarf_Die die;
 
@@ -141,10 +143,13 @@ static void index_functions(struct spans *functions, Dwarf_Die *parent, unsigned
 	do {
 		const int tag = dwarf_tag(&die);
 
+		if (dwarf_dieoffset(&die) <= *seen)
+			return;
+		*seen = dwarf_dieoffset(&die);
 		if (tag == DW_TAG_subprogram)
 			spans_add(functions, &die);
 		if (tag != DW_TAG_inlined_subroutine)
-			index_functions(functions, &die, depth + 1);
+			index_functions(functions, &die, depth + 1, seen);
 	} while (!dwarf_siblingof(&die, &die));
 }
 
@@ -154,7 +159,7 @@ static Dwarf_Die *find_function(struct debuginfo *info, Dwarf_Die *unit, uint64_
 
 	if (!functions) {
 		functions = mem_new(struct spans);
-		index_functions(functions, unit, 0);
+		index_functions(functions, unit, 0, &(Dwarf_Off){ 0 });
 		vec_sort(functions, compare_spans);
 		map_put_pointer(&info->functions, dwarf_dieoffset(unit), functions);
 	}

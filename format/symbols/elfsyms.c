@@ -4,6 +4,8 @@
 #include <lzma.h>
 
 #define DEBUGDATA_MAX_SIZE (256 * MiB)
+/* Entries can share one long string, so the size of the file is no bound. */
+#define NAMES_MAX_SIZE (512 * MiB)
 
 /* Assembly often leaves the type out, but gives a size. */
 static bool names_code(const struct elf_file *file, const GElf_Sym *symbol)
@@ -36,31 +38,57 @@ struct bytes elf_symbol_name(const struct elf_file *file, const GElf_Shdr *table
 	return bytes_of(name, version ? (size_t)(version - name) : size);
 }
 
-static void read_tables(const struct elf_file *file, struct symtab *table)
-{
-	/* Entries can share one long string, so the file's size is no bound. */
-	const size_t names_max_size = 1024 * MiB;
+/* A table of one type, of which a file has one at most. */
+struct section {
+	Elf_Scn *scn;
 	GElf_Shdr header;
+};
+
+static struct section find_table(const struct elf_file *file, uint32_t type)
+{
+	struct section found = { 0 };
+
+	while ((found.scn = elf_nextscn(file->elf, found.scn)))
+		if (gelf_getshdr(found.scn, &found.header) && found.header.sh_type == type)
+			return found;
+	return (struct section){ 0 };
+}
+
+static int64_t count_globals(const struct section *section)
+{
+	const GElf_Shdr *header = &section->header;
+
+	return header->sh_entsize ?
+		       (int64_t)(header->sh_size / header->sh_entsize - header->sh_info) :
+		       0;
+}
+
+static void read_table(const struct elf_file *file, const struct section *section,
+		       struct symtab *table)
+{
+	Elf_Data *data = elf_getdata(section->scn, NULL);
 	GElf_Sym symbol;
 
-	for (Elf_Scn *scn = NULL; (scn = elf_nextscn(file->elf, scn));) {
-		if (!gelf_getshdr(scn, &header) ||
-		    (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
-			continue;
+	for (int i = 0; i < INT_MAX && gelf_getsym(data, i, &symbol); i++) {
+		/* The low bit of an address marks Thumb code. */
+		uint64_t thumb = file->machine == EM_ARM ? symbol.st_value % 2 : 0;
 
-		Elf_Data *data = elf_getdata(scn, NULL);
-
-		for (int i = 0; i < INT_MAX && gelf_getsym(data, i, &symbol); i++) {
-			/* The low bit of an address marks Thumb code. */
-			uint64_t start = symbol.st_value -
-					 (file->machine == EM_ARM ? symbol.st_value % 2 : 0);
-
-			if (names_code(file, &symbol) && table->names.held < names_max_size)
-				symtab_add(table, start, symbol.st_size,
-					   elf_symbol_name(file, &header, &symbol),
-					   rank_of(&symbol));
-		}
+		if (names_code(file, &symbol) && table->names.held < NAMES_MAX_SIZE)
+			symtab_add(table, symbol.st_value - thumb, symbol.st_size,
+				   elf_symbol_name(file, &section->header, &symbol),
+				   rank_of(&symbol));
 	}
+}
+
+static void read_tables(const struct elf_file *file, struct symtab *table)
+{
+	const struct section all = find_table(file, SHT_SYMTAB);
+	const struct section exported = find_table(file, SHT_DYNSYM);
+
+	read_table(file, &all, table);
+	/* Unless it was partly stripped, .symtab repeats all of .dynsym. */
+	if (!table->entries.count || count_globals(&all) < count_globals(&exported))
+		read_table(file, &exported, table);
 }
 
 static bool unpack_xz(struct bytes packed, struct buf *out)

@@ -10,8 +10,8 @@ perf record -q -N -z --call-graph dwarf -e cpu-clock -F 4000 -o stacks.perf -- "
 kt-script -i stacks.data --format jsonl | jq -nr '
 	reduce (inputs | select(any(.stack[]?; .dso != "[kernel.kallsyms]" and .sym != "[truncated]")))
 		as $sample ([0, 0]; [.[0] + 1, .[1] + if $sample.stack_cut then 0 else 1 end]) |
-	"\(.[0]) \(100 * .[1] / .[0])"' >whole
-read -r samples whole <whole
+	"\(.[0]) \(100 * .[1] / .[0])"' >counts
+read -r samples whole <counts
 printf '%-44s kt %10.3f %% of %d samples with user frames\n' 'stacks that reach the outermost frame' \
 	"$whole" "$samples"
 printf '%-44s kt %10d\n' 'samples lost' "$(kt-report -i stacks.data --format json | jq .lost)"

@@ -49,12 +49,13 @@ static void add(struct rig *rig, struct raw_event raw)
 static struct raw_event sample(struct rig *rig, int32_t pid, uint64_t ip)
 {
 	return (struct raw_event){ RAW_MEASURED, EVENT_SAMPLE, .pid = pid, .schema = &rig->schema,
-				   .stack = { RAW_MODE_USER, ip } };
+				   .stack = { .mode = RAW_MODE_USER, .ip = ip } };
 }
 
 static struct raw_event forked(int32_t pid, int32_t parent)
 {
-	return (struct raw_event){ RAW_FORK, .pid = pid, .parent = { parent, parent } };
+	return (struct raw_event){ RAW_FORK, .pid = pid,
+				   .parent = { .pid = parent, .tid = parent } };
 }
 
 static struct raw_event named(int32_t pid, const char *comm, uint32_t flags)
