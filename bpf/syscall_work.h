@@ -148,10 +148,12 @@ __noinline int copy_string(struct work *work, __u32 place, __u64 address, __u32 
 	clamp(allowed, COPY_MAX_BYTES);
 
 	/* One byte more than is kept tells a string that just fits from one that does not. */
-	long size = bpf_probe_read_user_str(copy + 1, allowed + 2, (void *)address) - 1;
+	long size = bpf_probe_read_user_str(copy + 1, allowed + 2, (void *)address);
 
 	if (size < 0)
 		return copy_fail(work, copy);
+	/* That counts the NUL, except that Linux 6.1 gives 0 for an empty string. */
+	size -= size > 0;
 	if (size > (long)allowed) {
 		size = allowed;
 		copy->flags |= COPY_TRUNCATED;

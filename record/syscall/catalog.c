@@ -12,7 +12,7 @@ struct builder {
 	const struct catalog_options *options;
 	struct catalog *catalog;
 	struct shapes *shapes;
-	uint32_t variants, choices;
+	uint32_t installed, variants, choices;
 };
 
 /* A call as one ABI has it. */
@@ -68,6 +68,7 @@ static void install(struct builder *builder, uint32_t kind, const struct subject
 
 	entry_fill(catalog, &catalog->entries[kind], subject, prototype->signature);
 	catalog->entries[kind].replaced = prototype->replaced;
+	builder->installed++;
 	catalog->rules.plans[kind] = prototype->plan;
 	catalog->rules.plans[kind].flags = plan_flags(subject->traits);
 }
@@ -159,7 +160,10 @@ static struct error *add_calls(const struct catalog_options *options, struct cat
 	btf_index_init(&index, options->btf);
 	TRY(add_native_calls(&builder));
 	builder.shapes = &compat;
-	return add_compat_calls(&builder);
+	TRY(add_compat_calls(&builder));
+	return builder.installed ?
+		       NULL :
+		       error_misuse("the list of syscalls excludes all that it selects");
 }
 
 struct error *catalog_create(const struct catalog_options *options, struct catalog **catalog)

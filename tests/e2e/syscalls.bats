@@ -234,6 +234,7 @@ finish() {
 	run -125 kt-record --syscalls --payload-bytes 32769 true
 	[[ $output == *32768* ]]
 	run -125 kt-record --syscalls --payload-bytes 5 --no-payload true
+	run -125 kt-record --payload-bytes 5 true
 }
 
 @test "--no-payload leaves all user memory out, when recording and when cutting" {
@@ -270,6 +271,8 @@ finish() {
 	run -1 grep -q socket events.jsonl
 	run -125 kt-record --syscalls=opnat true
 	[[ $output == *"did you mean openat?"* ]]
+	run -125 kt-record '--syscalls=bind,!%net' true
+	[[ $output == *"excludes all"* ]]
 	run -125 kt-record --syscalls=%files true
 	[[ $output == *"%file, %desc"* ]]
 }
@@ -292,6 +295,16 @@ accounts_for() {
 	wait "$PID"
 	accounts_for 20000
 	json_is "$(events)" 'all((.args.buf | length) == 3000 or .truncated == ["buf"])'
+}
+
+@test "a stalled pipe loses calls from the queue, and counts each once" {
+	(($(nproc) <= 8)) || skip "the queue grows with the CPUs, and would take too long to fill"
+	kt-record -q -z0 -e pwrite64 --payload-bytes 16384 -o- -- \
+		sh -c '"$0" writes 25000 16384; touch written' "$CALLS" | {
+		eventually test -e written
+		kt-script -i- --format kt --no-payload -o trace.data
+	}
+	accounts_for 25000
 }
 
 @test "many threads' calls are all accounted for" {
