@@ -1,0 +1,317 @@
+"""Chunks, definitions and events: docs/format.md. Any damage is an error."""
+
+import struct
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import NamedTuple, TypeVar
+
+from wire import MASK, Cursor, Zstd, require
+
+HEADER = struct.Struct("<8sBBBBIQIIQQIIII")
+SYNC = bytes.fromhex("894B54520D0A1A0A")
+RUN, SEGMENT, DATA, END = 1, 2, 3, 4
+ZSTD, FIRST, NOTICES = 1, 2, 4
+SKIPPABLE = 64
+T = TypeVar("T")
+
+
+class Type(IntEnum):
+    SAMPLE = 1
+    TRACEPOINT = 2
+    SDT = 3
+    SYSCALL = 4
+    SYSCALL_PENDING = 5
+    FORK = 6
+    COMM = 7
+    EXIT = 8
+    MMAP = 9
+    CGROUP = 10
+    LOST = 11
+    THROTTLE = 12
+    NOTE = 13
+
+
+class Chunk(NamedTuple):
+    kind: int
+    flags: int
+    span: tuple[int, int]
+    count: int
+    body: bytes
+
+
+class Schema(NamedTuple):
+    source: int
+    name: str
+    detail: bytes
+
+
+class Task(NamedTuple):
+    serial: int
+    pid: int
+    tid: int
+    comm: str
+
+
+class Cgroup(NamedTuple):
+    id: int
+    path: str
+
+
+class Module(NamedTuple):
+    kind: int
+    flags: int
+    path: str
+    build_id: bytes
+
+
+class Symbol(NamedTuple):
+    module: Module
+    start: int
+    size: int
+    name: str
+
+
+class Frame(NamedTuple):
+    module: Module
+    symbol: Symbol | None
+    offset: int
+
+
+class Stack(NamedTuple):
+    frames: tuple[Frame, ...]  # the innermost first
+    end: int  # the outermost node's `caller`
+
+
+@dataclass
+class Context:
+    type: int
+    flags: int
+    columns: int
+    schema: Schema | None
+    task: Task | None
+    cgroup: Cgroup | None
+    cpu: int
+    period: int
+    step: int
+    time: int = 0
+    value: int = 0
+
+
+@dataclass
+class Run:
+    number: int
+    header: bytes
+    host: str = ""
+    source_kinds: list[int] = field(default_factory=list)
+    events: int = 0
+    lost: int = 0
+    throttles: int = 0
+
+
+class Event(NamedTuple):
+    run: Run
+    context: Context
+    time: int
+    stack: Stack | None
+    value: int | None
+    data: bytes
+    modules: list[Module]
+
+
+def lookup(table: list[T], number: int) -> T:
+    require(1 <= number <= len(table), f"id {number} is not defined")
+    return table[number - 1]
+
+
+def optional(table: list[T], number: int) -> T | None:
+    return lookup(table, number) if number else None
+
+
+def chunks(trace: bytes) -> Iterator[Chunk]:
+    """Yields the chunks with their bodies decompressed."""
+    cursor, zstd = Cursor(trace), Zstd()
+    expected, segments, this_run = 0, 0, 0
+    while cursor.left():
+        header = cursor.take(HEADER.size)
+        (sync, major, _, kind, flags, sequence, run_id, stored, size, least, greatest, count,
+         segment, body_crc, header_crc) = HEADER.unpack(header)
+        require(sync == SYNC and zlib.crc32(header[:60]) == header_crc, "a bad chunk header")
+        require(major == 1, f"major version {major}")
+        body = cursor.take(stored)
+        require(zlib.crc32(body) == body_crc, "a bad chunk body")
+        require((kind == RUN) == (expected == 0), "a run was cut short")
+        if kind == RUN:
+            segments, this_run = 0, run_id
+        segments += kind == SEGMENT
+        require((sequence, run_id) == (expected, this_run), "a chunk is out of sequence")
+        require(segment == (segments if kind in (SEGMENT, DATA) else 0), "a wrong segment number")
+        expected = 0 if kind == END else expected + 1
+        if flags & FIRST:
+            zstd = Zstd()
+        if flags & ZSTD:
+            body = zstd.feed(body, size)
+        require(len(body) == size, "a body has the wrong size")
+        yield Chunk(kind, flags, (least, greatest), count, body)
+    require(expected == 0, "a run was cut short")
+
+
+def records(chunk: Chunk) -> Iterator[tuple[int, Cursor]]:
+    cursor = Cursor(chunk.body)
+    while cursor.left():
+        yield cursor.varint(), Cursor(cursor.blob())
+
+
+class Segment:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.schemas: list[Schema] = []
+        self.tasks: list[Task] = []
+        self.cgroups: list[Cgroup] = []
+        self.modules: list[Module] = []
+        self.symbols: list[Symbol] = []
+        self.contexts: list[Context] = []
+        self.frames: list[Frame] = []
+        self.stacks: list[Stack] = []
+        self.next_frame = self.previous = self.newest = 0
+
+    def read(self, chunk: Chunk) -> list[Event]:
+        found: list[Event] = []
+        for kind, record in records(chunk):
+            if kind == 9:
+                found += self.events(record)
+            else:
+                self.define(kind, record)
+        times = [event.time for event in found] or [0]
+        notices = any(Type.LOST <= event.context.type <= Type.NOTE for event in found)
+        require(chunk.count == len(found), "a chunk's count is wrong")
+        require(chunk.span == (min(times), max(times)), "a chunk's times are wrong")
+        require(bool(chunk.flags & NOTICES) == notices, "a chunk's NOTICES flag is wrong")
+        return found
+
+    def define(self, kind: int, c: Cursor) -> None:
+        if kind == 1:
+            self.schemas.append(Schema(c.varint(), c.name(), c.blob()))
+        elif kind == 2:
+            self.tasks.append(Task(c.varint(), c.svarint(), c.svarint(), c.name()))
+        elif kind == 3:
+            self.cgroups.append(Cgroup(c.varint(), c.name()))
+        elif kind == 4:
+            self.modules.append(Module(c.varint(), c.varint(), c.name(), c.blob()))
+        elif kind == 5:
+            module = lookup(self.modules, c.varint())
+            self.symbols.append(Symbol(module, c.varint(), c.varint(), c.name()))
+        elif kind == 6:
+            self.contexts.append(self.context(c))
+        elif kind == 7:
+            while c.left():
+                self.frames.append(self.frame(c.varint(), c.varint()))
+        elif kind == 8:
+            while c.left():
+                self.stacks.append(self.node(c.varint(), c.varint()))
+        else:
+            require(kind >= SKIPPABLE, f"record kind {kind} in a DATA chunk")
+
+    def context(self, c: Cursor) -> Context:
+        return Context(
+            type=c.varint(), flags=c.varint(), columns=c.varint(),
+            schema=optional(self.schemas, c.varint()),
+            task=optional(self.tasks, c.varint()),
+            cgroup=optional(self.cgroups, c.varint()),
+            cpu=c.svarint(), period=c.varint(), step=c.varint(),
+        )
+
+    def frame(self, code: int, offset: int) -> Frame:
+        if code & 2:
+            symbol = lookup(self.symbols, code >> 2)
+            return Frame(symbol.module, symbol, (symbol.start + offset) & MASK)
+        return Frame(lookup(self.modules, code >> 2), None, offset)
+
+    def node(self, caller: int, number: int) -> Stack:
+        if number == 0:
+            number = self.next_frame = self.next_frame + 1
+        frame = lookup(self.frames, number)
+        if 1 <= caller <= 15:
+            return Stack((frame,), caller)
+        outer = lookup(self.stacks, caller - 15 if caller else len(self.stacks))
+        return Stack((frame, *outer.frames), outer.end)
+
+    def events(self, c: Cursor) -> Iterator[Event]:
+        count = c.varint()
+        sizes = [c.varint() for _ in range(5)]
+        columns = [Cursor(c.take(size)) for size in sizes]
+        contexts, times, stacks, values, blobs = columns
+        for _ in range(count):
+            context = lookup(self.contexts, contexts.varint())
+            base = context.time + context.step if context.step and context.time else self.previous
+            self.previous = context.time = (base + times.svarint()) & MASK
+            stack = value = None
+            if context.columns & 1:
+                code = stacks.varint()
+                number = self.newest + (code + 1) // 2 if code & 1 else code // 2
+                self.newest = max(self.newest, number)
+                stack = lookup(self.stacks, number)
+            if context.columns & 2:
+                value = context.value = (context.value + values.svarint()) & MASK
+            data = blobs.blob() if context.columns & 4 else b""
+            yield Event(self.run, context, context.time, stack, value, data, self.modules)
+        require(not any(column.left() for column in columns), "a column has bytes to spare")
+
+
+def read_run(number: int, chunk: Chunk) -> Run:
+    run = Run(number, chunk.body)
+    for kind, c in records(chunk):
+        if kind == 16:
+            for _ in range(4):
+                c.varint()
+            _, run.host, _, _, _ = (c.name() for _ in range(5))
+        elif kind in (17, 18, 19):
+            c.name()
+        elif kind == 20:
+            source_kind, _, frequency, period = (c.varint() for _ in range(4))
+            c.name()
+            require(not (frequency and period), "a source has a frequency and a period")
+            run.source_kinds.append(source_kind)
+        else:
+            require(kind >= SKIPPABLE, f"record kind {kind} in a RUN chunk")
+    return run
+
+
+def tally(run: Run, event: Event) -> None:
+    kind, schema = event.context.type, event.context.schema
+    run.events += 1
+    run.throttles += kind == Type.THROTTLE
+    if kind == Type.LOST:
+        run.lost += Cursor(event.data).varint()
+    if kind <= Type.SYSCALL_PENDING:
+        source_kind = schema and run.source_kinds[schema.source]
+        require(source_kind == min(kind, Type.SYSCALL), "an event has the wrong kind of source")
+
+
+def check_totals(run: Run, chunk: Chunk) -> None:
+    (c,) = (record for kind, record in records(chunk) if kind == 24)
+    _, _, *totals = (c.varint() for _ in range(5))
+    c.svarint()
+    require(totals == [run.events, run.lost, run.throttles], "the totals are wrong")
+
+
+def events(trace: bytes) -> Iterator[Event]:
+    run = Run(0, b"")
+    segment = Segment(run)
+    for chunk in chunks(trace):
+        if chunk.kind == RUN:
+            run = read_run(run.number + 1, chunk)
+        elif chunk.kind == SEGMENT:
+            require(chunk.body == run.header, "a SEGMENT chunk differs from its RUN chunk")
+        elif chunk.kind == DATA:
+            if chunk.flags & FIRST:
+                segment = Segment(run)
+            for event in segment.read(chunk):
+                tally(run, event)
+                if event.context.type < SKIPPABLE:
+                    yield event
+        elif chunk.kind == END:
+            check_totals(run, chunk)
+        else:
+            require(chunk.kind >= SKIPPABLE, f"chunk kind {chunk.kind}")

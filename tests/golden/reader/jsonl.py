@@ -1,0 +1,80 @@
+"""An event as the object that docs/kt-script.md describes."""
+
+import sdt
+import syscalls
+import tracepoints
+from container import Event, Stack, Type, lookup
+from wire import Cursor, Json, text
+
+SYNTHESIZED, LATE, EXEC, UNFINISHED, UNVERIFIED, NAMED = 1, 2, 4, 8, 16, 32
+CUTS = {2: "copy-ended", 3: "no-rule", 4: "bad-frame", 5: "depth", 6: "pressure", 7: "no-binary"}
+CAUSES = ["buffer", "queue", "hardware", "capture"]
+
+
+def stack_members(stack: Stack) -> Json:
+    frames = [
+        {"sym": symbol.name if symbol else "[unknown]", "offset": hex(offset),
+         "dso": module.path.rpartition("/")[2]}
+        for module, symbol, offset in stack.frames
+    ]
+    if stack.end == 1:
+        return {"stack": frames}
+    frames.append({"sym": "[truncated]", "dso": "[unknown]", "offset": "0x0"})
+    return {"stack": frames, "stack_cut": CUTS[stack.end]}
+
+
+def hit_members(event: Event, detail: bytes) -> Json:
+    context = event.context
+    period = context.period if event.value is None else event.value
+    if context.type == Type.SAMPLE:
+        return {"period": period}
+    if context.type == Type.TRACEPOINT:
+        out = tracepoints.decode(detail, event.data, bool(context.flags & NAMED))
+        return out if period == 1 else out | {"period": period}
+    if context.type == Type.SDT:
+        return sdt.decode(detail, event.data)
+    c = Cursor(event.data)
+    result = c.svarint()
+    out = syscalls.decode(detail, c)
+    if context.type == Type.SYSCALL:
+        out |= {"ret": None if context.flags & UNFINISHED else result, "duration": event.value or 0}
+    return out
+
+
+def side_members(event: Event) -> Json:
+    context, c = event.context, Cursor(event.data)
+    if context.type in (Type.FORK, Type.EXIT):
+        return {"ppid": c.svarint(), "ptid": c.svarint()}
+    if context.type == Type.COMM:
+        return {"exec": bool(context.flags & EXEC)}
+    if context.type == Type.MMAP:
+        module = lookup(event.modules, c.varint())
+        start, size, offset, prot = (c.varint() for _ in range(4))
+        return {"path": module.path, "start": hex(start), "size": size, "offset": hex(offset),
+                "prot": prot, "build_id": module.build_id.hex()}
+    if context.type == Type.CGROUP and context.cgroup:
+        return {"path": context.cgroup.path, "id": context.cgroup.id}
+    if context.type == Type.LOST:
+        return {"count": c.varint(), "cause": CAUSES[c.varint()]}
+    return {"text": text(event.data)} if context.type == Type.NOTE else {}
+
+
+def describe(event: Event) -> Json:
+    context = event.context
+    _, pid, tid, comm = context.task or (0, -1, -1, "[unknown]")
+    out: Json = {"type": Type(context.type).name.lower(), "host": event.run.host,
+                 "run": event.run.number, "time": event.time, "pid": pid, "tid": tid, "comm": comm}
+    if context.cpu >= 0:
+        out["cpu"] = context.cpu
+    if context.cgroup:
+        out["cgroup"] = context.cgroup.path
+    if context.schema:
+        out["event"] = context.schema.name
+    if event.stack:
+        out |= stack_members(event.stack)
+    for bit, name in (LATE, "late"), (UNVERIFIED, "unverified"):
+        if context.flags & bit:
+            out[name] = True
+    if context.schema and context.type <= Type.SYSCALL_PENDING:
+        return out | hit_members(event, context.schema.detail)
+    return out | side_members(event) | {"synthesized": bool(context.flags & SYNTHESIZED)}
