@@ -12,7 +12,7 @@
 
 #define UPROBE_TYPE "/sys/bus/event_source/devices/uprobe/type"
 #define UPROBE_SEMAPHORE_SHIFT 32
-#define MAX_CLOSERS 512
+#define MAX_CLOSERS 64
 
 /* BPF_TRACE_UPROBE_MULTI and its part of union bpf_attr, which older headers do not have. */
 #define ATTACH_UPROBE_MULTI 48
@@ -136,7 +136,7 @@ static void *close_links(void *context)
 	return NULL;
 }
 
-/* Each close waits for RCU grace periods, which closes that run side by side can share. */
+/* Each close waits for RCU grace periods. Closes in parallel share them, though not on 6.1. */
 void uprobes_detach(struct uprobes *uprobes, int file)
 {
 	struct closing closing = { 0 };

@@ -107,7 +107,6 @@ setup() {
 		[["high_sites", 10], ["library_sites", 20], ["low_sites", 10]])'
 }
 
-# bats test_tags=vm
 @test "500 sites are attached at once" {
 	record -e sdt_test:site -- "$SDT/many"
 	events_are 'map(.args.arg1) == [range(500)]'
@@ -148,12 +147,12 @@ setup() {
 }
 
 @test "a file that is overwritten during the recording loses its probes first" {
-	cp "$SDT/many" program
-	run -0 kt-record -e sdt_test:site -x program -x "$SDT/libsites.so" -- \
-		sh -c "./program && cp $SDT/args program && ./program && $SDT/host $SDT/libsites.so"
+	cp "$SDT/hits" program
+	run -0 kt-record -e sdt_test:hit,sdt_test:none -x program -x "$SDT/args" -- \
+		sh -c "./program 2 && cp $SDT/many program && ./program && $SDT/args"
 	[[ $output == *"$PWD/program was opened for writing"* ]]
 	read_events
-	events_are 'map(.args.arg1) == [range(500), range(20; 40)]'
+	events_are 'map(.event) == ["sdt_test:hit", "sdt_test:hit", "sdt_test:none"]'
 }
 
 @test "a guarded probe fires first thing in main and in a child" {
