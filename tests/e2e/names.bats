@@ -174,6 +174,18 @@ sampled_as() {
 	done
 }
 
+# bats test_tags=vm
+@test "the code of a kernel module has that module's names" {
+	need_root
+	[[ $(findmnt -n -o FSTYPE /) == 9p ]] || skip "needs a root filesystem that is a module, as in make test-vm"
+	record -g -F 500 find /usr/include/linux -size +0 >/dev/null
+	kt-script -F ip,sym,dso | awk '$3 ~ /^\(\[9p/ { print $2 "\t" substr($3, 2, length($3) - 2) }' |
+		sort -u >seen
+	grep -q '^v9fs_.*\[9p\]$' seen
+	grep -q '^p9_.*\[9pnet\]$' seen
+	run -1 grep -vxFf <(grep -F '[9p' /proc/kallsyms | cut -d ' ' -f 3) seen
+}
+
 # jit ARGUMENT...: records the jit workload in a /tmp of its own, after the commands in $PREPARE.
 jit() {
 	need_root

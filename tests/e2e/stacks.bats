@@ -50,6 +50,7 @@ walk() {
 	all_of ';leaf;$' '^;[^;]+;[^;]+;thread_main;leaf;$'
 }
 
+# bats test_tags=vm
 @test "stacks cross a signal frame, and are cut at a handler's own stack" {
 	walk -g ./shapes interrupted
 	all_of ';leaf;$' "$START;interrupted;raise;([^;]+;)+handler;leaf;$"
