@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -144,10 +145,28 @@ const char *path_base(const char *path)
 	return slash ? slash + 1 : path;
 }
 
+/* How far our time namespace is ahead of the kernel: a constant of the process, read once. */
+static uint64_t clock_offset;
+
+static void read_clock_offset(void)
+{
+	int saved = errno;
+	AUTO_FREE char *text = file_read_text(AT_FDCWD, "/proc/self/timens_offsets");
+	char *at;
+
+	if (text && starts_with(text, "monotonic")) {
+		clock_offset = strtoll(text + strlen("monotonic"), &at, 10) * NSEC_PER_SEC;
+		clock_offset += strtoull(at, NULL, 10);
+	}
+	errno = saved;
+}
+
 uint64_t clock_now(void)
 {
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct timespec now;
 
+	pthread_once(&once, read_clock_offset);
 	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec - clock_offset;
 }

@@ -48,5 +48,5 @@ int folder_list(int dirfd, const char *path, struct strings *names);
 /* What follows the last slash. */
 const char *path_base(const char *path);
 
-/* CLOCK_MONOTONIC in nanoseconds: the clock of every event. */
+/* The clock of every event: CLOCK_MONOTONIC in nanoseconds, as outside any time namespace. */
 uint64_t clock_now(void);
