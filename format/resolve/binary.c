@@ -6,6 +6,7 @@
 
 #include "format/base/intern.h"
 #include "format/base/io.h"
+#include "format/resolve/procmaps.h"
 #include "format/symbols/cache.h"
 #include "format/symbols/elfsyms.h"
 #include "format/symbols/plt.h"
@@ -310,7 +311,8 @@ struct binary *binaries_get(struct binaries *binaries, const struct raw_event *r
 static void read_file(struct binary *binary, int32_t pid)
 {
 	const struct origin *origin = binary->owner->origin;
-	AUTO_FREE char *root = origin->live ? mem_printf("/proc/%d/root", pid) : NULL;
+	AUTO_FREE char *root =
+		origin->live ? mem_printf("/proc/%d/root", process_living_thread(pid)) : NULL;
 	AUTO_ELF struct elf_file *debug = search_debug_file(binary->file, binary->image.module.path,
 							    root ?: origin->symfs, &origin->warner);
 

@@ -9,6 +9,7 @@
 
 #include "format/base/io.h"
 #include "format/resolve/locate.h"
+#include "format/resolve/procmaps.h"
 #include "format/symbols/jitmap.h"
 #include "format/symbols/lines.h"
 
@@ -91,6 +92,7 @@ static uint64_t birth_time(int process, uint64_t fallback)
 static void find_live_map(struct jit *jit)
 {
 	AUTO_FREE char *path = mem_printf("/proc/%d", jit->pid);
+	AUTO_FREE char *root = mem_printf("/proc/%d/root", process_living_thread(jit->pid));
 	AUTO_CLOSE int process = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	AUTO_FREE char *status = file_read_text(process, "status");
 
@@ -98,7 +100,7 @@ static void find_live_map(struct jit *jit)
 		 (int)status_field(status ?: "", "\nNSpid:", jit->pid));
 	jit->uid = status_field(status ?: "", "\nUid:", geteuid());
 	jit->born = birth_time(process, jit->born);
-	jit->folder = folder_open_inside(process, "root", "tmp");
+	jit->folder = folder_open_inside(AT_FDCWD, root, "tmp");
 	if (jit->folder < 0 && !status)
 		jit->folder = folder_open_inside(AT_FDCWD, "/", "tmp");
 }

@@ -67,6 +67,8 @@ static char *route_path(enum route route, int32_t pid, const struct raw_mmap *ma
 {
 	AUTO_FREE char *path = path_undeleted(map->path);
 
+	if (route <= VIA_ROOT)
+		pid = process_living_thread(pid);
 	switch (route) {
 	case VIA_MAPPING:
 		return mem_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, map->start,

@@ -1,7 +1,10 @@
 #include "format/resolve/procmaps.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "format/base/io.h"
 
@@ -46,37 +49,42 @@ static void add_line(struct procmaps *maps, char *at)
 	vec_push(&maps->maps, map);
 }
 
-static int read_maps(struct procmaps *maps, const char *path, bool *empty)
+/* Returns 0 or an errno. */
+static int try_root(int32_t id)
 {
-	AUTO_BUF struct buf text = { 0 };
-	int failure = file_read(AT_FDCWD, path, MAPS_MAX_SIZE, &text);
+	char path[32], first;
 
-	*empty = !text.size;
-	for (char *rest = buf_string(&text), *line; !failure && (line = strsep(&rest, "\n"));)
-		add_line(maps, line);
-	return failure;
+	snprintf(path, sizeof(path), "/proc/%d/root", id);
+	return readlink(path, &first, 1) < 0 ? errno : 0;
 }
 
-int procmaps_read(struct procmaps *maps, int32_t pid)
+int32_t process_living_thread(int32_t pid)
 {
-	AUTO_FREE char *path = mem_printf("/proc/%d/maps", pid);
-	bool empty;
-	int failure = read_maps(maps, path, &empty);
+	if (!try_root(pid))
+		return pid;
 
-	if (failure || !empty)
-		return failure;
-
-	/* A leader that has exited shows nothing, while its other threads still do. */
 	AUTO_FREE char *folder = mem_printf("/proc/%d/task", pid);
 	AUTO(strings_deinit) struct strings threads = { 0 };
 
 	folder_list(AT_FDCWD, folder, &threads);
-	for (size_t i = 0; empty && threads.count > 1 && i < threads.count; i++) {
-		AUTO_FREE char *other = mem_printf("%s/%s/maps", folder, threads.items[i]);
+	vec_for_each(name, &threads) {
+		int32_t tid = (int32_t)strtol(*name, NULL, 10);
 
-		read_maps(maps, other, &empty);
+		if (tid != pid && try_root(tid) != ENOENT)
+			return tid;
 	}
-	return 0;
+	return pid;
+}
+
+int procmaps_read(struct procmaps *maps, int32_t pid)
+{
+	AUTO_FREE char *path = mem_printf("/proc/%d/maps", process_living_thread(pid));
+	AUTO_BUF struct buf text = { 0 };
+	int failure = file_read(AT_FDCWD, path, MAPS_MAX_SIZE, &text);
+
+	for (char *rest = buf_string(&text), *line; !failure && (line = strsep(&rest, "\n"));)
+		add_line(maps, line);
+	return failure;
 }
 
 void procmaps_deinit(struct procmaps *maps)

@@ -159,7 +159,7 @@ static int add_process(struct catalog *catalog, int32_t pid, struct intern *seen
 		if (!map->inode || intern_find(seen, bytes_of(key, sizeof(key))))
 			continue;
 
-		struct elf_file *file = open_mapping(pid, map);
+		struct elf_file *file = open_mapping(process_living_thread(pid), map);
 		size_t cut = ends_with(map->path, " (deleted)") ? strlen(" (deleted)") : 0;
 		AUTO_FREE char *path = mem_strndup(map->path, strlen(map->path) - cut);
 
