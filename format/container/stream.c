@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "format/base/io.h"
@@ -52,8 +53,12 @@ static bool hold(struct chunk_stream *stream, size_t size)
 static bool seek_past(struct chunk_stream *stream, size_t size)
 {
 	size_t have = held(stream).size;
+	off_t at = size > have ? lseek(stream->fd, 0, SEEK_CUR) : -1;
+	struct stat status;
 
-	if (size <= have || lseek(stream->fd, (off_t)(size - have), SEEK_CUR) < 0)
+	/* A seek beyond the end succeeds, and would hide where the file was cut. */
+	if (at < 0 || fstat(stream->fd, &status) || at + (off_t)(size - have) > status.st_size ||
+	    lseek(stream->fd, (off_t)(size - have), SEEK_CUR) < 0)
 		return false;
 	stream->window.size = stream->at = 0;
 	stream->offset += size;
