@@ -216,9 +216,19 @@ static struct event_spec simple_spec(const char *name, uint32_t type, uint64_t c
 	return spec;
 }
 
+/* Its name does not show them, and the gate must not compare it with one that has others. */
+static void note_levels(const struct selection *selection, const struct event_spec *spec)
+{
+	if (spec->user != spec->kernel)
+		vec_push(&selection->context->run->notes,
+			 mem_printf(NOTE_SELECTION "%s: %s only", spec->name,
+				    spec->user ? "user space" : "kernel"));
+}
+
 static struct error *add_tracepoint(struct selection *selection, const char *name,
 				    const char *modifiers)
 {
+	struct perf_event *event = find_event(selection, name);
 	AUTO_BUF struct buf format = { 0 };
 	uint64_t id;
 
@@ -229,11 +239,15 @@ static struct error *add_tracepoint(struct selection *selection, const char *nam
 
 	if (modifiers && !event_spec_modify(&spec, modifiers))
 		return error_misuse("'%s' after %s is not a modifier", modifiers, name);
-
-	struct perf_event *event = add_event(selection, ROLE_TRACEPOINT, &spec);
-
-	buf_put(&event->format, format.data, format.size);
-	event->schema.detail = buf_bytes(&event->format);
+	if (event && (event->spec.user != spec.user || event->spec.kernel != spec.kernel))
+		return error_misuse("%s is named twice with different modifiers", name);
+	if (!event) {
+		note_levels(selection, &spec);
+		event = add_event(selection, ROLE_TRACEPOINT, &spec);
+		buf_put(&event->format, format.data, format.size);
+		event->schema.detail = buf_bytes(&event->format);
+	}
+	vec_push(&selection->named, event);
 	return NULL;
 }
 
@@ -254,8 +268,7 @@ static struct error *add_tracepoints(struct selection *selection, const char *it
 	tracefs_match(selection->tracefs, systems, names, &found);
 	*claimed = found.count;
 	vec_for_each(name, &found)
-		if (!find_event(selection, *name))
-			TRY(add_tracepoint(selection, *name, rest));
+		TRY(add_tracepoint(selection, *name, rest));
 	return NULL;
 }
 
@@ -265,7 +278,7 @@ struct error *selection_add(struct selection *selection, const char *item, bool 
 
 	TRY(event_spec_parse(&spec, item, PMU_FOLDER));
 	TRY(probe(selection));
-	selection->item_start = selection->events.count;
+	selection->named.count = 0;
 	*claimed = spec.variants.count;
 	if (!*claimed)
 		return strchr(item, ':') ? add_tracepoints(selection, item, claimed) : NULL;
@@ -276,16 +289,16 @@ struct error *selection_add(struct selection *selection, const char *item, bool 
 
 bool selection_filter(struct selection *selection, const char *filter)
 {
-	for (size_t i = selection->item_start; i < selection->events.count; i++) {
-		struct perf_event *event = selection->events.items[i];
+	vec_for_each(entry, &selection->named) {
+		struct perf_event *event = *entry;
+		AUTO_FREE char *before = event->filter;
 
-		if (event->role != ROLE_TRACEPOINT)
-			return false;
-		event->filter = mem_strdup(filter);
+		event->filter =
+			before ? mem_printf("(%s) || (%s)", before, filter) : mem_strdup(filter);
 		vec_push(&selection->context->run->notes,
 			 mem_printf(NOTE_SELECTION "%s: %s", event->spec.name, filter));
 	}
-	return selection->item_start < selection->events.count;
+	return selection->named.count;
 }
 
 static struct error *add_default(struct selection *selection)
@@ -346,5 +359,6 @@ void selection_deinit(struct selection *selection)
 		free(*event);
 	}
 	vec_deinit(&selection->events);
+	vec_deinit(&selection->named);
 	fd_close(&selection->tracefs);
 }

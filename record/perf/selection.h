@@ -30,7 +30,7 @@ struct selection {
 	bool probed;
 	int tracefs;
 	VEC(struct perf_event *) events;
-	size_t item_start; /* the first of the events that the last item added */
+	VEC(struct perf_event *) named; /* the tracepoints that the last item matched */
 };
 
 struct error *selection_add(struct selection *selection, const char *item, bool *claimed);
