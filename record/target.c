@@ -104,7 +104,8 @@ static bool process_is_alive(pid_t pid)
 	if (thread_is_alive(pid))
 		return true;
 	process_threads(pid, &tids);
-	return tids.count > 1;
+	/* An exec in a second thread may have made that the leader meanwhile. */
+	return tids.count > 1 || thread_is_alive(pid);
 }
 
 static bool member_is_alive(const struct target *target, pid_t id)
@@ -187,6 +188,18 @@ static struct error *choose_cgroup(struct target *target, const char *name)
 	return NULL;
 }
 
+/* NSpid has one number for each pid namespace from that of /proc down to ours. */
+static struct error *check_proc(void)
+{
+	AUTO_FREE char *status = file_read_text(AT_FDCWD, "/proc/self/status");
+	AUTO_FREE char *expected = mem_printf("\nNSpid:\t%d\n", getpid());
+
+	if (status && (!strstr(status, "\nNSpid:") || strstr(status, expected)))
+		return NULL;
+	return error_new(
+		"cannot tell which tasks are running: /proc is missing or belongs to another pid namespace; mount this one's, as unshare --mount-proc does");
+}
+
 struct error *target_init(struct target *target, const struct target_options *options,
 			  int output_fd)
 {
@@ -195,10 +208,12 @@ struct error *target_init(struct target *target, const struct target_options *op
 	vec_push(&target->bystanders, getpid());
 	if (options->pids.count || options->tids.count) {
 		target->kind = options->pids.count ? TARGET_PROCESSES : TARGET_THREADS;
+		TRY(check_proc());
 		return choose_tasks(target, options->pids.count ? &options->pids : &options->tids);
 	}
 	if (options->all || options->cpus || options->cgroup) {
 		target->kind = TARGET_SYSTEM;
+		TRY(check_proc());
 		bystanders_find(output_fd, &target->bystanders);
 	}
 	return options->cgroup ? choose_cgroup(target, options->cgroup) : NULL;
