@@ -17,6 +17,31 @@ const struct cgroup *cgroups_add(struct cgroups *cgroups, uint64_t id, const cha
 	return cgroup;
 }
 
+static void find_top(struct cgroups *cgroups, uint64_t id, const char *path)
+{
+	AUTO_FREE char *mount = cgroup_tree_mount();
+	struct stat status;
+
+	for (const char *rest = path; mount && *path && rest; rest = strchr(rest + 1, '/')) {
+		AUTO_FREE char *folder = mem_printf("%s%s", mount, rest);
+
+		if (!stat(folder, &status) && status.st_ino == id) {
+			cgroups->top = arena_string(&cgroups->arena, bytes_of(path, rest - path));
+			return;
+		}
+	}
+}
+
+const char *cgroups_local_path(struct cgroups *cgroups, uint64_t id, const char *path)
+{
+	if (!cgroups->top)
+		find_top(cgroups, id, path);
+
+	size_t length = cgroups->top && starts_with(path, cgroups->top) ? strlen(cgroups->top) : 0;
+
+	return path[length] == '/' ? path + length : path;
+}
+
 static void remember(void *cgroups, uint64_t id, const char *path)
 {
 	cgroups_add(cgroups, id, path);

@@ -350,8 +350,11 @@ static struct error *add_mmap(struct resolver *resolver, const struct raw_event 
 static struct error *add_cgroup(struct resolver *resolver, const struct raw_event *raw)
 {
 	struct event event = { .type = EVENT_CGROUP };
+	const char *path = raw->cgroup_path;
 
-	event.cgroup = cgroups_add(&resolver->cgroups, raw->cgroup, raw->cgroup_path);
+	if (resolver->options.look_up & RUN_SYNTH_CGROUP && !(raw->flags & EVENT_SYNTHESIZED))
+		path = cgroups_local_path(&resolver->cgroups, raw->cgroup, path);
+	event.cgroup = cgroups_add(&resolver->cgroups, raw->cgroup, path);
 	return emit(resolver, raw, NULL, &event);
 }
 

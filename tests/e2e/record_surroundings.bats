@@ -103,3 +103,16 @@ is_stopped() {
 	wait_status "$RECORDER"
 	((status == 143))
 }
+
+@test "in a cgroup namespace, old and new cgroups are named from the same root" {
+	need_root
+	make_cgroup
+	CGROUPS=("$CGROUP_DIR/new" "${CGROUPS[@]}")
+	cat >inside <<-END
+		umount -l "$(dirname "$CGROUP_DIR")" && mkdir tree && mount -t cgroup2 none tree &&
+			exec kt-record -q sh -c '"\$WORKLOADS/hot"; mkdir tree/new
+				echo \$\$ >tree/new/cgroup.procs; "\$WORKLOADS/hot"'
+	END
+	sh -c "echo \$\$ >$CGROUP_DIR/cgroup.procs; exec unshare --cgroup --mount sh inside"
+	json_is "$(report -s cgroup)" '[.events[0].rows[].cgroup] | sort == ["/", "/new"]'
+}
