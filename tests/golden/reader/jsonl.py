@@ -8,7 +8,7 @@ from wire import Cursor, Json, text
 
 SYNTHESIZED, LATE, EXEC, UNFINISHED, UNVERIFIED, NAMED = 1, 2, 4, 8, 16, 32
 CUTS = {2: "copy-ended", 3: "no-rule", 4: "bad-frame", 5: "depth", 6: "pressure", 7: "no-binary"}
-CAUSES = ["buffer", "queue", "hardware", "capture"]
+CAUSES = ["ring", "queue", "hardware", "capture"]
 
 
 def stack_members(stack: Stack) -> Json:

@@ -38,6 +38,8 @@ def decode(detail: bytes, data: bytes) -> Json:
         name, kind, size, state = f"arg{index + 1}", schema.varint(), schema.byte(), c.varint()
         require(kind <= STR and state <= BAD_POINTER, "an unknown type or state")
         out["args"][name] = None if state == UNREADABLE else scalar(kind, size, c.svarint())
+        if state == BAD_POINTER:
+            out["args"][name] = None
         if state in (STRING, TRUNCATED):
             out["args"][name] = text(c.blob())
         if state not in (VALUE, STRING):

@@ -98,9 +98,8 @@ def socket_address(data: bytes) -> Json:
         out |= {"sin_port": port, "sin_addr": socket.inet_ntop(socket.AF_INET, data[4:8])}
     elif family == 10 and len(data) >= 24:
         out |= {"sin6_port": port, "sin6_flowinfo": int.from_bytes(data[4:8], "big"),
-                "sin6_addr": socket.inet_ntop(socket.AF_INET6, data[8:24])}
-        if len(data) >= 28:
-            out["sin6_scope_id"] = little(data[24:28])
+                "sin6_addr": socket.inet_ntop(socket.AF_INET6, data[8:24]),
+                "sin6_scope_id": little(data[24:28])}
     elif family == 16 and len(data) >= 12:
         out |= {"nl_pid": little(data[4:8]), "nl_groups": little(data[8:12])}
     elif len(data) > 2:
@@ -184,8 +183,8 @@ def decode(detail: bytes, c: Cursor) -> Json:
                 out.setdefault("paths", {})[name] = text(own[0].data)
             continue
         out["args"][name] = follow(kind, register, own[-1] if own else None)
-        if len(own) == 2:
-            out.setdefault("inputs", {})[name] = follow(kind, register, own[0])
+        if own and (before := follow(kind, register, own[0])) != out["args"][name]:
+            out.setdefault("inputs", {})[name] = before
         for state, member in (TRUNCATED, "truncated"), (UNREADABLE, "unreadable"):
             if state in states(own):
                 out.setdefault(member, []).append(name)

@@ -4,12 +4,18 @@ import re
 from functools import cache
 from typing import NamedTuple
 
-from wire import Cursor, Json, little, signed, until_nul
+from wire import Cursor, Json, little, require, signed, until_nul
 
 FIELD = re.compile(
     r"field:(?P<type>.*?)(?P<name>\w+)(?:\[(?P<count>[^\]]*)\])?;"
     r"\s*offset:(?P<offset>\d+);\s*size:(?P<size>\d+);\s*signed:(?P<signed>[01]);"
 )
+CONVERSION = re.compile(r"%%|%([-#+ .*0-9]*[a-zA-Z]+)")
+ITEM_SIZES = {
+    8: ("u64", "s64", "64_t", "long", "*"),
+    4: ("u32", "s32", "32_t", "int", "pid_t"),
+    2: ("u16", "s16", "16_t", "short"),
+}
 
 
 class Field(NamedTuple):
@@ -19,38 +25,58 @@ class Field(NamedTuple):
     offset: int
     size: int
     signed: bool
+    address: bool
+
+
+def function_fields(print_format: str) -> set[str]:
+    """The fields that are printed as kernel functions."""
+    text, *arguments = split_arguments(print_format)
+    conversions = re.findall(r"\*|[a-zA-Z]+", " ".join(CONVERSION.findall(text)))
+    shown = (argument for how, argument in zip(conversions, arguments) if re.match("p[sSfF]", how))
+    return {match[1] for argument in shown if (match := re.search(r"REC->(\w+)", argument))}
+
+
+def split_arguments(text: str) -> list[str]:
+    arguments, depth = [""], 0
+    for token in re.findall(r'"(?:\\.|[^"\\])*"|.', text):
+        depth += (token in ("(", "{")) - (token in (")", "}"))
+        if token == "," and depth == 0:
+            arguments.append("")
+        else:
+            arguments[-1] += token
+    return arguments
 
 
 @cache
 def fields(detail: bytes) -> list[Field]:
+    layout, _, print_format = detail.decode().partition("print fmt:")
+    functions = function_fields(print_format)
     return [
         Field(m["type"].strip(), m["name"], m["count"], int(m["offset"]), int(m["size"]),
-              m["signed"] == "1")
-        for m in FIELD.finditer(detail.decode().partition("print fmt:")[0])
+              m["signed"] == "1", "*" in m["type"] or (m["name"] in functions and m["size"] == "8"))
+        for m in FIELD.finditer(layout)
     ]
 
 
-def split_names(data: bytes) -> tuple[bytes, dict[int, str]]:
+def without_names(data: bytes) -> bytes:
+    """JSON has no use for the names, so they are only checked."""
     c = Cursor(data[:-4])
-    record, names = c.take(little(data[-4:])), {}
+    record = c.take(little(data[-4:]))
     while c.left():
-        address, _ = little(c.take(8)), c.varint()
-        names[address] = c.string()
-    return record, names
+        address, _, _ = c.take(8), c.varint(), c.string()
+        require(address in record, "a name is for an address that the record does not have")
+    return record
 
 
 def item_size(field: Field) -> int:
     if field.items and field.items.isdigit():
         return field.size // int(field.items)
-    for pattern, size in (r"\*|long|[us]64|int64", 8), (r"short|[us]16|int16", 2), \
-            (r"\bint\b|[us]32|int32", 4):
-        if re.search(pattern, field.type):
-            return size
-    return 1
+    item_type = field.type.removesuffix("[]").strip()
+    return next((size for size, endings in ITEM_SIZES.items() if item_type.endswith(endings)), 1)
 
 
 def number(field: Field, data: bytes) -> int | str:
-    if "*" in field.type:
+    if field.address:
         return hex(little(data))
     return signed(little(data), 8 * len(data)) if field.signed else little(data)
 
@@ -61,7 +87,7 @@ def value(field: Field, record: bytes) -> object:
     if located:
         start = little(data[:2]) + (field.offset + 4 if field.type.startswith("__rel") else 0)
         data = record[start : start + little(data[2:])]
-    elif field.items is None:
+    elif field.items is None and field.size in (1, 2, 4, 8):
         return number(field, data)
     if re.fullmatch(r"(__\w+_loc )?(const )?char(\[\])?", field.type):
         return until_nul(data)
@@ -70,6 +96,6 @@ def value(field: Field, record: bytes) -> object:
 
 
 def decode(detail: bytes, data: bytes, named: bool) -> Json:
-    record, names = split_names(data) if named else (data, {})
+    record = without_names(data) if named else data
     args = {f.name: value(f, record) for f in fields(detail) if not f.name.startswith("common_")}
     return {"args": args}
