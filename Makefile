@@ -4,6 +4,7 @@
 # make test       all tests, then all again under ASan and UBSan
 # make lint       formatting, clang-tidy, shellcheck and the include rules
 # make bench      times beside perf's, in one run
+# make install    to PREFIX; docs/building.md has the other targets
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
@@ -84,5 +85,5 @@ demo: $(PROGRAMS) $(BUILD)/workloads/spin
 clean:
 	rm -rf $(BUILD)
 
-include $(sort $(wildcard tests/*.mk))
+include docs/packaging/install.mk $(sort $(wildcard tests/*.mk))
 -include $(call find,$(BUILD)/obj $(BUILD)/bpf,*.d)
