@@ -270,7 +270,11 @@ struct site *jit_site(struct jit *jit, uint64_t address, bool is_return, uint64_
 
 	if (!site || site->mangled != (entry ? entry->name : NULL))
 		site = image_add_site(&jit->image, address, is_return, entry);
-	site->way = WAY_FRAME_POINTER;
+	/* Its frame is not there yet at the first instruction, nor any more at a final return. */
+	const bool at_edge = entry && !is_return &&
+			     (address == entry->start || address == entry->start + entry->size - 1);
+
+	site->way = at_edge ? WAY_CALL : WAY_FRAME_POINTER;
 	site->jit_version = settled || !jit->owner->origin->live ? version : 0;
 	return site;
 }

@@ -276,6 +276,15 @@ enum stack_cut unwinder_follow_rule(struct unwinder *unwinder, const struct unwi
 	return CUT_NONE;
 }
 
+void unwinder_finish_prologue(struct unwinder *unwinder)
+{
+	uint64_t top;
+
+	if (unwinder->interrupted && read_word(unwinder, unwinder->floor, &top) && top &&
+	    unwinder_fp_is(unwinder, top))
+		set_register(unwinder, unwinder->arch->fp, unwinder->floor);
+}
+
 enum stack_cut unwinder_follow_frame_pointer(struct unwinder *unwinder)
 {
 	const struct arch *arch = unwinder->arch;

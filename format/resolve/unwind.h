@@ -63,6 +63,9 @@ static inline uint64_t unwinder_pc(const struct unwinder *unwinder)
 /* Whether the frame pointer is known to be @value. */
 bool unwinder_fp_is(const struct unwinder *unwinder, uint64_t value);
 
+/* If the frame pointer has just been pushed, sets it as the next instruction would. */
+void unwinder_finish_prologue(struct unwinder *unwinder);
+
 /* Each moves to the caller's frame, or says why it cannot and leaves @unwinder of no use. */
 enum stack_cut unwinder_follow_rule(struct unwinder *unwinder, const struct unwind_rule *rule);
 enum stack_cut unwinder_follow_frame_pointer(struct unwinder *unwinder);

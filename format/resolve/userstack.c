@@ -3,6 +3,9 @@
 #include "format/base/cursor.h"
 #include "format/resolve/route.h"
 
+/* How far into JIT code the frame pointer may have been pushed, but not set yet. */
+#define PUSH_MAX_OFFSET 16
+
 static struct mapper mapper_of(const struct walker *walker, const struct mapping *mapping)
 {
 	return (struct mapper){ walker->process->pid, mapping->start, mapping->end };
@@ -105,6 +108,9 @@ static enum stack_cut step(struct walker *walker, struct unwinder *unwinder,
 	case WAY_RULE:
 		return unwinder_follow_rule(unwinder, site->rule);
 	case WAY_FRAME_POINTER:
+		if (site->frame.symbol &&
+		    site->frame.offset - site->frame.symbol->start <= PUSH_MAX_OFFSET)
+			unwinder_finish_prologue(unwinder);
 		return unwinder_follow_frame_pointer(unwinder);
 	case WAY_CALL:
 		return unwinder_follow_call(unwinder);

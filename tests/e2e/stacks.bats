@@ -7,7 +7,12 @@ load perf
 START='^;_start;([^;]*libc[^;]*;)+main'
 
 setup_file() {
-	build "$BATS_FILE_TMPDIR/shapes" shapes
+	# Compiling takes minutes under emulation.
+	if [[ -n ${KT_IN_VM:-} ]]; then
+		cp "$WORKLOADS/shapes" "$BATS_FILE_TMPDIR"
+	else
+		build "$BATS_FILE_TMPDIR/shapes" shapes
+	fi
 }
 
 setup() {

@@ -139,6 +139,17 @@ static void a_frame_pointer_must_point_up_into_the_copy(void **state UNUSED)
 	assert_int_equal(unwinder_follow_frame_pointer(&unwinder), CUT_NO_RULE);
 }
 
+static void a_frame_pointer_that_was_just_pushed_does_not_skip_the_caller(void **state UNUSED)
+{
+	const uint64_t memory[] = { SP + 16, 0x401000, 0, 0x402000 };
+	struct unwinder unwinder = unwinder_at("x86_64", (struct start){ .fp = SP + 16 },
+					       bytes_of(memory, sizeof(memory)));
+
+	unwinder_finish_prologue(&unwinder);
+	assert_int_equal(unwinder_follow_frame_pointer(&unwinder), CUT_NONE);
+	assert_int_equal(unwinder_pc(&unwinder), 0x401000);
+}
+
 static void aarch64_returns_through_its_link_register_and_strips_signatures(void **state UNUSED)
 {
 	/* A frame without a rule, of 32 bytes, then one of 48; both have their record at the foot.
@@ -165,6 +176,7 @@ int main(void)
 		cmocka_unit_test(the_plt_expression_knows_whether_the_stub_has_pushed),
 		cmocka_unit_test(any_expression_ends_in_a_step_up_or_a_cut),
 		cmocka_unit_test(a_frame_pointer_must_point_up_into_the_copy),
+		cmocka_unit_test(a_frame_pointer_that_was_just_pushed_does_not_skip_the_caller),
 		cmocka_unit_test(aarch64_returns_through_its_link_register_and_strips_signatures),
 	};
 
