@@ -44,15 +44,20 @@ static void find_stubs(struct plt *plt, const char *name)
 	}
 }
 
-static struct bytes target_of(const struct plt *plt, Elf_Scn *symbols, const GElf_Rela *relocation)
+/* A symbol table that relocations refer to. */
+struct symbols {
+	GElf_Shdr header;
+	Elf_Data *data; /* may be NULL */
+};
+
+static struct bytes target_of(const struct plt *plt, const struct symbols *symbols,
+			      const GElf_Rela *relocation)
 {
 	const int index = GELF_R_SYM(relocation->r_info);
-	GElf_Shdr header;
 	GElf_Sym symbol;
 
-	if (index && gelf_getshdr(symbols, &header) &&
-	    gelf_getsym(elf_getdata(symbols, NULL), index, &symbol))
-		return elf_symbol_name(plt->file, &header, &symbol);
+	if (index && gelf_getsym(symbols->data, index, &symbol))
+		return elf_symbol_name(plt->file, &symbols->header, &symbol);
 
 	/* One of the file's own indirect functions, known by the address of its resolver. */
 	const struct symtab_entry *own = symtab_find(plt->known, relocation->r_addend);
@@ -61,19 +66,21 @@ static struct bytes target_of(const struct plt *plt, Elf_Scn *symbols, const GEl
 		!index && own && own->start == (uint64_t)relocation->r_addend ? own->name : "");
 }
 
-static void name_stubs(struct plt *plt, Elf_Data *relocations, Elf_Scn *symbols,
-		       struct symtab *stubs)
+static void name_stubs(struct plt *plt, Elf_Data *relocations, Elf_Scn *scn, struct symtab *stubs)
 {
+	struct symbols symbols = { 0 };
 	AUTO_BUF struct buf name = { 0 };
 	GElf_Rela relocation;
 
+	if (gelf_getshdr(scn, &symbols.header))
+		symbols.data = elf_getdata(scn, NULL);
 	for (int i = 0; i < INT_MAX && gelf_getrela(relocations, i, &relocation); i++) {
 		const uint64_t slot = relocation.r_offset, stub = map_get(&plt->stub_of, slot);
 
 		if (!stub)
 			continue;
 
-		struct bytes target = target_of(plt, symbols, &relocation);
+		struct bytes target = target_of(plt, &symbols, &relocation);
 
 		map_remove(&plt->stub_of, slot);
 		if (!target.size || target.size > TARGET_MAX_SIZE)

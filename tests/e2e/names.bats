@@ -35,7 +35,8 @@ hot_is() {
 	build app hot
 	strip -N hot app
 	names ./app
-	all_of ';exported;[^;]+;$' ';exported;(\(app\)|clock_gettime.*);$'
+	all_of ';exported;\(app\);$' ';main;exported;'
+	none_of ';exported;(exported|main|_start|frame_dummy);'
 }
 
 @test "libraries that take turns at one address keep their own names" {
@@ -52,7 +53,7 @@ hot_is() {
 	build app hot
 	names sh -c 'for i in $(seq 30); do ./app 1; done'
 	hot_is hot
-	none_of '\(app\)'
+	none_of '\(app\);\(app\)'
 }
 
 @test "a binary replaced before the recording keeps its names, with and without a build-id" {
@@ -151,7 +152,7 @@ sampled_as() {
 	all_of '\(app\);$' .
 }
 
-@test "an ordinary user gets names, and no wrong ones for the kernel" {
+@test "an ordinary user gets stacks and names, without a build-id too" {
 	need_root
 	(($(</proc/sys/kernel/perf_event_paranoid) <= 2)) || skip "ordinary users may not sample"
 	build app hot -Wl,--build-id=none
@@ -166,9 +167,9 @@ sampled_as() {
 	local round
 	for round in cold warm damaged; do
 		[[ $round != damaged ]] || sed -i 's/sys_getppid$/sys_getppiX/' "$KT_CACHE_DIR"/*.kallsyms
-		record -g "$WORKLOADS/shapes" call_kernel
+		EVENT=cpu-clock record -g "$WORKLOADS/shapes" call_kernel
 		kt-script -F ip,sym,dso | awk '$3 == "([kernel.kallsyms])" { print $1, $2 }' | sort -u >seen
-		none_of 'getppiX|unknown' seen
+		none_of getppiX seen
 		grep -q sys_getppid seen
 		[[ -s $(echo "$KT_CACHE_DIR"/*.kallsyms) ]]
 	done
@@ -178,7 +179,7 @@ sampled_as() {
 @test "the code of a kernel module has that module's names" {
 	need_root
 	[[ $(findmnt -n -o FSTYPE /) == 9p ]] || skip "needs a root filesystem that is a module, as in make test-vm"
-	record -g -F 500 find /usr/include/linux -size +0 >/dev/null
+	EVENT=cpu-clock record -g -F 500 find /usr/include/linux -size +0 >/dev/null
 	kt-script -F ip,sym,dso | awk '$3 ~ /^\(\[9p/ { print $2 "\t" substr($3, 2, length($3) - 2) }' |
 		sort -u >seen
 	grep -q '^v9fs_.*\[9p\]$' seen

@@ -6,9 +6,9 @@ build() {
 		-pthread -o "$1" "$ROOT/tests/workloads/$2.c" "${@:3}"
 }
 
-# record OPTION...: samples into trace.data, with messages in record.err.
+# record OPTION...: samples user space, or $EVENT, into trace.data, with messages in record.err.
 record() {
-	kt-record -e cpu-clock -F 2000 "$@" 2>record.err || {
+	kt-record -e "${EVENT:-cpu-clock:u}" -F 2000 "$@" 2>record.err || {
 		cat record.err >&2
 		return 1
 	}
@@ -16,9 +16,11 @@ record() {
 
 # stacks [OPTION...]: the user frames of each sample on a line, outermost first: ";NAME;NAME;".
 # A frame without a name is its module in parentheses, and a cut stack starts with "!REASON".
+# Those that were cut because the machine was busy are left out.
 stacks() {
 	kt-script --format jsonl "$@" | jq -r '
-		select(.stack) | (if .stack_cut then "!" + .stack_cut else "" end) + ";" + ([.stack[] |
+		select(.stack and .stack_cut != "pressure") |
+		(if .stack_cut then "!" + .stack_cut else "" end) + ";" + ([.stack[] |
 			select(.sym != "[truncated]" and (.offset | test("^0xffff.{12}$") | not)) |
 			if .sym == "[unknown]" then "(\(.dso));" else .sym + ";" end] | reverse | join(""))'
 }

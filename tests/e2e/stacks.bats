@@ -81,9 +81,9 @@ walk() {
 
 @test "kernel frames continue into the user stack" {
 	need_root
-	record -g ./shapes call_kernel
+	EVENT=cpu-clock record -g ./shapes call_kernel
 	kt-script --format jsonl | jq -r '[.stack[].sym] | reverse | join(";")' >stacks.txt
-	all_of ';getppid;.+' ';main;call_kernel;getppid;'
+	all_of 'call_kernel;getppid;.+' '^_start;.*;main;call_kernel;getppid;'
 	grep -q 'getppid;.*sys_getppid\|getppid;.*do_syscall' stacks.txt
 }
 
