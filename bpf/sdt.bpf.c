@@ -72,7 +72,7 @@ __noinline int fetch_value(const struct fetch *fetch, const struct registers *re
 	return size > sizeof(*value) || user_read(value, size, sum, true) ? -1 : 0;
 }
 
-/* Returns the size with the NUL, or less than 1. */
+/* Returns the size with the NUL, or -1. */
 __noinline int fetch_string(struct hit_string *string, __u64 address)
 {
 	char byte;
@@ -83,9 +83,11 @@ __noinline int fetch_string(struct hit_string *string, __u64 address)
 	for (int page = 0;; page++) {
 		long size = bpf_probe_read_user_str(string, sizeof(*string), (void *)address);
 
-		if (size > 0 || page == 2 ||
-		    user_read(&byte, 1, address + page * TRACER_CHUNK, true))
-			return size;
+		/* Linux 6.1 does not count the NUL of an empty string. */
+		if (size >= 0)
+			return size ?: 1;
+		if (page == 2 || user_read(&byte, 1, address + page * TRACER_CHUNK, true))
+			return -1;
 	}
 }
 
