@@ -48,5 +48,5 @@ wait_status() {
 }
 
 is_gone() {
-	[[ ! -e /proc/$1 || $(<"/proc/$1/stat") == *") Z "* ]]
+	[[ ! -e /proc/$1 || $(cat "/proc/$1/stat") == *") Z "* ]]
 }

@@ -96,6 +96,7 @@ is_stopped() {
 
 @test "a signal ends a command that is stopped" {
 	start_recorder sh -c 'echo $$ >pid; kill -STOP $$; sleep 100'
+	eventually test -s pid
 	eventually is_stopped
 	STARTED+=("$(<pid)")
 	kill "$RECORDER"
