@@ -166,6 +166,10 @@ struct error *perf_refusal(int errnum, const char *name, const struct perf_event
 	if (errnum == ENOSYS)
 		return error_new("cannot record %s: this kernel was built without perf events",
 				 name);
+	if (errnum == ENOENT && target && target->cgroup_folder && !perf_try(attr, -1))
+		return error_new(
+			"cannot record %s: the kernel has not given it the perf_event controller; enable any controller in the root's cgroup.subtree_control",
+			target->cgroup_folder);
 	if (hardware && (errnum == ENOENT || errnum == ENODEV))
 		return error_new(
 			"cannot record %s: no PMU here counts it, as is common in a virtual machine; try -e cpu-clock",

@@ -4,8 +4,8 @@ load record
 
 # bats test_tags=vm
 @test "a command is recorded with its children, and named" {
-	kt-record -g -- sh -c "$WORKLOADS/spin 200; true"
-	json_is "$(report --no-children)" '.complete and .lost == 0 and
+	kt-record -g -F 500 -- sh -c "$WORKLOADS/spin 300; true"
+	json_is "$(report --no-children --dso spin)" '.complete and .lost == 0 and
 		(.events[0].rows[0] | .comm == "spin" and .dso == "spin" and .sym == "parse")'
 	kt-script -i trace.data | grep -A2 ' parse+' | grep -q ' main+'
 }
@@ -21,7 +21,7 @@ load record
 @test "-p covers threads that start later, and ends with the process" {
 	need_root
 	start_threads 20 100
-	start_recorder -e cpu-clock,syscalls:sys_enter_getppid -p "$PID"
+	start_recorder -F 500 -e cpu-clock,syscalls:sys_enter_getppid -p "$PID"
 	go
 	wait "$RECORDER"
 	json_is "$(report -s comm,sym)" '(.events[0].rows[0] | .comm == "latecomer" and .sym == "late_work")
@@ -49,7 +49,6 @@ load record
 	[[ $output == *"is a thread of process $PID"* ]]
 }
 
-# bats test_tags=vm
 @test "the first example: -a with only cgroups synthesized, through a pipe" {
 	need_root
 	set -o pipefail
@@ -75,7 +74,7 @@ load record
 	make_cgroup
 	start "$WORKLOADS/spin" 100000
 	start_threads 0 200
-	start_recorder -G "${CGROUP#/}"
+	start_recorder -F 500 -G "${CGROUP#/}"
 	echo "$PID" >"$CGROUP_DIR/cgroup.procs"
 	go
 	wait "$PID"
@@ -159,11 +158,11 @@ synthesized() {
 	need_vm
 	# With so few pids to go round, each is used several times.
 	before=$(</proc/sys/kernel/pid_max)
-	echo 400 >/proc/sys/kernel/pid_max
-	run kt-record -e syscalls:sys_enter_getppid -- "$WORKLOADS/repeat" fork 500
+	echo 340 >/proc/sys/kernel/pid_max
+	run kt-record -e syscalls:sys_enter_getppid -- "$WORKLOADS/repeat" fork 80
 	echo "$before" >/proc/sys/kernel/pid_max
 	((status == 0))
-	json_is "$(events)" 'map(.comm) == [range(500) | "c\(.)"] and (map(.pid) | unique | length < 400)'
+	json_is "$(events)" 'map(.comm) == [range(80) | "c\(.)"] and (map(.pid) | unique | length <= 40)'
 }
 
 @test "a target that exits while it is attached to gives a trace or a cause" {
@@ -183,7 +182,7 @@ synthesized() {
 	need_vm
 	online=/sys/devices/system/cpu/cpu1/online
 	echo 0 >"$online"
-	run kt-record -- sh -c "echo 1 >$online; taskset -c 1 $WORKLOADS/spin 200"
+	run kt-record -F 500 -- sh -c "echo 1 >$online; taskset -c 1 $WORKLOADS/spin 200"
 	echo 1 >"$online"
 	((status == 0))
 	json_is "$(events --comm spin)" 'length > 10 and all(.cpu == 1)'

@@ -45,7 +45,7 @@ static long used_ms(void)
 
 NOINLINE void *work(void *unused)
 {
-	while (used_ms() < budget_ms) {
+	for (long end = used_ms() + budget_ms; used_ms() < end;) {
 		parse();
 		render();
 	}
