@@ -37,7 +37,7 @@ class Chunk(NamedTuple):
     kind: int
     flags: int
     span: tuple[int, int]
-    count: int
+    events: int
     body: bytes
 
 
@@ -185,7 +185,7 @@ class Segment:
                 self.define(kind, record)
         times = [event.time for event in found] or [0]
         notices = any(Type.LOST <= event.context.type <= Type.NOTE for event in found)
-        require(chunk.count == len(found), "a chunk's count is wrong")
+        require(chunk.events == len(found), "a chunk's count is wrong")
         require(chunk.span == (min(times), max(times)), "a chunk's times are wrong")
         require(bool(chunk.flags & NOTICES) == notices, "a chunk's NOTICES flag is wrong")
         return found

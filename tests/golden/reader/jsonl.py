@@ -50,8 +50,9 @@ def side_members(event: Event) -> Json:
     if context.type == Type.MMAP:
         module = lookup(event.modules, c.varint())
         start, size, offset, prot = (c.varint() for _ in range(4))
+        known = {"build_id": module.build_id.hex()} if module.build_id else {}
         return {"path": module.path, "start": hex(start), "size": size, "offset": hex(offset),
-                "prot": prot, "build_id": module.build_id.hex()}
+                "prot": prot, **known}
     if context.type == Type.CGROUP and context.cgroup:
         return {"path": context.cgroup.path, "id": context.cgroup.id}
     if context.type == Type.LOST:

@@ -1,0 +1,10 @@
+# The archived traces: see docs/compatibility.md.
+
+.PHONY: golden golden-expected
+
+golden: $(PROGRAMS) $$(WORKLOADS) $(BUILD)/workloads/sdt/args $(BUILD)/vm/vmlinuz
+	tests/golden/record $(BUILD)
+	@+$(MAKE) --no-print-directory golden-expected
+
+golden-expected: readers
+	PATH=$(abspath $(BUILD)):$$PATH tests/golden/expect tests/golden/expected
