@@ -8,13 +8,8 @@ setup() {
 	[[ -e $ROOT/Makefile ]] || skip "needs the checkout"
 }
 
-# The programs under test are taken as they are, whatever has been edited since.
 kt_make() {
-	local build=${KT_BUILD#"$ROOT"/} old=() part
-	for part in record report script; do
-		old+=(-o "$build/kt-$part")
-	done
-	env -u MAKEFLAGS -u MAKELEVEL make -s -C "$ROOT" BUILD="$build" "${old[@]}" "$@"
+	env -u MAKEFLAGS -u MAKELEVEL make -s -C "$ROOT" BUILD="${KT_BUILD#"$ROOT"/}" "$@"
 }
 
 # works_alone FOLDER: runs the programs there with the checkout hidden and nothing else on PATH.
