@@ -65,7 +65,11 @@ static struct error *open_temporary(struct destination *destination)
 {
 	const char *path = destination->path;
 	AUTO_FREE char *name = mem_printf("%.*s.kt-XXXXXX", (int)(path_base(path) - path), path);
+	AUTO_FREE char *old = mem_printf("%s.old", path);
+	struct stat status;
 
+	if (!access(path, F_OK) && !lstat(old, &status) && S_ISDIR(status.st_mode))
+		return error_errno(EISDIR, "cannot rename %s to %s", path, old);
 	destination->fd = mkostemp(name, O_CLOEXEC);
 	if (destination->fd < 0)
 		return error_errno(errno, "cannot create %s", path);

@@ -33,11 +33,30 @@ struct error *sequence_close_input(struct sequence *sequence)
 	return input_close(&sequence->input, whole, &sequence->summary);
 }
 
+/* An empty result must not look like a finding when the name was mistyped. */
+static void check_event_filter(const struct sequence *sequence)
+{
+	const struct filter *filter = &sequence->options->filter;
+
+	vec_for_each(run, &sequence->summary.runs)
+		vec_for_each(source, &(*run)->sources)
+			if (source->kind == SOURCE_SYSCALLS ||
+			    filter_passes_event_name(filter, source->name))
+				return;
+	if (filter->events.count)
+		warner_say(&sequence->options->warner,
+			   "--event matches nothing that was recorded; --header lists the events");
+}
+
 struct error *sequence_next(struct sequence *sequence, enum step *step)
 {
 	for (*step = STEP_INPUT_END; *step == STEP_INPUT_END;) {
-		if (!sequence->open && sequence->next_input == sequence->options->paths.count)
+		if (!sequence->open && sequence->next_input == sequence->options->paths.count) {
+			if (!sequence->ended)
+				check_event_filter(sequence);
+			sequence->ended = true;
 			break;
+		}
 		if (!sequence->open)
 			TRY(open_next(sequence));
 

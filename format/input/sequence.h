@@ -10,7 +10,7 @@ struct sequence {
 	bool skim, announce_idle;
 
 	uint32_t next_input;
-	bool open;
+	bool open, ended;
 	struct input input;
 	struct chunk_walker walker;
 	uint64_t segments; /* begun so far */

@@ -80,6 +80,7 @@ static void set_rate(const struct selection *selection, struct perf_event *event
 	const struct event_spec *spec = &event->spec;
 	struct perf_event_attr *attr = &event->attr;
 	uint64_t period = spec->period ?: spec->frequency ? 0 : options->period;
+	uint64_t frequency = spec->frequency ?: options->frequency ?: DEFAULT_FREQUENCY;
 
 	if (event->role == ROLE_OFF_CPU || (event->role == ROLE_TRACEPOINT && !period))
 		period = 1;
@@ -89,12 +90,7 @@ static void set_rate(const struct selection *selection, struct perf_event *event
 		period = CLOCK_MIN_PERIOD;
 	}
 	attr->freq = !period;
-	attr->sample_period = period ?:
-				       allowed_frequency(selection,
-							 spec->frequency	    ?:
-								 options->frequency ?:
-								 DEFAULT_FREQUENCY,
-							 is_clock(event));
+	attr->sample_period = period ?: allowed_frequency(selection, frequency, is_clock(event));
 	/* Asked for its period, a software event reports every hit, whatever period was set. */
 	if (period <= 1)
 		attr->sample_type |= PERF_SAMPLE_PERIOD;
@@ -339,6 +335,11 @@ struct error *selection_complete(struct selection *selection)
 	TRY(probe(selection));
 	if (!selection->context->run->sources.count)
 		TRY(add_default(selection));
+	if (!selection->events.count &&
+	    (selection->options->frequency || selection->options->period))
+		warner_say(
+			&selection->context->warner,
+			"-F and -c have no effect on syscalls and probes; add -e cpu-clock for samples");
 	if (selection->options->off_cpu) {
 		struct event_spec spec =
 			simple_spec("off-cpu", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES);

@@ -143,3 +143,18 @@ load record
 	json_is "$(events --event off-cpu)" '(map(select(.comm == "sleep").period) | max > 2e8) and
 		all(.stack | all(.sym != "parse"))'
 }
+
+@test "options that can have no effect are pointed out" {
+	need_root
+	run -0 kt-record -F 99 -e getppid true
+	[[ $output == *"-F and -c have no effect"* ]]
+	kt-record -e cpu-clock true
+	run -0 kt-script --event cpu-clok
+	[[ $output == *"--event matches nothing"* ]]
+	run -0 kt-report --event 'cpu-*'
+	[[ $output != *"matches nothing"* ]]
+	rm trace.data.old
+	mkdir trace.data.old
+	run -125 kt-record touch ran
+	[[ ! -e ran ]]
+}
