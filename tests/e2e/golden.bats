@@ -77,7 +77,7 @@ numbers_under() {
 	trace=$GOLDEN/traces/probes.kt
 	all_events "$trace" >events
 	run -1 reader check "$trace" < <(sed 's/"plain"/"plane"/' events)
-	[[ $output == *"1 of "*" events differ" ]]
+	[[ $output == *"1 of 21 events differ"* ]]
 	run -1 reader check "$trace" < <(sed '$d' events)
 	sed 's/plain/plane/' "$trace" >changed.data
 	run -1 reader events changed.data
