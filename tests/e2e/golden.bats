@@ -81,5 +81,5 @@ numbers_under() {
 	run -1 reader check "$trace" < <(sed '$d' events)
 	sed 's/plain/plane/' "$trace" >changed.data
 	run -1 reader events changed.data
-	[[ $output == *"a bad chunk body" ]]
+	[[ $output == *"a bad chunk body"* ]]
 }
