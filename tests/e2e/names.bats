@@ -179,7 +179,7 @@ sampled_as() {
 @test "the code of a kernel module has that module's names" {
 	need_root
 	[[ $(findmnt -n -o FSTYPE /) == 9p ]] || skip "needs a root filesystem that is a module, as in make test-vm"
-	EVENT=cpu-clock record -g -F 500 find /usr/include/linux -size +0 >/dev/null
+	EVENT=cpu-clock record -g find /usr/include/linux -size +0 >/dev/null
 	kt-script -F ip,sym,dso | awk '$3 ~ /^\(\[9p/ { print $2 "\t" substr($3, 2, length($3) - 2) }' |
 		sort -u >seen
 	grep -q '^v9fs_.*\[9p\]$' seen

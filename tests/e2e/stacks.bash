@@ -8,7 +8,9 @@ build() {
 
 # record OPTION...: samples user space, or $EVENT, into trace.data, with messages in record.err.
 record() {
-	kt-record -e "${EVENT:-cpu-clock:u}" -F 2000 "$@" 2>record.err || {
+	local rate=2000
+	[[ -z ${KT_IN_VM:-} ]] || rate=400
+	kt-record -e "${EVENT:-cpu-clock:u}" -F $rate "$@" 2>record.err || {
 		cat record.err >&2
 		return 1
 	}

@@ -57,9 +57,9 @@ walk() {
 
 # bats test_tags=vm
 @test "stacks cross a signal frame, and are cut at a handler's own stack" {
-	walk -g ./shapes interrupted
+	walk -g ./shapes interrupted ${KT_IN_VM:+1000}
 	all_of ';leaf;$' "$START;interrupted;raise;([^;]+;)+handler;leaf;$"
-	walk -g ./shapes on_other_stack
+	walk -g ./shapes on_other_stack ${KT_IN_VM:+1000}
 	all_of ';leaf;$' '^!copy-ended;([^;]+;){2}handler;leaf;$'
 }
 
