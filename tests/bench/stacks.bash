@@ -17,4 +17,5 @@ printf '%-44s kt %10.3f %% of %d samples with user frames\n' 'stacks that reach 
 printf '%-44s kt %10d\n' 'samples lost' "$(kt-report -i stacks.data --format json | jq .lost)"
 row 'size of the trace' MB "$(calc "$(stat -c %s stacks.data) / 1e6")" 'perf -z' \
 	"$(calc "$(stat -c %s stacks.perf) / 1e6")"
-versus 'report with call trees' 'kt-report -i stacks.data' 'perf report -i stacks.perf --stdio'
+# Like kt by default, perf is not asked for inlined frames: its addr2line takes many minutes here.
+versus 'report with call trees' 'kt-report -i stacks.data' 'perf report -i stacks.perf --stdio --no-inline'
