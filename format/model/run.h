@@ -15,7 +15,7 @@ enum source_flag {
 	SOURCE_STACKS = 1 << 0, /* call chains were asked for; otherwise a stack is one frame */
 	SOURCE_NANOSECONDS = 1 << 1, /* periods are times */
 	SOURCE_OFF_CPU = 1 << 2,     /* ... that threads spent blocked */
-	SOURCE_USER_ONLY = 1 << 3, /* the kernel was left out for lack of privilege */
+	SOURCE_USER_ONLY = 1 << 3,   /* the kernel was left out for lack of privilege */
 };
 
 /* One thing that was recorded: an item of -e, after globs. It is listed even if it never fired. */
