@@ -24,7 +24,7 @@ struct pipeline_sink {
 struct pipeline;
 
 /* Starts both threads. Records queue up until there is a sink. */
-struct error *pipeline_start(const struct feeds *feeds, struct pipeline **pipeline);
+struct error *pipeline_start(const struct feeds *feeds, struct pipeline **result);
 void pipeline_release(struct pipeline *pipeline, const struct pipeline_sink *sink);
 
 /* The captures have stopped, at @end_time: drain a last time, and write what is left. */

@@ -23,6 +23,9 @@ lint-includes:
 
 lint-tidy: $(TIDY_STAMPS)
 
+# The analyser's default of 225,000 steps for each function would take half of CI's time.
+TIDY_BUDGET = -Xclang -analyzer-config -Xclang max-nodes=30000
+
 tidy_flags = $(if $(filter bpf/%,$<),$(BPF_CFLAGS),$(KT_CFLAGS) \
 	$(if $(filter tests/workloads/%,$<),-Wno-missing-prototypes))
 
@@ -30,7 +33,7 @@ $(BUILD)/tidy/%.ok: %.c .clang-tidy | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	@echo "  TIDY  $<"
 	@$(CLANG) $(tidy_flags) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
-	@clang-tidy --quiet $< -- $(tidy_flags) >$@.log 2>&1 || { cat $@.log; false; }
+	@clang-tidy --quiet $< -- $(tidy_flags) $(TIDY_BUDGET) >$@.log 2>&1 || { cat $@.log; false; }
 	@mv $@.log $@
 
 -include $(call find,$(BUILD)/tidy,*.d)
