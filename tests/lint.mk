@@ -2,7 +2,7 @@
 
 C_FILES = $(call find,format $(PARTS) bpf tests,*.[ch])
 SHELL_FILES = .ci/run $(call find,tests,*.bats) $(call find,tests,*.bash) \
-	$(shell grep -rlE '^\#!/(usr/)?bin/(env bash|bash|sh)' tests docs) docs/packaging/completion.bash
+	$(shell grep -rl --exclude='*.md' -E '^\#!/(usr/)?bin/(env bash|bash|sh)' tests docs) docs/packaging/completion.bash
 TIDY_STAMPS = $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 
 .PHONY: lint lint-format lint-tidy lint-shell lint-includes format

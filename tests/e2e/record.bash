@@ -1,4 +1,5 @@
 # What the tests of kt-record share.
+# shellcheck disable=SC2034 # the tests read the variables that are set here
 
 setup() {
 	common_setup

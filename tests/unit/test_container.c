@@ -182,6 +182,7 @@ static void scramble(UNUSED struct chunk_header *header, struct buf *body, uint6
 {
 	size_t at = random_below(&seed, body->size);
 
+	require(body->data);
 	body->data[at] = random_next(&seed);
 }
 
