@@ -124,7 +124,8 @@ load record
 	bash -c "echo \$\$ >$CGROUP_DIR/cgroup.procs
 		kt-record -G $CGROUP -e syscalls:sys_enter_write,syscalls:sys_enter_read -o- \
 			$WORKLOADS/repeat tick 40 2>/dev/null | cat | kt-script -i- --format jsonl >events"
-	json_is "$(jq -s . events)" 'map(.comm) | unique == ["repeat"]'
+	# By pid, since the command bears the recorder's name until its exec.
+	json_is "$(jq -s . events)" '(map(.pid) | unique | length == 1) and .[-1].comm == "repeat"'
 }
 
 # bats test_tags=vm
