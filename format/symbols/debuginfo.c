@@ -78,6 +78,25 @@ struct bytes debuginfo_supplement(const struct elf_file *file, const char **name
 	return cursor_rest(&in);
 }
 
+/* libdw 0.188 checks where a string starts, but reads on past a section that lacks its last NUL. */
+static bool strings_are_terminated(const struct elf_file *file)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *scn = NULL; (scn = elf_nextscn(file->elf, scn));) {
+		const char *name =
+			gelf_getshdr(scn, &header) ? elf_file_section_name(file, &header) : "";
+		bool strings = (strstr(name, "debug_str") && !strstr(name, "_offsets")) ||
+			       strstr(name, "debug_line_str");
+		const Elf_Data *data = strings ? elf_getdata(scn, NULL) : NULL;
+
+		if (data && data->d_buf && data->d_size &&
+		    ((const char *)data->d_buf)[data->d_size - 1])
+			return false;
+	}
+	return true;
+}
+
 /* Left to itself, libdw would open the supplement at whatever path the file names. */
 static Dwarf *begin(struct elf_file *file)
 {
@@ -91,7 +110,14 @@ static Dwarf *begin(struct elf_file *file)
 		    strstr(name, "debug_mac"))
 			elf_file_hide_section(scn);
 	}
-	return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+
+	/* This also decompresses the sections. */
+	Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+
+	if (dwarf && strings_are_terminated(file))
+		return dwarf;
+	dwarf_end(dwarf);
+	return NULL;
 }
 
 struct debuginfo *debuginfo_create(struct elf_file *file, struct elf_file *supplement)

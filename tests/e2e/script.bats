@@ -44,8 +44,9 @@ load forge
 	for flags in 0 1; do
 		local stacks=()
 		((flags == 0)) || stacks=(--call-graph fp)
-		perf record -q -N -e cpu-clock -c 250000 "${stacks[@]}" -o perf.data "$WORKLOADS/spin" 50
-		kt-record -q -e cpu-clock -c 250000 "${stacks[@]}" "$WORKLOADS/spin" 50
+		# User space only, so that the first frame in parse() is the innermost of its sample.
+		perf record -q -N -e cpu-clock:u -c 250000 "${stacks[@]}" -o perf.data "$WORKLOADS/spin" 50
+		kt-record -q -e cpu-clock:u -c 250000 "${stacks[@]}" "$WORKLOADS/spin" 50
 		for fields in +comm comm,pid,tid,time,ip,sym comm,period,event,ip,sym,symoff,dso; do
 			kt-script -F "$fields" >kt.txt
 			perf script -F "$fields" >perf.txt

@@ -294,6 +294,26 @@ static void a_damaged_binary_gives_fewer_answers_and_no_crash(void **state UNUSE
 	assert_true(answers > 1000);
 }
 
+static void debug_strings_without_an_end_are_refused(void **state UNUSED)
+{
+	static const char *const sections[] = { ".debug_str", ".debug_line_str" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(sections); i++) {
+		AUTO_BUF struct buf image = sample_binary();
+		AUTO_ELF struct elf_file *whole =
+			elf_file_open(AT_FDCWD, KT_BUILD "/workloads/shapes");
+		GElf_Shdr header;
+
+		require(image.data && whole && elf_file_section(whole, sections[i], &header));
+		image.data[header.sh_offset + header.sh_size - 1] = 'x';
+
+		AUTO(temp_file_close) struct temp_file stored = temp_file_create(buf_bytes(&image));
+		AUTO_ELF struct elf_file *file = elf_file_open(AT_FDCWD, stored.path);
+
+		assert_null(debuginfo_create(file, NULL));
+	}
+}
+
 static void a_binary_that_shrinks_while_it_is_read_is_no_bus_error(void **state UNUSED)
 {
 	AUTO_BUF struct buf image = sample_binary();
@@ -327,6 +347,7 @@ int main(void)
 		cmocka_unit_test(the_latest_jit_line_wins_whatever_its_size),
 		cmocka_unit_test(stubs_and_calls_are_decoded_for_each_processor),
 		cmocka_unit_test(a_damaged_binary_gives_fewer_answers_and_no_crash),
+		cmocka_unit_test(debug_strings_without_an_end_are_refused),
 		cmocka_unit_test(a_binary_that_shrinks_while_it_is_read_is_no_bus_error),
 	};
 
