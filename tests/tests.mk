@@ -24,12 +24,13 @@ $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/libsupport.a $(ARCHIVES)
 $(BUILD)/tools/%: $(BUILD)/obj/tests/tools/%.o $(BUILD)/libsupport.a $(ARCHIVES)
 	$(link_test)
 
-# Workloads are traced, not tested: they are never sanitized and do not follow CFLAGS.
+# Workloads are traced, not tested: they are never sanitized and do not follow CFLAGS. Their bytes
+# do not depend on where the checkout is, since seeded tests damage them.
 $(BUILD)/workloads/%: tests/workloads/%.c $(wildcard tests/workloads/*.h) | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	@echo "  CC    $<"
 	@$(CC) -std=gnu11 -D_GNU_SOURCE -I. -Wall -Wextra $(WERROR) -O2 -g -fno-omit-frame-pointer \
-		-fno-optimize-sibling-calls -pthread $< -o $@
+		-fno-optimize-sibling-calls -fdebug-prefix-map=$(CURDIR)=. -pthread $< -o $@
 
 test-programs: $(PROGRAMS) $(UNIT_TESTS) $(TEST_TOOLS) $(WORKLOADS)
 
