@@ -10,7 +10,7 @@ figure "the same, first time after boot" "${MEDIANS[0]}" s
 # The compiler is timed from inside the recording, so that neither tool's start-up counts.
 tracers=('' 'kt-record -q -g -e cpu-clock -F 1000 --' 'perf record -q -N -z --call-graph dwarf -e cpu-clock -F 1000 --')
 times=()
-for ((round = 0; round < ${SLOWDOWN_ROUNDS:-7}; round++)); do
+for ((round = 0; round < ROUNDS; round++)); do
 	for i in "${!tracers[@]}"; do
 		seconds "${tracers[i]} env time -f %e -o took g++ -O2 -c $SOURCES/heavy.cc" >/dev/null
 		times[i]+=" $(<took)"
