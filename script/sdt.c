@@ -35,7 +35,7 @@ static void put_float(struct buf *out, size_t size, uint64_t bits, bool json)
 		double value;
 	} wide = { bits };
 	double value = size == sizeof(float) ? narrow.value : wide.value;
-	char text[32];
+	char text[48];
 
 	if (!isfinite(value)) {
 		buf_printf(out, json ? "\"%s\"" : "%s",
