@@ -182,6 +182,12 @@ static void poll_map(struct jit *jit, uint64_t now)
 	jit->polled = now;
 }
 
+/* Most processes never write a map, and those that do begin soon after they map their code. */
+static uint64_t absent_interval(const struct jit *jit, uint64_t now)
+{
+	return MIN((now - MIN(jit->first_use, now)) / 8, ABSENT_POLL_INTERVAL);
+}
+
 void jits_poll(struct jits *jits)
 {
 	if (!jits->by_pid.count || !jits->origin->live)
@@ -195,7 +201,7 @@ void jits_poll(struct jits *jits)
 	map_for_each(entry, &jits->by_pid) {
 		struct jit *jit = entry->pointer;
 
-		if (jit->fd >= 0 || now - jit->polled >= ABSENT_POLL_INTERVAL)
+		if (jit->fd >= 0 || now - jit->polled >= absent_interval(jit, now))
 			poll_map(jit, now);
 	}
 }

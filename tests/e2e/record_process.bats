@@ -25,13 +25,18 @@ load record
 }
 
 @test "the command keeps its stdin, signals, limits and priority, and gets no descriptor of ours" {
-	cat >look <<-'END'
-		ls /proc/$$/fd; grep -E '^Sig(Blk|Ign)' /proc/$$/status; ulimit -n; nice; cat
-	END
+	# Each looks at itself: a shell in between would block signals while it forks.
+	look() {
+		"$@" ls /proc/self/fd
+		env --block-signal=USR2 "$@" grep -E '^Sig(Blk|Ign)' /proc/self/status
+		"$@" grep 'open files' /proc/self/limits
+		"$@" nice
+		echo input | "$@" cat
+	}
 	ulimit -S -n 900
 	trap '' USR1
-	echo input | sh look >plain
-	echo input | kt-record -g sh look >traced
+	look >plain
+	look kt-record -q -g -- >traced
 	diff plain traced
 }
 
