@@ -15,22 +15,43 @@ static void create_all(struct captures *captures, const struct record_options *o
 	vec_push(&captures->all, perf_capture_create(context, &options->perf));
 }
 
-static struct error *select_item(struct captures *captures, const struct event_item *item)
+/* The first capture that knows @name takes it. */
+static struct error *offer(struct captures *captures, const char *name, const char *filter,
+			   bool *claimed)
 {
 	vec_for_each(entry, &captures->all) {
 		struct capture *capture = *entry;
-		bool claimed = false;
+		bool taken = false;
 
-		TRY(capture->ops->select(capture, item->name, &claimed));
-		if (!claimed)
+		TRY(capture->ops->select(capture, name, &taken));
+		if (!taken)
 			continue;
-		if (item->filter &&
-		    !(capture->ops->filter && capture->ops->filter(capture, item->filter)))
-			return error_misuse("--filter is for tracepoints, and %s is not one",
-					    item->name);
-		return NULL;
+		*claimed = true;
+		if (filter && !(capture->ops->filter && capture->ops->filter(capture, filter)))
+			return error_misuse("--filter is for tracepoints, and %s is not one", name);
+		break;
 	}
-	return perf_unknown_event(item->name);
+	return NULL;
+}
+
+/* Whether it is a glob whose form does not tie it to one kind of event. */
+static bool spans_kinds(const char *name)
+{
+	return strpbrk(name, "*?[") && !strpbrk(name, ":/") && !sdt_is_pattern(name);
+}
+
+static struct error *select_item(struct captures *captures, const struct event_item *item,
+				 const struct warner *warner)
+{
+	AUTO(strings_deinit) struct strings others = { 0 };
+	bool claimed = false;
+
+	TRY(offer(captures, item->name, item->filter, &claimed));
+	if (spans_kinds(item->name))
+		perf_expand(item->name, &others, warner);
+	vec_for_each(name, &others)
+		TRY(offer(captures, *name, item->filter, &claimed));
+	return claimed ? NULL : perf_unknown_event(item->name);
 }
 
 struct error *captures_open(struct captures *captures, const struct record_options *options,
@@ -38,7 +59,7 @@ struct error *captures_open(struct captures *captures, const struct record_optio
 {
 	create_all(captures, options, context);
 	vec_for_each(item, &options->events)
-		TRY(select_item(captures, item));
+		TRY(select_item(captures, item, &context->warner));
 	vec_for_each(capture, &captures->all)
 		TRY((*capture)->ops->open(*capture, &captures->feeds));
 	return NULL;

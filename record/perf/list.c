@@ -69,17 +69,33 @@ static void catalogue_deinit(struct catalogue *catalogue)
 	vec_deinit(&catalogue->kinds);
 }
 
-void perf_list(struct buf *out, const char *glob, const struct warner *warner)
+static void catalogue_read_or_warn(struct catalogue *catalogue, const struct warner *warner)
 {
-	AUTO(catalogue_deinit) struct catalogue catalogue = { 0 };
-	struct error *error = catalogue_read(&catalogue);
-	/* A plain word is looked for anywhere in a name, and as a kind. */
-	AUTO_FREE char *pattern =
-		glob && strpbrk(glob, "*?[") ? mem_strdup(glob) : mem_printf("*%s*", glob ?: "");
+	struct error *error = catalogue_read(catalogue);
 
 	if (error)
 		warner_say(warner, "%s", error->message);
 	error_free(error);
+}
+
+void perf_expand(const char *glob, struct strings *names, const struct warner *warner)
+{
+	AUTO(catalogue_deinit) struct catalogue catalogue = { 0 };
+
+	catalogue_read_or_warn(&catalogue, warner);
+	vec_for_each(name, &catalogue.names)
+		if (!strchr(*name, '/') && !fnmatch(glob, *name, 0))
+			strings_add(names, *name);
+}
+
+void perf_list(struct buf *out, const char *glob, const struct warner *warner)
+{
+	AUTO(catalogue_deinit) struct catalogue catalogue = { 0 };
+	/* A plain word is looked for anywhere in a name, and as a kind. */
+	AUTO_FREE char *pattern =
+		glob && strpbrk(glob, "*?[") ? mem_strdup(glob) : mem_printf("*%s*", glob ?: "");
+
+	catalogue_read_or_warn(&catalogue, warner);
 	for (size_t i = 0; i < catalogue.names.count; i++) {
 		const char *name = catalogue.names.items[i], *kind = catalogue.kinds.items[i];
 

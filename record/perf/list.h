@@ -3,9 +3,13 @@
 
 #include "format/base/buf.h"
 #include "format/base/error.h"
+#include "format/base/vec.h"
 
 /* Appends a line for each one that @glob, which may be NULL, matches. */
 void perf_list(struct buf *out, const char *glob, const struct warner *warner);
+
+/* Adds the names that @glob matches. Those with a slash, the events of one PMU, are left out. */
+void perf_expand(const char *glob, struct strings *names, const struct warner *warner);
 
 /* The error for a name that nothing claimed, with the nearest names. */
 RETURNS_ERROR struct error *perf_unknown_event(const char *name);

@@ -12,7 +12,8 @@ struct builder {
 	const struct catalog_options *options;
 	struct catalog *catalog;
 	struct shapes *shapes;
-	uint32_t installed, variants, choices;
+	uint32_t variants, choices;
+	bool *served; /* for each wanted pattern: whether it selects a call that is not excluded */
 };
 
 /* A call as one ABI has it. */
@@ -68,7 +69,6 @@ static void install(struct builder *builder, uint32_t kind, const struct subject
 
 	entry_fill(catalog, &catalog->entries[kind], subject, prototype->signature);
 	catalog->entries[kind].replaced = prototype->replaced;
-	builder->installed++;
 	catalog->rules.plans[kind] = prototype->plan;
 	catalog->rules.plans[kind].flags = plan_flags(subject->traits);
 }
@@ -111,11 +111,14 @@ static struct error *add_call(struct builder *builder, uint32_t kind, const stru
 
 	TRY(prototype_compile(text ?: RAW_PROTOTYPE, builder->shapes, &builder->options->policy,
 			      &prototype));
-	if (!subset_includes(builder->options->subset, subject->name,
-			     subject->traits | prototype.traits)) {
+
+	const uint32_t traits = subject->traits | prototype.traits;
+
+	if (!subset_includes(builder->options->subset, subject->name, traits)) {
 		builder->catalog->rules.plans[kind].flags = 0;
 		return NULL;
 	}
+	subset_credit(builder->options->subset, subject->name, traits, builder->served);
 	install(builder, kind, subject, &prototype);
 	return kind < KIND_COMPAT ? add_variants(builder, kind, subject) : NULL;
 }
@@ -155,15 +158,21 @@ static struct error *add_calls(const struct catalog_options *options, struct cat
 	AUTO(btf_index_deinit) struct btf_index index;
 	AUTO(shapes_deinit) struct shapes native = { .index = &index, .word = 8 };
 	AUTO(shapes_deinit) struct shapes compat = { .index = &index, .word = 4 };
-	struct builder builder = { .options = options, .catalog = catalog, .shapes = &native };
+	const struct strings *wanted = &options->subset->wanted;
+	AUTO_FREE bool *served = mem_zalloc(wanted->count + 1, sizeof(*served));
+	struct builder builder = {
+		.options = options, .catalog = catalog, .shapes = &native, .served = served
+	};
 
 	btf_index_init(&index, options->btf);
 	TRY(add_native_calls(&builder));
 	builder.shapes = &compat;
 	TRY(add_compat_calls(&builder));
-	return builder.installed ?
-		       NULL :
-		       error_misuse("the list of syscalls excludes all that it selects");
+	for (size_t i = 0; i < wanted->count; i++)
+		if (!served[i])
+			return error_misuse("the list of syscalls excludes all that '%s' selects",
+					    wanted->items[i]);
+	return NULL;
 }
 
 struct error *catalog_create(const struct catalog_options *options, struct catalog **catalog)

@@ -104,6 +104,12 @@ bool subset_includes(const struct subset *subset, const char *name, uint32_t tra
 	       !any_matches(&subset->unwanted, name, traits);
 }
 
+void subset_credit(const struct subset *subset, const char *name, uint32_t traits, bool *served)
+{
+	for (size_t i = 0; i < subset->wanted.count; i++)
+		served[i] |= matches(subset->wanted.items[i], name, traits);
+}
+
 void subset_deinit(struct subset *subset)
 {
 	strings_deinit(&subset->wanted);

@@ -16,4 +16,8 @@ bool subset_knows(const char *pattern);
 struct error *subset_add(struct subset *subset, const char *list);
 
 bool subset_includes(const struct subset *subset, const char *name, uint32_t traits);
+
+/* Sets the flag in @served of each wanted pattern that matches this call. */
+void subset_credit(const struct subset *subset, const char *name, uint32_t traits, bool *served);
+
 void subset_deinit(struct subset *subset);

@@ -273,6 +273,12 @@ finish() {
 	[[ $output == *"did you mean openat?"* ]]
 	run -125 kt-record '--syscalls=bind,!%net' true
 	[[ $output == *"excludes all"* ]]
+	run -125 kt-record -e read '--syscalls=!read' true
+	[[ $output == *"excludes all that 'read' selects"* ]]
+	run -125 kt-record '--syscalls=brk,bind,!%net' true
+	[[ $output == *"excludes all that 'bind' selects"* ]]
+	run -125 kt-record '--syscalls=!*' true
+	[[ $output == *"excludes all"* ]]
 	run -125 kt-record --syscalls=%files true
 	[[ $output == *"%file, %desc"* ]]
 }
@@ -447,4 +453,13 @@ accounts_for() {
 	json_is "$(events)" '[range(1; length) as $i | .[$i - 1:$i + 1] |
 		select(.[0].type == "tracepoint" and .[0].args.__syscall_nr >= 434)] |
 		length > 10 and all(.[0].event == "syscalls:sys_enter_" + .[1].event)'
+}
+
+@test "a glob takes the events of every kind that it matches" {
+	kt-record -e '*-clock' true
+	json_is "$(kt-report --format json)" '[.events[].name] == ["cpu-clock", "task-clock"]'
+	kt-record -e 'sched*[dk]' -- sh -c "python3 -c 'import os; os.sched_yield()'; true"
+	json_is "$(events)" 'map(.event) | index("sched_yield") and index("sched:sched_process_fork")'
+	run -125 kt-record -e '*-clock' --filter 'pid == 1' true
+	[[ $output == *"cpu-clock is not one"* ]]
 }
