@@ -2,12 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <sys/wait.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "format/base/io.h"
@@ -103,26 +100,6 @@ struct error *command_prepare(struct command *command, char *const *argv,
 	command->socket = ends[0];
 	command->pid = MAX(pid, 0);
 	return pid < 0 ? error_errno(errno, "cannot start %s", argv[0]) : NULL;
-}
-
-const char *command_secrecy(const struct command *command)
-{
-	struct statvfs filesystem;
-	struct stat status;
-
-	if (stat(command->path, &status) || statvfs(command->path, &filesystem))
-		return NULL;
-	if (faccessat(AT_FDCWD, command->path, R_OK, AT_EACCESS))
-		return "is not readable";
-	if (filesystem.f_flag & ST_NOSUID || prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1)
-		return NULL;
-	if (status.st_mode & S_ISUID && status.st_uid != getuid())
-		return "is set-user-ID";
-	if (status.st_mode & S_ISGID && status.st_gid != getgid())
-		return "is set-group-ID";
-	if (geteuid() && getxattr(command->path, "security.capability", NULL, 0) > 0)
-		return "has file capabilities";
-	return NULL;
 }
 
 static bool collect(struct command *command, int flags)

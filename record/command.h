@@ -35,10 +35,6 @@ int executable_find(const char *name, char **found);
 struct error *command_prepare(struct command *command, char *const *argv,
 			      const struct heritage *heritage, bool stdout_to_stderr);
 
-/* Why the kernel will drop the command's perf events at its exec, as in "is set-user-ID"; or NULL.
- */
-const char *command_secrecy(const struct command *command);
-
 /* Returns once the exec has happened or failed. */
 struct error *command_release(struct command *command);
 

@@ -42,22 +42,6 @@ static struct run *describe_run(const struct record_options *options, const stru
 	return run;
 }
 
-/* Otherwise the trace would be empty with no word of why. */
-static void note_secrecy(struct recording *recording)
-{
-	const char *reason = command_secrecy(&recording->command);
-	struct strings *notes = &recording->run->notes;
-
-	if (!reason)
-		return;
-	vec_push(
-		notes,
-		mem_printf(
-			"the command %s, so the kernel gives no samples, tracepoints or mappings of it; use -a or -G as root",
-			reason));
-	warner_say(&recording->context.warner, "warning: %s", vec_last(notes));
-}
-
 /* All that can be refused is refused here, before the command has run or a file is replaced. */
 static struct error *prepare(struct recording *recording)
 {
@@ -82,8 +66,6 @@ static struct error *prepare(struct recording *recording)
 		.verbose = recorder->verbose,
 	};
 	TRY(captures_open(&recording->captures, options, &recording->context));
-	if (target->kind == TARGET_COMMAND)
-		note_secrecy(recording);
 	TRY(pipeline_start(&recording->captures.feeds, &recording->pipeline));
 	host_anchor_clock(recording->run);
 	return captures_start(&recording->captures);

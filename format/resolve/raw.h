@@ -95,6 +95,8 @@ struct raw_event {
 		struct {
 			uint64_t count;
 			enum loss_cause cause;
-		} lost; /* with no schema: task and mapping records were lost */
+			uint64_t until; /* if @time is when the loss began, when it was over; else 0
+					 */
+		} lost;			/* with no schema: task and mapping records were lost */
 	};
 };

@@ -38,7 +38,7 @@ static void warn_once(void *context, const char *message)
 	bool added;
 
 	if (intern_count(&resolver->warnings) >= WARNINGS_MAX_COUNT)
-		message = "further warnings about names are left out";
+		message = "further warnings are left out";
 	intern_add(&resolver->warnings, bytes_of_string(message), &added);
 	if (added)
 		warner_say(&resolver->options.warner, "%s", message);
@@ -199,6 +199,7 @@ static void catch_up(struct resolver *resolver, struct thread *thread)
 
 	process->losses = resolver->tasks.losses;
 	process->sure_from = UINT64_MAX;
+	process->bare = false;
 	if (may_scan && read_mappings(resolver, process, true)) {
 		read_name(resolver, thread);
 		process->sure_from = clock_now();
@@ -309,11 +310,33 @@ static struct error *add_comm(struct resolver *resolver, const struct raw_event 
 	return emit(resolver, raw, thread, &(struct event){ .type = EVENT_COMM });
 }
 
+/*
+ * At the exec of a program that its user may not inspect, the kernel takes the task's own counters
+ * away, and reports that as an exit. A real one cannot come before the program is mapped.
+ */
+static bool is_detachment(const struct resolver *resolver, const struct process *process)
+{
+	return resolver->origin.live && process->bare && process->losses == resolver->tasks.losses;
+}
+
+static struct error *add_detachment(struct resolver *resolver, struct thread *thread, uint64_t time)
+{
+	thread->process->bare = false;
+	if (!(resolver->origin.run->flags & RUN_SYSTEM_WIDE))
+		warner_say(
+			&resolver->origin.warner,
+			"the kernel gives no samples, tracepoints or mappings of %s or its children, since it is set-user-ID, set-group-ID, unreadable or has file capabilities; use -a or -G as root",
+			thread->comm);
+	return write_warnings(resolver, time);
+}
+
 static struct error *add_exit(struct resolver *resolver, const struct raw_event *raw)
 {
 	struct event event = { .type = EVENT_EXIT, .parent = { raw->parent.pid, raw->parent.tid } };
 	struct thread *thread = find_thread(resolver, raw->pid, raw->tid, raw->time);
 
+	if (is_detachment(resolver, thread->process))
+		return add_detachment(resolver, thread, raw->time);
 	tasks_exit(&resolver->tasks, thread, raw->time);
 	return emit(resolver, raw, thread, &event);
 }
@@ -329,6 +352,11 @@ static struct error *add_mmap(struct resolver *resolver, const struct raw_event 
 			       .mmap = { map->start, map->size, map->offset, map->prot, &plain } };
 	AUTO(backing_release) struct backing backing = { 0 };
 
+	/* Its exit was a detachment, which could not be told at the time. */
+	if (process->bare && !is_synthesized(raw)) {
+		process->bare = false;
+		tasks_revive(&resolver->tasks, thread);
+	}
 	if (map->kernel) {
 		event.mmap.module = kernel_map(resolver->walker.kernel, map);
 	} else if (map->prot & PROT_EXEC) {
@@ -366,6 +394,7 @@ static struct error *add_loss(struct resolver *resolver, const struct raw_event 
 
 	if (!raw->schema && raw->lost.count) {
 		resolver->tasks.losses++;
+		resolver->tasks.gap_end = MAX(resolver->tasks.gap_end, raw->lost.until);
 		sweep_threads(resolver);
 	}
 	return emit(resolver, raw, NULL, &event);

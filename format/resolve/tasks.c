@@ -31,7 +31,7 @@ static void process_leave(struct tasks *tasks, struct process *process)
 	free(process);
 }
 
-static void stop_leaving(struct tasks *tasks, struct thread *thread)
+void tasks_revive(struct tasks *tasks, struct thread *thread)
 {
 	if (!thread->exited)
 		return;
@@ -42,7 +42,7 @@ static void stop_leaving(struct tasks *tasks, struct thread *thread)
 
 static void thread_destroy(struct tasks *tasks, struct thread *thread)
 {
-	stop_leaving(tasks, thread);
+	tasks_revive(tasks, thread);
 	process_leave(tasks, thread->process);
 	free(thread);
 }
@@ -145,19 +145,20 @@ void tasks_exec(struct tasks *tasks, struct thread *thread, uint64_t time)
 			if (other->process == old && !other->exited)
 				tasks_exit(tasks, other, time);
 		}
-		stop_leaving(tasks, thread);
+		tasks_revive(tasks, thread);
 	}
 	process->threads = 1;
 	process->born = old->born;
-	process->losses = tasks->losses;
-	process->complete = process->starting = true;
+	/* A loss that is still going on may take the new image's records too. */
+	process->losses = tasks->losses - (time < tasks->gap_end);
+	process->complete = process->starting = process->bare = true;
 	thread->process = process;
 	process_leave(tasks, old);
 }
 
 void tasks_exit(struct tasks *tasks, struct thread *thread, uint64_t time)
 {
-	stop_leaving(tasks, thread);
+	tasks_revive(tasks, thread);
 	thread->exited = true;
 	thread->last_seen = MAX(thread->last_seen, time);
 	TAILQ_INSERT_TAIL(&tasks->leaving, thread, leaving);

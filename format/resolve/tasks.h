@@ -18,6 +18,7 @@ struct process {
 	bool complete;	    /* no mapping is missing from @space */
 	bool scanned;	    /* /proc has been asked for them */
 	bool starting;	    /* it has called exec, and has not been seen in its new code yet */
+	bool bare;	    /* it has called exec, and has mapped nothing yet */
 	uint64_t born;	    /* the time of its fork; 0 if not known */
 	uint64_t losses;    /* how many losses of task records it has caught up with */
 	uint64_t sure_from; /* before this time its mappings may be stale */
@@ -41,7 +42,8 @@ struct tasks {
 	TAILQ_HEAD(, thread) leaving;
 	size_t leaving_count;
 	uint64_t serial;
-	uint64_t losses; /* of task records */
+	uint64_t losses;  /* of task records */
+	uint64_t gap_end; /* the latest of those losses may have gone on until this time */
 };
 
 void tasks_init(struct tasks *tasks);
@@ -55,6 +57,9 @@ struct thread *tasks_fork(struct tasks *tasks, int32_t pid, int32_t tid,
 			  const struct thread *parent, uint64_t time);
 void tasks_exec(struct tasks *tasks, struct thread *thread, uint64_t time);
 void tasks_exit(struct tasks *tasks, struct thread *thread, uint64_t time);
+
+/* Takes back an exit. */
+void tasks_revive(struct tasks *tasks, struct thread *thread);
 
 /* Frees the threads that exited well before @time. */
 void tasks_reap(struct tasks *tasks, uint64_t time);

@@ -13,6 +13,14 @@
 /* In our copy of a sample's header, where the kernel leaves a bit reserved. */
 #define MISC_SHORTENED PERF_RECORD_MISC_EXT_RESERVED
 
+/* A record of our own, for a loss of task records. The kernel has no type 0. */
+#define RECORD_GAP 0
+
+struct gap {
+	struct perf_event_header header;
+	uint64_t start, end, count;
+};
+
 static const struct perf_event_header *header_of(struct bytes record)
 {
 	return (const struct perf_event_header *)record.data;
@@ -54,6 +62,21 @@ static void copy_stack_sample(struct channel *channel, struct batch *batch,
 	*identifier_of(bytes_of(copy, before)) = (uintptr_t)counter;
 }
 
+/*
+ * Names are in doubt from the moment a task record is dropped, not from when that is noticed. So
+ * the loss takes its place in the order behind the last record that came before it.
+ */
+static void add_gap(struct channel *channel, struct batch *batch, uint64_t count)
+{
+	const uint64_t now = clock_now(), start = channel->gap_start ?: channel->latest ?: now;
+	struct gap *gap = count ? batch_try_add(batch, &channel->feed, start, sizeof(*gap)) : NULL;
+
+	if (gap)
+		*gap = (struct gap){ { .type = RECORD_GAP }, start, now, count };
+	else
+		batch_add_loss(batch, NULL, channel->cpu, count, LOSS_RING);
+}
+
 static void copy_record(struct channel *channel, struct batch *batch, struct bytes record)
 {
 	const struct counter *counter = map_get_pointer(&channel->by_id, *identifier_of(record));
@@ -63,6 +86,7 @@ static void copy_record(struct channel *channel, struct batch *batch, struct byt
 
 	if (type == PERF_RECORD_LOST && channel->group->lost_counts) {
 		channel->overflowed = true;
+		channel->gap_start = channel->gap_start ?: channel->latest;
 		return;
 	}
 	if (!counter) {
@@ -79,8 +103,15 @@ static void copy_record(struct channel *channel, struct batch *batch, struct byt
 		return;
 	}
 
-	void *copy = batch_add(batch, &channel->feed, perf_record_time(&event->attr, record),
-			       record.size, perf_event_schema(event));
+	if (type == PERF_RECORD_LOST && channel->feed.sideband &&
+	    perf_record_decode(&event->attr, record, &raw, &extras)) {
+		add_gap(channel, batch, raw.lost.count);
+		return;
+	}
+	channel->latest = perf_record_time(&event->attr, record);
+
+	void *copy = batch_add(batch, &channel->feed, channel->latest, record.size,
+			       perf_event_schema(event));
 
 	if (!copy)
 		return;
@@ -94,6 +125,8 @@ static void copy_record(struct channel *channel, struct batch *batch, struct byt
  */
 static void read_losses(struct channel *channel, struct batch *batch)
 {
+	uint64_t task_records = 0;
+
 	vec_for_each(entry, &channel->counters) {
 		struct counter *counter = *entry;
 		struct {
@@ -102,13 +135,25 @@ static void read_losses(struct channel *channel, struct batch *batch)
 
 		if (read(counter->fd, &reading, sizeof(reading)) != sizeof(reading))
 			continue;
-		batch_add_loss(batch, perf_event_schema(counter->event), channel->cpu,
-			       reading.lost - counter->lost,
-			       channel->overflowed ? LOSS_RING : LOSS_HARDWARE);
+		if (channel->feed.sideband && channel->overflowed)
+			task_records += reading.lost - counter->lost;
+		else
+			batch_add_loss(batch, perf_event_schema(counter->event), channel->cpu,
+				       reading.lost - counter->lost,
+				       channel->overflowed ? LOSS_RING : LOSS_HARDWARE);
 		counter->lost = reading.lost;
 	}
+	add_gap(channel, batch, task_records);
+	channel->gap_start = 0;
 	channel->overflowed = false;
 	channel->losses_read_at = clock_now();
+}
+
+/* A loss of task records cannot wait: the events that it puts in doubt are about to be named. */
+static bool losses_are_due(const struct channel *channel)
+{
+	return channel->overflowed && (channel->feed.sideband ||
+				       clock_now() - channel->losses_read_at > LOSS_READ_INTERVAL);
 }
 
 static void drain(struct feed *feed, struct batch *batch, bool last)
@@ -119,9 +164,7 @@ static void drain(struct feed *feed, struct batch *batch, bool last)
 	channel->overflowed |= perf_ring_begin(&channel->ring) > channel->ring.size / 2;
 	for (struct bytes record; (record = perf_ring_next(&channel->ring)).size;)
 		copy_record(channel, batch, record);
-	if (channel->group->lost_counts &&
-	    (last ||
-	     (channel->overflowed && clock_now() - channel->losses_read_at > LOSS_READ_INTERVAL)))
+	if (channel->group->lost_counts && (last || losses_are_due(channel)))
 		read_losses(channel, batch);
 	pthread_mutex_unlock(&channel->group->lock);
 }
@@ -158,9 +201,8 @@ static void see_task(struct channel_group *group, const struct raw_event *raw)
 	}
 }
 
-static void decode(struct feed *feed, struct bytes record, struct raw_event *raw)
+static void decode_copy(struct channel *channel, struct bytes record, struct raw_event *raw)
 {
-	struct channel *channel = container_of(feed, struct channel, feed);
 	struct channel_group *group = channel->group;
 	const struct counter *counter = (const struct counter *)*identifier_of(record);
 	const struct perf_event *event = counter->event;
@@ -185,6 +227,22 @@ static void decode(struct feed *feed, struct bytes record, struct raw_event *raw
 		raw->type = RAW_NONE;
 	else if (event->role == ROLE_OFF_CPU)
 		off_cpu_filter(&group->off_cpu, raw);
+}
+
+static void decode(struct feed *feed, struct bytes record, struct raw_event *raw)
+{
+	struct channel *channel = container_of(feed, struct channel, feed);
+	const struct gap *gap = (const struct gap *)record.data;
+
+	if (header_of(record)->type != RECORD_GAP)
+		decode_copy(channel, record, raw);
+	else
+		*raw = (struct raw_event){ .type = RAW_LOST,
+					   .pid = -1,
+					   .tid = -1,
+					   .cpu = channel->cpu,
+					   .time = gap->start,
+					   .lost = { gap->count, LOSS_RING, gap->end } };
 }
 
 static bool finish(struct feed *feed, uint64_t time, struct raw_event *raw)

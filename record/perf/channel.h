@@ -35,6 +35,8 @@ struct channel {
 	struct map by_id;
 	bool overflowed; /* since the losses were last read */
 	uint64_t losses_read_at;
+	/* For task records: the time of the latest, and of the one before a loss that is untold. */
+	uint64_t latest, gap_start;
 };
 
 void channel_init(struct channel *channel, struct channel_group *group, int cpu, bool sideband);

@@ -220,3 +220,35 @@ jit() {
 		    spinning(); require("fs").unlinkSync(`/tmp/perf-${process.pid}.map`)'
 	all_of 'spinning[^;]*;$' '^;_start;.*;node::Start;'
 }
+
+@test "after lost task records, names are unverified until /proc has been read again" {
+	build a.so hot -shared -fPIC -DHOT=hot_a
+	build b.so hot -shared -fPIC -DHOT=hot_b
+	mkfifo orders
+	exec 8<>orders
+	start taskset -c "$(awk '{ print $39 }' /proc/self/stat)" "$WORKLOADS/flood" orders >replies
+	local flood=$PID
+	order() {
+		echo "$1" >&8
+		eventually grep -q "^$1 " replies
+	}
+	order 'load ./a.so'
+	start kt-record -e cpu-clock:u -F 500 -p "$flood"
+	eventually test -s trace.data
+	kill -STOP "$PID"
+	eventually grep -q '^State:.T' "/proc/$PID/status"
+	order 'flood 100000'
+	order 'load ./b.so'
+	order 'burn 100'
+	kill -CONT "$PID"
+	has_caught_up() {
+		echo 'burn 20' >&8
+		kt-script --format jsonl | grep hot_b | grep -qv unverified
+	}
+	eventually has_caught_up
+	kill -INT "$PID"
+	wait "$PID"
+	json_is "$(kt-report --format json)" '.losses | any(.event == "task records")'
+	json_is "$(kt-script --format jsonl | jq -s 'map(select(.stack[0].sym | startswith("hot_")))')" '
+		all(.stack[0].sym == "hot_b") and .[0].unverified and (.[-1].unverified | not)'
+}

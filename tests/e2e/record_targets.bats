@@ -195,3 +195,42 @@ synthesized() {
 	kt-record -a -F 500 -- sh -c "echo 0 >$online; sleep 0.3; echo 1 >$online; sleep 0.5; taskset -c 1 $WORKLOADS/spin 200"
 	(($(samples_of parse --comm spin) > 10))
 }
+
+# Makes ./guarded, a shell that is set-group-ID.
+make_guarded() {
+	need_root
+	cp /bin/bash guarded
+	chgrp 65534 guarded
+	chmod g+s guarded
+	[[ $(./guarded -pc 'id -g') == 65534 ]] || skip "set-group-ID has no effect here"
+}
+
+@test "a program that the kernel stops recording is named, whoever executes it" {
+	local warning='no samples, tracepoints or mappings of guarded or'
+	make_guarded
+	run -0 kt-record -- ./guarded -c :
+	[[ $output == *"$warning"* ]]
+	run -0 kt-record -- sh -c './guarded -c :; ./guarded -c :; /bin/true'
+	[[ $(grep -c 'no samples' <<<"$output") == 1 && $output == *"$warning"* ]]
+	json_is "$(report)" ".notes | any(contains(\"$warning\"))"
+	json_is "$(events --show-task-events)" 'map(select(.type == "exit").comm) == ["true", "sh"]'
+
+	mkfifo gate
+	rm trace.data
+	start sh -c 'read -r _ <gate; exec ./guarded -c :'
+	start_recorder -p "$PID" 2>messages
+	echo >gate
+	wait "$RECORDER"
+	grep -q "$warning" messages
+}
+
+@test "-G follows a set-group-ID program to its real exit" {
+	make_guarded
+	make_cgroup
+	run -0 kt-record -G "$CGROUP" -e cpu-clock:u -- sh -c "echo \$\$ >$CGROUP_DIR/cgroup.procs
+		./guarded -pc 'sleep 1.1; for ((i = 0; i < 20000; i++)); do :; done'; true"
+	[[ $output != *'no samples'* ]]
+	json_is "$(events --show-task-events --comm guarded)" '
+		(map(select(.type == "exit")) | length == 1) and
+		(map(select(.type == "sample"))[-20:] | any(.stack[0].dso == "guarded"))'
+}

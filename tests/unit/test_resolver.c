@@ -188,6 +188,30 @@ static void lost_task_records_leave_names_unverified_until_an_exec(void **state 
 	expect(rig, EVENT_SAMPLE, ":10#1 a+0\n:10#1 a+0 ?\n:11#2 a+0 ?\nb#1 b+0\n");
 }
 
+static void an_exec_during_a_loss_is_unverified_too(void **state UNUSED)
+{
+	struct rig *rig = rig_create(false, 0);
+
+	add(rig, (struct raw_event){ RAW_LOST, .lost = { .count = 1, .until = NSEC_PER_SEC } });
+	add(rig, named(10, "a", EVENT_EXEC));
+	add(rig, mapped(10, PAGE, "/none/a", 0));
+	add_sample(rig, 10, PAGE);
+	expect(rig, EVENT_SAMPLE, "a#1 a+0 ?\n");
+}
+
+static void a_task_that_maps_its_program_after_an_exit_lives_on(void **state UNUSED)
+{
+	struct rig *rig = rig_create(false, 0);
+
+	add(rig, named(10, "sudo", EVENT_EXEC));
+	add(rig, (struct raw_event){ RAW_EXIT, .pid = 10 });
+	add(rig, mapped(10, PAGE, "/none/sudo", 0));
+	rig->time += 10 * NSEC_PER_SEC;
+	add(rig, named(11, "other", 0));
+	add_sample(rig, 10, PAGE);
+	expect(rig, EVENT_SAMPLE, "sudo#1 sudo+0\n");
+}
+
 static void a_chain_that_leaves_all_code_is_cut_there(void **state UNUSED)
 {
 	struct rig *rig = rig_create(false, 0);
@@ -291,6 +315,8 @@ int main(void)
 		cmocka_unit_test(synthesized_records_only_fill_gaps),
 		cmocka_unit_test(task_records_carry_the_last_known_cgroup),
 		cmocka_unit_test(lost_task_records_leave_names_unverified_until_an_exec),
+		cmocka_unit_test(an_exec_during_a_loss_is_unverified_too),
+		cmocka_unit_test(a_task_that_maps_its_program_after_an_exit_lives_on),
 		cmocka_unit_test(a_chain_that_leaves_all_code_is_cut_there),
 		cmocka_unit_test(proc_is_read_only_when_asked_for),
 		cmocka_unit_test(churn_leaves_memory_and_descriptors_flat),
