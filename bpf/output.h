@@ -39,6 +39,17 @@ struct {
 	__uint(key_size, sizeof(__u32));
 } scratch SEC(".maps");
 
+/* Whoever sees @value also sees all that was stored before it. */
+static __always_inline void store_release(__u64 *place, __u64 value)
+{
+	barrier();
+#ifdef __TARGET_ARCH_x86
+	*(volatile __u64 *)place = value;
+#else
+	__sync_lock_test_and_set(place, value);
+#endif
+}
+
 static __always_inline void record_fill(struct record_header *record, struct task_struct *task,
 					__u16 kind, __u64 time)
 {
@@ -113,13 +124,7 @@ static __always_inline void *scratch_claim(__u16 kind)
 
 static __always_inline void scratch_release(void *record)
 {
-	struct scratch_header *slot = (struct scratch_header *)record - 1;
-
-#ifdef __TARGET_ARCH_x86
-	*(volatile __u64 *)&slot->busy = 0;
-#else
-	__sync_lock_test_and_set(&slot->busy, 0);
-#endif
+	store_release(&((struct scratch_header *)record - 1)->busy, 0);
 }
 
 /* Only a @sleepable program can bring in a page that is not resident. */

@@ -49,6 +49,7 @@ struct tracer_config {
 	__u32 scratch_slots;
 	__u32 cpus_per_ring; /* 0 if there is one ring */
 	__u32 ring_bytes;
+	__u32 lane_bytes; /* 0 if there are no lanes */
 	__u64 cpus[TRACER_MAX_CPUS / 64];
 };
 
@@ -86,3 +87,21 @@ struct record_stack {
 struct scratch_header {
 	__u64 busy;
 };
+
+#define LANE_MAX_RECORD 384
+#define LANE_STRIDE 32 /* records are written in steps of this many bytes */
+#define LANE_OVERHANG 448
+#define WAKEUPS_PER_LANE 2
+
+/*
+ * Records follow, each behind a word with its size. One that begins near the end does not wrap,
+ * but runs on into the overhang, and the next begins as if it had wrapped.
+ */
+struct lane_header {
+	__u64 head, unused[7];	   /* bytes ever written */
+	__u64 tail, unused_too[7]; /* and read */
+};
+
+#define lane_span(size) (8 + (((size) + 7) & ~7ULL))
+
+_Static_assert(lane_span(LANE_MAX_RECORD) <= LANE_OVERHANG, "a record must not leave its lane");

@@ -9,6 +9,7 @@
  * These programs cannot take a page fault. What was not resident at entry is copied again at exit,
  * by when the kernel has brought it in; after an execve, from the new program's stack.
  */
+#include "bpf/lane.h"
 #include "bpf/syscall_regs.h"
 #include "bpf/syscall_steps.h"
 
@@ -161,6 +162,13 @@ static __always_inline void call_send(void *context, struct call_record *record,
 		bpf_probe_read_kernel(slot, size, record);
 		scratch_submit(context, slot, size, false);
 	}
+}
+
+/* Only for syscall_exit(), which is the lanes' one writer. */
+static __always_inline void call_send_quickly(void *context, struct call_record *record, __u64 most)
+{
+	if (!lane_try_output(record, sizeof(*record) + record->size))
+		call_send(context, record, most);
 }
 
 /* Most calls have few, and moving a fixed number of words is quicker than calling the kernel. */
@@ -445,7 +453,7 @@ int syscall_exit(__u64 *args)
 	if (is_interruption(record->ret) && signal_is_pending(task, SIGKILL))
 		record->flags |= RECORD_UNFINISHED;
 	if (plan->steps == plan->entry_steps && !call->retries) {
-		call_send(args, record, KEPT_BYTES);
+		call_send_quickly(args, record, KEPT_BYTES);
 		return 0;
 	}
 
@@ -460,7 +468,7 @@ int syscall_exit(__u64 *args)
 	for (__u32 i = 0; call->retries && i < PLAN_MAX_STEPS && i < plan->entry_steps; i++)
 		step_retry(work, call, i);
 	call_copy_outputs(work, plan);
-	call_send(args, &work->record, CALL_SEND_BYTES);
+	call_send_quickly(args, &work->record, CALL_SEND_BYTES);
 	return 0;
 }
 

@@ -21,37 +21,56 @@ static void merge(struct sorter_item *out, const struct sorter_item *items, size
 }
 
 /* A natural merge sort: stable, and its passes grow with the number of streams, not of items. */
-static void sort(struct sorter *sorter)
+static void sort(struct sorter_item *items, struct sorter_item *scratch, size_t count)
 {
-	size_t count = sorter->items.count;
+	struct sorter_item *from = items, *to = scratch;
 
-	while (run_end(sorter->items.items, 0, count) < count) {
-		typeof(sorter->items) from = sorter->items;
-
-		vec_reserve(&sorter->scratch, count);
+	while (run_end(from, 0, count) < count) {
 		for (size_t start = 0; start < count;) {
-			size_t middle = run_end(from.items, start, count);
-			size_t end = run_end(from.items, middle, count);
+			size_t middle = run_end(from, start, count);
+			size_t end = run_end(from, middle, count);
 
-			merge(sorter->scratch.items, from.items, start, middle, end);
+			merge(to, from, start, middle, end);
 			start = end;
 		}
-		sorter->items = sorter->scratch;
-		sorter->items.count = count;
-		sorter->scratch = from;
+		to = from;
+		from = to == items ? scratch : items;
 	}
+	if (from != items)
+		memcpy(items, from, count * sizeof(*items));
+}
+
+/* New items are mostly the latest, so few of those that are waiting have to move. */
+static size_t first_displaced(const struct sorter *sorter)
+{
+	const struct sorter_item *items = sorter->items.items;
+	uint64_t earliest = UINT64_MAX;
+	size_t first = sorter->sorted;
+
+	for (size_t i = sorter->sorted; i < sorter->items.count; i++)
+		earliest = MIN(earliest, items[i].time);
+	while (first > sorter->next && items[first - 1].time > earliest)
+		first--;
+	return first;
 }
 
 void sorter_advance(struct sorter *sorter, uint64_t horizon)
 {
+	struct sorter_item *items = sorter->items.items;
+
 	sorter->horizon = MAX(sorter->horizon, horizon);
 	if (sorter->sorted == sorter->items.count)
 		return;
-	sorter->items.count -= sorter->next;
-	memmove(sorter->items.items, sorter->items.items + sorter->next,
-		sorter->items.count * sizeof(struct sorter_item));
-	sorter->next = 0;
-	sort(sorter);
+
+	size_t first = first_displaced(sorter);
+
+	vec_reserve(&sorter->scratch, sorter->items.count - first);
+	sort(items + first, sorter->scratch.items, sorter->items.count - first);
+	if (sorter->next > sorter->items.count / 2) {
+		sorter->items.count -= sorter->next;
+		memmove(items, items + sorter->next, sorter->items.count * sizeof(*items));
+		sorter->next = 0;
+	}
 	sorter->sorted = sorter->items.count;
 }
 

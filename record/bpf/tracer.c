@@ -8,6 +8,7 @@
 
 #include "format/base/io.h"
 #include "format/base/parse.h"
+#include "record/bpf/lane.h"
 #include "record/bpf/refusal.h"
 #include "record/bpf/ring.h"
 #include "record/bpf/stack.h"
@@ -18,11 +19,13 @@
 /* For programs that were preempted, or sleep on a page, while they hold a slot. */
 #define SPARE_SCRATCH_SLOTS 126
 #define CACHE_LINE 64
+#define LANE_MAX_BYTES (1 * MiB)
 
 struct shard {
 	struct feed feed;
 	struct tracer *tracer;
 	struct ring ring;
+	uint32_t first_cpu, end_cpu;
 };
 
 struct tracer {
@@ -34,8 +37,10 @@ struct tracer {
 
 	struct shard shards[TRACER_MAX_RINGS];
 	uint32_t shard_count;
-	struct tracer_state *state; /* these two are shared with the programs */
+	uint32_t cpus;		    /* all that are possible */
+	struct tracer_state *state; /* these three are shared with the programs */
 	struct tracer_losses *losses;
+	void *lanes;
 
 	/* The drain thread's: what it has passed on of the shared counters. */
 	struct tracer_losses *reported;
@@ -122,22 +127,33 @@ static void report_losses(struct tracer *tracer, struct batch *batch, bool last)
 	}
 }
 
+static void shard_take(struct shard *shard, struct batch *batch, struct bytes record)
+{
+	const struct tracer_spec *spec = &shard->tracer->spec;
+	const struct record_header *header = (const void *)record.data;
+	const struct schema *schema = spec->schema(spec->owner, header->kind);
+	void *copy = schema ? batch_add(batch, &shard->feed, header->time, record.size, schema) :
+			      batch_try_add(batch, &shard->feed, header->time, record.size);
+
+	if (copy)
+		memcpy(copy, record.data, record.size);
+}
+
 static void shard_drain(struct feed *feed, struct batch *batch, bool last)
 {
 	struct shard *shard = container_of(feed, struct shard, feed);
 	struct tracer *tracer = shard->tracer;
 	struct bytes record;
 
-	ring_begin(&shard->ring);
-	while (ring_next(&shard->ring, last, &record)) {
-		const struct record_header *header = (const void *)record.data;
-		const struct schema *schema = tracer->spec.schema(tracer->spec.owner, header->kind);
-		void *copy = schema ? batch_add(batch, feed, header->time, record.size, schema) :
-				      batch_try_add(batch, feed, header->time, record.size);
+	for (uint32_t cpu = shard->first_cpu; tracer->lanes && cpu < shard->end_cpu; cpu++) {
+		struct lane lane = lane_begin(tracer->lanes, tracer->config.lane_bytes, cpu);
 
-		if (copy)
-			memcpy(copy, record.data, record.size);
+		while (lane_next(&lane, &record))
+			shard_take(shard, batch, record);
 	}
+	ring_begin(&shard->ring);
+	while (ring_next(&shard->ring, last, &record))
+		shard_take(shard, batch, record);
 
 	uint32_t pressure = batch_under_pressure(batch);
 
@@ -227,10 +243,14 @@ static struct error *configure_rings(struct tracer *tracer)
 	if (wish)
 		TRY(parse_option_number("KT_CPUS_PER_RING", wish, 1, TRACER_MAX_CPUS, &share));
 	share = MAX(share, (uint64_t)howmany(cpus, TRACER_MAX_RINGS));
+	tracer->cpus = cpus;
 	tracer->shard_count = howmany(cpus, share);
 	config->cpus_per_ring = tracer->shard_count > 1 ? share : 0;
 	config->ring_bytes =
 		pages ? MIN(pages * getpagesize(), 1024 * MiB) : tracer->spec.ring_bytes;
+	/* A record with a stack is too large for a lane. */
+	if (tracer->spec.lanes && config->stacks == TRACER_STACKS_NONE)
+		config->lane_bytes = MIN(config->ring_bytes / 4, LANE_MAX_BYTES);
 	config->record_bytes = roundup(tracer->spec.record_bytes, 8);
 	config->scratch_slots = 2 * cpus + SPARE_SCRATCH_SLOTS;
 	return NULL;
@@ -248,6 +268,19 @@ static uint32_t scratch_slot_size(const struct tracer_config *config)
 	return roundup(size, CACHE_LINE);
 }
 
+static int size_lanes(const struct tracer *tracer)
+{
+	struct bpf_map *map = tracer_map(tracer, "lanes");
+
+	return bpf_map__set_max_entries(map, tracer->cpus) ?:
+		       bpf_map__set_value_size(map, lane_footprint(tracer->config.lane_bytes));
+}
+
+static size_t lanes_footprint(const struct tracer *tracer)
+{
+	return tracer->cpus * lane_footprint(tracer->config.lane_bytes);
+}
+
 static struct error *tracer_prepare(struct tracer *tracer)
 {
 	const struct capture_context *context = tracer->context;
@@ -263,8 +296,8 @@ static struct error *tracer_prepare(struct tracer *tracer)
 		return tracer_error(tracer, errno, "open the programs");
 
 	TRY(configure_filter(config, context->target));
-	TRY(configure_rings(tracer));
 	configure_stacks(config, &context->settings);
+	TRY(configure_rings(tracer));
 	stack_decoder_init(&tracer->stacks, config->stacks);
 
 	/* A command's pid may not be known yet. */
@@ -274,7 +307,8 @@ static struct error *tracer_prepare(struct tracer *tracer)
 	    bpf_map__set_max_entries(tracer_map(tracer, "losses"), tracer->spec.kinds) ||
 	    bpf_map__set_max_entries(tracer_map(tracer, "first_ring"), config->ring_bytes) ||
 	    bpf_map__set_max_entries(tracer_map(tracer, "scratch"), config->scratch_slots) ||
-	    bpf_map__set_value_size(tracer_map(tracer, "scratch"), scratch_slot_size(config)))
+	    bpf_map__set_value_size(tracer_map(tracer, "scratch"), scratch_slot_size(config)) ||
+	    (tracer->spec.lanes && size_lanes(tracer)))
 		return tracer_error(tracer, errno, "size the maps");
 	return tracer_set_constants(tracer, ".rodata.tracer", bytes_of(config, sizeof(*config)));
 }
@@ -307,6 +341,7 @@ static void *share_map(const struct tracer *tracer, const char *name, size_t siz
 static struct error *open_rings(struct tracer *tracer)
 {
 	uint32_t size = tracer->config.ring_bytes, count = tracer->shard_count;
+	uint32_t share = tracer->config.cpus_per_ring ?: tracer->cpus;
 	uint32_t keys[TRACER_MAX_RINGS];
 	int fds[TRACER_MAX_RINGS];
 
@@ -319,6 +354,8 @@ static struct error *open_rings(struct tracer *tracer)
 		if (fds[i] < 0)
 			return tracer_error(tracer, errno, "create a ring");
 		shard->tracer = tracer;
+		shard->first_cpu = i * share;
+		shard->end_cpu = MIN((i + 1) * share, tracer->cpus);
 		shard->feed =
 			(struct feed){ .fd = fds[i], .drain = shard_drain, .decode = shard_decode };
 
@@ -341,6 +378,11 @@ struct error *tracer_load(struct tracer *tracer, struct feeds *feeds)
 	tracer->losses = share_map(tracer, "losses", tracer->spec.kinds * sizeof(*tracer->losses));
 	if (!tracer->state || !tracer->losses)
 		return tracer_error(tracer, errno, "map the counters");
+	if (tracer->config.lane_bytes) {
+		tracer->lanes = share_map(tracer, "lanes", lanes_footprint(tracer));
+		if (!tracer->lanes)
+			return tracer_error(tracer, errno, "map the queues");
+	}
 	TRY(open_rings(tracer));
 	for (uint32_t i = 0; i < tracer->shard_count; i++)
 		vec_push(feeds, &tracer->shards[i].feed);
@@ -413,6 +455,8 @@ void tracer_destroy(struct tracer *tracer)
 		munmap(tracer->state, sizeof(*tracer->state));
 	if (tracer->losses)
 		munmap(tracer->losses, tracer->spec.kinds * sizeof(*tracer->losses));
+	if (tracer->lanes)
+		munmap(tracer->lanes, lanes_footprint(tracer));
 	bpf_object__close(tracer->object);
 	free(tracer->reported);
 	free(tracer);

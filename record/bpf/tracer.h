@@ -17,6 +17,7 @@ struct tracer_spec {
 	uint32_t kinds;	       /* record_header.kind is below this; at most 65536 */
 	uint32_t record_bytes; /* the most that is built in a scratch slot, header included */
 	uint32_t ring_bytes;   /* for each ring, unless -m says otherwise; a power of two */
+	bool lanes;	       /* the object was built on bpf/lane.h */
 
 	void *owner;
 	/*

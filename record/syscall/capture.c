@@ -179,6 +179,7 @@ static struct error *syscall_open(struct capture *capture, struct feeds *feeds)
 		/* Records pass through the tracer's scratch memory only to get their stacks. */
 		.record_bytes = sizeof(struct call_record) + (stacks ? CALL_SEND_BYTES : 0),
 		.ring_bytes = RING_BYTES,
+		.lanes = true,
 		.owner = self,
 		.schema = schema_of,
 		.decode = decode,

@@ -303,6 +303,23 @@ accounts_for() {
 	json_is "$(events)" 'all((.args.buf | length) == 3000 or .truncated == ["buf"])'
 }
 
+# bats test_tags=vm
+@test "calls of every size stay whole and in order, through a full lane too" {
+	cat >write.py <<-'END'
+		import os, signal
+		fd = os.open("/dev/null", os.O_WRONLY)
+		for i in range(20000):
+		    if i == 10000:
+		        os.kill(os.getppid(), signal.SIGSTOP)
+		    os.pwrite(fd, (b"%d," % i * 400)[:i % 400], i)
+		os.kill(os.getppid(), signal.SIGCONT)
+	END
+	start kt-record -q -e pwrite64 --payload-bytes 400 -- "$(python3 -c 'import sys; print(sys.executable)')" write.py
+	wait "$PID"
+	kt-script --format jsonl | jq -r '"\(.args.pos) \(.args.buf)"' >actual
+	python3 -c 'for i in range(20000): print(i, ("%d," % i * 400)[:i % 400])' | cmp - actual
+}
+
 @test "a stalled pipe loses calls from the queue, and counts each once" {
 	(($(nproc) <= 8)) || skip "the queue grows with the CPUs, and would take too long to fill"
 	kt-record -q -z0 -e pwrite64 --payload-bytes 16384 -o- -- \

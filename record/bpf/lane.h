@@ -1,0 +1,41 @@
+/* The consumer's side of the queues of bpf/lane.h. */
+#pragma once
+
+#include "bpf/shared.h"
+#include "format/base/util.h"
+
+struct lane {
+	struct lane_header *shared;
+	size_t size;
+	uint64_t next, end; /* what is left of this pass */
+};
+
+/* The size of a map's value that holds a lane of @size bytes. */
+static inline size_t lane_footprint(size_t size)
+{
+	return sizeof(struct lane_header) + size + LANE_OVERHANG;
+}
+
+/* Starts a pass over what has been written so far. */
+static inline struct lane lane_begin(void *lanes, size_t size, size_t cpu)
+{
+	struct lane_header *shared = (void *)((uint8_t *)lanes + cpu * lane_footprint(size));
+
+	return (struct lane){ shared, size, shared->tail,
+			      __atomic_load_n(&shared->head, __ATOMIC_ACQUIRE) };
+}
+
+/* Gives the next record of the pass, valid until this has returned false. */
+static inline bool lane_next(struct lane *lane, struct bytes *record)
+{
+	if (lane->next == lane->end) {
+		__atomic_store_n(&lane->shared->tail, lane->end, __ATOMIC_RELEASE);
+		return false;
+	}
+
+	const __u64 *at = (__u64 *)(lane->shared + 1) + (lane->next & (lane->size - 1)) / 8;
+
+	*record = bytes_of(at + 1, *at);
+	lane->next += lane_span(*at);
+	return true;
+}
