@@ -135,6 +135,11 @@ static struct error *add_tool_record(struct converter *converter, const struct p
 		converter->last_round = converter->findings->latest;
 		return horizon ? release(converter, horizon) : NULL;
 	}
+	/* perf stat writes this before all else that has a time; later, it can only be damage. */
+	if (record->type == TOOL_STAT_CONFIG && !converter->findings->latest)
+		return error_new(
+			"%s is from perf stat record, and holds counts but no samples; perf stat report reads it",
+			converter->options->name);
 	cursor_take(&in, PERF_RECORD_HEADER_SIZE);
 	if (!perf_meta_add_record(&converter->meta, &in, record->type, record->misc))
 		converter->findings->skipped++;

@@ -225,6 +225,16 @@ is_larger() {
 	reads_like_perf joined.data
 }
 
+@test "the counts of perf stat record are refused, with a way out" {
+	need_perf
+	perf stat record -e task-clock -o perf.data true
+	run -1 kt-report -i perf.data
+	[[ $output == *'no samples; perf stat report reads it' ]]
+	perf stat record -e task-clock true | cat >piped.data
+	run -1 kt-script -i- <piped.data
+	[[ $output == *'no samples; perf stat report reads it' ]]
+}
+
 @test "the public files give the counts in their tables" {
 	[[ -d $PUBLIC ]] || skip "needs the public perf.data files in ../shared/perf-data"
 	need zstd jq
