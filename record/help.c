@@ -53,7 +53,7 @@ const char record_help[] =
 	"  -z[LEVEL]              zstd level, 0 for none to 22 (3)\n"
 	"  -m, --mmap-pages N     pages in each kernel buffer, or a size such as 8M\n"
 	"  -q, --quiet            no notes and no closing line\n"
-	"  -v, --verbose          say what is opened\n"
+	"  -v, --verbose          show buffer sizes, probed files and libbpf's log\n"
 	"  -h, --help, --version\n"
 	"\n"
 	"Examples:\n"

@@ -22,8 +22,8 @@ static void tell_outcome(const struct recorder *recorder, const struct outcome *
 
 	if (outcome->runs > 1)
 		buf_printf(&line, "%u runs, ", outcome->runs);
-	buf_printf(&line, "%" PRIu64 " event%s, %" PRIu64 " lost, ", totals->events,
-		   plural(totals->events), totals->lost);
+	buf_printf(&line, "%" PRIu64 " event%s, %" PRIu64 " lost, ", recorder->measured,
+		   plural(recorder->measured), totals->lost);
 	text_size(&line, trace_writer_bytes(recorder->writer));
 	if (!recorder->options->quiet)
 		message("%s written to %s", buf_string(&line), recorder->destination.name);
@@ -46,7 +46,6 @@ static struct error *record_runs(struct recorder *recorder, struct outcome *outc
 
 		sum->exit_status = sum->exit_status ?: MAX(totals.exit_status, 0);
 		TRY(error);
-		sum->events += totals.events;
 		sum->lost += totals.lost;
 		sum->throttles += totals.throttles;
 	} while (++outcome->runs < recorder->options->repeat && !recorder->signals.interrupts);

@@ -1,6 +1,7 @@
 #include "record/options.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <getopt.h>
 #include <strings.h>
 #include <unistd.h>
@@ -8,6 +9,7 @@
 #include "format/base/parse.h"
 #include "format/cli/message.h"
 #include "format/container/writer.h"
+#include "record/command.h"
 
 #define SYNTH_ALL (RUN_SYNTH_TASK | RUN_SYNTH_MMAP | RUN_SYNTH_CGROUP)
 #define STACK_BYTES_DEFAULT 32768
@@ -226,8 +228,13 @@ static struct error *parse_frequency(uint64_t *frequency, const char *text)
 
 static struct error *parse_label(struct strings *labels, const char *label)
 {
-	if (*label == '=' || !strchr(label, '='))
+	size_t length = strcspn(label, "=");
+
+	if (!length || !label[length])
 		return error_misuse("--label takes KEY=VALUE, not '%s'", label);
+	vec_for_each(earlier, labels)
+		if (!strncmp(*earlier, label, length + 1))
+			return error_misuse("--label %.*s is given twice", (int)length, label);
 	strings_add(labels, label);
 	return NULL;
 }
@@ -358,6 +365,31 @@ static struct error *parse_option(struct record_options *options, int code)
 	}
 }
 
+/* An optional value must touch its option: the 5 of "-z 5" would be run as the command. */
+static struct error *check_parted_value(char *const *command)
+{
+	AUTO(subset_deinit) struct subset subset = { 0 };
+	AUTO_FREE char *path = NULL;
+	const char *option = command[-1], *word = command[0];
+	uint64_t level;
+
+	if (executable_find(word, &path) != ENOENT)
+		return NULL;
+	if (!strcmp(option, "-z") && parse_unsigned(word, &level))
+		return error_misuse("there is no command %s; for that level, write -z%s", word,
+				    word);
+	if (strcmp(option, "--syscalls"))
+		return NULL;
+
+	struct error *error = subset_add(&subset, word);
+
+	if (!error)
+		return error_misuse("there is no command %s; for those calls, write --syscalls=%s",
+				    word, word);
+	error_free(error);
+	return NULL;
+}
+
 static struct error *check(const struct record_options *options)
 {
 	const struct target_options *target = &options->target;
@@ -382,7 +414,7 @@ static struct error *check(const struct record_options *options)
 		return error_misuse("--repeat needs a command");
 	if (!*options->output)
 		return error_misuse("-o needs a file name");
-	return NULL;
+	return options->command ? check_parted_value(options->command) : NULL;
 }
 
 struct error *record_options_parse(struct record_options *options, int argc, char **argv)

@@ -176,6 +176,7 @@ static struct error *end(struct recording *recording, struct run_totals *totals)
 		take_snapshot(recording);
 		TRY(snapshot_emit(recording->snapshot, recording->resolver, clock_now()));
 	}
+	recording->recorder->measured += resolver_measured(recording->resolver);
 	totals->exit_status = recording->command.status;
 	return trace_writer_end_run(recording->recorder->writer, totals);
 }

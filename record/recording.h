@@ -13,6 +13,7 @@ struct recorder {
 	struct destination destination;
 	struct trace_writer *writer;
 	struct warner warner, verbose;
+	uint64_t measured; /* the samples, hits and calls of the runs that have ended */
 };
 
 /*

@@ -27,6 +27,7 @@ struct resolver {
 	struct walker walker;
 	struct field_namer field_namer;
 	uint64_t next_sweep;
+	uint64_t measured;
 
 	struct intern warnings;
 	uint32_t warnings_written;
@@ -271,7 +272,13 @@ static struct error *add_measured(struct resolver *resolver, const struct raw_ev
 		if (unlikely(raw->time < process->sure_from) && process->space.count)
 			event.flags |= EVENT_UNVERIFIED;
 	}
+	resolver->measured++;
 	return emit(resolver, raw, thread, &event);
+}
+
+uint64_t resolver_measured(const struct resolver *resolver)
+{
+	return resolver->measured;
 }
 
 static struct error *add_fork(struct resolver *resolver, const struct raw_event *raw)

@@ -47,5 +47,8 @@ void resolver_poll(struct resolver *resolver);
 /* Fails only if the writer does. */
 struct error *resolver_add(struct resolver *resolver, const struct raw_event *raw);
 
+/* How many samples, hits and calls have been added. */
+uint64_t resolver_measured(const struct resolver *resolver);
+
 /* The user registers that unwinding needs on this machine, as perf's sample_regs_user. */
 uint64_t resolver_user_regs(void);

@@ -1,6 +1,7 @@
 #include "record/perf/selection.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 
 #include "format/base/io.h"
@@ -268,19 +269,56 @@ static struct error *add_tracepoints(struct selection *selection, const char *it
 	return NULL;
 }
 
-struct error *selection_add(struct selection *selection, const char *item, bool *claimed)
+static struct error *add_counter(struct selection *selection, const char *item, bool *claimed)
 {
 	AUTO(event_spec_deinit) struct event_spec spec = { 0 };
 
 	TRY(event_spec_parse(&spec, item, PMU_FOLDER));
 	TRY(probe(selection));
-	selection->named.count = 0;
 	*claimed = spec.variants.count;
-	if (!*claimed)
-		return strchr(item, ':') ? add_tracepoints(selection, item, claimed) : NULL;
-	if (!find_event(selection, spec.name))
+	if (*claimed && !find_event(selection, spec.name))
 		add_event(selection, ROLE_SAMPLES, &spec);
 	return NULL;
+}
+
+struct counter_search {
+	const char *glob, *suffix;
+	struct strings *items;
+};
+
+static void match_counter(void *context, const char *name, UNUSED const char *alias, uint32_t type,
+			  uint64_t config)
+{
+	struct counter_search *search = context;
+
+	if (!fnmatch(search->glob, name, 0) &&
+	    (type == PERF_TYPE_SOFTWARE || perf_can_count(type, config)))
+		vec_push(search->items, mem_printf("%s%s", name, search->suffix));
+}
+
+/* GLOB[:MODIFIERS], over the kernel's generic events that this machine has. */
+static void expand_counters(const char *item, struct strings *items)
+{
+	const char *suffix = strchrnul(item, ':');
+	AUTO_FREE char *glob = mem_strndup(item, suffix - item);
+	struct event_spec trial = { 0 };
+
+	if (strpbrk(glob, "*?[") && (!*suffix || event_spec_modify(&trial, suffix + 1)))
+		generic_events_visit(match_counter,
+				     &(struct counter_search){ glob, suffix, items });
+}
+
+struct error *selection_add(struct selection *selection, const char *item, bool *claimed)
+{
+	AUTO(strings_deinit) struct strings counters = { 0 };
+
+	selection->named.count = 0;
+	expand_counters(item, &counters);
+	if (!counters.count)
+		strings_add(&counters, item);
+	vec_for_each(counter, &counters)
+		TRY(add_counter(selection, *counter, claimed));
+	return !*claimed && strchr(item, ':') ? add_tracepoints(selection, item, claimed) : NULL;
 }
 
 bool selection_filter(struct selection *selection, const char *filter)

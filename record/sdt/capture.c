@@ -61,7 +61,10 @@ static struct sdt_capture *sdt_of(struct capture *capture)
 
 bool sdt_is_pattern(const char *item)
 {
-	return *item == '%' || starts_with(item, SDT_PREFIX) || starts_with(item, "sdt*");
+	/* A plain word after the % is a class of syscalls. */
+	if (*item == '%')
+		return strpbrk(item, ":*?[");
+	return starts_with(item, SDT_PREFIX) || starts_with(item, "sdt*");
 }
 
 static struct error *sdt_select(struct capture *capture, const char *item, bool *claimed)

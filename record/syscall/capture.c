@@ -262,6 +262,6 @@ void syscall_list(struct buf *out, const char *glob)
 
 	for (const struct syscall_row *row = syscall_rows; row->name; row++)
 		if (row->NATIVE_NUMBER != ABSENT && row->prototype &&
-		    (all || !fnmatch(glob, row->name, 0)))
+		    (all || strstr(row->name, glob) || !fnmatch(glob, row->name, 0)))
 			buf_printf(out, "%-52s [syscall]\n", row->name);
 }

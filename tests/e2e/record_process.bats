@@ -241,3 +241,48 @@ need_paranoid_2() {
 	run -125 as_user kt-record true
 	[[ $output == *"perf_event_paranoid is 3"*"to 2"* ]]
 }
+
+@test "the closing line counts the events that the readers show, over all runs" {
+	run -0 kt-record --repeat 2 -e cpu-clock "$WORKLOADS/spin" 30
+	[[ $output == *"2 runs, $(kt-script | wc -l) events, "* ]]
+	run -0 kt-record -e cpu-clock -c 1000000000000 true
+	[[ $output == *": 0 events, "* ]]
+}
+
+@test "a value that is parted from its option is not taken for the command" {
+	run -125 kt-record -z 5 true
+	[[ $output == *'write -z5'* ]]
+	run -125 kt-record --syscalls openat,close true
+	[[ $output == *'write --syscalls=openat,close'* ]]
+	run -127 kt-record -z no-such-command
+	run -127 kt-record -z -- 5
+	mkdir bin
+	ln -s "$(type -P true)" bin/5
+	PATH=$PWD/bin:$PATH kt-record -z 5
+}
+
+@test "a label's key is given once" {
+	run -125 kt-record --label a=1 --label a=2 true
+	[[ $output == *"--label a is given twice"* ]]
+	kt-record --label ab=1 --label a=2=3 --label abc= true
+	json_is "$(kt-report --header-only --format json)" '.runs[0].labels == {ab: "1", a: "2=3", abc: ""}'
+}
+
+@test "a glob selects the counters that --list shows for it" {
+	kt-record -e '*-clock:u,page-*,page-faults' true
+	json_is "$(report)" '[.events[].name] == ["cpu-clock:u", "task-clock:u", "page-faults"]'
+	run -125 kt-record -e 'nothing-*' true
+	[[ $output == *"no event matches"* ]]
+}
+
+@test "--list finds a plain word anywhere in a syscall's name" {
+	run -0 kt-record --list fstat
+	grep -qE '^newfstatat +\[syscall\]' <<<"$output"
+	run -0 kt-record --list 'fstat*'
+	run -1 grep '^newfstatat' <<<"$output"
+}
+
+@test "a group in braces is refused with the way to write it" {
+	run -125 kt-record -e '{cpu-clock,page-faults}:S' true
+	[[ $output == *"leave out the braces"* && ! -e trace.data ]]
+}

@@ -264,6 +264,7 @@ finish() {
 		events | jq -r 'map(.event) | unique | join(" ")'
 	}
 	[ "$(names --syscalls=%net)" = 'accept bind connect getsockname listen recvfrom sendto socket' ]
+	[ "$(names -e %net)" = 'accept bind connect getsockname listen recvfrom sendto socket' ]
 	[ "$(names '--syscalls=%net,!*c*')" = 'bind listen sendto' ]
 	[ "$(names --syscalls=bind --syscalls='exit*' -e listen)" = 'bind exit_group listen' ]
 	[[ $(names --syscalls=%file) == *execve*openat* ]]
