@@ -124,7 +124,7 @@ static void print_run_states(const struct trace_summary *summary, const struct s
 
 	table_column(&table, "Run", "run", ALIGN_RIGHT);
 	table_column(&table, "State", "state", ALIGN_LEFT);
-	table_column(&table, "Events", "events", ALIGN_RIGHT);
+	table_column(&table, "Records", "records", ALIGN_RIGHT);
 	table_column(&table, "Lost", "lost", ALIGN_RIGHT);
 	table_column(&table, "Throttled", "throttled", ALIGN_RIGHT);
 	table_column(&table, "File", "file", ALIGN_LEFT);

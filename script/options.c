@@ -60,7 +60,8 @@ static const struct option long_options[] = {
 
 /* clang-format off */
 const char script_help[] =
-	"Usage: kt-script [options]\n"
+	"Usage: kt-script [OPTIONS]\n"
+	"\n"
 	"Prints the events of a trace, or converts it for another tool.\n"
 	"\n"
 	READING_HELP
@@ -73,6 +74,7 @@ const char script_help[] =
 	"      --format NAME      text (default), jsonl, folded, flamegraph, pprof, chrome, perf, kt\n"
 	"      --[no-]inline      add inlined functions, from debug information on this machine\n"
 	"      --show-task-events, --show-mmap-events, --show-cgroup-events, --show-lost-events\n"
+	"  -h, --help, --version\n"
 	"\n"
 	"Text:\n"
 	"  -F, --fields LIST      these fields, or changes to the default such as +pid,-period:\n"
@@ -87,7 +89,7 @@ const char script_help[] =
 	"Folded stacks and flame graphs:\n"
 	"      --weight WHAT      period (default) or samples\n"
 	"      --baseline FILE    colour a flame graph by the change from this trace; repeatable\n"
-	"      --title TEXT\n"
+	"      --title TEXT       the heading of a flame graph\n"
 	"\n"
 	"Rewriting, with --format kt:\n"
 	"  -z[LEVEL]              zstd level, 0 to 22; 19 when none is given\n"
@@ -125,6 +127,7 @@ static struct error *parse_level(struct script_options *options, const char *tex
 
 static struct error *parse_weight(struct script_options *options, const char *text)
 {
+	options->has_weight = true;
 	options->by_samples = !strcmp(text, "samples");
 	if (!options->by_samples && strcmp(text, "period"))
 		return error_misuse("--weight takes period or samples, not '%s'", text);
@@ -218,28 +221,31 @@ static struct error *take_option(struct script_options *options, int code, char 
 /* An option that did nothing would mislead; with --no-payload, it would leak. */
 static struct error *check_format_options(const struct script_options *options)
 {
+	const char *format = options->format->name;
 	const struct {
 		bool given;
-		const char *option, *format;
+		const char *option, *format, *other;
 	} needs[] = {
 		{ field_choice_is_made(&options->fields, SOURCE_SAMPLES) ||
 			  field_choice_is_made(&options->fields, SOURCE_TRACEPOINT),
-		  "-F", "text" },
-		{ options->header, "--header", "text" },
-		{ options->hide_stacks, "-G", "text" },
-		{ options->payload.strace, "--strace", "text" },
-		{ options->baselines.count, "--baseline", "flamegraph" },
-		{ options->by_samples && strcmp(options->format->name, "flamegraph"), "--weight",
-		  "folded" },
-		{ options->title, "--title", "flamegraph" },
-		{ options->level >= 0, "-z", "kt" },
-		{ options->no_payload, "--no-payload", "kt" },
+		  "-F", "text", "" },
+		{ options->header, "--header", "text", "" },
+		{ options->hide_stacks, "-G", "text", "" },
+		{ options->payload.strace, "--strace", "text", "" },
+		{ options->shown, "a --show- option", "text", "jsonl" },
+		{ options->baselines.count, "--baseline", "flamegraph", "" },
+		{ options->has_weight, "--weight", "folded", "flamegraph" },
+		{ options->title, "--title", "flamegraph", "" },
+		{ options->level >= 0, "-z", "kt", "" },
+		{ options->no_payload, "--no-payload", "kt", "" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(needs); i++)
-		if (needs[i].given && strcmp(options->format->name, needs[i].format))
-			return error_misuse("%s goes with --format %s, not %s", needs[i].option,
-					    needs[i].format, options->format->name);
+		if (needs[i].given && strcmp(format, needs[i].format) &&
+		    strcmp(format, needs[i].other))
+			return error_misuse("%s goes with --format %s%s%s, not %s", needs[i].option,
+					    needs[i].format, *needs[i].other ? " or " : "",
+					    needs[i].other, format);
 	if (options->inlines && options->format->flags & SINK_TRACE)
 		return error_misuse("--format %s has no place for --inline's frames",
 				    options->format->name);
@@ -249,9 +255,10 @@ static struct error *check_format_options(const struct script_options *options)
 }
 
 /* One reader then applies the same filters to both sides, and reports damage to either. */
-static void read_baselines_first(struct script_options *options)
+static struct error *read_baselines_first(struct script_options *options)
 {
 	struct strings paths = { 0 };
+	size_t from_stdin = 0;
 
 	vec_for_each(path, &options->baselines)
 		strings_add(&paths, *path);
@@ -259,6 +266,9 @@ static void read_baselines_first(struct script_options *options)
 		strings_add(&paths, *path);
 	strings_deinit(&options->reading.paths);
 	options->reading.paths = paths;
+	vec_for_each(path, &paths)
+		from_stdin += !strcmp(*path, "-");
+	return from_stdin > 1 ? error_misuse("standard input can be read only once") : NULL;
 }
 
 struct error *script_options_parse(struct script_options *options, int argc, char **argv)
@@ -277,7 +287,7 @@ struct error *script_options_parse(struct script_options *options, int argc, cha
 	if (options->level < 0)
 		options->level = WRITER_DEFAULT_LEVEL;
 	reading_options_finish(&options->reading);
-	read_baselines_first(options);
+	TRY(read_baselines_first(options));
 	options->payload.warner = options->reading.warner;
 	return NULL;
 }

@@ -18,7 +18,7 @@ struct script_options {
 	struct field_choice fields;
 	bool header, hide_stacks;
 	/* folded and flamegraph */
-	bool by_samples;
+	bool has_weight, by_samples;
 	/* flamegraph */
 	struct strings baselines; /* these also lead the reader's paths */
 	const char *title;

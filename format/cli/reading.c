@@ -13,6 +13,20 @@
 /* More than this would bury the result; --verify lists them all. */
 #define DAMAGE_SHOWN 10
 
+/* The search goes on elsewhere, so a mistyped folder would not show. */
+static struct error *set_symfs(struct reader_options *options, const char *path)
+{
+	struct stat status;
+
+	if (stat(path, &status))
+		return error_errno(errno, "cannot use --symfs %s", path);
+	if (!S_ISDIR(status.st_mode))
+		return error_errno(ENOTDIR, "cannot use --symfs %s", path);
+	free(options->symfs);
+	options->symfs = mem_strdup(path);
+	return NULL;
+}
+
 struct error *reading_option(struct reader_options *options, int code, char *const *argv)
 {
 	struct filter *filter = &options->filter;
@@ -38,9 +52,7 @@ struct error *reading_option(struct reader_options *options, int code, char *con
 	case READING_EVENT:
 		return filter_add_names(&filter->events, "--event", optarg);
 	case READING_SYMFS:
-		free(options->symfs);
-		options->symfs = mem_strdup(optarg);
-		return NULL;
+		return set_symfs(options, optarg);
 	default:
 		return option_error(code, argv);
 	}

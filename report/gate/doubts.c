@@ -142,12 +142,32 @@ static bool find_difference(const struct comparison *comparison, struct strings 
 	return false;
 }
 
+/* Most often a script that names one file twice, and so has a gate that cannot fail. */
+static void find_shared_run(struct comparison *comparison)
+{
+	AUTO(map_deinit) struct map numbers = { 0 };
+
+	vec_for_each(run, &comparison->sides[SIDE_BASELINE].summary->runs)
+		map_put(&numbers, (*run)->id, (*run)->number);
+	vec_for_each(run, &comparison->sides[SIDE_NEW].summary->runs) {
+		uint32_t twin = map_get(&numbers, (*run)->id);
+
+		if (twin) {
+			lines_add(&comparison->warnings,
+				  "new run %u is the same recording as baseline run %u",
+				  (*run)->number, twin);
+			return;
+		}
+	}
+}
+
 void comparison_inspect_runs(struct comparison *comparison)
 {
 	const struct trace_summary *new = comparison->sides[SIDE_NEW].summary;
 
 	inspect_side(comparison, SIDE_BASELINE);
 	inspect_side(comparison, SIDE_NEW);
+	find_shared_run(comparison);
 	find_difference(comparison, &comparison->warnings, "CPU model", describe_cpu);
 	find_difference(comparison, &comparison->warnings, "kernel", describe_kernel);
 	if (find_difference(comparison, &comparison->doubts, "scope", describe_scope))

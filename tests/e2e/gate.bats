@@ -137,6 +137,7 @@ never_passes() {
 	cp good base
 	cp good new
 	gate 0
+	json_is "$output" '.warnings == ["new run 1 is the same recording as baseline run 1"]'
 	gate 5 --comm nobody
 	gate 5 --event nothing
 }

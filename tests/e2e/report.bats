@@ -292,6 +292,8 @@ random_trace() {
 @test "report: --verify names the damage and the time that is lost" {
 	random_trace
 	kt-report --verify | grep -E '^OK: 3 runs'
+	total=$(json --stats | jq '.stats[] | select(.name == "total").count')
+	json_is "$(json --verify)" "[.runs[].records] | add == $total"
 	json --header-only >headers
 	printf 'XXXX' | dd of=trace.data bs=1 seek=$(($(stat -c %s trace.data) / 2)) conv=notrunc status=none
 	run -3 --separate-stderr kt-report --verify

@@ -160,6 +160,18 @@ load forge
 	run -2 kt-script --max-events -1
 	run -2 kt-script --duration soon
 	run -2 kt-script trace.data
+	run -2 kt-script --format chrome --weight period
+	[[ $output == *'folded or flamegraph, not chrome'* ]]
+	run -2 kt-script --format folded --show-task-events
+	[[ $output == *'text or jsonl, not folded'* ]]
+	run -2 kt-script --format flamegraph --baseline - -i- <trace.data
+	[[ $output == *'only once'* ]]
+	for reader in kt-script kt-report; do
+		run -1 "$reader" --symfs missing
+		[[ $output == *'--symfs missing: No such file'* ]]
+		run -1 "$reader" --symfs out.txt
+		[[ $output == *'--symfs out.txt: Not a directory' ]]
+	done
 }
 
 @test "real tracepoints print as in perf, and their fields have types" {
