@@ -6,13 +6,13 @@
 struct pass {
 	const struct consumer *consumers;
 	size_t count;
-	void **tallies; /* by worker, then consumer */
+	void **tallies; /* by slot, then consumer */
 };
 
-static void consume(void *context, unsigned worker, struct segment *segment)
+static void consume(void *context, unsigned slot, struct segment *segment)
 {
 	const struct pass *pass = context;
-	void **tallies = pass->tallies + worker * pass->count;
+	void **tallies = pass->tallies + slot * pass->count;
 
 	for (const struct event *event; (event = segment_next(segment));) {
 		for (size_t i = 0; i < pass->count; i++) {
@@ -24,10 +24,10 @@ static void consume(void *context, unsigned worker, struct segment *segment)
 	}
 }
 
-static void commit(void *context, unsigned worker, struct segment *segment)
+static void commit(void *context, unsigned slot, struct segment *segment)
 {
 	const struct pass *pass = context;
-	void **tallies = pass->tallies + worker * pass->count;
+	void **tallies = pass->tallies + slot * pass->count;
 
 	for (size_t i = 0; i < pass->count; i++)
 		pass->consumers[i].commit(pass->consumers[i].context, tallies[i], segment);
@@ -36,16 +36,16 @@ static void commit(void *context, unsigned worker, struct segment *segment)
 struct error *consumers_scan(struct trace_reader *reader, unsigned threads,
 			     const struct consumer *consumers, size_t count)
 {
-	AUTO_FREE void **tallies = mem_zalloc(threads * count + 1, sizeof(*tallies));
+	AUTO_FREE void **tallies = mem_zalloc(SCAN_SLOTS(threads) * count + 1, sizeof(*tallies));
 	struct pass pass = { consumers, count, tallies };
 	struct scan_ops ops = { consume, count ? commit : NULL };
 
-	for (size_t i = 0; i < threads * count; i++)
+	for (size_t i = 0; i < SCAN_SLOTS(threads) * count; i++)
 		tallies[i] = mem_zalloc(1, consumers[i % count].tally_size + TALLY_PADDING);
 
 	struct error *error = trace_reader_scan(reader, threads, &ops, &pass);
 
-	for (size_t i = 0; i < threads * count; i++) {
+	for (size_t i = 0; i < SCAN_SLOTS(threads) * count; i++) {
 		consumers[i % count].tally_deinit(tallies[i]);
 		free(tallies[i]);
 	}

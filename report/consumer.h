@@ -7,7 +7,7 @@
 #define TYPES_SAMPLED (TYPE_BIT(EVENT_SAMPLE) | TYPE_BIT(EVENT_TRACEPOINT) | TYPE_BIT(EVENT_SDT))
 
 /*
- * Each thread adds the events of a segment to a tally of its own, which @commit then moves into
+ * The events of each segment are added to a tally of its own, which @commit then moves into
  * the result. Commits happen one at a time and in the order of the trace, so the result does not
  * depend on the number of threads.
  */

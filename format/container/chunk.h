@@ -22,6 +22,13 @@ struct chunk {
 	struct bytes body;
 };
 
+/* Whether a reader of the times from @first to @last needs the events of a DATA chunk. */
+static inline bool chunk_is_wanted(const struct chunk_header *header, uint64_t first, uint64_t last)
+{
+	return header->flags & CHUNK_NOTICES ||
+	       (header->last_time >= first && header->first_time <= last);
+}
+
 uint32_t chunk_checksum(struct bytes bytes);
 
 /* Appends a whole chunk. Fills in the stored size and the checksums. */

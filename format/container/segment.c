@@ -90,12 +90,9 @@ void segment_begin(struct segment *segment, const struct run *run, uint64_t numb
 
 void segment_add_chunk(struct segment *segment, const struct chunk *chunk)
 {
-	const struct chunk_header *header = &chunk->header;
-
 	vec_push(&segment->chunks, *chunk);
 	vec_last(&segment->chunks).body = arena_bytes(&segment->stored, chunk->body);
-	if (header->flags & CHUNK_NOTICES || (header->last_time >= segment->window.first &&
-					      header->first_time <= segment->window.last))
+	if (chunk_is_wanted(&chunk->header, segment->window.first, segment->window.last))
 		segment->wanted_chunks = segment->chunks.count;
 }
 

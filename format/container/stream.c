@@ -8,7 +8,7 @@
 #include "format/base/io.h"
 
 #define READ_SIZE (256 * KiB)
-#define SKIM_READ_SIZE (4 * KiB)
+#define SPARSE_READ_SIZE (4 * KiB)
 
 /* An input with no chunk this far in is something else, not a trace whose start is damaged. */
 #define FOREIGN_AFTER (CHUNK_MAX_STORED + CHUNK_HEADER_SIZE)
@@ -40,7 +40,8 @@ static bool hold(struct chunk_stream *stream, size_t size)
 		if (stream->idle && !poll(&(struct pollfd){ stream->fd, POLLIN, 0 }, 1, 0))
 			stream->idle(stream->idle_context);
 
-		size_t step = stream->skim ? SKIM_READ_SIZE : READ_SIZE;
+		size_t step = stream->sparse ? MAX(size - held(stream).size, SPARSE_READ_SIZE) :
+					       READ_SIZE;
 		ssize_t count = fd_read(stream->fd, buf_room(window, step), step);
 
 		stream->errnum = count < 0 ? errno : 0;
@@ -50,18 +51,36 @@ static bool hold(struct chunk_stream *stream, size_t size)
 	return held(stream).size >= size;
 }
 
-static bool seek_past(struct chunk_stream *stream, size_t size)
+/* Where in the file the stream is; negative if that is no file. */
+static off_t position(const struct chunk_stream *stream)
 {
-	size_t have = held(stream).size;
-	off_t at = size > have ? lseek(stream->fd, 0, SEEK_CUR) : -1;
+	return lseek(stream->fd, 0, SEEK_CUR) - (off_t)held(stream).size;
+}
+
+bool chunk_stream_peek(const struct chunk_stream *stream, uint64_t distance,
+		       struct chunk_header *header)
+{
+	uint8_t bytes[CHUNK_HEADER_SIZE];
+	off_t at = position(stream);
+
+	return at >= 0 &&
+	       pread(stream->fd, bytes, sizeof(bytes), at + (off_t)distance) == sizeof(bytes) &&
+	       chunk_header_decode(bytes_of(bytes, sizeof(bytes)), header);
+}
+
+bool chunk_stream_seek(struct chunk_stream *stream, uint64_t size)
+{
+	off_t at = position(stream);
 	struct stat status;
 
 	/* A seek beyond the end succeeds, and would hide where the file was cut. */
-	if (at < 0 || fstat(stream->fd, &status) || at + (off_t)(size - have) > status.st_size ||
-	    lseek(stream->fd, (off_t)(size - have), SEEK_CUR) < 0)
+	if (at < 0 || fstat(stream->fd, &status) || at + (off_t)size > status.st_size ||
+	    lseek(stream->fd, at + (off_t)size, SEEK_SET) < 0)
 		return false;
 	stream->window.size = stream->at = 0;
 	stream->offset += size;
+	stream->ended = false;
+	stream->sparse = true;
 	return true;
 }
 
@@ -96,7 +115,8 @@ static const char *take_body(struct chunk_stream *stream, struct chunk *chunk, b
 	const char *problem = check_sizes(header);
 
 	chunk->body = bytes_of(NULL, 0);
-	if (problem || (stream->skim && header->kind == CHUNK_DATA && seek_past(stream, size)))
+	if (problem || (stream->skim && header->kind == CHUNK_DATA && size > held(stream).size &&
+			chunk_stream_seek(stream, size)))
 		return problem;
 	*cut = !hold(stream, size);
 	if (*cut)

@@ -19,6 +19,7 @@ struct chunk_stream {
 	size_t at;	 /* in the window */
 	uint64_t offset; /* of @at in the input */
 	bool ended, found_any;
+	bool sparse; /* it has seeked, so what it reads ahead is likely to be wasted */
 	int errnum;
 };
 
@@ -35,5 +36,12 @@ struct gap {
  */
 struct error *chunk_stream_next(struct chunk_stream *stream, struct chunk *chunk, struct gap *gap,
 				bool *found);
+
+/* The header that lies @distance bytes ahead. False if none does, or if the input cannot seek. */
+bool chunk_stream_peek(const struct chunk_stream *stream, uint64_t distance,
+		       struct chunk_header *header);
+
+/* Passes @size bytes without reading them. False if the input cannot seek, or is shorter. */
+bool chunk_stream_seek(struct chunk_stream *stream, uint64_t size);
 
 void chunk_stream_deinit(struct chunk_stream *stream);

@@ -51,21 +51,59 @@ static void close_damage(struct chunk_walker *walker, uint64_t before)
 	walker->damage.cause = NULL;
 }
 
+static void count_chunk(struct trace_counts *counts, const struct chunk_header *header)
+{
+	counts->chunks++;
+	counts->stored_bytes += CHUNK_HEADER_SIZE + header->stored_size;
+	counts->raw_bytes += CHUNK_HEADER_SIZE + header->raw_size;
+}
+
+/* Seeks past the segment ahead, if its headers are all in order and show nothing that is wanted. */
+static void pass_unwanted_segment(struct chunk_walker *walker)
+{
+	struct time_range window = filter_window(walker->filter, walker->run);
+
+	if ((!window.first && window.last == UINT64_MAX) || walker->damage.cause)
+		return;
+
+	struct trace_counts counts = walker->summary->counts;
+	uint32_t sequence = walker->sequence;
+	uint64_t size = 0, last_time = walker->last_time;
+	struct chunk_header header;
+
+	for (;; sequence++, size += CHUNK_HEADER_SIZE + (uint64_t)header.stored_size) {
+		if (!chunk_stream_peek(&walker->stream, size, &header) ||
+		    header.run != walker->run->id || header.sequence != sequence)
+			return;
+		if (header.kind == CHUNK_SEGMENT || header.kind == CHUNK_END)
+			break;
+		if (header.kind != CHUNK_DATA ||
+		    chunk_is_wanted(&header, window.first, window.last))
+			return;
+		count_chunk(&counts, &header);
+		counts.segments += !!(header.flags & CHUNK_FIRST);
+		last_time = MAX(last_time, header.last_time);
+	}
+	if (chunk_stream_seek(&walker->stream, size)) {
+		walker->summary->counts = counts;
+		walker->sequence = sequence;
+		walker->last_time = last_time;
+	}
+}
+
 static struct error *look(struct chunk_walker *walker)
 {
-	struct trace_counts *counts = &walker->summary->counts;
 	struct gap gap;
 
+	if (walker->in_run && walker->chunk.header.kind == CHUNK_SEGMENT)
+		pass_unwanted_segment(walker);
 	TRY(chunk_stream_next(&walker->stream, &walker->chunk, &gap, &walker->found));
 	walker->looked = true;
 	if (gap.cause)
 		note_damage(walker, gap.offset, gap.offset + gap.size,
 			    gap.cut ? "the trace is cut short inside a chunk" : gap.cause);
-	if (walker->found) {
-		counts->chunks++;
-		counts->stored_bytes += CHUNK_HEADER_SIZE + walker->chunk.header.stored_size;
-		counts->raw_bytes += CHUNK_HEADER_SIZE + walker->chunk.header.raw_size;
-	}
+	if (walker->found)
+		count_chunk(&walker->summary->counts, &walker->chunk.header);
 	return NULL;
 }
 

@@ -6,6 +6,7 @@
 
 #include "format/container/stream.h"
 #include "format/container/summary.h"
+#include "format/model/filter.h"
 
 enum step {
 	STEP_RUN_BEGIN,
@@ -19,6 +20,8 @@ struct chunk_walker {
 	/* Set by the caller; the rest starts zeroed. */
 	struct chunk_stream stream;
 	struct trace_summary *summary; /* takes the runs, the damage and the chunk counts */
+	const struct filter
+		*filter; /* segments outside its window may be left out, and unchecked */
 	uint32_t input;
 
 	/* For the caller to read. */

@@ -36,17 +36,20 @@ void trace_reader_close(struct trace_reader *reader);
  */
 struct error *trace_reader_next(struct trace_reader *reader, const struct event **event);
 
+/* A segment holds a slot from its consume() to its commit(). */
+#define SCAN_SLOTS(threads) (2 * (threads)-1)
+
 struct scan_ops {
 	/*
 	 * Called for each segment, from several threads at once. It pulls the events with
-	 * segment_next(). @worker is below the number of threads, and never in use twice at once.
+	 * segment_next(). @slot is below SCAN_SLOTS(), and never in use twice at once.
 	 */
-	void (*consume)(void *context, unsigned worker, struct segment *segment);
+	void (*consume)(void *context, unsigned slot, struct segment *segment);
 	/*
-	 * Optional. Follows consume() on the same thread, while the segment is still valid, but
-	 * one call at a time and in the order of the trace.
+	 * Optional. Follows consume() on any thread, while the segment is still valid, but one
+	 * call at a time and in the order of the trace.
 	 */
-	void (*commit)(void *context, unsigned worker, struct segment *segment);
+	void (*commit)(void *context, unsigned slot, struct segment *segment);
 };
 
 /* Reads everything, with @threads threads, the caller's among them. */

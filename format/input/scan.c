@@ -1,12 +1,18 @@
 /*
  * Reading on several threads. Each in turn takes a whole segment, still compressed, from the
- * input; decodes it alone; and then waits until the segments before its own are committed. A
- * thread holds one segment at a time, which bounds the memory.
+ * input, and decodes it alone. If earlier segments are not committed yet, it leaves its own in a
+ * slot for whoever commits those, and takes another. The number of slots bounds the memory.
  */
 #include <pthread.h>
 
 #include "format/container/decoder.h"
 #include "format/input/sequence.h"
+
+struct slot {
+	struct segment *segment;
+	uint64_t number; /* of the segment; 0 if the slot is empty */
+	bool taken, decoded;
+};
 
 struct scan {
 	const struct scan_ops *ops;
@@ -16,15 +22,11 @@ struct scan {
 	struct sequence *sequence;
 	struct error *error;
 
-	pthread_mutex_t commit_lock;
-	pthread_cond_t turn;
+	pthread_mutex_t slot_lock; /* for the rest, and the slots' flags */
+	pthread_cond_t freed;
+	struct slot *slots;
+	unsigned slot_count;
 	uint64_t committed;
-};
-
-struct worker {
-	struct scan *scan;
-	unsigned index;
-	pthread_t thread;
 };
 
 /* Fills @segment, and sets its @number; 0 at the end. */
@@ -45,69 +47,115 @@ static struct error *fetch(struct sequence *sequence, struct segment *segment, u
 	return NULL;
 }
 
-/* Settles the worker's last segment, if it had one, and returns the number of its next. */
-static uint64_t exchange(struct scan *scan, struct segment *segment, bool had_one)
+/* The thread's @last slot is the best, since its memory is in that CPU's cache. */
+static struct slot *take_slot(struct scan *scan, struct slot *last)
 {
-	uint64_t number = 0;
+	struct slot *slot = last;
 
-	pthread_mutex_lock(&scan->input_lock);
-	if (had_one)
-		scan->error =
-			error_first(scan->error, segment_settle(segment, &scan->sequence->summary));
-	if (!scan->error)
-		scan->error = fetch(scan->sequence, segment, &number);
-	pthread_mutex_unlock(&scan->input_lock);
-	return number;
+	pthread_mutex_lock(&scan->slot_lock);
+	for (unsigned i = 0; slot->taken; i++) {
+		if (i == scan->slot_count) {
+			pthread_cond_wait(&scan->freed, &scan->slot_lock);
+			i = 0;
+		}
+		slot = &scan->slots[i];
+	}
+	slot->taken = true;
+	pthread_mutex_unlock(&scan->slot_lock);
+	return slot;
 }
 
-static void commit(struct scan *scan, unsigned worker, struct segment *segment, uint64_t number)
+/* Call with the slot lock held. */
+static void free_slot(struct scan *scan, struct slot *slot)
 {
-	pthread_mutex_lock(&scan->commit_lock);
-	while (scan->committed + 1 != number)
-		pthread_cond_wait(&scan->turn, &scan->commit_lock);
-	scan->ops->commit(scan->context, worker, segment);
-	scan->committed = number;
-	pthread_cond_broadcast(&scan->turn);
-	pthread_mutex_unlock(&scan->commit_lock);
+	slot->taken = false;
+	pthread_cond_broadcast(&scan->freed);
+}
+
+static bool fill_slot(struct scan *scan, struct slot *slot)
+{
+	slot->segment = slot->segment ?: segment_create(&scan->sequence->options->filter);
+	slot->number = 0;
+	pthread_mutex_lock(&scan->input_lock);
+	if (!scan->error)
+		scan->error = fetch(scan->sequence, slot->segment, &slot->number);
+	pthread_mutex_unlock(&scan->input_lock);
+	return slot->number;
+}
+
+static void commit(struct scan *scan, struct slot *slot)
+{
+	if (scan->ops->commit)
+		scan->ops->commit(scan->context, slot - scan->slots, slot->segment);
+	pthread_mutex_lock(&scan->input_lock);
+	scan->error =
+		error_first(scan->error, segment_settle(slot->segment, &scan->sequence->summary));
+	pthread_mutex_unlock(&scan->input_lock);
+}
+
+static struct slot *next_to_commit(const struct scan *scan)
+{
+	for (struct slot *slot = scan->slots; slot < scan->slots + scan->slot_count; slot++)
+		if (slot->decoded && slot->number == scan->committed + 1)
+			return slot;
+	return NULL;
+}
+
+/* Commits all whose turn has come, unless another thread is doing so. */
+static void hand_in(struct scan *scan, struct slot *slot)
+{
+	pthread_mutex_lock(&scan->slot_lock);
+	slot->decoded = true;
+	while ((slot = next_to_commit(scan))) {
+		slot->decoded = false;
+		pthread_mutex_unlock(&scan->slot_lock);
+		commit(scan, slot);
+		pthread_mutex_lock(&scan->slot_lock);
+		scan->committed++;
+		free_slot(scan, slot);
+	}
+	pthread_mutex_unlock(&scan->slot_lock);
 }
 
 static void *work(void *argument)
 {
-	const struct worker *worker = argument;
-	struct scan *scan = worker->scan;
-	struct segment *segment = segment_create(&scan->sequence->options->filter);
+	struct scan *scan = argument;
+	struct slot *slot = take_slot(scan, scan->slots);
 
-	for (uint64_t number = 0; (number = exchange(scan, segment, number));) {
-		scan->ops->consume(scan->context, worker->index, segment);
-		if (scan->ops->commit)
-			commit(scan, worker->index, segment, number);
+	for (; fill_slot(scan, slot); slot = take_slot(scan, slot)) {
+		scan->ops->consume(scan->context, slot - scan->slots, slot->segment);
+		hand_in(scan, slot);
 	}
-	segment_destroy(segment);
+	pthread_mutex_lock(&scan->slot_lock);
+	free_slot(scan, slot);
+	pthread_mutex_unlock(&scan->slot_lock);
 	return NULL;
 }
 
 struct error *sequence_scan(struct sequence *sequence, unsigned threads, const struct scan_ops *ops,
 			    void *context)
 {
+	AUTO_FREE struct slot *slots = mem_zalloc(SCAN_SLOTS(threads), sizeof(*slots));
+	AUTO_FREE pthread_t *helpers = mem_zalloc(threads, sizeof(*helpers));
 	struct scan scan = {
 		.ops = ops,
 		.context = context,
-		.sequence = sequence,
 		.input_lock = PTHREAD_MUTEX_INITIALIZER,
-		.commit_lock = PTHREAD_MUTEX_INITIALIZER,
-		.turn = PTHREAD_COND_INITIALIZER,
+		.sequence = sequence,
+		.slot_lock = PTHREAD_MUTEX_INITIALIZER,
+		.freed = PTHREAD_COND_INITIALIZER,
+		.slots = slots,
+		.slot_count = SCAN_SLOTS(threads),
 	};
-	AUTO_FREE struct worker *workers = mem_zalloc(threads, sizeof(*workers));
-	unsigned started = 1;
+	unsigned started = 0;
 
 	/* A thread that cannot be started costs only time. */
-	for (; started < threads; started++) {
-		workers[started] = (struct worker){ .scan = &scan, .index = started };
-		if (pthread_create(&workers[started].thread, NULL, work, &workers[started]))
-			break;
-	}
-	work(&(struct worker){ .scan = &scan });
-	while (--started)
-		pthread_join(workers[started].thread, NULL);
+	while (started + 1 < threads && !pthread_create(&helpers[started], NULL, work, &scan))
+		started++;
+	work(&scan);
+	while (started--)
+		pthread_join(helpers[started], NULL);
+	for (unsigned i = 0; i < scan.slot_count; i++)
+		segment_destroy(slots[i].segment);
 	return scan.error;
 }

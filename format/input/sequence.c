@@ -14,6 +14,7 @@ static struct error *open_next(struct sequence *sequence)
 			    .idle = sequence->announce_idle ? options->idle : NULL,
 			    .idle_context = options->idle_context },
 		.summary = &sequence->summary,
+		.filter = &options->filter,
 		.input = index,
 	};
 	buf_put(&sequence->walker.stream.window, sequence->input.start.data,

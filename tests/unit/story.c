@@ -248,24 +248,24 @@ void story_deinit(struct story *story)
 
 struct gathering {
 	struct strings *lines;
-	struct strings by_worker[8];
+	struct strings by_slot[SCAN_SLOTS(8)];
 };
 
-static void gather(void *context, unsigned worker, struct segment *segment)
+static void gather(void *context, unsigned slot, struct segment *segment)
 {
 	struct gathering *gathering = context;
 
 	for (const struct event *event; (event = segment_next(segment));)
-		vec_push(&gathering->by_worker[worker], story_line(event));
+		vec_push(&gathering->by_slot[slot], story_line(event));
 }
 
-static void hand_in(void *context, unsigned worker, UNUSED struct segment *segment)
+static void hand_in(void *context, unsigned slot, UNUSED struct segment *segment)
 {
 	struct gathering *gathering = context;
 
-	vec_for_each(line, &gathering->by_worker[worker])
+	vec_for_each(line, &gathering->by_slot[slot])
 		vec_push(gathering->lines, *line);
-	vec_deinit(&gathering->by_worker[worker]);
+	vec_deinit(&gathering->by_slot[slot]);
 }
 
 static struct error *pull(struct trace_reader *reader, struct strings *lines)

@@ -248,6 +248,33 @@ static void a_time_window_gives_exactly_its_events(UNUSED void **state)
 	assert_same_lines(&relative.lines, &wanted, wanted.count);
 }
 
+static void a_window_is_whole_or_damaged_after_any_flip(UNUSED void **state)
+{
+	AUTO_STORY story = { 0 };
+	size_t unread = 0;
+
+	story_add_run(
+		&story, 23, 600,
+		(struct writer_options){ .level = 1, .segment_size = 300, .chunk_size = 150 });
+
+	AUTO_READING clean = story_read(buf_bytes(&story.trace), 0, "+0.02,+0.03");
+
+	assert_in_range(clean.lines.count, 10, 300);
+	for (size_t at = 0; at < story.trace.size; at += 97) {
+		story.trace.data[at] ^= 0x10;
+
+		AUTO_READING reading = story_read(buf_bytes(&story.trace), at % 3, "+0.02,+0.03");
+
+		story.trace.data[at] ^= 0x10;
+		assert_ok(take(reading.error));
+		if (!reading.damage)
+			assert_same_lines(&reading.lines, &clean.lines, clean.lines.count);
+		unread += !reading.damage;
+	}
+	/* Some segments hold no loss, and so are never read. */
+	assert_true(unread > 0);
+}
+
 static void losses_are_known_without_the_end_marker(UNUSED void **state)
 {
 	AUTO_STORY story = { 0 };
@@ -284,6 +311,7 @@ int main(void)
 		cmocka_unit_test(sizes_are_not_believed),
 		cmocka_unit_test(nonsense_behind_good_checksums_is_survived),
 		cmocka_unit_test(a_time_window_gives_exactly_its_events),
+		cmocka_unit_test(a_window_is_whole_or_damaged_after_any_flip),
 		cmocka_unit_test(losses_are_known_without_the_end_marker),
 		cmocka_unit_test(other_files_are_refused_by_cause),
 	};
