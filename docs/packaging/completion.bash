@@ -21,9 +21,16 @@ _kt_options() {
 
 # _kt_values PROGRAM OPTION: prints the words that the option takes, if there is a list of them.
 _kt_values() {
+	local classes='%file %desc %net %process %signal %memory %ipc %time'
 	case ${1##*/}:$2 in
-	kt-record:-e | kt-record:--event) "$1" --list 2>/dev/null | awk '/^ *[a-zA-Z]/ { print $1 }' ;;
-	kt-record:--syscalls) echo %file %desc %net %process %signal %memory %ipc %time ;;
+	kt-record:-e | kt-record:--event)
+		"$1" --list 2>/dev/null | awk '/^ *[a-zA-Z]/ { print $1 }'
+		echo "$classes"
+		;;
+	kt-record:--syscalls)
+		"$1" --list syscall 2>/dev/null | awk '$2 == "[syscall]" { print $1 }'
+		echo "$classes"
+		;;
 	kt-record:--synth) echo all task mmap cgroup no ;;
 	kt-record:--call-graph) echo fp dwarf ;;
 	kt-record:-F | kt-record:--freq) echo max ;;
@@ -34,6 +41,7 @@ _kt_values() {
 	kt-report:--format) echo text json csv markdown ;;
 	kt-script:--format) echo text jsonl folded flamegraph pprof chrome perf kt ;;
 	kt-script:--weight) echo period samples ;;
+	kt-script:--set) echo trace.{show_{timestamp,duration,arg_names,zeros},args_alignment} ;;
 	kt-script:-F | kt-script:--fields)
 		echo host run comm pid tid cpu tod time period event trace cgroup
 		echo ip sym symoff dso dsoff srcline
@@ -64,6 +72,8 @@ _kt_complete_value() {
 		;;
 	*)
 		[[ $4 != *,* ]] || kept=${4%,*},
+		# A sign before an item, as in -F +pid.
+		[[ ${4#"$kept"} != [-+]* ]] || kept+=${4:${#kept}:1}
 		_kt_reply "$4" "$kept" -W "$(_kt_values "$1" "$2")"
 		;;
 	esac

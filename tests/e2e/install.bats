@@ -115,7 +115,7 @@ offers() {
 }
 
 @test "the completion offers values that --help names" {
-	for line in 'kt-record --synth ' 'kt-record --call-graph ' 'kt-record --syscalls=' \
+	for line in 'kt-record --synth ' 'kt-record --call-graph ' 'kt-record --syscalls=%' \
 		'kt-report -s ' 'kt-report -g ' 'kt-report --format ' \
 		'kt-script --format ' 'kt-script -F ' 'kt-script --weight '; do
 		"${line%% *}" --help >help
@@ -134,6 +134,10 @@ offers() {
 	[[ $(offers 'kt-script --ns -i on') == 'one two.data' ]]
 	[[ $(offers 'kt-script --input=on') == 'one two.data' ]]
 	[[ $(offers 'kt-record -e cpu-clock,page-f') == cpu-clock,page-faults ]]
+	[[ $(offers 'kt-record --syscalls=%net,newfstata') == %net,newfstatat ]]
+	[[ $(offers 'kt-record -e %fi') == %file ]]
+	[[ $(offers 'kt-script -F +pid,-pe') == +pid,-period ]]
+	[[ $(offers 'kt-script --set trace.show_z') == trace.show_zeros ]]
 	[[ $(offers 'kt-record -g -o x -- kt-scr') == kt-script ]]
 	[[ $(offers 'kt-record -F 99 kt-scr') == kt-script ]]
 	[[ -z $(offers 'kt-record true --sy') ]]
