@@ -5,9 +5,9 @@ SHELL_FILES = .ci/run $(call find,tests,*.bats) $(call find,tests,*.bash) \
 	$(shell grep -rl --exclude='*.md' -E '^\#!/(usr/)?bin/(env bash|bash|sh)' tests docs) docs/packaging/completion.bash
 TIDY_STAMPS = $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 
-.PHONY: lint lint-format lint-tidy lint-shell lint-includes format
+.PHONY: lint lint-format lint-tidy lint-shell lint-python lint-includes format
 
-lint: lint-format lint-tidy lint-shell lint-includes
+lint: lint-format lint-tidy lint-shell lint-python lint-includes
 
 format:
 	@clang-format -i $(C_FILES)
@@ -17,6 +17,9 @@ lint-format: | $(AFTER_DEPS)
 
 lint-shell: | $(AFTER_DEPS)
 	@shellcheck -x -P SCRIPTDIR $(sort $(SHELL_FILES))
+
+lint-python: | $(AFTER_DEPS)
+	@mypy --strict --no-error-summary --cache-dir $(BUILD)/mypy tests/golden/reader
 
 lint-includes:
 	@tests/check-includes
