@@ -69,10 +69,12 @@ start() {
 	STARTED+=("$PID")
 }
 
-# eventually COMMAND...: retries for up to 20 seconds.
+# eventually COMMAND...: retries for a minute, or for three under emulation.
 eventually() {
-	local tries
-	for ((tries = 0; tries < 400; tries++)); do
+	local patience=60
+	[[ -z ${KT_IN_VM:-} ]] || patience=180
+	local deadline=$((SECONDS + patience))
+	while ((SECONDS < deadline)); do
 		"$@" 2>/dev/null && return
 		sleep 0.05
 	done
@@ -111,8 +113,8 @@ enter_user_dir() {
 	cd "$USER_DIR" || return
 }
 
-# as_user COMMAND...: runs it as nobody, after enter_user_dir.
+# as_user COMMAND...: runs it as nobody, or as $USER_ID, after enter_user_dir.
 as_user() {
-	setpriv --reuid 65534 --regid 65534 --clear-groups \
+	setpriv --reuid "${USER_ID:-65534}" --regid 65534 --clear-groups \
 		env PATH="$USER_DIR:/usr/bin:/bin" HOME="$USER_DIR" KT_CACHE_DIR="$USER_DIR/cache" "$@"
 }

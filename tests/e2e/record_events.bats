@@ -108,7 +108,7 @@ load record
 	start kt-record -z0 -e syscalls:sys_enter_write -o pipe -- \
 		sh -c "$WORKLOADS/repeat write 3000000; : >finished"
 	exec 7<pipe
-	for _ in 1 2 3 4 5 6; do eventually test -e finished && break; done
+	eventually test -e finished || eventually test -e finished
 	peak=$(awk '/^VmHWM/ { print $2 }' "/proc/$PID/status")
 	cat <&7 >trace.data
 	wait "$PID"

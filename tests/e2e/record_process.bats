@@ -197,6 +197,8 @@ need_paranoid_2() {
 @test "an ordinary user profiles their own command, within any locked-memory limit" {
 	need_paranoid_2
 	enter_user_dir "$WORKLOADS/spin"
+	# The kernel's allowance is for each user, so tests that run meanwhile must not share it.
+	export USER_ID=$((60600 + $$ % 500))
 	for limit in 8388608 0; do
 		run -0 as_user prlimit --memlock="$limit" kt-record -g ./spin 100
 		[[ $(grep -c 'user space only' <<<"$output") == 1 ]]
