@@ -85,14 +85,17 @@ static bool shows_cpu(const struct run *run)
 	return run->flags & (RUN_SYSTEM_WIDE | RUN_IMPORTED);
 }
 
-uint32_t field_choice_apply(const struct field_choice *choice, const struct run *run,
+uint32_t fields_of_run(const struct run *run)
+{
+	return FIELD_COMM | FIELD_TID | FIELD_TIME | FIELD_EVENT | (shows_cpu(run) ? FIELD_CPU : 0);
+}
+
+uint32_t field_choice_apply(const struct field_choice *choice, uint32_t fields,
 			    const struct source *source)
 {
 	enum source_kind kind = source ? source->kind : SOURCE_SAMPLES;
 	const struct field_edit *edit = edit_for(choice, kind);
-	uint32_t fields = FIELD_COMM | FIELD_TID | FIELD_TIME | FIELD_EVENT;
 
-	fields |= shows_cpu(run) ? FIELD_CPU : 0;
 	fields |= kind == SOURCE_SAMPLES ? FIELD_PERIOD : FIELD_TRACE;
 	if (kind == SOURCE_SAMPLES || source->flags & SOURCE_STACKS)
 		fields |= FIELD_IP | FIELD_SYM | FIELD_SYMOFF | FIELD_DSO;

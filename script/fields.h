@@ -45,6 +45,9 @@ struct error *field_choice_add(struct field_choice *choice, const char *text);
 /* Whether -F said anything about events of this kind. */
 bool field_choice_is_made(const struct field_choice *choice, enum source_kind kind);
 
-/* The fields of the events of @source; with NULL, of records about tasks. */
-uint32_t field_choice_apply(const struct field_choice *choice, const struct run *run,
+/* The fields that all events of @run have by default. */
+uint32_t fields_of_run(const struct run *run);
+
+/* From those, the fields of the events of @source; with NULL, of records about tasks. */
+uint32_t field_choice_apply(const struct field_choice *choice, uint32_t fields,
 			    const struct source *source);

@@ -320,13 +320,14 @@ static void put_record(struct text *text, const struct event *event)
 static void begin_run(struct text *text, const struct run *run)
 {
 	const struct script_options *options = text->options;
+	const uint32_t common = fields_of_run(run);
 
 	text->columns.count = 0;
 	text->event_width = 0;
 	text->records =
-		(struct columns){ .fields = field_choice_apply(&options->fields, run, NULL) };
+		(struct columns){ .fields = field_choice_apply(&options->fields, common, NULL) };
 	vec_for_each(source, &run->sources) {
-		struct columns columns = { .fields = field_choice_apply(&options->fields, run,
+		struct columns columns = { .fields = field_choice_apply(&options->fields, common,
 									source) };
 
 		columns.own_layout = source->kind != SOURCE_SAMPLES &&

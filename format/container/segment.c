@@ -1,4 +1,5 @@
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "format/container/decoder.h"
 #include "format/container/definitions.h"
@@ -108,12 +109,16 @@ static void open_chunk(struct segment *segment, const struct chunk *chunk)
 	size_t size = chunk->header.raw_size;
 	ZSTD_outBuffer out = { buf_room(&segment->raw, size + 1), size + 1, 0 };
 	ZSTD_inBuffer in = { chunk->body.data, chunk->body.size, 0 };
-	bool failed = false;
+	ZSTD_ErrorCode failure = ZSTD_error_no_error;
 
-	while (!failed && in.pos < in.size && out.pos < out.size)
-		failed = ZSTD_isError(ZSTD_decompressStream(segment->zstd, &out, &in));
+	while (!failure && in.pos < in.size && out.pos < out.size)
+		failure = ZSTD_getErrorCode(ZSTD_decompressStream(segment->zstd, &out, &in));
 	segment->records = cursor_over(bytes_of(out.dst, out.pos));
-	if (failed || out.pos != size)
+	if (failure == ZSTD_error_memory_allocation)
+		mem_exhausted();
+	if (failure == ZSTD_error_frameParameter_windowTooLarge)
+		cursor_fail(&segment->records, "a zstd window is larger than the limit of 2 MiB");
+	else if (failure || out.pos != size)
 		cursor_fail(&segment->records, "a chunk does not decompress to its stated size");
 }
 

@@ -22,7 +22,8 @@ const char *probe_signature_decode(struct bytes detail, struct probe_signature *
 {
 	struct cursor in = cursor_over(detail);
 
-	signature->count = cursor_bounded(&in, PROBE_ARGS_MAX, "a probe has too many arguments");
+	signature->count =
+		cursor_bounded(&in, PROBE_ARGS_MAX, "a probe has more than 12 arguments");
 	for (size_t i = 0; i < signature->count; i++) {
 		struct probe_arg *arg = &signature->args[i];
 

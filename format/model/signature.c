@@ -131,8 +131,13 @@ static const struct shape *take_part(struct parser *parser)
 
 static uint32_t take_count(struct parser *parser)
 {
-	return cursor_bounded(&parser->in, MIN(SIGNATURE_MAX_ITEMS, cursor_left(&parser->in)),
-			      "a type has too many parts");
+	uint32_t count =
+		cursor_bounded(&parser->in, SIGNATURE_MAX_ITEMS, "a type has more than 4096 parts");
+
+	if (count <= cursor_left(&parser->in))
+		return count;
+	cursor_fail(&parser->in, "a type's parts run past the end");
+	return 0;
 }
 
 static void take_constants(struct parser *parser, struct shape *shape)
@@ -163,8 +168,9 @@ static void take_members(struct parser *parser, struct shape *shape)
 		member->name = take_name(parser);
 		member->shape = take_part(parser);
 		member->bit_offset = cursor_bounded(&parser->in, 8 * SIGNATURE_MAX_SIZE,
-						    "a member lies too far out");
-		member->bit_size = cursor_bounded(&parser->in, 56, "a bit field is too wide");
+						    "a member lies more than 1 MiB out");
+		member->bit_size =
+			cursor_bounded(&parser->in, 56, "a bit field is wider than 56 bits");
 		if (!member->shape || member->bit_offset < end ||
 		    (member->bit_size ? member->shape->kind != SHAPE_NUMBER :
 					member->bit_offset % 8)) {
@@ -211,7 +217,8 @@ static bool is_sound(const struct shape *shape)
 static void take_shape(struct parser *parser, struct shape *shape)
 {
 	shape->kind = cursor_bounded(&parser->in, SHAPE_KINDS - 1, "unknown kind of type");
-	shape->size = cursor_bounded(&parser->in, SIGNATURE_MAX_SIZE, "a type is too large");
+	shape->size =
+		cursor_bounded(&parser->in, SIGNATURE_MAX_SIZE, "a type is larger than 1 MiB");
 	if (shape->kind == SHAPE_NUMBER) {
 		take_constants(parser, shape);
 	} else if (shape->kind == SHAPE_STRUCT) {
@@ -229,7 +236,8 @@ static void take_parameters(struct parser *parser, struct signature *signature)
 	signature->result = take_reference(parser);
 	if (!is_kind(signature->result, SHAPE_NUMBER))
 		cursor_fail(&parser->in, "the result is not a number");
-	signature->count = cursor_bounded(&parser->in, SIGNATURE_MAX_ARGS, "too many arguments");
+	signature->count =
+		cursor_bounded(&parser->in, SIGNATURE_MAX_ARGS, "there are more than 6 arguments");
 	for (uint32_t i = 0; i < signature->count; i++) {
 		struct parameter *parameter = &signature->parameters[i];
 
@@ -249,7 +257,8 @@ struct error *signature_parse(struct bytes detail, struct arena *arena, struct s
 	signature->abi = take_name(&parser);
 	signature->number = cursor_bounded(&parser.in, UINT32_MAX, "a number is too large");
 
-	uint32_t count = cursor_bounded(&parser.in, SIGNATURE_MAX_TYPES, "too many types");
+	uint32_t count =
+		cursor_bounded(&parser.in, SIGNATURE_MAX_TYPES, "there are more than 1024 types");
 
 	parser.shapes = arena_alloc(arena, count * sizeof(*parser.shapes));
 	for (; parser.count < count && cursor_ok(&parser.in); parser.count++)

@@ -102,10 +102,9 @@ static bool parse_attribute(char **rest, const char *key, uint32_t *value)
 	char *text = *rest ? trim(strsep(rest, ";")) : NULL;
 	uint64_t number;
 
-	if (!text || !starts_with(text, key) || !parse_unsigned(text + strlen(key), &number) ||
-	    number > RECORD_MAX_SIZE)
+	if (!text || !starts_with(text, key) || !parse_unsigned(text + strlen(key), &number))
 		return false;
-	*value = number;
+	*value = MIN(number, UINT32_MAX);
 	return true;
 }
 
@@ -202,6 +201,14 @@ struct error *record_layout_parse(struct record_layout *layout, struct bytes for
 			return error_new("its format has more than %d fields", LAYOUT_MAX_FIELDS);
 		if (!parse_field(layout, strchr(line, ':') + 1))
 			return error_new("line %u of its format is not a valid field", number);
+
+		const struct record_field *field = &vec_last(&layout->fields);
+
+		if (MAX(field->offset, field->size) > RECORD_MAX_SIZE) {
+			layout->fields.count--;
+			return error_new("line %u of its format has an offset or a size above %d",
+					 number, RECORD_MAX_SIZE);
+		}
 	}
 	return layout->fields.count ? NULL : error_new("the trace has no format for it");
 }
@@ -221,7 +228,8 @@ bool record_field_locate(const struct record_field *field, struct bytes record, 
 		*value = field->size		    ? cursor_take(&cursor, field->size) :
 			 field->place == PLACE_TAIL ? cursor_rest(&cursor) :
 						      bytes_of(cursor.at, 0);
-		return cursor_ok(&cursor);
+		/* Every field may be the same tail, and would multiply a huge record. */
+		return cursor_ok(&cursor) && value->size <= RECORD_MAX_SIZE;
 	}
 
 	uint16_t position = cursor_u16(&cursor), length = cursor_u16(&cursor);

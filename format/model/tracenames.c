@@ -28,10 +28,14 @@ struct trace_data trace_data_split(const struct event *event)
 
 bool trace_names_find(struct bytes names, uint64_t address, struct trace_name *found)
 {
-	for (struct cursor cursor = cursor_over(names); cursor_left(&cursor);) {
+	struct cursor cursor = cursor_over(names);
+
+	for (size_t i = 0; i < TRACE_NAMES_MAX && cursor_left(&cursor); i++) {
 		found->address = cursor_u64(&cursor);
 		found->start = found->address - cursor_varint(&cursor);
 		found->name = cursor_cstring(&cursor);
+		if (strlen(found->name) > TRACE_NAME_MAX_SIZE)
+			return false;
 		if (found->address == address)
 			return cursor_ok(&cursor);
 	}

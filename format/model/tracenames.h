@@ -7,6 +7,10 @@
 #include "format/base/buf.h"
 #include "format/model/event.h"
 
+/* More than any of the kernel's formats needs. A reader stops at a name beyond either. */
+#define TRACE_NAMES_MAX 16
+#define TRACE_NAME_MAX_SIZE 1024
+
 struct trace_name {
 	uint64_t address, start; /* a field's value, and where the function that covers it begins */
 	const char *name;

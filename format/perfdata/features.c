@@ -4,10 +4,11 @@
 
 #define EVENT_TYPE_NAME_ROOM 64
 
-/* Up to the first NUL, if there is one. */
+/* Up to the first NUL, if there is one. A byte past the limit makes the writer mark the cut. */
 static struct bytes padded_text(struct bytes room)
 {
-	return bytes_of(room.data, strnlen((const char *)room.data, MIN(room.size, NAME_MAX_SIZE)));
+	return bytes_of(room.data,
+			strnlen((const char *)room.data, MIN(room.size, NAME_MAX_SIZE + 1)));
 }
 
 static const char *read_string(struct perf_meta *meta, struct cursor *in)

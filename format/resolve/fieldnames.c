@@ -3,11 +3,6 @@
 #include "format/model/tracefields.h"
 #include "format/model/tracenames.h"
 
-/* More than any of the kernel's formats has, and few enough that the data stays within its limit.
- */
-#define MOST_NAMES 16
-#define NAME_MOST_BYTES 1024
-
 void field_namer_deinit(struct field_namer *namer)
 {
 	map_for_each(entry, &namer->layouts) {
@@ -32,7 +27,7 @@ static const struct record_layout *find_layout(struct field_namer *namer,
 	/* It is for whoever prints the events to complain. */
 	error_free(record_layout_parse(layout, schema->detail));
 	vec_for_each(field, &layout->fields)
-		if (field->is_function && kept < MOST_NAMES)
+		if (field->is_function && kept < TRACE_NAMES_MAX)
 			layout->fields.items[kept++] = *field;
 	layout->fields.count = kept;
 	return layout;
@@ -58,7 +53,7 @@ void field_namer_apply(struct field_namer *namer, struct kernel *kernel, struct 
 		const struct frame *frame =
 			address >> 63 ? &kernel_site(kernel, address, false)->frame : NULL;
 
-		if (frame && frame->symbol && strlen(frame->symbol->name) <= NAME_MOST_BYTES)
+		if (frame && frame->symbol && strlen(frame->symbol->name) <= TRACE_NAME_MAX_SIZE)
 			trace_names_add(data, (struct trace_name){ address,
 								   address - (frame->offset -
 									      frame->symbol->start),
