@@ -7,6 +7,7 @@
 #include "format/base/io.h"
 #include "format/cli/message.h"
 #include "record/captures.h"
+#include "record/descriptors.h"
 #include "record/host.h"
 #include "record/pipeline.h"
 
@@ -49,6 +50,7 @@ static struct error *prepare(struct recording *recording)
 	struct recorder *recorder = recording->recorder;
 	struct target *target = &recording->target;
 
+	TRY(descriptors_check());
 	TRY(target_init(target, &options->target, recorder->destination.fd));
 	if (options->command)
 		TRY(command_prepare(&recording->command, options->command,
@@ -68,7 +70,9 @@ static struct error *prepare(struct recording *recording)
 	TRY(captures_open(&recording->captures, options, &recording->context));
 	TRY(pipeline_start(&recording->captures.feeds, &recording->pipeline));
 	host_anchor_clock(recording->run);
-	return captures_start(&recording->captures);
+	TRY(captures_start(&recording->captures));
+	/* Without any, the binaries could not be read, and the trace would have no names. */
+	return descriptors_check();
 }
 
 static void take_snapshot(struct recording *recording)
@@ -155,13 +159,15 @@ static void wait_for_worker(struct recording *recording)
 	struct pollfd output = { .fd = recording->recorder->destination.fd, .events = POLLOUT };
 	unsigned before = signals->interrupts;
 
-	while (!fds[1].revents) {
-		if (!poll(fds, ARRAY_SIZE(fds), 1000) && signals->interrupts > before &&
-		    !poll(&output, 1, 0)) {
+	for (uint64_t deadline = UINT64_MAX; !fds[1].revents;) {
+		if (clock_now() >= deadline && !poll(&output, 1, 0)) {
 			message("interrupted while the reader was not reading; the trace is cut short");
 			_exit(EXIT_RECORDER_FAILED);
 		}
+		poll(fds, ARRAY_SIZE(fds), WATCH_INTERVAL_MS);
 		signals_take(signals, &recording->command);
+		if (signals->interrupts > before)
+			deadline = MIN(deadline, clock_now() + GRACE);
 	}
 }
 
@@ -219,9 +225,11 @@ struct error *record_run(struct recorder *recorder, struct run_totals *totals)
 
 	*totals = (struct run_totals){ .exit_status = -1 };
 
-	struct error *error = prepare(&recording) ?: begin(&recording) ?: watch(&recording);
+	struct error *error = prepare(&recording);
 
-	error = error ?: end(&recording, totals);
+	if (error)
+		descriptors_explain(error);
+	error = error ?: begin(&recording) ?: watch(&recording) ?: end(&recording, totals);
 	totals->exit_status = command->status;
 
 	bool running = command->pid && command->socket < 0;

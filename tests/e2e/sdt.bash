@@ -41,6 +41,23 @@ attach() {
 	eventually test -s "$output"
 }
 
+# semaphores_are 'INSIDE OUTSIDE': asks the `guarded` workload, which was started with feed.
+semaphores_are() {
+	local before
+	before=$(wc -l <answers)
+	echo >&7
+	eventually awk "END { exit NR <= $before }" answers
+	[[ $(tail -n 1 answers) == "$1" ]]
+}
+
+# code_of PID: a checksum of its program's code, in which a probe is a breakpoint.
+code_of() {
+	local range
+	range=$(awk '$2 == "r-xp" { print $1; exit }' "/proc/$1/maps")
+	dd if="/proc/$1/mem" iflag=skip_bytes,count_bytes skip=$((16#${range%-*})) \
+		count=$((16#${range#*-} - 16#${range%-*})) status=none | cksum
+}
+
 has_threads() {
 	local threads=("/proc/$1/task/"*)
 	((${#threads[@]} == $2))

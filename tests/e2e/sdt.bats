@@ -164,33 +164,19 @@ setup() {
 	events_are 'map(.pid) | unique | length == 2'
 }
 
-semaphores_are() {
-	local before
-	before=$(wc -l <answers)
-	echo >&7
-	eventually awk "END { exit NR <= $before }" answers
-	[[ $(tail -n 1 answers) == "$1" ]]
-}
-
 # bats test_tags=vm
 @test "two recorders share a probe, and SIGKILL leaves neither semaphore nor breakpoint" {
 	cp "$SDT/guarded" .
 	feed ./guarded wait
 	semaphores_are '0 0'
-	code() {
-		local range
-		range=$(awk '$2 == "r-xp" { print $1; exit }' "/proc/$PID/maps")
-		dd if="/proc/$PID/mem" iflag=skip_bytes,count_bytes skip=$((16#${range%-*})) \
-			count=$((16#${range#*-} - 16#${range%-*})) status=none | cksum
-	}
 	local original
-	original=$(code)
+	original=$(code_of "$PID")
 
 	OUTPUT=first.data attach -e sdt_test:inside,sdt_test:outside -p "$PID"
 	local first=$RECORDER
 	attach -e sdt_test:inside -p "$PID"
 	semaphores_are '1 1'
-	[[ $(code) != "$original" ]]
+	[[ $(code_of "$PID") != "$original" ]]
 	kill -INT "$RECORDER"
 	wait "$RECORDER"
 	read_events
@@ -201,7 +187,7 @@ semaphores_are() {
 	kill -KILL "$first"
 	wait "$first" || true
 	eventually semaphores_are '0 0'
-	[[ $(code) == "$original" ]]
+	[[ $(code_of "$PID") == "$original" ]]
 }
 
 @test "a command's threads and children are followed, and nobody else is" {
