@@ -6,18 +6,20 @@ load record
 	need_root
 	! sanitized || skip "the sanitizer needs /proc"
 	cp "$WORKLOADS/hot" app
-	kt-record -q -g -e cpu-clock,sched:sched_process_exec ./app 100
+	cp "$WORKLOADS/shapes" timer
+	kt-record -q -g -e cpu-clock,sched:sched_process_exec sh -c './app 100; ./timer ask_time'
 	mkdir root
 	cp trace.data "$KT_BUILD"/kt-{report,script} root
 	ldd root/kt-* | grep -o '/[^ ]* (' | tr -d '(' | sort -u | xargs cp -L --parents -t root
 	for reader in kt-report kt-script; do
 		"$reader" >"$reader.here"
 	done
-	rm app
+	rm app timer
 	for reader in kt-report kt-script; do
 		HOME=/none KT_CACHE_DIR=/none chroot root "/$reader" | cmp - "$reader.here"
 	done
 	grep -F ' hot+' kt-script.here
+	grep -m 1 -F '([vdso])' kt-script.here
 	grep -F 'filename=./app' kt-script.here
 	grep -E 'execve.*\[kernel' kt-script.here
 }

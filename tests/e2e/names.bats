@@ -93,6 +93,51 @@ sampled_as() {
 	done
 }
 
+@test "a binary that is replaced after the recording never lends its names or lines" {
+	local id
+	for id in sha1 none; do
+		build app hot -g -DHOT=hot_a -Wl,--build-id=$id
+		names ./app
+		kt-script -F +srcline >stacks.txt
+		all_of 'hot\.c:[1-9]' .
+		build next hot -g -O1 -DHOT=hot_b -Wl,--build-id=$id
+		mv next app
+		kt-script --inline -F +srcline >stacks.txt 2>script.err
+		all_of ' hot_a\+' .
+		none_of 'hot_b|hot\.c'
+		grep -q 'another build' script.err
+	done
+}
+
+@test "a debug link to a FIFO or out of the folder is not followed" {
+	build app hot -g
+	mkdir away
+	objcopy --only-keep-debug app away/app.debug
+	strip app
+	mkfifo fifo.debug
+	linked_to() {
+		printf '%s\0\0crc!' "$1" >name
+		objcopy --add-section .gnu_debuglink=name app linked
+		names ./linked 30
+	}
+	local link
+	for link in fifo.debug away/app.debug; do
+		linked_to $link
+		all_of '\(linked\);$' .
+		none_of ';hot;'
+	done
+	mv away/app.debug good.debug
+	linked_to good.debug
+	hot_is hot
+}
+
+@test "a binary that is cut down while it is being recorded costs only its names" {
+	build whole hot -g
+	names sh -c 'for size in 0 64 1000 4096 12000 16000; do
+		cp whole app; ./app 10; truncate -s $size app; done; ./whole'
+	all_of ';hot;$' ';main;exported;hot;$'
+}
+
 @test "a program in another mount and pid namespace has its own names" {
 	need_root
 	build app hot -DHOT=hot_decoy
@@ -205,7 +250,9 @@ jit() {
 
 @test "a JIT map that is a FIFO, a link, endless or another's is ignored" {
 	local map=/tmp/perf-1.map
+	local secret='echo 1000 ffffffffffff secret >/tmp/secret'
 	for PREPARE in "mkfifo $map" "ln -s /dev/zero $map" "truncate -s 1T $map" \
+		"$secret; ln -s secret $map" "$secret; ln /tmp/secret $map" \
 		"touch $map; chown 65534 $map"; do
 		jit
 		all_of '\(\[jit\]\);$' '\(\[jit\]\);$'
