@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "format/base/io.h"
+#include "format/base/procstatus.h"
 
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
 
@@ -134,11 +135,7 @@ bool command_reap(struct command *command)
 
 static bool ignores(pid_t pid, int signal)
 {
-	AUTO_FREE char *path = mem_printf("/proc/%d/status", pid);
-	AUTO_FREE char *status = file_read_text(AT_FDCWD, path);
-	const char *line = status ? strstr(status, "\nSigIgn:") : NULL;
-
-	return line && strtoull(line + strlen("\nSigIgn:"), NULL, 16) >> (signal - 1) & 1;
+	return proc_status_number(pid, "SigIgn", 16, 0) >> (signal - 1) & 1;
 }
 
 void command_interrupt(struct command *command, int signal, bool delivered)

@@ -9,6 +9,7 @@
 
 #include "format/base/io.h"
 #include "format/base/parse.h"
+#include "format/base/procstatus.h"
 #include "format/resolve/cgroups.h"
 #include "record/bystanders.h"
 
@@ -79,22 +80,17 @@ void process_threads(pid_t pid, struct numbers *tids)
 
 pid_t thread_process(pid_t tid)
 {
-	AUTO_FREE char *path = mem_printf("/proc/%d/status", tid);
-	AUTO_FREE char *status = file_read_text(AT_FDCWD, path);
-	const char *line = status ? strstr(status, "\nTgid:") : NULL;
-
-	return line ? (pid_t)strtol(line + strlen("\nTgid:"), NULL, 10) : 0;
+	return tid ? (pid_t)proc_status_number(tid, "Tgid", 10, 0) : 0;
 }
 
 static bool thread_is_alive(pid_t tid)
 {
-	AUTO_FREE char *path = mem_printf("/proc/%d/status", tid);
-	AUTO_FREE char *status = file_read_text(AT_FDCWD, path);
+	AUTO_FREE char *state = proc_status_text(tid, "State");
 
 	/* Running out of descriptors says nothing about the thread. */
-	if (!status)
+	if (!state)
 		return errno != ENOENT && errno != ESRCH;
-	return !strstr(status, "\nState:\tZ") && !strstr(status, "\nState:\tX");
+	return *state != 'Z' && *state != 'X';
 }
 
 static bool process_is_alive(pid_t pid)
@@ -191,10 +187,9 @@ static struct error *choose_cgroup(struct target *target, const char *name)
 /* NSpid has one number for each pid namespace from that of /proc down to ours. */
 static struct error *check_proc(void)
 {
-	AUTO_FREE char *status = file_read_text(AT_FDCWD, "/proc/self/status");
-	AUTO_FREE char *expected = mem_printf("\nNSpid:\t%d\n", getpid());
+	AUTO_FREE char *pids = proc_status_text(0, "NSpid");
 
-	if (status && (!strstr(status, "\nNSpid:") || strstr(status, expected)))
+	if (pids ? !strchr(pids, '\t') : errno == ENODATA)
 		return NULL;
 	return error_new(
 		"cannot tell which tasks are running: /proc is missing or belongs to another pid namespace; mount this one's, as unshare --mount-proc does");

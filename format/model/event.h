@@ -42,6 +42,9 @@ enum loss_cause {
 	LOSS_CAPTURE,  /* a BPF program could not run or had no memory */
 };
 
+/* In a mapping's protection, beside the kernel's own bits. */
+#define PROT_SHARED 8
+
 #define EVENT_DATA_MAX_SIZE (2 * MiB)
 #define SCHEMA_DETAIL_MAX_SIZE (1 * MiB)
 
@@ -83,7 +86,7 @@ struct event {
 		} parent; /* FORK and EXIT */
 		struct {
 			uint64_t start, size, offset;
-			uint32_t prot; /* PROT_READ 1, PROT_WRITE 2, PROT_EXEC 4; 8 if shared */
+			uint32_t prot; /* PROT_READ 1, PROT_WRITE 2, PROT_EXEC 4, PROT_SHARED */
 			const struct module *module;
 		} mmap;
 		struct {

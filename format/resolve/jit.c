@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "format/base/io.h"
+#include "format/base/procstatus.h"
 #include "format/resolve/locate.h"
 #include "format/resolve/procmaps.h"
 #include "format/symbols/jitmap.h"
@@ -57,17 +58,6 @@ static void complain(const struct jit *jit, const char *problem)
 	warner_say(&jit->owner->origin->warner, "ignoring /tmp/%s: %s", jit->name, problem);
 }
 
-/* The last number of the line that starts with @label, or @fallback. */
-static uint64_t status_field(const char *status, const char *label, uint64_t fallback)
-{
-	const char *line = strstr(status, label);
-	struct cursor in = cursor_over(bytes_of_string(line ? line + strlen(label) : ""));
-
-	while (cursor_u8(&in) == '\t')
-		fallback = cursor_decimal(&in);
-	return fallback;
-}
-
 /* When the process began, or @fallback. */
 static uint64_t birth_time(int process, uint64_t fallback)
 {
@@ -94,14 +84,14 @@ static void find_live_map(struct jit *jit)
 	AUTO_FREE char *path = mem_printf("/proc/%d", jit->pid);
 	AUTO_FREE char *root = mem_printf("/proc/%d/root", process_living_thread(jit->pid));
 	AUTO_CLOSE int process = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	AUTO_FREE char *status = file_read_text(process, "status");
+	/* 0 if the process is gone. */
+	const int own_pid = jit->pid > 0 ? (int)proc_status_number(jit->pid, "NSpid", 10, 0) : 0;
 
-	snprintf(jit->name, sizeof(jit->name), "perf-%d.map",
-		 (int)status_field(status ?: "", "\nNSpid:", jit->pid));
-	jit->uid = status_field(status ?: "", "\nUid:", geteuid());
+	snprintf(jit->name, sizeof(jit->name), "perf-%d.map", own_pid ?: jit->pid);
+	jit->uid = proc_status_number(jit->pid, "Uid", 10, geteuid());
 	jit->born = birth_time(process, jit->born);
 	jit->folder = folder_open_inside(AT_FDCWD, root, "tmp");
-	if (jit->folder < 0 && !status)
+	if (jit->folder < 0 && !own_pid)
 		jit->folder = folder_open_inside(AT_FDCWD, "/", "tmp");
 }
 

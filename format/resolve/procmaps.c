@@ -9,7 +9,6 @@
 #include "format/base/io.h"
 
 #define MAPS_MAX_SIZE (256 * MiB)
-#define PROT_SHARED 8
 
 /* Reads a number and steps over the one character that ends it. */
 static uint64_t field(char **at, int base)

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "format/base/io.h"
+#include "format/base/procstatus.h"
 
 int64_t perf_sysctl(const char *name, int64_t fallback)
 {
@@ -81,28 +82,21 @@ struct error *perf_features_probe(struct perf_features *features)
 	return NULL;
 }
 
-static uint64_t own_status(const char *field)
-{
-	AUTO_FREE char *status = file_read_text(AT_FDCWD, "/proc/self/status");
-	const char *line = status ? strstr(status, field) : NULL;
-
-	return line ? strtoull(line + strlen(field), NULL, 16) : 0;
-}
-
 /* Capabilities inside a user namespace do not count with perf. */
 static bool has_perfmon(void)
 {
 	AUTO_FREE char *map = file_read_text(AT_FDCWD, "/proc/self/uid_map");
 	uint64_t wanted = UINT64_C(1) << CAP_PERFMON | UINT64_C(1) << CAP_SYS_ADMIN;
 
-	return own_status("\nCapEff:") & wanted && (!map || strstr(map, "4294967295"));
+	return proc_status_number(0, "CapEff", 16, 0) & wanted &&
+	       (!map || strstr(map, "4294967295"));
 }
 
 /* A filter answers before the kernel has seen that there is no attr at all. */
 static bool seccomp_denies(void)
 {
-	return own_status("\nSeccomp:") && syscall(SYS_perf_event_open, NULL, 0, -1, -1, 0) < 0 &&
-	       errno != EFAULT;
+	return proc_status_number(0, "Seccomp", 10, 0) &&
+	       syscall(SYS_perf_event_open, NULL, 0, -1, -1, 0) < 0 && errno != EFAULT;
 }
 
 static struct error *paranoid(const char *what, int64_t level, int needed)
