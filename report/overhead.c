@@ -147,7 +147,7 @@ static void print_remarks(const struct view *view, const struct metric *metric)
 			     "Truncated stacks: %.2f%% of the samples (%" PRIu64 "), under %s",
 			     percent_of(count_cuts(metric), samples), count_cuts(metric),
 			     NAME_TRUNCATED);
-	for (enum stack_cut cut = CUT_NONE + 1; cut < CUT_REASONS; cut++)
+	for (enum stack_cut cut = CUT_NONE + 1; cut <= CUT_REASONS; cut++)
 		if (metric->cuts[cut])
 			style_remark(style, out, "  %.2f%%: %s",
 				     percent_of(metric->cuts[cut], samples),
@@ -166,7 +166,7 @@ static void open_json(const struct view *view, const struct metric *metric)
 		   ", \"samples\": %" PRIu64 ", \"period\": %" PRIu64 ", \"truncated\": %" PRIu64
 		   ", \"truncated_by\": {",
 		   metric->total.samples, metric->total.period, count_cuts(metric));
-	for (enum stack_cut cut = CUT_NONE + 1; cut < CUT_REASONS; cut++) {
+	for (enum stack_cut cut = CUT_NONE + 1; cut <= CUT_REASONS; cut++) {
 		if (!metric->cuts[cut])
 			continue;
 		buf_printf(out, "%s\"%s\": %" PRIu64, comma, stack_cut_name(cut),

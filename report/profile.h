@@ -36,7 +36,7 @@ struct metric {
 	uint32_t identity; /* the same in every profile that shares the keys */
 	uint32_t runs, runs_with_stacks;
 	struct weight total;
-	uint64_t cuts[CUT_REASONS]; /* samples */
+	uint64_t cuts[CUT_REASONS + 1]; /* samples; the last is for reasons that a newer kt knows */
 };
 
 /* Whether --event leaves it in. A name may also select events by their schema. */

@@ -82,6 +82,12 @@ static uint32_t add_sum(struct tally *tally, uint64_t key, const struct event *e
 	return tally->sums.count;
 }
 
+/* All reasons that only a newer kt knows count as one. */
+static uint32_t cut_of(const struct stack *stack)
+{
+	return stack ? MIN(stack->cut, CUT_REASONS) : CUT_NONE;
+}
+
 /*
  * A stack mostly recurs in the context that it was last seen in, so an array finds its sum. Only
  * the sums that were pushed out of that array go into the map.
@@ -95,7 +101,7 @@ static struct sum *find_sum(const struct profile *profile, struct tally *tally,
 	if (stack)
 		index = profile->options.stacks ? stack->handle.id : stack->frame->handle.id;
 
-	uint64_t key = map_key(event->context, index * CUT_REASONS + (stack ? stack->cut : 0));
+	uint64_t key = map_key(event->context, index * (CUT_REASONS + 1) + cut_of(stack));
 	uint32_t *latest = vec_slot(&tally->latest_sums, index);
 
 	if (!*latest) {
@@ -245,7 +251,7 @@ static void deliver(struct profile *profile, struct tally *tally, const struct d
 		uint32_t node = find_node(profile, tally, delivery, sum->stack);
 
 		weight_add(&profile->nodes.items[node].self, weight);
-		metric->cuts[sum->stack ? sum->stack->cut : CUT_NONE] += weight.samples;
+		metric->cuts[cut_of(sum->stack)] += weight.samples;
 	}
 }
 

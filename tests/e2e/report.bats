@@ -147,6 +147,15 @@ END
 	json_is "$(json --no-children)" '.events[0] | .truncated == 4 and .truncated_by["copy-ended"] == 3'
 }
 
+@test "report: reasons for a cut that only a newer kt knows are counted" {
+	fabricate <<-'END'
+		run
+		hit n=3 cut=12 stack=g;f
+		hit n=1 cut=13 stack=f
+	END
+	json_is "$(json --no-children)" '.events[0] | .truncated == 4 and .truncated_by == {other: 4}'
+}
+
 @test "report: every key is a member of the row, and what is not known says so" {
 	sample_trace
 	json_is "$(json --no-children -s comm,pid,tid,dso,sym,cgroup,cpu,host,run --comm other)" \
