@@ -11,6 +11,8 @@ static const struct {
 	[CUT_DEPTH] = { "depth", "too many frames; see kernel.perf_event_max_stack" },
 	[CUT_PRESSURE] = { "pressure", "the recorder was falling behind; lower -F" },
 	[CUT_NO_BINARY] = { "no-binary", "a binary with unwind information was not at hand" },
+	[CUT_DEFERRED] = { "deferred",
+			   "the kernel deferred the user frames, and they did not come" },
 };
 
 const char *stack_cut_name(enum stack_cut cut)

@@ -99,6 +99,7 @@ enum stack_cut {
 	CUT_DEPTH,	/* the kernel's limit on frames, or ours */
 	CUT_PRESSURE,	/* the recorder was falling behind */
 	CUT_NO_BINARY,	/* the file with the unwind information is not at hand */
+	CUT_DEFERRED,	/* the kernel left the user frames to a later record, which did not come */
 	CUT_REASONS,
 };
 

@@ -21,6 +21,7 @@ struct converter {
 	struct perf_records records;
 
 	struct sorter sorter;
+	struct perf_deferrals deferrals;
 	uint64_t earliest;
 	uint64_t last_round; /* the latest time at the end of the round before */
 
@@ -65,6 +66,21 @@ static struct error *begin_run(struct converter *converter)
 	return NULL;
 }
 
+static struct error *translate(struct converter *converter, const struct perf_turn *turn)
+{
+	struct error *error = perf_translate(&converter->translator, turn);
+
+	perf_block_release(&converter->pool, perf_block_of(turn->record.bytes.data));
+	return error;
+}
+
+static struct error *translate_joined(struct converter *converter)
+{
+	for (const struct perf_turn *turn; (turn = perf_deferrals_next(&converter->deferrals));)
+		TRY(translate(converter, turn));
+	return NULL;
+}
+
 static struct error *release(struct converter *converter, uint64_t horizon)
 {
 	bool late;
@@ -73,11 +89,12 @@ static struct error *release(struct converter *converter, uint64_t horizon)
 		TRY(begin_run(converter));
 	sorter_advance(&converter->sorter, horizon);
 	for (void *start; (start = sorter_next(&converter->sorter, &late));) {
-		struct perf_record record = perf_record_at(start);
-		struct error *error = perf_translate(&converter->translator, &record, late);
+		const struct perf_turn turn = { .record = perf_record_at(start), .late = late };
 
-		perf_block_release(&converter->pool, perf_block_of(start));
-		TRY(error);
+		if (perf_deferrals_add(&converter->deferrals, &turn.record, late))
+			TRY(translate_joined(converter));
+		else
+			TRY(translate(converter, &turn));
 	}
 	return NULL;
 }
@@ -177,6 +194,8 @@ static struct error *convert(struct converter *converter)
 	if (!converter->meta.events.count)
 		return error_new("%s is a perf.data that ends before it describes any event", name);
 	TRY(release(converter, UINT64_MAX));
+	perf_deferrals_end(&converter->deferrals);
+	TRY(translate_joined(converter));
 	return trace_writer_end_run(converter->writer,
 				    &(struct run_totals){
 					    .end_time = converter->findings->latest,
@@ -193,6 +212,10 @@ static void converter_deinit(struct converter *converter)
 	for (void *start; (start = sorter_next(&converter->sorter, &late));)
 		perf_block_release(&converter->pool, perf_block_of(start));
 	sorter_deinit(&converter->sorter);
+	perf_deferrals_end(&converter->deferrals);
+	for (const struct perf_turn *turn; (turn = perf_deferrals_next(&converter->deferrals));)
+		perf_block_release(&converter->pool, perf_block_of(turn->record.bytes.data));
+	perf_deferrals_deinit(&converter->deferrals);
 	if (converter->translator.resolver)
 		resolver_destroy(converter->translator.resolver);
 	perf_translator_deinit(&converter->translator);
@@ -215,6 +238,8 @@ struct error *perf_data_convert(const struct perf_convert_options *options,
 			  .consumer = options->out,
 			  .meta = &converter.meta,
 			  .findings = findings },
+		.deferrals = { .meta = &converter.meta,
+			       .limit = (options->sort_memory ?: SORT_MEMORY) / 4 },
 		.translator = { .meta = &converter.meta, .findings = findings },
 		.records = { .file = &converter.file,
 			     .pool = &converter.pool,

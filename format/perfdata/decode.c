@@ -4,7 +4,6 @@
 
 #include "format/base/cursor.h"
 
-#define PROT_SHARED 8
 #define MMAP_BUILD_ID_ROOM 20
 
 /* Newer than some of the headers that kt builds with. */
@@ -74,6 +73,30 @@ static void read_user_state(struct cursor *in, const struct perf_event_attr *att
 	}
 }
 
+bool perf_attr_defers(const struct perf_event_attr *attr)
+{
+	uint64_t flags;
+
+	/* The bit fields follow read_format. */
+	memcpy(&flags, (const char *)attr + offsetof(struct perf_event_attr, read_format) + 8, 8);
+	return flags & ATTR_DEFER_CALLCHAIN;
+}
+
+/* A chain may end in a marker and a cookie, which is not an address. */
+static void take_cookie(struct raw_stack *stack, struct perf_extras *extras)
+{
+	if (stack->chain.size < 16)
+		return;
+
+	struct cursor end = cursor_over(bytes_of(stack->chain.data + stack->chain.size - 16, 16));
+
+	if (cursor_u64(&end) != CONTEXT_USER_DEFERRED)
+		return;
+	extras->cookie = cursor_u64(&end);
+	stack->deferred = true;
+	stack->chain.size -= 16;
+}
+
 static enum raw_mode mode_of(uint16_t misc)
 {
 	switch (misc & PERF_RECORD_MISC_CPUMODE_MASK) {
@@ -115,6 +138,7 @@ static void read_sample(struct cursor *in, const struct perf_event_attr *attr, u
 	if (type & PERF_SAMPLE_CALLCHAIN) {
 		raw->stack.chain = cursor_take_array(in, cursor_u64(in), 8);
 		raw->stack.chain_limit = attr->sample_max_stack;
+		take_cookie(&raw->stack, extras);
 	}
 	if (type & PERF_SAMPLE_RAW)
 		raw->data = cursor_take(in, cursor_u32(in));
@@ -259,6 +283,10 @@ static void read_other(struct cursor *in, uint32_t type, uint16_t misc, struct r
 		raw->type = RAW_THROTTLE;
 		read_own_time(in, raw);
 		extras->id = cursor_u64(in);
+		break;
+	case RECORD_CALLCHAIN_DEFERRED:
+		extras->cookie = cursor_u64(in);
+		extras->user_chain = cursor_take_array(in, cursor_u64(in), 8);
 		break;
 	default:
 		break;

@@ -8,12 +8,23 @@
 
 #include "format/resolve/raw.h"
 
+/* Newer than some of the headers that kt builds with. */
+#define RECORD_CALLCHAIN_DEFERRED 22
+#define CONTEXT_USER_DEFERRED ((uint64_t)-640)
+#define ATTR_DEFER_CALLCHAIN (UINT64_C(1) << 38)
+
 /* What a raw event has no place for, and the caller may expand. */
 struct perf_extras {
 	struct bytes read;     /* laid out by the attr's read_format */
 	struct bytes branches; /* each a struct perf_branch_entry, the latest first */
 	uint64_t id; /* the id in a sample, a sample_id trailer, LOST or THROTTLE; 0 if none */
+	/* Ties a sample whose stack is deferred to the record that has @user_chain. */
+	uint64_t cookie;
+	struct bytes user_chain;
 };
+
+/* Whether its samples may leave their user call chains to a later record. */
+bool perf_attr_defers(const struct perf_event_attr *attr);
 
 /*
  * Decodes @record, which starts with its header, as written for @attr. @raw points into it, and

@@ -1,6 +1,7 @@
 #include "format/perfdata/meta.h"
 
 #include "format/perfdata/attr.h"
+#include "format/perfdata/decode.h"
 
 /* The masks that perf asks for with --call-graph dwarf. */
 #define REGS_X86_64 UINT64_C(0xff0fff)
@@ -39,6 +40,7 @@ void perf_meta_add_event(struct perf_meta *meta, struct cursor *in, uint64_t att
 	struct perf_file_event *event = arena_new(&meta->arena, struct perf_file_event);
 
 	perf_attr_read(&event->attr, attr);
+	meta->defers |= perf_attr_defers(&event->attr);
 	vec_push(&meta->events, event);
 	for (struct cursor id = cursor_over(ids); cursor_left(&id) >= 8;)
 		map_put_pointer(&meta->by_id, cursor_u64(&id), event);

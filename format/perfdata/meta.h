@@ -35,7 +35,8 @@ struct perf_meta {
 	VEC(struct bytes) build_ids; /* by the id of the path */
 	struct bytes kernel_id;
 	uint64_t wall_time, clock_time; /* one moment on both clocks */
-	const char *refusal;		/* why the records cannot be read, or NULL */
+	bool defers;	     /* some event leaves its user call chains to later records */
+	const char *refusal; /* why the records cannot be read, or NULL */
 };
 
 void perf_meta_init(struct perf_meta *meta);

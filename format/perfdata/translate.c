@@ -3,7 +3,6 @@
 #include "format/perfdata/decode.h"
 
 /* Newer than some of the headers that kt builds with. */
-#define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 #define MISC_DROPPED_BY_FILTER (1 << 15)
 
 #define NAMED UINTPTR_MAX
@@ -51,15 +50,23 @@ static struct bytes chain_from_calls(struct buf *out, struct bytes chain, struct
 	return buf_bytes(out);
 }
 
+static void join_chain(struct buf *out, struct raw_stack *stack, struct bytes user_chain)
+{
+	out->size = 0;
+	buf_put(out, stack->chain.data, stack->chain.size);
+	buf_le(out, PERF_CONTEXT_USER, 8);
+	buf_put(out, user_chain.data, user_chain.size);
+	stack->chain = buf_bytes(out);
+	stack->deferred = false;
+	/* The attr's limit is not for a deferred walk. */
+	stack->chain_limit = 0;
+}
+
 static void adjust_chain(struct perf_translator *translator, const struct perf_event_attr *attr,
 			 struct raw_stack *stack, const struct perf_extras *extras)
 {
 	struct bytes *chain = &stack->chain;
 
-	/* A cookie follows this marker, not an address. */
-	if (chain->size >= 16 &&
-	    !chain_find(bytes_of(chain->data + chain->size - 16, 8), CONTEXT_USER_DEFERRED))
-		chain->size -= 16;
 	if (attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK && extras->branches.size)
 		*chain = chain_from_calls(&translator->chain, *chain, extras->branches);
 	else if (!stack->chain_limit && ends_at_default_limit(*chain))
@@ -212,8 +219,9 @@ static bool complete(struct perf_translator *translator, const struct perf_recor
 	uint16_t mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	bool guest = mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER;
 
-	/* These two only repeat a THROTTLE and a KSYMBOL. */
-	if (record->type == PERF_RECORD_UNTHROTTLE || record->type == PERF_RECORD_BPF_EVENT)
+	/* These are part of their samples by now, or only repeat a THROTTLE and a KSYMBOL. */
+	if (record->type == RECORD_CALLCHAIN_DEFERRED || record->type == PERF_RECORD_UNTHROTTLE ||
+	    record->type == PERF_RECORD_BPF_EVENT)
 		return false;
 	if (raw->type == RAW_NONE || raw->type == RAW_SWITCH || (raw->type == RAW_MMAP && guest)) {
 		translator->findings->skipped++;
@@ -235,9 +243,9 @@ static bool complete(struct perf_translator *translator, const struct perf_recor
 	return true;
 }
 
-struct error *perf_translate(struct perf_translator *translator, const struct perf_record *record,
-			     bool late)
+struct error *perf_translate(struct perf_translator *translator, const struct perf_turn *turn)
 {
+	const struct perf_record *record = &turn->record;
 	const struct perf_file_event *event = perf_meta_event_of(translator->meta, record->bytes);
 	struct perf_extras extras;
 	struct raw_event raw;
@@ -251,7 +259,7 @@ struct error *perf_translate(struct perf_translator *translator, const struct pe
 		return NULL;
 	if (perf_time_is_real(raw.time)) {
 		translator->now = MAX(translator->now, raw.time);
-		raw.flags |= late ? EVENT_LATE : 0;
+		raw.flags |= turn->late ? EVENT_LATE : 0;
 	} else {
 		raw.time = MAX(translator->now, translator->meta->run->start_time);
 	}
@@ -259,7 +267,10 @@ struct error *perf_translate(struct perf_translator *translator, const struct pe
 		return resolver_add(translator->resolver, &raw);
 
 	TRY(name_in_advance(translator, &raw));
-	adjust_chain(translator, &event->attr, &raw.stack, &extras);
+	if (turn->user_chain.data)
+		join_chain(&translator->chain, &raw.stack, turn->user_chain);
+	else
+		adjust_chain(translator, &event->attr, &raw.stack, &extras);
 	if (extras.read.size && event->attr.read_format & PERF_FORMAT_ID)
 		return add_readings(translator, event, &raw, extras.read);
 	return add_sample(translator, event, &raw);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "format/base/buf.h"
-#include "format/perfdata/records.h"
+#include "format/perfdata/deferred.h"
 #include "format/resolve/resolver.h"
 
 struct perf_translator {
@@ -34,6 +34,5 @@ static inline bool perf_time_is_real(uint64_t time)
 void perf_translator_preview(struct perf_translator *translator, const struct perf_record *record);
 
 /* Fails only if the resolver does. */
-struct error *perf_translate(struct perf_translator *translator, const struct perf_record *record,
-			     bool late);
+struct error *perf_translate(struct perf_translator *translator, const struct perf_turn *turn);
 void perf_translator_deinit(struct perf_translator *translator);

@@ -32,6 +32,7 @@ struct raw_stack {
 	/* The kernel's own walk, leaf first, with PERF_CONTEXT_* markers before each part. */
 	struct bytes chain;
 	uint32_t chain_limit; /* a walk this long was cut by the kernel; 0 if not known */
+	bool deferred;	      /* its user part was left to a later record, and is missing */
 
 	/* User registers, one for each bit of @regs_mask in perf's numbering; empty if none. */
 	struct bytes regs;

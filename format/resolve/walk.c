@@ -120,6 +120,11 @@ static enum stack_cut walk_all(struct walker *walker, const struct raw_stack *st
 	/* The frames that are missing lie between the kernel's and the user's. */
 	if (chain.full && !chain.user.size)
 		return CUT_DEPTH;
+	if (unlikely(stack->deferred)) {
+		if (!walker->sites.count)
+			vec_push(&walker->sites, leaf_site(walker, stack->mode, stack->ip));
+		return CUT_DEFERRED;
+	}
 	return walk_user(walker, stack, &chain);
 }
 

@@ -6,6 +6,7 @@
 
 #include "format/input/reader.h"
 #include "format/perfdata/convert.h"
+#include "format/perfdata/decode.h"
 #include "format/perfdata/export/emit.h"
 
 #define PID 4242
@@ -23,7 +24,7 @@ struct sample {
 	uint64_t time, period, ip, cgroup;
 	uint32_t source;
 	int32_t cpu;
-	unsigned depth;
+	unsigned depth, cut;
 	bool late;
 };
 
@@ -166,6 +167,7 @@ static struct sample sample_of(const struct event *event)
 		.cpu = event->cpu,
 		.cgroup = event->cgroup ? event->cgroup->inode : 0,
 		.depth = event->stack ? event->stack->depth : 0,
+		.cut = event->stack ? event->stack->cut : CUT_NONE,
 		.late = event->flags & EVENT_LATE,
 	};
 }
@@ -285,6 +287,28 @@ static void rounds_put_the_cpus_in_order(UNUSED void **state)
 	vec_deinit(&result.samples);
 }
 
+/* Takes over @builder. */
+static struct result read_with_memory(struct builder *builder, size_t sort_memory)
+{
+	AUTO_BUF struct buf file = build(builder, false);
+	struct temp_file in = temp_file_create(buf_bytes(&file));
+	struct temp_file out = temp_file_create(bytes_of("", 0));
+	struct perf_findings findings = { 0 };
+
+	assert_int_equal(lseek(in.fd, PERF_MAGIC_SIZE, SEEK_SET), PERF_MAGIC_SIZE);
+	assert_ok(perf_data_convert(
+		&(struct perf_convert_options){
+			.in = in.fd, .out = out.fd, .name = "in", .sort_memory = sort_memory },
+		&findings));
+
+	struct result result = read_path(out.path);
+
+	temp_file_close(&in);
+	temp_file_close(&out);
+	builder_deinit(builder);
+	return result;
+}
+
 static size_t late_with_memory(size_t sort_memory)
 {
 	const size_t each = 40000;
@@ -295,27 +319,13 @@ static size_t late_with_memory(size_t sort_memory)
 	for (int cpu = 0; cpu < 3; cpu++)
 		add_series(&builder, each);
 
-	AUTO_BUF struct buf file = build(&builder, false);
-	struct temp_file in = temp_file_create(buf_bytes(&file));
-	struct temp_file out = temp_file_create(bytes_of("", 0));
-	struct perf_findings findings = { 0 };
+	struct result result = read_with_memory(&builder, sort_memory);
 	size_t late = 0;
-
-	assert_int_equal(lseek(in.fd, PERF_MAGIC_SIZE, SEEK_SET), PERF_MAGIC_SIZE);
-	assert_ok(perf_data_convert(
-		&(struct perf_convert_options){
-			.in = in.fd, .out = out.fd, .name = "in", .sort_memory = sort_memory },
-		&findings));
-
-	struct result result = read_path(out.path);
 
 	assert_int_equal(result.samples.count, 3 * each);
 	vec_for_each(sample, &result.samples)
 		late += sample->late;
 	vec_deinit(&result.samples);
-	temp_file_close(&in);
-	temp_file_close(&out);
-	builder_deinit(&builder);
 	return late;
 }
 
@@ -518,6 +528,93 @@ static void a_call_stack_from_the_lbr_replaces_the_walk(UNUSED void **state)
 	vec_deinit(&result.samples);
 }
 
+#define TASK(tid) ((uint64_t)(tid) << 32 | PID)
+
+static void add_deferring_attr(struct builder *builder)
+{
+	struct perf_event_attr *attr = add_attr(builder, BASIC | PERF_SAMPLE_CALLCHAIN);
+
+	((uint8_t *)attr)[44] |= 0x40; /* defer_callchain */
+}
+
+static void add_deferred_sample(struct builder *builder, uint32_t tid, uint64_t time,
+				uint64_t cookie)
+{
+	add_record(builder, PERF_RECORD_SAMPLE,
+		   WORDS(0x1000, TASK(tid), time, 1, 2, CONTEXT_USER_DEFERRED, cookie));
+}
+
+static void add_chain(struct builder *builder, uint32_t tid, uint64_t time, uint64_t cookie,
+		      size_t depth)
+{
+	struct buf *out = perf_emit_begin(&builder->emitter, RECORD_CALLCHAIN_DEFERRED, 0);
+
+	put_words(out, WORDS(cookie, depth));
+	for (size_t i = 0; i < depth; i++)
+		put_words(out, WORDS(0x1000 + i));
+	put_words(out, WORDS(TASK(tid), time));
+	perf_emit_end(&builder->emitter);
+}
+
+static void deferred_chains_join_their_own_samples_in_order(UNUSED void **state)
+{
+	static const unsigned depths[] = { 5, 3, 5, 3, 1, 200, 1, 1 };
+	struct builder builder;
+
+	builder_init(&builder, PERF_ATTR_SIZE_VER6);
+	add_deferring_attr(&builder);
+	add_deferred_sample(&builder, 1, 10, 7);
+	add_deferred_sample(&builder, 2, 11, 7); /* another thread, the same cookie */
+	add_deferred_sample(&builder, 1, 12, 7);
+	add_chain(&builder, 2, 13, 7, 3);
+	add_deferred_sample(&builder, 2, 14, 7); /* on the way out */
+	add_deferred_sample(&builder, 2, 15, 8); /* its chain is lost */
+	for (int i = 0; i < 3; i++)
+		add_record(&builder, TOOL_FINISHED_ROUND, 0, NULL);
+	add_deferred_sample(&builder, 2, 16, 9);
+	add_chain(&builder, 2, 17, 9, 200);
+	add_chain(&builder, 1, 18, 7, 5);
+	add_deferred_sample(&builder, 1, 19, 10); /* in an exec */
+	put_words(perf_emit_begin(&builder.emitter, PERF_RECORD_COMM, PERF_RECORD_MISC_COMM_EXEC),
+		  WORDS(TASK(1), 'a', TASK(1), 20));
+	perf_emit_end(&builder.emitter);
+	add_chain(&builder, 1, 21, 10, 4);
+	add_deferred_sample(&builder, 2, 22, 11); /* the recording ends first */
+
+	struct result result = read_built(&builder, true, ARRAY_SIZE(depths), 0);
+
+	for (size_t i = 0; i < ARRAY_SIZE(depths); i++) {
+		const struct sample *sample = &result.samples.items[i];
+
+		assert_int_equal(sample->depth, depths[i]);
+		assert_int_equal(sample->cut, depths[i] == 1 ? CUT_DEFERRED : CUT_NONE);
+		assert_true(!i || sample[-1].time < sample->time);
+	}
+	assert_int_equal(result.skipped, 0);
+	vec_deinit(&result.samples);
+}
+
+static void a_chain_is_not_awaited_beyond_the_memory_allowed(UNUSED void **state)
+{
+	const uint64_t count = 40000;
+	struct builder builder;
+
+	builder_init(&builder, PERF_ATTR_SIZE_VER6);
+	add_deferring_attr(&builder);
+	add_deferred_sample(&builder, 1, 1, 7);
+	add_chain(&builder, 2, 2, 7, 3);
+	for (uint64_t i = 1; i < count; i++)
+		add_deferred_sample(&builder, 2, 2 + i, 7);
+	add_chain(&builder, 1, 2 + count, 7, 3);
+
+	struct result result = read_with_memory(&builder, 2 * MiB);
+
+	require(result.samples.count == count);
+	assert_int_equal(result.samples.items[0].cut, CUT_DEFERRED);
+	assert_int_equal(vec_last(&result.samples).depth, 3);
+	vec_deinit(&result.samples);
+}
+
 static void other_kinds_of_file_are_refused_by_name(UNUSED void **state)
 {
 	assert_error(read_bytes(bytes_of("2ELIFREP\0\0\0\0\0\0\0\x68", 16)).error, "big-endian");
@@ -538,6 +635,8 @@ int main(void)
 		cmocka_unit_test(a_group_read_gives_each_members_advance),
 		cmocka_unit_test(a_loss_that_is_told_twice_counts_once),
 		cmocka_unit_test(a_call_stack_from_the_lbr_replaces_the_walk),
+		cmocka_unit_test(deferred_chains_join_their_own_samples_in_order),
+		cmocka_unit_test(a_chain_is_not_awaited_beyond_the_memory_allowed),
 		cmocka_unit_test(other_kinds_of_file_are_refused_by_name),
 	};
 

@@ -7,7 +7,15 @@ from container import Event, Stack, Type, lookup
 from wire import Cursor, Json, text
 
 SYNTHESIZED, LATE, EXEC, UNFINISHED, UNVERIFIED, NAMED = 1, 2, 4, 8, 16, 32
-CUTS = {2: "copy-ended", 3: "no-rule", 4: "bad-frame", 5: "depth", 6: "pressure", 7: "no-binary"}
+CUTS = {
+    2: "copy-ended",
+    3: "no-rule",
+    4: "bad-frame",
+    5: "depth",
+    6: "pressure",
+    7: "no-binary",
+    8: "deferred",
+}
 CAUSES = ["ring", "queue", "hardware", "capture"]
 
 
