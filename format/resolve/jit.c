@@ -1,5 +1,6 @@
 #include "format/resolve/jit.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -11,6 +12,7 @@
 #include "format/base/procstatus.h"
 #include "format/resolve/locate.h"
 #include "format/resolve/procmaps.h"
+#include "format/resolve/unwind.h"
 #include "format/symbols/jitmap.h"
 #include "format/symbols/lines.h"
 
@@ -251,6 +253,37 @@ void jit_refresh(struct jit *jit)
 		read_lines(jit);
 }
 
+/*
+ * On x86-64, the trampolines of Python 3.12 make no frame: 11 bytes that call with one word of
+ * padding on the stack. Those that do make one have other sizes.
+ */
+static bool is_bare_trampoline(const struct arch *arch, const struct symtab_entry *entry)
+{
+	return entry && entry->size == 11 && starts_with(entry->name, "py::") && arch &&
+	       arch->machine == EM_X86_64;
+}
+
+static void route_bare_trampoline(struct site *site)
+{
+	enum {
+		RSP = 7,
+		RIP = 16
+	};
+	static const struct unwind_rule rule = {
+		.cfa_register = RSP,
+		.cfa_offset = 16,
+		.return_register = RIP,
+		.unchanged = REGISTER_BIT(RIP) - 1,
+		.count = 1,
+		.saved = { { .number = RIP, .offset = -8 } },
+	};
+
+	site->way = WAY_RULE;
+	site->rule = &rule;
+	/* A frame-pointer chain misses its caller, which is better than ending at each of them. */
+	site->frame_pointer = FP_OWN_FRAME;
+}
+
 struct site *jit_site(struct jit *jit, uint64_t address, bool is_return, uint64_t time)
 {
 	struct site *site = image_find_site(&jit->image, address, is_return);
@@ -271,6 +304,8 @@ struct site *jit_site(struct jit *jit, uint64_t address, bool is_return, uint64_
 			     (address == entry->start || address == entry->start + entry->size - 1);
 
 	site->way = at_edge ? WAY_CALL : WAY_FRAME_POINTER;
+	if (!at_edge && is_bare_trampoline(jit->owner->origin->arch, entry))
+		route_bare_trampoline(site);
 	site->jit_version = settled || !jit->owner->origin->live ? version : 0;
 	return site;
 }

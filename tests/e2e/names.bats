@@ -248,6 +248,15 @@ jit() {
 	all_of 'third third' .
 }
 
+@test "stacks cross the trampolines of Python 3.12, which make no frame" {
+	[[ $(uname -m) == x86_64 ]] || skip "has code for x86-64 only"
+	build app trampoline
+	record -g ./app >map
+	rm "$(<map)"
+	stacks >stacks.txt
+	all_of ';py::f:a.py;evaluate;$' '^;_start;.*;main;call;py::f:a.py;evaluate;$'
+}
+
 @test "a JIT map that is a FIFO, a link, endless or another's is ignored" {
 	local map=/tmp/perf-1.map
 	local secret='echo 1000 ffffffffffff secret >/tmp/secret'
