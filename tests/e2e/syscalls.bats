@@ -479,5 +479,5 @@ accounts_for() {
 	kt-record -e 'sched*[dk]' -- sh -c "python3 -c 'import os; os.sched_yield()'; true"
 	json_is "$(events)" 'map(.event) | index("sched_yield") and index("sched:sched_process_fork")'
 	run -125 kt-record -e '*-clock' --filter 'pid == 1' true
-	[[ $output == *"cpu-clock is not one"* ]]
+	[[ $output == *"--filter is for tracepoints"* ]]
 }
