@@ -11,6 +11,7 @@
  */
 #include "bpf/lane.h"
 #include "bpf/syscall_regs.h"
+#include "bpf/syscall_socket.h"
 #include "bpf/syscall_steps.h"
 
 #define KEPT_BYTES 512
@@ -187,6 +188,7 @@ static __always_inline void work_load(struct work *work, struct task_struct *tas
 {
 	work->task = (__u64)task;
 	work->word = call->record.flags & RECORD_COMPAT ? 4 : 8;
+	work->discarded = false;
 	work->room = call->room;
 	work->record = call->record;
 	copies_move(work->copies, call->copies, call->record.size);
@@ -364,6 +366,8 @@ static __always_inline void call_copy_outputs(struct work *work, const struct pl
 {
 	if (work->record.flags & (RECORD_UNFINISHED | RECORD_DENIED))
 		return;
+	if (plan->message_flags)
+		work->discarded = receive_discards(work, argument(work, plan->message_flags));
 #pragma nounroll
 	for (__u32 i = 0; i < PLAN_MAX_STEPS && plan->entry_steps + i < plan->steps; i++)
 		step_take(work, plan->entry_steps + i, 0);

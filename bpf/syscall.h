@@ -84,6 +84,7 @@ enum plan_flag {
 struct plan {
 	__u8 flags;
 	__u8 entry_steps, steps; /* those for the entry come first */
+	__u8 message_flags;	 /* the argument that has them, if the call receives; else 0 */
 	/* If the argument @selector, under its mask, is among the choices, another plan applies. */
 	__u8 selector, choices;
 	__u16 first_choice;

@@ -57,6 +57,7 @@ struct path {
 
 struct file {
 	struct path f_path;
+	void *private_data;
 } KERNEL_STRUCT;
 
 struct fdtable {
@@ -155,16 +156,20 @@ __noinline int path_climb(struct work *work)
 	return outcome;
 }
 
+/* The address of the struct file behind @fd, or 0. */
+static __always_inline __u64 file_of(const struct work *work, __u32 fd)
+{
+	__u64 table = PEEK(files_struct, PEEK(task_struct, work->task, files), fdt);
+
+	if (fd >= PEEK(fdtable, table, max_fds))
+		return 0;
+	return PEEK(rlimit64, (__u64 *)PEEK(fdtable, table, fd) + fd, rlim_cur);
+}
+
 /* Sets the walk to the file behind @fd. */
 static __always_inline bool path_begin(struct work *work, __u32 fd)
 {
-	__u64 table = PEEK(files_struct, PEEK(task_struct, work->task, files), fdt);
-	__u64 fs = PEEK(task_struct, work->task, fs);
-
-	if (fd >= PEEK(fdtable, table, max_fds))
-		return false;
-
-	__u64 file = PEEK(rlimit64, (__u64 *)PEEK(fdtable, table, fd) + fd, rlim_cur);
+	__u64 file = file_of(work, fd), fs = PEEK(task_struct, work->task, fs);
 
 	if (!file)
 		return false;

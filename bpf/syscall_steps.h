@@ -162,7 +162,7 @@ __noinline int copy_iovecs(struct work *work, __u32 place, __u64 address, __u64 
 	__u32 array = next_bytes(work), item = sizeof(struct user_iovec);
 	__u32 kept = copy_memory(work, place, address, size, COPY_MAX_ITEMS * item);
 
-	if (work->step.receives && work->step.when <= WHEN_ENTRY_ONLY)
+	if (work->step.receives && (work->step.when <= WHEN_ENTRY_ONLY || work->discarded))
 		return 0;
 	for (__u32 slot = 0; slot < COPY_MAX_ITEMS * item && slot + item <= kept; slot += item)
 		follow_iovec(work, array, (place >> 16) + 1, slot);
@@ -287,6 +287,8 @@ static __always_inline void take_sized(struct work *work, __u64 address)
 	const struct step *step = &work->step;
 	__s64 size = step_length(work);
 
+	if (work->discarded && step->op == OP_MEMORY && step->source == SOURCE_RESULT)
+		return;
 	work->unfilled = step->receives ? (__u64)work->record.ret : UNLIMITED;
 	if (size < 0)
 		copy_nothing(work, 0, step->arg);

@@ -12,8 +12,7 @@
 
 const volatile struct syscall_rules rules SEC(".rodata.syscall");
 
-/* A bound in a form that the compiler cannot move away from its use, where the verifier needs it.
- */
+/* A bound that the compiler cannot move away from its use, where the verifier needs it. */
 #define clamp(variable, most) \
 	asm volatile("if %0 <= %1 goto +1; %0 = %1" : "+r"(variable) : "i"(most))
 
@@ -23,6 +22,7 @@ struct work {
 	__u32 root;	  /* where its first copy is */
 	__u32 faulted;	  /* some of it was not resident */
 	__u32 word;	  /* the size of the task's pointers */
+	__u32 discarded;  /* the call received data without writing it */
 	__s64 room;	  /* what OP_REMEMBER found, or -1 */
 	__u64 unfilled;	  /* how much received data the next buffers hold */
 	struct {

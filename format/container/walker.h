@@ -20,8 +20,8 @@ struct chunk_walker {
 	/* Set by the caller; the rest starts zeroed. */
 	struct chunk_stream stream;
 	struct trace_summary *summary; /* takes the runs, the damage and the chunk counts */
-	const struct filter
-		*filter; /* segments outside its window may be left out, and unchecked */
+	/* Segments outside its window may be left out, and unchecked. */
+	const struct filter *filter;
 	uint32_t input;
 
 	/* For the caller to read. */

@@ -71,6 +71,9 @@ static void install(struct builder *builder, uint32_t kind, const struct subject
 	catalog->entries[kind].replaced = prototype->replaced;
 	catalog->rules.plans[kind] = prototype->plan;
 	catalog->rules.plans[kind].flags = plan_flags(subject->traits);
+	for (uint32_t i = 0; subject->traits & RECEIVES && i < prototype->signature.count; i++)
+		if (!strcmp(prototype->signature.parameters[i].name, "flags"))
+			catalog->rules.plans[kind].message_flags = i;
 }
 
 static struct error *add_variants(struct builder *builder, uint32_t kind,

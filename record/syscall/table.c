@@ -59,11 +59,11 @@ const struct syscall_row syscall_rows[] = {
 	{ "sendto", 44, 206, NET,
 	  "fd fd, in bytes<len> buff, ulong len, message_flags flags, "
 	  "in sockaddr<addr_len> addr, int addr_len = bytes" },
-	{ "recvfrom", 45, 207, NET,
+	{ "recvfrom", 45, 207, NET | RECEIVES,
 	  "fd fd, out bytes<ret:size> ubuf, ulong size, message_flags flags, "
 	  "out sockaddr<*addr_len> addr, inout int addr_len = bytes" },
 	{ "sendmsg", 46, 211, NET, "fd fd, in msghdr msg, message_flags flags = bytes" },
-	{ "recvmsg", 47, 212, NET, "fd fd, fill msghdr msg, message_flags flags = bytes" },
+	{ "recvmsg", 47, 212, NET | RECEIVES, "fd fd, fill msghdr msg, message_flags flags = bytes" },
 	{ "shutdown", 48, 210, NET, "fd fd, shutdown_how how" },
 	{ "bind", 49, 200, NET, "fd fd, in sockaddr<addrlen> umyaddr, int addrlen" },
 	{ "listen", 50, 201, NET, "fd fd, int backlog" },
@@ -387,7 +387,7 @@ const struct syscall_row syscall_rows[] = {
 	{ "perf_event_open", 298, 241, 0,
 	  "in perf_event_attr<*attr_uptr@4> attr_uptr, int pid, int cpu, fd group_fd, "
 	  "perf_flags flags = fd" },
-	{ "recvmmsg", 299, 243, NET,
+	{ "recvmmsg", 299, 243, NET | RECEIVES,
 	  "fd fd, fill mmsghdr[ret:vlen] mmsg, uint vlen, message_flags flags, "
 	  "inout timespec timeout" },
 	{ "fanotify_init", 300, 262, 0, "hex flags, open_flags event_f_flags = fd" },

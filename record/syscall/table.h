@@ -4,10 +4,13 @@
  * A prototype is "ARGUMENT, ARGUMENT, ... = RESULT". The result is a type, or "bytes" for a count
  * of bytes moved; without one it is a long. Arguments have the names that tracefs gives them:
  *
- *	TYPE NAME			a register; "path", "string", "secret", "argv" and "envp"
- *are copied at entry DIRECTION TYPE NAME		a pointer to one TYPE DIRECTION TYPE[LENGTH]
- *NAME	a pointer to LENGTH of them DIRECTION TYPE<LENGTH> NAME	a pointer to one that is LENGTH
- *bytes long
+ *	TYPE NAME			a register
+ *	DIRECTION TYPE NAME		a pointer to one TYPE
+ *	DIRECTION TYPE[LENGTH] NAME	a pointer to LENGTH of them
+ *	DIRECTION TYPE<LENGTH> NAME	a pointer to one that is LENGTH bytes long
+ *
+ * The types "path", "string", "secret", "argv" and "envp" need no direction: they are copied at
+ * entry. The directions are:
  *
  *	in	the kernel reads it		out	it writes it, if the call succeeds
  *	inout	both are kept			found	... if the result is above 0
@@ -39,6 +42,7 @@ enum syscall_trait {
 	NO_RETURN = 1 << 8,
 	FORKS = 1 << 9,
 	EXECS = 1 << 10,
+	RECEIVES = 1 << 11, /* from a socket, as its argument "flags" says */
 };
 
 struct syscall_row {

@@ -293,6 +293,14 @@ static void inet(void)
 	EXPECT("sendto(%s, \"hello\", 5, MSG_NOSIGNAL, NULL, 0) = 5", shown(client));
 	CALL(recvfrom, accepted, got, sizeof(got), 0, NULL, NULL);
 	EXPECT("recvfrom(%s, \"hello\", 64, 0, NULL, NULL) = 5", shown(accepted));
+	/* These are only counted, so the buffer still holds the last greeting. */
+	write(client, "goodbye", 7);
+	CALL(recvfrom, accepted, got, 4L, MSG_TRUNC, NULL, NULL);
+	EXPECT("recvfrom(%s, %p, 4, MSG_TRUNC, NULL, NULL) = 4", shown(accepted), got);
+	CALL(recvmsg, accepted,
+	     &(struct msghdr){ .msg_iov = &(struct iovec){ got, 8 }, .msg_iovlen = 1 }, MSG_TRUNC);
+	EXPECT("recvmsg(%s, { *[{ .iov_base: %p, .iov_len: 8 }]* }, MSG_TRUNC) = 3",
+	       shown(accepted), got);
 	/* On no socket, since the machine may have no IPv6. */
 	CALL(connect, -1,
 	     &(struct sockaddr_in6){ AF_INET6, htons(80), 0, IN6ADDR_LOOPBACK_INIT, 0 }, 28);
