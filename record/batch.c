@@ -69,7 +69,9 @@ void *batch_add(struct batch *batch, struct feed *feed, uint64_t time, size_t si
 {
 	void *room = batch_try_add(batch, feed, time, size);
 
-	if (!room)
+	if (!room && !schema)
+		batch_add_gap(batch, -1, 1, LOSS_QUEUE, time);
+	else if (!room)
 		batch_add_loss(batch, schema, -1, 1, LOSS_QUEUE);
 	return room;
 }
@@ -80,18 +82,30 @@ static void add_loss(struct batch *batch, struct loss loss)
 		if (known->schema == loss.schema && known->cpu == loss.cpu &&
 		    known->cause == loss.cause) {
 			known->count += loss.count;
+			known->time = MIN(known->time, loss.time);
+			known->until = MAX(known->until, loss.until);
 			return;
 		}
 	}
-	loss.time = loss.time ?: clock_now();
 	vec_push(&batch->losses, loss);
 }
 
 void batch_add_loss(struct batch *batch, const struct schema *schema, int32_t cpu, uint64_t count,
 		    enum loss_cause cause)
 {
+	uint64_t now = clock_now();
+
 	if (count)
-		add_loss(batch, (struct loss){ schema, cpu, cause, count, 0 });
+		add_loss(batch, (struct loss){ schema, cpu, cause, count, now, now });
+}
+
+void batch_add_gap(struct batch *batch, int32_t cpu, uint64_t count, enum loss_cause cause,
+		   uint64_t since)
+{
+	uint64_t now = clock_now();
+
+	if (count)
+		add_loss(batch, (struct loss){ NULL, cpu, cause, count, since ?: now, now });
 }
 
 bool batch_under_pressure(const struct batch *batch)

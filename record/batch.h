@@ -24,7 +24,8 @@ struct loss {
 	int32_t cpu;
 	enum loss_cause cause;
 	uint64_t count;
-	uint64_t time; /* when it was first noticed */
+	uint64_t time;	/* when it began, or else when it was first noticed */
+	uint64_t until; /* when it was last noticed */
 };
 
 /* One thread at a time. */

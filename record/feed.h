@@ -56,6 +56,13 @@ void *batch_try_add(struct batch *batch, struct feed *feed, uint64_t time, size_
 void batch_add_loss(struct batch *batch, const struct schema *schema, int32_t cpu, uint64_t count,
 		    enum loss_cause cause);
 
+/*
+ * Counts task records that were lost between @since and now. Names are in doubt from the moment one
+ * is dropped, not from when that is noticed, so the loss takes its place in the order at @since.
+ */
+void batch_add_gap(struct batch *batch, int32_t cpu, uint64_t count, enum loss_cause cause,
+		   uint64_t since);
+
 /* Whether the queue is filling up, so that stack memory should be cut to STACK_PRESSURE_BYTES. */
 bool batch_under_pressure(const struct batch *batch);
 

@@ -110,7 +110,7 @@ static void decode(const struct record *record, struct raw_event *raw)
 					   .cpu = loss->cpu,
 					   .time = loss->time,
 					   .schema = loss->schema,
-					   .lost = { loss->count, loss->cause } };
+					   .lost = { loss->count, loss->cause, loss->until } };
 }
 
 static void admit(void *context, struct record *record)

@@ -96,8 +96,7 @@ struct raw_event {
 		struct {
 			uint64_t count;
 			enum loss_cause cause;
-			uint64_t until; /* if @time is when the loss began, when it was over; else 0
-					 */
+			uint64_t until; /* when it was over, if that is known */
 		} lost;			/* with no schema: task and mapping records were lost */
 	};
 };

@@ -13,14 +13,6 @@
 /* In our copy of a sample's header, where the kernel leaves a bit reserved. */
 #define MISC_SHORTENED PERF_RECORD_MISC_EXT_RESERVED
 
-/* A record of our own, for a loss of task records. The kernel has no type 0. */
-#define RECORD_GAP 0
-
-struct gap {
-	struct perf_event_header header;
-	uint64_t start, end, count;
-};
-
 static const struct perf_event_header *header_of(struct bytes record)
 {
 	return (const struct perf_event_header *)record.data;
@@ -62,19 +54,9 @@ static void copy_stack_sample(struct channel *channel, struct batch *batch,
 	*identifier_of(bytes_of(copy, before)) = (uintptr_t)counter;
 }
 
-/*
- * Names are in doubt from the moment a task record is dropped, not from when that is noticed. So
- * the loss takes its place in the order behind the last record that came before it.
- */
 static void add_gap(struct channel *channel, struct batch *batch, uint64_t count)
 {
-	const uint64_t now = clock_now(), start = channel->gap_start ?: channel->latest ?: now;
-	struct gap *gap = count ? batch_try_add(batch, &channel->feed, start, sizeof(*gap)) : NULL;
-
-	if (gap)
-		*gap = (struct gap){ { .type = RECORD_GAP }, start, now, count };
-	else
-		batch_add_loss(batch, NULL, channel->cpu, count, LOSS_RING);
+	batch_add_gap(batch, channel->cpu, count, LOSS_RING, channel->gap_start ?: channel->latest);
 }
 
 static void copy_record(struct channel *channel, struct batch *batch, struct bytes record)
@@ -201,8 +183,9 @@ static void see_task(struct channel_group *group, const struct raw_event *raw)
 	}
 }
 
-static void decode_copy(struct channel *channel, struct bytes record, struct raw_event *raw)
+static void decode(struct feed *feed, struct bytes record, struct raw_event *raw)
 {
+	struct channel *channel = container_of(feed, struct channel, feed);
 	struct channel_group *group = channel->group;
 	const struct counter *counter = (const struct counter *)*identifier_of(record);
 	const struct perf_event *event = counter->event;
@@ -227,22 +210,6 @@ static void decode_copy(struct channel *channel, struct bytes record, struct raw
 		raw->type = RAW_NONE;
 	else if (event->role == ROLE_OFF_CPU)
 		off_cpu_filter(&group->off_cpu, raw);
-}
-
-static void decode(struct feed *feed, struct bytes record, struct raw_event *raw)
-{
-	struct channel *channel = container_of(feed, struct channel, feed);
-	const struct gap *gap = (const struct gap *)record.data;
-
-	if (header_of(record)->type != RECORD_GAP)
-		decode_copy(channel, record, raw);
-	else
-		*raw = (struct raw_event){ .type = RAW_LOST,
-					   .pid = -1,
-					   .tid = -1,
-					   .cpu = channel->cpu,
-					   .time = gap->start,
-					   .lost = { gap->count, LOSS_RING, gap->end } };
 }
 
 static bool finish(struct feed *feed, uint64_t time, struct raw_event *raw)
