@@ -15,7 +15,13 @@ static void create_all(struct captures *captures, const struct record_options *o
 	vec_push(&captures->all, perf_capture_create(context, &options->perf));
 }
 
-/* The first capture that knows @name takes it. */
+/* Whether it is a glob whose form does not tie it to one kind of event. */
+static bool spans_kinds(const char *name)
+{
+	return strpbrk(name, "*?[") && !strpbrk(name, ":/") && !sdt_is_pattern(name);
+}
+
+/* The first capture that knows @name takes it; a glob that spans kinds goes to all. */
 static struct error *offer(struct captures *captures, const char *name, const char *filter,
 			   bool *claimed)
 {
@@ -29,27 +35,22 @@ static struct error *offer(struct captures *captures, const char *name, const ch
 		*claimed = true;
 		if (filter && !(capture->ops->filter && capture->ops->filter(capture, filter)))
 			return error_misuse("--filter is for tracepoints, and %s is not one", name);
-		break;
+		if (!spans_kinds(name))
+			break;
 	}
 	return NULL;
-}
-
-/* Whether it is a glob whose form does not tie it to one kind of event. */
-static bool spans_kinds(const char *name)
-{
-	return strpbrk(name, "*?[") && !strpbrk(name, ":/") && !sdt_is_pattern(name);
 }
 
 static struct error *select_item(struct captures *captures, const struct event_item *item,
 				 const struct warner *warner)
 {
-	AUTO(strings_deinit) struct strings others = { 0 };
+	AUTO(strings_deinit) struct strings tracepoints = { 0 };
 	bool claimed = false;
 
 	TRY(offer(captures, item->name, item->filter, &claimed));
 	if (spans_kinds(item->name))
-		perf_expand(item->name, &others, warner);
-	vec_for_each(name, &others)
+		perf_match_tracepoints(item->name, &tracepoints, warner);
+	vec_for_each(name, &tracepoints)
 		TRY(offer(captures, *name, item->filter, &claimed));
 	return claimed ? NULL : perf_unknown_event(item->name);
 }

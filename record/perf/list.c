@@ -78,13 +78,13 @@ static void catalogue_read_or_warn(struct catalogue *catalogue, const struct war
 	error_free(error);
 }
 
-void perf_expand(const char *glob, struct strings *names, const struct warner *warner)
+void perf_match_tracepoints(const char *glob, struct strings *names, const struct warner *warner)
 {
 	AUTO(catalogue_deinit) struct catalogue catalogue = { 0 };
 
 	catalogue_read_or_warn(&catalogue, warner);
 	vec_for_each(name, &catalogue.names)
-		if (!strchr(*name, '/') && !fnmatch(glob, *name, 0))
+		if (strchr(*name, ':') && !fnmatch(glob, *name, 0))
 			strings_add(names, *name);
 }
 

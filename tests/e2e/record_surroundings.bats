@@ -50,16 +50,16 @@ has_samples_and_hits() {
 	[[ $(findmnt -n -o OPTIONS -T .) != *nosuid* ]] || skip "needs a folder without nosuid"
 	grep -q '^NoNewPrivs:.0' /proc/self/status || skip "needs to run without no_new_privs"
 	chown 65534:65534 hot
-	for bit in u:user g:group; do
-		chmod "a-s,${bit%:*}+s" hot
+	for bit in u g; do
+		chmod "a-s,$bit+s" hot
 		run -0 kt-record ./hot
-		[[ $output == *"warning: the command is set-${bit#*:}-ID"* ]]
+		[[ $output == *"no samples, tracepoints or mappings of hot "* ]]
 		json_is "$(report)" 'any(.notes[]; contains("-ID"))'
 	done
 	chown 0:0 hot
 	chmod ug+s hot
 	run -0 kt-record ./hot
-	[[ $output != *warning* ]]
+	[[ $output != *"no samples"* ]]
 	(($(samples_of hot) > 0))
 }
 
