@@ -76,6 +76,7 @@ samples_under() {
 	kill -TERM "$first"
 	wait "$first"
 	semaphores_are '1 0'
+	eventually grep -q '^State:.S' "/proc/$WITNESS/status"
 	kill -TERM "$RECORDER"
 	wait "$RECORDER"
 	for file in first.data:1 trace.data:2; do

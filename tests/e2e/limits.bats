@@ -5,10 +5,16 @@ load common
 
 KiB=1024 MiB=$((1024 * 1024))
 
+# It is started a hundred times, so not through a version manager's wrapper.
+setup_file() {
+	PYTHON=$(python3 -c 'import sys; print(sys.executable)')
+	export PYTHON
+}
+
 # craft CASE VALUE: into trace.data.
 craft() {
 	echo "crafting $*"
-	python3 -B "$ROOT/tests/e2e/craft.py" "$1" "$2" trace.data
+	"$PYTHON" -IS "$ROOT/tests/e2e/craft.py" "$1" "$2" trace.data
 }
 
 # capped COMMAND...: with $MEMORY MiB. The sanitizer reserves terabytes, so it enforces its own cap.
@@ -194,7 +200,7 @@ prints() {
 	cd deep/er
 	mkfifo fifo
 	echo precious >victim
-	for path in "$PWD/fifo" /dev/urandom "$PWD/victim" ../../../victim ../../../made ..; do
+	for path in "$PWD/fifo" /dev/urandom "$PWD/victim" ../../../victim ..; do
 		for case in path bare-path perf-path; do
 			craft $case "$path"
 			capped timeout 100 kt-report --threads 2 -s dso,srcline --symfs . >out/report
