@@ -10,6 +10,9 @@
 #define READ_SIZE (256 * KiB)
 #define SPARSE_READ_SIZE (4 * KiB)
 
+#define VAIN_ALLOWANCE (64 * MiB)
+#define VAIN_FACTOR 16
+
 /* An input with no chunk this far in is something else, not a trace whose start is damaged. */
 #define FOREIGN_AFTER (CHUNK_MAX_STORED + CHUNK_HEADER_SIZE)
 
@@ -100,8 +103,10 @@ static bool begins_like_chunk(struct bytes bytes)
 
 static const char *check_sizes(const struct chunk_header *header)
 {
-	if (header->stored_size > CHUNK_MAX_STORED || header->raw_size > CHUNK_MAX_RAW)
+	if (header->raw_size > CHUNK_MAX_RAW)
 		return "a chunk is larger than the limit of 8 MiB";
+	if (header->stored_size > CHUNK_MAX_STORED)
+		return "a chunk is stored in more than the limit of 9 MiB";
 	if (!(header->flags & CHUNK_ZSTD) && header->raw_size != header->stored_size)
 		return "a chunk's sizes disagree";
 	return NULL;
@@ -122,10 +127,16 @@ static const char *take_body(struct chunk_stream *stream, struct chunk *chunk, b
 	if (*cut)
 		return "a chunk is cut short";
 	chunk->body = bytes_of(held(stream).data + CHUNK_HEADER_SIZE, header->stored_size);
-	if (chunk_checksum(chunk->body) != header->body_checksum)
-		return "a chunk's checksum is wrong";
-	advance(stream, size);
-	return NULL;
+	if (chunk_checksum(chunk->body) == header->body_checksum) {
+		advance(stream, size);
+		return NULL;
+	}
+	/* A bad body may hold the next chunks. But one full of headers would take quadratic time.
+	 */
+	stream->checked_in_vain += size;
+	if (stream->checked_in_vain > VAIN_ALLOWANCE + VAIN_FACTOR * stream->offset)
+		advance(stream, size - 1);
+	return "a chunk's checksum is wrong";
 }
 
 static struct error *refuse(const struct chunk_stream *stream)

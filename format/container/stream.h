@@ -16,8 +16,9 @@ struct chunk_stream {
 	void *idle_context;
 	bool skim; /* give data chunks without their bodies, unread where @fd can seek */
 
-	size_t at;	 /* in the window */
-	uint64_t offset; /* of @at in the input */
+	size_t at;		  /* in the window */
+	uint64_t offset;	  /* of @at in the input */
+	uint64_t checked_in_vain; /* the sizes of all chunks whose checksums were wrong */
 	bool ended, found_any;
 	bool sparse; /* it has seeked, so what it reads ahead is likely to be wasted */
 	int errnum;

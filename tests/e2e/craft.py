@@ -106,6 +106,11 @@ def chunk(run_id, sequence, kind, flags, body, size, events, major=1):
     return header + struct.pack("<I", zlib.crc32(header)) + body
 
 
+def false_header(size):
+    """Of a body that is not there."""
+    return chunk(3, 0, *plain(b"x" * size))[:64]
+
+
 def run(run_id, chunks, kind=SAMPLES, host=b"host", label=b"a=b", source=b"source", sources=1):
     about = record(16, 0, 1, 0, 0, b"craft", host, b"", b"", b"")
     about += record(18, label) + record(20, kind, 1, 0, 1, source) * sources
@@ -249,6 +254,7 @@ CASES = {
     "detail": lambda n: tracepoint(field().ljust(n, b" ")),
     "build-id": lambda n: event_trace(build_id=b"i" * n),
     "stack": lambda n: event_trace(depth=n),
+    "headers": lambda n: [false_header(8 * MiB) * (n // 64), trace(plain(one_event()))],
     "sources": lambda n: trace(plain(one_event()), sources=n),
     "frames": crowded(7, encode(1 << 2, 0)),
     "nodes": crowded(8, encode(1, 1)),

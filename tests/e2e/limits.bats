@@ -82,7 +82,7 @@ perf_limit() {
 @test "the size of a chunk: plain, compressed and as stored" {
 	limit chunk $((8 * MiB)) 'limit of 8 MiB'
 	limit packed-chunk $((8 * MiB)) 'limit of 8 MiB'
-	limit stored-chunk $((9 * MiB)) 'limit of [89] MiB'
+	limit stored-chunk $((9 * MiB)) 'limit of 9 MiB'
 }
 
 @test "expansion: past a chunk's stated size, a segment's size and the window" {
@@ -110,6 +110,11 @@ perf_limit() {
 @test "a header that is full of sources takes bounded time" {
 	craft sources 500000
 	MEMORY=256 both 0 2 '^$'
+}
+
+@test "a file that is full of headers takes bounded time" {
+	craft headers $((20 * MiB))
+	both 3 2 'damaged from byte 0 .*checksum'
 }
 
 @test "the depth of a stack" {
