@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #include "format/base/io.h"
@@ -20,6 +21,7 @@ struct recording {
 	struct recorder *recorder;
 	const struct record_options *options;
 	struct target target;
+	struct run_totals *totals;
 	struct command command;
 	struct run *run;
 	struct capture_context context;
@@ -96,6 +98,59 @@ static uint32_t private_look_ups(const struct recording *recording)
 	return synth & RUN_SYNTH_CGROUP;
 }
 
+struct writing {
+	struct recording *recording;
+	struct error *(*write)(struct recording *recording);
+};
+
+static void *do_writing(void *argument)
+{
+	const struct writing *writing = argument;
+
+	return writing->write(writing->recording);
+}
+
+static bool join_briefly(pthread_t thread, void **result)
+{
+	struct timespec until;
+
+	clock_gettime(CLOCK_REALTIME, &until);
+	until.tv_nsec += WATCH_INTERVAL_MS * NSEC_PER_MSEC;
+	until.tv_sec += until.tv_nsec / (long)NSEC_PER_SEC;
+	until.tv_nsec %= (long)NSEC_PER_SEC;
+	return !pthread_timedjoin_np(thread, result, &until);
+}
+
+/* A reader that has stalled would hold us for good, so a further signal gives up the trace. */
+static struct error *write_interruptibly(struct recording *recording,
+					 struct error *(*write)(struct recording *recording))
+{
+	struct signals *signals = &recording->recorder->signals;
+	struct pollfd output = { .fd = recording->recorder->destination.fd, .events = POLLOUT };
+	struct writing writing = { recording, write };
+	unsigned before = signals->interrupts;
+	pthread_t thread;
+	void *error;
+
+	if (pthread_create(&thread, NULL, do_writing, &writing))
+		return write(recording);
+	for (uint64_t deadline = UINT64_MAX; !join_briefly(thread, &error);) {
+		if (clock_now() >= deadline && !poll(&output, 1, 0)) {
+			message("interrupted while the reader was not reading; the trace is cut short");
+			_exit(EXIT_RECORDER_FAILED);
+		}
+		signals_take(signals, &recording->command);
+		if (signals->interrupts > before)
+			deadline = MIN(deadline, clock_now() + GRACE);
+	}
+	return error;
+}
+
+static struct error *write_header(struct recording *recording)
+{
+	return trace_writer_begin_run(recording->recorder->writer, recording->run);
+}
+
 static struct error *begin(struct recording *recording)
 {
 	struct recorder *recorder = recording->recorder;
@@ -112,7 +167,7 @@ static struct error *begin(struct recording *recording)
 	if (recording->options->command)
 		TRY(command_release(&recording->command));
 	TRY(destination_commit(&recorder->destination));
-	TRY(trace_writer_begin_run(recorder->writer, recording->run));
+	TRY(write_interruptibly(recording, write_header));
 	pipeline_release(recording->pipeline, &(struct pipeline_sink){
 						      .resolver = recording->resolver,
 						      .writer = recorder->writer,
@@ -148,43 +203,24 @@ static struct error *watch(struct recording *recording)
 	return NULL;
 }
 
-/* A reader that has stalled would hold us for good, so a further signal gives up the trace. */
-static void wait_for_worker(struct recording *recording)
+static struct error *write_end(struct recording *recording)
 {
-	struct signals *signals = &recording->recorder->signals;
-	struct pollfd fds[] = {
-		{ .fd = signals->fd, .events = POLLIN },
-		{ .fd = pipeline_done_fd(recording->pipeline), .events = POLLIN },
-	};
-	struct pollfd output = { .fd = recording->recorder->destination.fd, .events = POLLOUT };
-	unsigned before = signals->interrupts;
-
-	for (uint64_t deadline = UINT64_MAX; !fds[1].revents;) {
-		if (clock_now() >= deadline && !poll(&output, 1, 0)) {
-			message("interrupted while the reader was not reading; the trace is cut short");
-			_exit(EXIT_RECORDER_FAILED);
-		}
-		poll(fds, ARRAY_SIZE(fds), WATCH_INTERVAL_MS);
-		signals_take(signals, &recording->command);
-		if (signals->interrupts > before)
-			deadline = MIN(deadline, clock_now() + GRACE);
-	}
-}
-
-static struct error *end(struct recording *recording, struct run_totals *totals)
-{
-	captures_stop(&recording->captures);
-	totals->end_time = clock_now();
-	pipeline_stop(recording->pipeline, totals->end_time);
-	wait_for_worker(recording);
 	TRY(pipeline_finish(take(recording->pipeline)));
 	if (!recording->snapshot) {
 		take_snapshot(recording);
 		TRY(snapshot_emit(recording->snapshot, recording->resolver, clock_now()));
 	}
 	recording->recorder->measured += resolver_measured(recording->resolver);
-	totals->exit_status = recording->command.status;
-	return trace_writer_end_run(recording->recorder->writer, totals);
+	return trace_writer_end_run(recording->recorder->writer, recording->totals);
+}
+
+static struct error *end(struct recording *recording)
+{
+	captures_stop(&recording->captures);
+	recording->totals->end_time = clock_now();
+	recording->totals->exit_status = recording->command.status;
+	pipeline_stop(recording->pipeline, recording->totals->end_time);
+	return write_interruptibly(recording, write_end);
 }
 
 static void wait_for_command(struct recording *recording)
@@ -219,6 +255,7 @@ struct error *record_run(struct recorder *recorder, struct run_totals *totals)
 	struct recording recording = {
 		.recorder = recorder,
 		.options = recorder->options,
+		.totals = totals,
 		.command = { .socket = -1, .status = -1 },
 	};
 	struct command *command = &recording.command;
@@ -229,7 +266,7 @@ struct error *record_run(struct recorder *recorder, struct run_totals *totals)
 
 	if (error)
 		descriptors_explain(error);
-	error = error ?: begin(&recording) ?: watch(&recording) ?: end(&recording, totals);
+	error = error ?: begin(&recording) ?: watch(&recording) ?: end(&recording);
 	totals->exit_status = command->status;
 
 	bool running = command->pid && command->socket < 0;

@@ -57,6 +57,11 @@ nothing_is_left() {
 	eventually is_untouched
 }
 
+signal_until_gone() {
+	kill -TERM "$RECORDER"
+	is_gone "$RECORDER"
+}
+
 # samples_under WRAPPER...
 samples_under() {
 	launch "$@" kt-record -g "$WORKLOADS/spin" 50
@@ -132,15 +137,28 @@ samples_under() {
 		sh -c '"$0" write 300000; : >finished; exec sleep 1000' "$WORKLOADS/repeat"
 	exec 8<pipe
 	eventually test -e finished
-	signal_until_gone() {
-		kill -TERM "$RECORDER"
-		is_gone "$RECORDER"
-	}
 	eventually signal_until_gone
 	ends_with 125 .
 	nothing_is_left
 	run -3 kt-report -i- <&8
 	[[ $output == *"cut short"* ]]
+}
+
+@test "signals end the recorder when the pipe stalls at the header, or at the tail" {
+	local count labels
+	mkfifo pipe
+	# The pipe takes 1 MiB. Labels are in the header, and again before the tail's records.
+	for count in 18 10; do
+		mapfile -t labels < <(seq -f "--label=%g=$(printf %60000s)" $count)
+		rm -f ran
+		launch kt-record --tail-synthesize -e major-faults:k "${labels[@]}" -o pipe touch ran
+		exec 8<pipe
+		eventually test -e ran
+		eventually signal_until_gone
+		ends_with 125 'reader was not reading'
+		exec 8<&-
+		nothing_is_left
+	done
 }
 
 @test "at every limit on descriptors there is a whole trace, or the limit is named" {
