@@ -206,6 +206,25 @@ samples_under() {
 	done
 }
 
+# bats test_tags=vm
+@test "a fork storm that reuses pids keeps each child's own name" {
+	need_vm
+	local before event
+	before=$(</proc/sys/kernel/pid_max)
+	# With so few pids to go round, each is used several times.
+	echo 340 >/proc/sys/kernel/pid_max
+	launch kt-record "${EVERYTHING[@]}" -F 100 -x guarded -e syscalls:sys_enter_getppid -- \
+		"$WORKLOADS/repeat" fork 80
+	wait_status "$RECORDER"
+	echo "$before" >/proc/sys/kernel/pid_max
+	((status == 0))
+	for event in getppid syscalls:sys_enter_getppid; do
+		json_is "$(events --event $event)" \
+			'map(.comm) == [range(80) | "c\(.)"] and (map(.pid) | unique | length <= 40)'
+	done
+	nothing_is_left
+}
+
 @test "without BTF the cause is named, and sampling still works" {
 	# libbpf would also find a kernel image on disk.
 	local hide=(unshare --mount sh -c 'for folder in /sys/kernel/btf /boot /lib/modules /usr/lib/debug

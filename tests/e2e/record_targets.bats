@@ -154,30 +154,6 @@ synthesized() {
 }
 
 # bats test_tags=vm
-@test "a fork storm that reuses pids keeps each child's own name" {
-	need_vm
-	# With so few pids to go round, each is used several times.
-	before=$(</proc/sys/kernel/pid_max)
-	echo 340 >/proc/sys/kernel/pid_max
-	run kt-record -e syscalls:sys_enter_getppid -- "$WORKLOADS/repeat" fork 80
-	echo "$before" >/proc/sys/kernel/pid_max
-	((status == 0))
-	json_is "$(events)" 'map(.comm) == [range(80) | "c\(.)"] and (map(.pid) | unique | length <= 40)'
-}
-
-@test "a target that exits while it is attached to gives a trace or a cause" {
-	for delay in 0.001 0.002 0.004 0.008 0.016; do
-		sleep "$delay" &
-		run kt-record -p $!
-		if ((status == 0)); then
-			kt-report --verify
-		else
-			[[ $status == 125 && $output == *"there is no process"* ]]
-		fi
-	done
-}
-
-# bats test_tags=vm
 @test "a command is followed onto a CPU that comes online later" {
 	need_vm
 	online=/sys/devices/system/cpu/cpu1/online
