@@ -142,8 +142,7 @@ void command_interrupt(struct command *command, int signal, bool delivered)
 {
 	if (!command->pid)
 		return;
-	/* A shell starts background jobs with SIGINT ignored; we would wait for such a one forever.
-	 */
+	/* A shell starts background jobs with SIGINT ignored; we would wait forever. */
 	if (ignores(command->pid, signal))
 		kill(command->pid, SIGTERM);
 	else if (!delivered || getpgid(command->pid) != getpgrp())

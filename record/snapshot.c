@@ -91,8 +91,7 @@ static void list_threads(struct snapshot *snapshot, const struct target *target)
 	}
 }
 
-/* "PID (COMM) STATE PPID ...", where COMM may hold anything. Only a leader needs the slower file.
- */
+/* "PID (COMM) STATE PPID ...", with anything in COMM. Only a leader needs the slower file. */
 static void read_name(struct thread *thread)
 {
 	bool leader = thread->pid == thread->tid;

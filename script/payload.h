@@ -67,8 +67,7 @@ void payloads_text(struct payloads *payloads, const struct event *event, struct 
 /* False, with nothing written, if the event's kind has no layout of its own. */
 bool payloads_line(struct payloads *payloads, const struct event *event, struct buf *out);
 
-/* Appends ,"args":{...} and any ,"truncated":[...] and ,"unreadable":[...]; nothing for a sample.
- */
+/* Appends ,"args":{...} and any ,"truncated":[...] and ,"unreadable":[...]; none for a sample. */
 void payloads_json(struct payloads *payloads, const struct event *event, struct buf *out);
 
 /* The same, but all as members of an object that was just opened. The caller may add more. */

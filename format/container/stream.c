@@ -131,8 +131,7 @@ static const char *take_body(struct chunk_stream *stream, struct chunk *chunk, b
 		advance(stream, size);
 		return NULL;
 	}
-	/* A bad body may hold the next chunks. But one full of headers would take quadratic time.
-	 */
+	/* A bad body may hold the next chunks, but one full of headers takes quadratic time. */
 	stream->checked_in_vain += size;
 	if (stream->checked_in_vain > VAIN_ALLOWANCE + VAIN_FACTOR * stream->offset)
 		advance(stream, size - 1);

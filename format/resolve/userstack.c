@@ -117,8 +117,7 @@ static enum stack_cut step(struct walker *walker, struct unwinder *unwinder,
 	case WAY_DOUBTFUL:
 		if (follow_proven_call(walker, unwinder, site))
 			return CUT_NONE;
-		/* The built-in routines of a JIT runtime work in the frames of its compiled code.
-		 */
+		/* A JIT runtime's built-in routines work in the frames of its compiled code. */
 		return walker->process->jit ? unwinder_follow_frame_pointer(unwinder) : CUT_NO_RULE;
 	default:
 		return CUT_NO_BINARY;

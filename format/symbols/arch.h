@@ -35,8 +35,7 @@ struct arch {
 
 	/* For code without unwind information. */
 
-	/* How far into a function that starts with @code the frame pointer is set; 0 if it is not.
-	 */
+	/* How far into a function that starts with @code the frame pointer is set, or 0. */
 	size_t (*frame_setup_end)(struct bytes code);
 	bool (*is_return)(struct bytes code);
 	const char *landing_pad; /* the instruction that may mark the start of a function */

@@ -43,8 +43,7 @@ bool cache_entry_parse(struct bytes stored, struct cache_entries *entries);
 struct error *cache_read(struct cache_entries *entries, const struct warner *warner);
 void cache_entries_deinit(struct cache_entries *entries);
 
-/* Keeps @file, which has @sites and lies at the absolute @path. Evicts what was added longest ago.
- */
+/* Keeps @file, which has @sites and lies at the absolute @path. Evicts the oldest. */
 struct error *cache_add(const struct elf_file *file, const char *path,
 			const struct sdt_sites *sites, const struct warner *warner);
 

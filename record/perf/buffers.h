@@ -8,6 +8,5 @@ struct channels {
 	size_t count, capacity;
 };
 
-/* Maps a ring for each, sized for the selected events or by -m, and shrunk to what may be locked.
- */
+/* Maps a ring for each, sized for the events or by -m, and shrunk to what may be locked. */
 struct error *channels_map(struct channels *channels, const struct selection *selection);

@@ -86,8 +86,7 @@ static struct error *open_counter(struct perf_capture *perf, struct channel *cha
 				   cgroup ? PERF_FLAG_PID_CGROUP : 0);
 		int failure = fd < 0 ? errno : channel_add(channel, fd, event);
 
-		/* The thread may have exited since it was listed, and a whole CPU may be offline.
-		 */
+		/* The thread may have exited since it was listed, and a CPU may be offline. */
 		if (failure && failure != ESRCH && !(tid < 0 && is_offline(channel->cpu)))
 			return perf_refusal(failure, event->spec.name, &attr, target, tid);
 		++*opened;

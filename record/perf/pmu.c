@@ -41,8 +41,7 @@ void pmu_cpus(const struct pmu *pmu, struct numbers *cpus)
 {
 	AUTO_FREE char *list = read_entry(pmu, "", "cpus") ?: read_entry(pmu, "", "cpumask");
 
-	/* A kind of core that is all offline has an empty list, which must not come to mean "all".
-	 */
+	/* A kind of core that is all offline has an empty list, which must not mean "all". */
 	if (list && !numbers_parse(cpus, list, true))
 		vec_push(cpus, -1);
 }

@@ -17,7 +17,6 @@ bool sdt_is_pattern(const char *item);
 struct capture *sdt_capture_create(const struct capture_context *context,
 				   const struct sdt_options *options);
 
-/* Describes the probes that match @pattern. If sdt_is_pattern(), that there are none is an error.
- */
+/* Describes the probes that match @pattern. If sdt_is_pattern(), none is an error. */
 struct error *sdt_list(const char *pattern, const struct sdt_options *options,
 		       const struct target *target, const struct warner *warner, struct buf *out);

@@ -1,5 +1,4 @@
-/* From the costs of each run to a verdict. It reads only the findings, the doubts and the options.
- */
+/* From the costs of each run to a verdict. It reads only the findings, doubts and options. */
 #include <math.h>
 
 #include "report/gate/comparison.h"

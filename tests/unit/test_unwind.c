@@ -152,8 +152,7 @@ static void a_frame_pointer_that_was_just_pushed_does_not_skip_the_caller(void *
 
 static void aarch64_returns_through_its_link_register_and_strips_signatures(void **state UNUSED)
 {
-	/* A frame without a rule, of 32 bytes, then one of 48; both have their record at the foot.
-	 */
+	/* A frame of 32 bytes with no rule, then one of 48; each has its record at the foot. */
 	const uint64_t memory[] = { SP + 32, 0x00a5000000402000, 0, 0, 0, 0x0013000000403000 };
 	struct unwinder unwinder = unwinder_at("aarch64", (struct start){ 0x400000, SP, 0x401000 },
 					       bytes_of(memory, sizeof(memory)));

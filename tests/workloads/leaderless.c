@@ -1,5 +1,4 @@
-/* leaderless: its first thread exits at once, while a second burns and hits a probe until killed.
- */
+/* leaderless: its first thread exits at once; a second burns and hits a probe until killed. */
 #include <pthread.h>
 #include <sys/sdt.h>
 

@@ -1,5 +1,4 @@
-/* no_perf COMMAND...: runs it under a seccomp filter that denies perf_event_open, as containers do.
- */
+/* no_perf COMMAND...: runs it with perf_event_open denied by seccomp, as containers do. */
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>

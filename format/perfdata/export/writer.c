@@ -274,8 +274,7 @@ static uint64_t address_of(struct perf_writer *writer, const struct frame *frame
 	const struct symbol *symbol = frame->symbol;
 	uint64_t offset = frame->offset;
 
-	/* perf looks a return address up as it is, and after a last call that is the next symbol.
-	 */
+	/* perf looks a return address up as it is: after a last call, in the next symbol. */
 	if (frame->is_return && symbol && offset - symbol->start == symbol->size)
 		offset--;
 	if (frame_in_kernel(frame))
