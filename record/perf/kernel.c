@@ -83,13 +83,17 @@ struct error *perf_features_probe(struct perf_features *features)
 }
 
 /* Capabilities inside a user namespace do not count with perf. */
-static bool has_perfmon(void)
+static bool has_capability(int number)
 {
 	AUTO_FREE char *map = file_read_text(AT_FDCWD, "/proc/self/uid_map");
-	uint64_t wanted = UINT64_C(1) << CAP_PERFMON | UINT64_C(1) << CAP_SYS_ADMIN;
 
-	return proc_status_number(0, "CapEff", 16, 0) & wanted &&
+	return proc_status_number(0, "CapEff", 16, 0) >> number & 1 &&
 	       (!map || strstr(map, "4294967295"));
+}
+
+static bool has_perfmon(void)
+{
+	return has_capability(CAP_PERFMON) || has_capability(CAP_SYS_ADMIN);
 }
 
 /* A filter answers before the kernel has seen that there is no attr at all. */
@@ -102,14 +106,22 @@ static bool seccomp_denies(void)
 static struct error *paranoid(const char *what, int64_t level, int needed)
 {
 	return error_new("cannot record %s: kernel.perf_event_paranoid is %" PRId64
-			 "; run as root or with CAP_PERFMON, or lower it to %d",
-			 what, level, needed);
+			 "; run as root or with %s, or lower it to %d",
+			 what, level, level > 2 ? "CAP_SYS_ADMIN" : "CAP_PERFMON", needed);
+}
+
+/* Levels above 2 are the distributions' own, and CAP_PERFMON does not lift them. */
+static int64_t effective_paranoia(void)
+{
+	int64_t level = perf_sysctl("paranoid", 2);
+
+	return (level > 2 ? has_capability(CAP_SYS_ADMIN) : has_perfmon()) ? -1 : level;
 }
 
 static struct error *denial(const char *name, const struct perf_event_attr *attr,
 			    const struct target *target, int tid)
 {
-	int64_t level = has_perfmon() ? -1 : perf_sysctl("paranoid", 2);
+	int64_t level = effective_paranoia();
 	AUTO_FREE char *folder = mem_printf("/proc/%d", tid);
 	struct stat status;
 

@@ -236,7 +236,12 @@ samples_under() {
 	samples_under "${hide[@]}"
 }
 
+need_perfmon_to_suffice() {
+	(($(</proc/sys/kernel/perf_event_paranoid) <= 2)) || skip "here sampling takes CAP_SYS_ADMIN"
+}
+
 @test "without tracefs the cause is named, and all else still works" {
+	need_perfmon_to_suffice
 	local deny=(setpriv --bounding-set -sys_admin)
 	launch "${deny[@]}" kt-record "${EVERYTHING[@]}" -p "$WITNESS" touch ran
 	ends_with 125 'tracefs.*not mounted'
@@ -246,6 +251,7 @@ samples_under() {
 }
 
 @test "without the permission for BPF the cause is named, and sampling still works" {
+	need_perfmon_to_suffice
 	local deny=(setpriv --bounding-set '-sys_admin,-bpf') events
 	for events in --syscalls -esdt_test:inside; do
 		launch "${deny[@]}" kt-record -e cpu-clock $events -p "$WITNESS" touch ran

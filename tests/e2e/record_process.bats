@@ -242,6 +242,8 @@ need_paranoid_2() {
 	enter_user_dir
 	run -125 as_user kt-record true
 	[[ $output == *"perf_event_paranoid is 3"*"to 2"* ]]
+	run -125 setpriv --bounding-set -sys_admin kt-record true
+	[[ $output == *"perf_event_paranoid is 3"*CAP_SYS_ADMIN* ]]
 }
 
 @test "the closing line counts the events that the readers show, over all runs" {
