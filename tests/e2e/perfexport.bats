@@ -155,7 +155,8 @@ record() {
 
 @test "a stack too deep for a record keeps its inner frames" {
 	need perf
-	printf 'samples\tcpu-clock\nrun\thost\ntask\t7\t7\tapp\nsample\t0\t5%s\tk:leaf\n' \
+	# A pid that cannot exist: perf would enter the mount namespace of a live one.
+	printf 'samples\tcpu-clock\nrun\thost\ntask\t5000000\t5000000\tapp\nsample\t0\t5%s\tk:leaf\n' \
 		"$(seq -f $'\tf%g' 9000 | tr -d '\n')" | "$TOOLS/forge" >trace.data
 	run -0 kt-script --format perf -o perf.data
 	[[ $output == *'outer frames'*'(1 left out)'* ]]
@@ -165,7 +166,8 @@ record() {
 }
 
 @test "a link in the place of the stand-ins' folder is not followed" {
-	printf 'samples\tcpu-clock\nrun\thost\ntask\t7\t7\tapp\nsample\t0\t5\tmain\n' |
+	# A pid that cannot exist: perf would enter the mount namespace of a live one.
+	printf 'samples\tcpu-clock\nrun\thost\ntask\t5000000\t5000000\tapp\nsample\t0\t5\tmain\n' |
 		"$TOOLS/forge" >trace.data
 	mkdir elsewhere
 	ln -s elsewhere perf.data.syms
