@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <linux/fs.h>
 #include <linux/openat2.h>
 #include <sys/auxv.h>
@@ -89,12 +90,33 @@ static int open_route(enum route route, int32_t pid, const struct raw_mmap *map)
 	return file_open_regular(AT_FDCWD, path, 0);
 }
 
+/*
+ * By now the process may have another file at that address, or have executed another. A build-id
+ * does not tell two files apart that differ only in their names.
+ */
+static bool leads_elsewhere(enum route route, int32_t pid, const struct raw_mmap *map)
+{
+	if (route >= VIA_ROOT)
+		return false;
+
+	AUTO_FREE char *link = route_path(route, pid, map);
+	char target[PATH_MAX] = "";
+
+	if (readlink(link, target, sizeof(target) - 1) < 0)
+		return false;
+
+	AUTO_FREE char *found = path_undeleted(target);
+	AUTO_FREE char *wanted = path_undeleted(map->path);
+
+	return !ends_with(found, wanted);
+}
+
 bool locate_status(int32_t pid, const struct raw_mmap *map, struct stat *status)
 {
 	for (enum route route = 0; route < ROUTES; route++) {
 		AUTO_FREE char *path = route_path(route, pid, map);
 
-		if (route != VIA_EXE && !stat(path, status))
+		if (route != VIA_EXE && !leads_elsewhere(route, pid, map) && !stat(path, status))
 			return true;
 	}
 	return false;
@@ -166,11 +188,21 @@ static struct elf_file *if_it_has_id(struct elf_file *file, struct bytes id)
 	return NULL;
 }
 
+static struct elf_file *locate_live(int32_t pid, const struct raw_mmap *map, struct bytes id,
+				    bool under_other_path)
+{
+	struct elf_file *file = NULL;
+
+	for (enum route route = 0; !file && route < VIA_PATH; route++)
+		if (leads_elsewhere(route, pid, map) == under_other_path)
+			file = if_it_has_id(elf_file_from_fd(open_route(route, pid, map)), id);
+	return file;
+}
+
 struct elf_file *locate_by_id(const struct origin *origin, const struct module *module, int32_t pid,
 			      const struct raw_mmap *map, const char **problem)
 {
 	const struct bytes id = module->build_id;
-	struct elf_file *file = NULL;
 
 	*problem = "it has no build-id, and was gone or changed before it could be read";
 	if (!id.size && !(module->flags & MODULE_UNVERIFIED))
@@ -178,7 +210,13 @@ struct elf_file *locate_by_id(const struct origin *origin, const struct module *
 	if (module->kind == MODULE_VDSO)
 		return if_it_has_id(locate_own_vdso(), id) ?:
 							     search_binary(id, NULL, NULL, problem);
-	for (enum route route = 0; origin->live && !file && route < VIA_PATH; route++)
-		file = if_it_has_id(elf_file_from_fd(open_route(route, pid, map)), id);
-	return file ?: search_binary(id, module->path, origin->symfs, problem);
+
+	struct elf_file *file = origin->live ? locate_live(pid, map, id, false) : NULL;
+
+	if (!file)
+		file = search_binary(id, module->path, origin->symfs, problem);
+	/* It may have been renamed. */
+	if (!file && origin->live)
+		file = locate_live(pid, map, id, true);
+	return file;
 }

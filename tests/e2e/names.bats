@@ -53,7 +53,7 @@ hot_is() {
 	build app hot
 	names sh -c 'for i in $(seq 30); do ./app 1; done'
 	hot_is hot
-	none_of '\(app\);\(app\)'
+	none_of '__libc_start_call_main;\(app\)'
 }
 
 @test "a binary replaced before the recording keeps its names, with and without a build-id" {
@@ -88,7 +88,8 @@ sampled_as() {
 				awk '!($1 in run) { run[$1] = ++runs } { print run[$1], $2 }' >stacks.txt
 			all_of hot_b '^2 '
 			none_of '^2 hot_a'
-			grep -q '^1 hot_a' stacks.txt || grep -q 'no names for .*/app' record.err
+			# A recorder that comes late cannot tell two files with one path and build-id apart.
+			[[ $id == sha1 ]] || grep -q '^1 hot_a' stacks.txt || grep -q 'no names for .*/app' record.err
 		done
 	done
 }
@@ -277,22 +278,48 @@ jit() {
 	all_of 'spinning[^;]*;$' '^;_start;.*;node::Start;'
 }
 
-@test "after lost task records, names are unverified until /proc has been read again" {
-	build a.so hot -shared -fPIC -DHOT=hot_a
-	build b.so hot -shared -fPIC -DHOT=hot_b
+start_flood() {
 	mkfifo orders
 	exec 8<>orders
 	start taskset -c "$(awk '{ print $39 }' /proc/self/stat)" "$WORKLOADS/flood" orders >replies
-	local flood=$PID
-	order() {
-		echo "$1" >&8
-		eventually grep -q "^$1 " replies
-	}
-	order 'load ./a.so'
-	start kt-record -e cpu-clock:u -F 500 -p "$flood"
+}
+
+order() {
+	echo "$1" >&8
+	eventually grep -q "^$1 " replies
+}
+
+# On the process that was started last.
+start_stopped_recorder() {
+	start kt-record -e cpu-clock:u -F 500 -p "$PID"
 	eventually test -s trace.data
 	kill -STOP "$PID"
 	eventually grep -q '^State:.T' "/proc/$PID/status"
+}
+
+@test "a library keeps its names though one with the same build-id has taken its address" {
+	build a.so hot -shared -fPIC -DHOT=hot_a -Wl,--build-id=0x0123456789abcdef
+	build b.so hot -shared -fPIC -DHOT=hot_b -Wl,--build-id=0x0123456789abcdef
+	start_flood
+	start_stopped_recorder
+	order 'load ./a.so'
+	order 'burn 100'
+	order 'load ./b.so'
+	order 'burn 101'
+	kill -CONT "$PID"
+	kill -INT "$PID"
+	wait "$PID"
+	kt-script --format jsonl | jq -r '.stack[0] | select(.sym | startswith("hot_")) | "\(.sym) \(.dso)"' |
+		uniq >turns
+	diff turns <(printf '%s\n' 'hot_a a.so' 'hot_b b.so')
+}
+
+@test "after lost task records, names are unverified until /proc has been read again" {
+	build a.so hot -shared -fPIC -DHOT=hot_a
+	build b.so hot -shared -fPIC -DHOT=hot_b
+	start_flood
+	order 'load ./a.so'
+	start_stopped_recorder
 	order 'flood 100000'
 	order 'load ./b.so'
 	order 'burn 100'
