@@ -53,6 +53,10 @@ need_sampling() {
 		skip "needs root, or kernel.perf_event_paranoid at 2 or less"
 }
 
+need_perfmon_to_suffice() {
+	(($(</proc/sys/kernel/perf_event_paranoid) <= 2)) || skip "here sampling takes CAP_SYS_ADMIN"
+}
+
 # For tests that read all processes' memory, or change the machine.
 need_vm() {
 	[[ -n ${KT_IN_VM:-} ]] || skip "runs only under make test-vm"

@@ -236,15 +236,11 @@ samples_under() {
 	samples_under "${hide[@]}"
 }
 
-need_perfmon_to_suffice() {
-	(($(</proc/sys/kernel/perf_event_paranoid) <= 2)) || skip "here sampling takes CAP_SYS_ADMIN"
-}
-
 @test "without tracefs the cause is named, and all else still works" {
 	need_perfmon_to_suffice
 	local deny=(setpriv --bounding-set -sys_admin)
 	launch "${deny[@]}" kt-record "${EVERYTHING[@]}" -p "$WITNESS" touch ran
-	ends_with 125 'tracefs.*not mounted'
+	ends_with 125 'tracefs.*not mounted.*CAP_SYS_ADMIN'
 	nothing_is_left
 	[[ ! -e ran ]]
 	samples_under "${deny[@]}"

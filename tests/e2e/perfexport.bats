@@ -166,8 +166,7 @@ record() {
 }
 
 @test "a link in the place of the stand-ins' folder is not followed" {
-	# A pid that cannot exist: perf would enter the mount namespace of a live one.
-	printf 'samples\tcpu-clock\nrun\thost\ntask\t5000000\t5000000\tapp\nsample\t0\t5\tmain\n' |
+	printf 'samples\tcpu-clock\nrun\thost\ntask\t7\t7\tapp\nsample\t0\t5\tmain\n' |
 		"$TOOLS/forge" >trace.data
 	mkdir elsewhere
 	ln -s elsewhere perf.data.syms

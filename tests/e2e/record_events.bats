@@ -159,15 +159,3 @@ load record
 	run -125 kt-record touch ran
 	[[ ! -e ran ]]
 }
-
-@test "without tracefs a tracepoint names the cause, and sampling still works" {
-	need_root
-	without_mounting() {
-		unshare --mount sh -c 'umount -a -t tracefs 2>/dev/null
-			exec setpriv --bounding-set -sys_admin kt-record "$@"' sh "$@"
-	}
-	run -125 without_mounting -e sched:sched_switch true
-	[[ $output == *tracefs*"not mounted"*CAP_SYS_ADMIN* ]]
-	without_mounting "$WORKLOADS/spin" 50
-	(($(samples_of parse) > 0))
-}

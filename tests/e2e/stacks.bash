@@ -8,9 +8,9 @@ build() {
 
 # record OPTION...: samples user space, or $EVENT, into trace.data, with messages in record.err.
 record() {
-	local rate=2000
-	[[ -z ${KT_IN_VM:-} ]] || rate=400
-	kt-record -e "${EVENT:-cpu-clock:u}" -F $rate "$@" 2>record.err || {
+	local -x BURN_SLOWDOWN=1
+	[[ -z ${KT_IN_VM:-} ]] || BURN_SLOWDOWN=5
+	kt-record -e "${EVENT:-cpu-clock:u}" -F $((2000 / BURN_SLOWDOWN)) "$@" 2>record.err || {
 		cat record.err >&2
 		return 1
 	}

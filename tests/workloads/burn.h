@@ -1,6 +1,7 @@
 /* Burning CPU time in the function that asks for it, with no call that could take its samples. */
 #pragma once
 
+#include <stdlib.h>
 #include <time.h>
 
 /* Keeps a function whole, under its own name, with the calls that the source shows. */
@@ -10,12 +11,20 @@
 #define DISTINCT __attribute__((noinline))
 #endif
 
+/* Where samples must be taken more slowly, BURN_SLOWDOWN makes each millisecond that many. */
+static long burn_slowdown = 1;
+
+__attribute__((constructor)) static void burn_init(void)
+{
+	burn_slowdown = strtol(getenv("BURN_SLOWDOWN") ?: "1", NULL, 10) ?: 1;
+}
+
 static inline long cpu_ms(void)
 {
 	struct timespec used;
 
 	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-	return used.tv_sec * 1000 + used.tv_nsec / 1000000;
+	return (used.tv_sec * 1000 + used.tv_nsec / 1000000) / burn_slowdown;
 }
 
 #define BURN(ms)                                                    \
