@@ -29,7 +29,7 @@ witness_state() {
 
 # launch COMMAND...: sets $RECORDER. Its messages go to "said".
 launch() {
-	setsid nsenter --mount --target "$WITNESS" --wdns="$PWD" "$@" 2>said 3>&- 7>&- &
+	setsid nsenter --mount --root --target "$WITNESS" --wdns="$PWD" "$@" 2>said 3>&- 7>&- &
 	RECORDER=$!
 	STARTED+=("$RECORDER")
 }
@@ -126,7 +126,7 @@ samples_under() {
 @test "a closed pipe ends the recording and the command" {
 	mkfifo pipe
 	launch kt-record "${EVERYTHING[@]}" -p "$WITNESS" -o pipe sleep 1000
-	head -c 1 pipe >/dev/null
+	timeout 60 head -c 1 pipe >/dev/null
 	ends_with 0 '^$'
 	nothing_is_left
 }
