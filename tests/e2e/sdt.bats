@@ -308,9 +308,9 @@ setup() {
 }
 
 @test "probes share a timeline with syscalls, tracepoints and samples" {
-	record -e cpu-clock,sdt_test:hit,sched:sched_process_exit --syscalls=write -- "$SDT/hits" 2
+	record -e cpu-clock,sdt_test:hit,syscalls:sys_enter_exit_group --syscalls=write -- "$SDT/hits" 2
 	events_are 'map(select(.type != "sample") | .event) ==
-		["sdt_test:hit", "sdt_test:hit", "write", "sched:sched_process_exit"]'
+		["sdt_test:hit", "sdt_test:hit", "write", "syscalls:sys_enter_exit_group"]'
 	events_are 'map(.pid) | unique | length == 1'
 }
 
