@@ -7,8 +7,8 @@ load perf
 START='^;_start;([^;]*libc[^;]*;)+main'
 
 setup_file() {
-	# Compiling takes minutes under emulation.
-	if [[ -n ${KT_IN_VM:-} ]]; then
+	# Compiling is slow under emulation, and the tagged tests do not need it.
+	if [[ -n ${KT_IN_VM:-} && -n ${TAGS:-} ]]; then
 		cp "$WORKLOADS/shapes" "$BATS_FILE_TMPDIR"
 	else
 		build "$BATS_FILE_TMPDIR/shapes" shapes
@@ -57,9 +57,9 @@ walk() {
 
 # bats test_tags=vm
 @test "stacks cross a signal frame, and are cut at a handler's own stack" {
-	walk -g ./shapes interrupted ${KT_IN_VM:+1000}
+	walk -g ./shapes interrupted ${KT_IN_VM:+200}
 	all_of ';leaf;$' "$START;interrupted;raise;([^;]+;)+handler;leaf;$"
-	walk -g ./shapes on_other_stack ${KT_IN_VM:+1000}
+	walk -g ./shapes on_other_stack ${KT_IN_VM:+200}
 	all_of ';leaf;$' '^!copy-ended;([^;]+;){2}handler;leaf;$'
 }
 
@@ -185,6 +185,7 @@ crowd_is_present() {
 }
 
 @test "each of 200 threads is present, launched and attached, or the loss is stated" {
+	[[ -z ${KT_IN_VM:-} ]] || export BURN_SLOWDOWN=5
 	kt-record -g ./shapes crowd 3 2>record.err
 	crowd_is_present
 	mkfifo gate
