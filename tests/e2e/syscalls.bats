@@ -125,7 +125,7 @@ finish() {
 }
 
 @test "agrees with strace on tar" {
-	agrees_with_strace tar -czf archive.tgz -C "$ROOT" format/base
+	agrees_with_strace tar -czf archive.tgz -C "$ROOT" tests/unit
 }
 
 @test "agrees with strace on git" {
