@@ -44,6 +44,7 @@ struct cgroup {
 } KERNEL_STRUCT;
 
 struct cgroup_subsys_state {
+	__u64 serial_nr;
 	struct cgroup *cgroup;
 	struct cgroup_subsys_state *parent;
 } KERNEL_STRUCT;

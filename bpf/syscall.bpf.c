@@ -41,7 +41,8 @@ struct task_call {
 	__u8 in_script;	 /* the kernel has replaced argv[0] */
 	__u16 retries;	 /* a bit for each step */
 	__u32 new_argc;
-	__s32 labelled; /* the kernel's own tid when the record's header got its ids */
+	__s32 labelled;	  /* the kernel's own tid when the record's header got its ids */
+	__u64 css_serial; /* likewise, for its cgroup */
 	__s64 room;
 	__u64 new_path, new_argv; /* where an execve has moved them to; 0 before that */
 	__u64 announced;	  /* the entry time of the last call that was told as pending */
@@ -132,18 +133,22 @@ static __always_inline __u64 record_size(const struct call_record *record, __u64
 	return sizeof(*record) + size;
 }
 
-/* Ids are slow to find inside a pid namespace, and change only when a second thread execs. */
+/* Ids are slow to find, and seldom change: a task's own only when a second thread execs. */
 static __always_inline void call_stamp(struct task_call *call, struct task_struct *task, __u64 time)
 {
 	struct record_header *header = &call->record.header;
+	struct cgroup_subsys_state *css = task_css(task);
 
 	if (call->labelled != task->pid) {
 		call->labelled = task->pid;
 		header->pid = task_pid(task);
 		header->tid = task_tid(task);
 	}
+	if (css && call->css_serial != css->serial_nr) {
+		call->css_serial = css->serial_nr;
+		header->cgroup = css->cgroup->kn->id;
+	}
 	header->time = time;
-	header->cgroup = task_cgroup(task);
 	header->kind = call->record.plan;
 	header->cpu = bpf_get_smp_processor_id();
 }
@@ -204,9 +209,19 @@ static __always_inline void call_copy_inputs(struct task_call *call, struct task
 	if (!work)
 		return;
 	work_load(work, task, call);
+
+	/* Most calls begin with a descriptor. Returns are slow where they are mitigated. */
+	const struct step *first = step_at(work->record.plan, 0);
+	bool taken = first->op == OP_PATH;
+
+	if (taken) {
+		work->step.when = WHEN_ENTRY;
+		copy_path(work, first->arg, argument(work, first->arg));
+	}
 #pragma nounroll
 	for (__u32 i = 0; i < PLAN_MAX_STEPS && i < steps; i++)
-		call->retries |= (step_take(work, i, 0) & 1) << i;
+		if (i || !taken)
+			call->retries |= (step_take(work, i, 0) & 1) << i;
 	call->room = work->room;
 
 	__u64 size = work->record.size;

@@ -69,7 +69,7 @@ struct step {
 	__u8 shift;
 	__u8 receives; /* the kernel fills the buffers behind it */
 	__u16 bias, unit, most;
-};
+} __attribute__((aligned(8))); /* so that it is copied by words */
 
 enum plan_flag {
 	PLAN_SELECTED = 1 << 0,

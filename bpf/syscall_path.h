@@ -6,6 +6,7 @@
 
 #include "bpf/syscall_work.h"
 
+#define INLINE_STEPS 4
 #define STEPS_PER_CLIMB 8
 #define MAX_CLIMBS 16
 #define NAME_MAX 255
@@ -208,15 +209,18 @@ static __always_inline int path_gather(struct work *work)
 	int flags = is_root || PEEK(dentry, dentry, d_hash.pprev) ? COPY_PATH :
 								    COPY_PATH | COPY_DELETED;
 
+	int outcome = WALK_ON;
+
 	keep(flags);
 #pragma nounroll
-	for (int i = 0; i < MAX_CLIMBS; i++) {
-		int outcome = path_climb(work);
-
-		if (outcome != WALK_ON)
-			return outcome == WALK_DONE ? flags : 0;
+	for (int i = 0; i < INLINE_STEPS && outcome == WALK_ON; i++) {
+		barrier();
+		outcome = path_step(work);
 	}
-	return 0;
+#pragma nounroll
+	for (int i = 0; i < MAX_CLIMBS && outcome == WALK_ON; i++)
+		outcome = path_climb(work);
+	return outcome == WALK_DONE ? flags : 0;
 }
 
 /* A path is whole or absent. */
