@@ -32,9 +32,15 @@ static size_t power_of_two_pages(size_t bytes)
 	return pages;
 }
 
-static size_t default_ring_pages(const struct selection *selection, size_t rings)
+/* What the selected events write on a busy CPU. */
+struct demand {
+	size_t per_second; /* of those with a set rate */
+	size_t burst;	   /* room for the others; 0 if there are none */
+};
+
+static struct demand demand_of(const struct selection *selection)
 {
-	size_t bytes = 0;
+	struct demand demand = { 0 };
 
 	vec_for_each(event, &selection->events) {
 		const struct perf_event_attr *attr = &(*event)->attr;
@@ -42,15 +48,31 @@ static size_t default_ring_pages(const struct selection *selection, size_t rings
 				(attr->sample_type & PERF_SAMPLE_CALLCHAIN ? 600 : 64);
 
 		if (attr->freq)
-			bytes += attr->sample_freq * record / RING_REFILLS_PER_SECOND;
+			demand.per_second += attr->sample_freq * record;
 		else if ((*event)->role != ROLE_SIDEBAND)
-			bytes = MAX(bytes, record > 4 * KiB ? RING_MAX : RING_BURSTY);
+			demand.burst = MAX(demand.burst, record > 4 * KiB ? RING_MAX : RING_BURSTY);
 	}
+	return demand;
+}
+
+static size_t default_ring_pages(struct demand demand, size_t rings)
+{
+	size_t bytes = MAX(demand.per_second / RING_REFILLS_PER_SECOND, demand.burst);
+
 	bytes = MIN(bytes, MIN(RING_MAX, RINGS_MAX / MAX(rings, 1)));
 	return power_of_two_pages(MAX(bytes, RING_MIN));
 }
 
-static int map_rings(struct channels *channels, size_t pages, size_t sideband_pages)
+/* The traced thread pays for a wake-up, so none is asked for while the drain's timer is enough. */
+static size_t wake_bytes(struct demand demand, size_t size)
+{
+	bool steady = !demand.burst && demand.per_second * FEED_INTERVAL_MS / 1000 < size / 2;
+
+	return size / (steady ? 2 : 8);
+}
+
+static int map_rings(struct channels *channels, struct demand demand, size_t pages,
+		     size_t sideband_pages)
 {
 	vec_for_each(channel, channels)
 		perf_ring_unmap(&channel->ring);
@@ -60,7 +82,7 @@ static int map_rings(struct channels *channels, size_t pages, size_t sideband_pa
 			channel->feed.sideband ?
 				perf_ring_map(&channel->ring, channel->cpu, sideband_pages, 1) :
 				perf_ring_map(&channel->ring, channel->cpu, pages,
-					      pages * getpagesize() / 8);
+					      wake_bytes(demand, pages * getpagesize()));
 
 		if (failure)
 			return failure;
@@ -84,14 +106,14 @@ static struct error *out_of_locked_memory(size_t pages)
 struct error *channels_map(struct channels *channels, const struct selection *selection)
 {
 	const struct capture_context *context = selection->context;
+	const struct demand demand = demand_of(selection);
 	size_t least = power_of_two_pages(largest_record(selection));
-	size_t wanted =
-		MAX(context->settings.ring_pages ?: default_ring_pages(selection, channels->count),
-		    least);
+	size_t wanted = MAX(
+		context->settings.ring_pages ?: default_ring_pages(demand, channels->count), least);
 	size_t pages = wanted, sideband_pages = power_of_two_pages(SIDEBAND_RING);
 	const struct perf_event_attr dummy = perf_dummy_attr();
 
-	for (int failure; (failure = map_rings(channels, pages, sideband_pages));) {
+	for (int failure; (failure = map_rings(channels, demand, pages, sideband_pages));) {
 		if (failure != EPERM && failure != ENOMEM)
 			return perf_refusal(failure, "events", &dummy, context->target, 0);
 		if (sideband_pages > MAX(pages / 4, 2))
