@@ -43,6 +43,7 @@ row "peak memory of a report" MiB "$(peak kt-report -i kt.data)" \
 
 # The same run ten times over has ten times the events, and nothing new in them.
 for _ in {1..10}; do cat kt.data; done >ten.data
+ROUNDS=$((3 * ROUNDS))
 race "kt-report -i kt.data" "kt-report -i ten.data" \
 	"kt-report -i ten.data --threads 2" "kt-report -i ten.data --threads 1"
 row "report, against ten times the events" s "${MEDIANS[0]}" "ten times" "${MEDIANS[1]}"

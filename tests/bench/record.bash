@@ -23,6 +23,27 @@ done
 row "compiling under -g at 1000 Hz" s "${times[1]}" "perf -z" "${times[2]}"
 figure "compiling untraced" "${times[0]}" s
 
+# Those times differ by less than the machine's noise. So here the three compilers share one CPU, and
+# with it every change in its speed, while the recorders have another. Their CPU times are compared.
+cat >compile.sh <<END
+TIMEFORMAT='%3U + %3S'
+{ time taskset -c 1 g++ -O2 -c '$SOURCES/heavy.cc' -o "\$1.o"; } 2>"\$1.took"
+END
+added=()
+for ((round = 0; round < 3 * ROUNDS && $(nproc) > 1; round++)); do
+	for i in "${!tracers[@]}"; do
+		# shellcheck disable=SC2086 # a command and its options
+		taskset -c 0 ${tracers[i]} bash compile.sh "$i" &
+	done
+	wait
+	for i in 1 2; do
+		added[i]+=" $(calc "100 * ($(<"$i.took")) / ($(<0.took)) - 100")"
+	done
+done
+# shellcheck disable=SC2086 # one argument for each round
+((${#added[@]} == 0)) ||
+	row "CPU time that -g adds to it" % "$(median ${added[1]})" "perf -z" "$(median ${added[2]})"
+
 kt-record -q -g -- "$WORKLOADS/spin" 20 200
 kt-report -s tid --no-children --format json | jq -r '.lost as $lost | .events[0] |
 	"200 busy threads under -g: \(.rows | length) threads, \(.samples) samples, \($lost) lost"'

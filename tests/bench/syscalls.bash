@@ -14,7 +14,7 @@ LC_ALL=C dd if=/dev/zero of=/dev/null bs=1 count=$(($1 / 2)) 2>dd.out
 awk -v calls="$1" '/copied/ { print $(NF - 3) * 1e9 / calls }' dd.out >loop.out
 END
 
-# The slow tracers get fewer calls.
+# The slow tracers get fewer calls, and a third of the rounds.
 tracers=(untraced kt 'perf record' 'perf trace' strace)
 shares=(1 1 1 10 20)
 prefixes=(
@@ -32,8 +32,9 @@ nothing_lost() {
 
 for loop in getppid dd; do
 	times=()
-	for ((round = 0; round < ROUNDS; round++)); do
+	for ((round = 0; round < 3 * ROUNDS; round++)); do
 		for i in "${!tracers[@]}"; do
+			((shares[i] == 1 || round % 3 == 0)) || continue
 			seconds "${prefixes[i]} sh $loop.sh $((CALLS / shares[i]))" >/dev/null
 			times[i]+=" $(<loop.out)"
 		done
