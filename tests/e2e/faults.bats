@@ -213,6 +213,7 @@ samples_under() {
 	before=$(</proc/sys/kernel/pid_max)
 	# With so few pids to go round, each is used several times.
 	echo 340 >/proc/sys/kernel/pid_max
+	echo 300 >/proc/sys/kernel/ns_last_pid
 	launch kt-record "${EVERYTHING[@]}" -F 100 -x guarded -e syscalls:sys_enter_getppid -- \
 		"$WORKLOADS/repeat" fork 80
 	wait_status "$RECORDER"
