@@ -149,7 +149,7 @@ samples_under() {
 	mkfifo pipe
 	# The pipe takes 1 MiB. Labels are in the header, and again before the tail's records.
 	for count in 18 10; do
-		mapfile -t labels < <(seq -f "--label=%g=$(printf %60000s)" $count)
+		mapfile -t labels < <(seq -f "--label=%g=$(printf %60000s '')" $count)
 		rm -f ran
 		launch kt-record --tail-synthesize -e major-faults:k "${labels[@]}" -o pipe touch ran
 		exec 8<pipe
