@@ -2,37 +2,24 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/capability.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "format/base/io.h"
+#include "record/privilege.h"
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
-#define INITIAL_USER_NAMESPACE 0xeffffffd
-
-static bool has_capability(unsigned capability)
-{
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {};
-
-	return !syscall(SYS_capget, &header, sets) &&
-	       sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
-}
 
 /* NULL if nothing is known to stand in the way. */
 static struct error *explain_permission(int errnum)
 {
-	struct stat user;
-
-	if (!has_capability(CAP_SYS_ADMIN) &&
-	    !(has_capability(CAP_BPF) && has_capability(CAP_PERFMON)))
+	if (!privilege_has(CAP_SYS_ADMIN) &&
+	    !(privilege_has(CAP_BPF) && privilege_has(CAP_PERFMON)))
 		return error_new("no permission to load BPF programs; "
 				 "run as root, or with CAP_BPF and CAP_PERFMON");
-	if (!stat("/proc/self/ns/user", &user) && user.st_ino != INITIAL_USER_NAMESPACE)
+	if (privilege_in_user_namespace())
 		return error_new("root of a user namespace may not load BPF programs; "
 				 "record from outside the container");
 

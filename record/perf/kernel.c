@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <linux/capability.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -12,6 +11,7 @@
 
 #include "format/base/io.h"
 #include "format/base/procstatus.h"
+#include "record/privilege.h"
 
 int64_t perf_sysctl(const char *name, int64_t fallback)
 {
@@ -82,13 +82,9 @@ struct error *perf_features_probe(struct perf_features *features)
 	return NULL;
 }
 
-/* Capabilities inside a user namespace do not count with perf. */
-static bool has_capability(int number)
+static bool has_capability(unsigned capability)
 {
-	AUTO_FREE char *map = file_read_text(AT_FDCWD, "/proc/self/uid_map");
-
-	return proc_status_number(0, "CapEff", 16, 0) >> number & 1 &&
-	       (!map || strstr(map, "4294967295"));
+	return privilege_has(capability) && !privilege_in_user_namespace();
 }
 
 static bool has_perfmon(void)
