@@ -282,17 +282,12 @@ static struct error *parse_option(struct parser *parser, int code, char *const *
 
 static struct error *check_comparison(const struct options *options)
 {
-	size_t from_stdin = strings_contain(&options->reader.paths, "-");
-
 	if (options->action != ACTION_COMPARE) {
 		if (!isnan(options->fail_above) || options->exact_counts)
 			return error_misuse("--fail-above and --exact-counts need --baseline");
 		return NULL;
 	}
-	vec_for_each(path, &options->baselines)
-		from_stdin += !strcmp(*path, "-");
-	if (from_stdin > 1)
-		return error_misuse("standard input can be read only once");
+	TRY(reading_check_stdin(&options->reader, &options->baselines));
 	if (keyset_find(&options->keys, "run") >= 0 || keyset_find(&options->keys, "pid") >= 0 ||
 	    keyset_find(&options->keys, "tid") >= 0)
 		return error_misuse(

@@ -255,10 +255,9 @@ static struct error *check_format_options(const struct script_options *options)
 }
 
 /* One reader then applies the same filters to both sides, and reports damage to either. */
-static struct error *read_baselines_first(struct script_options *options)
+static void read_baselines_first(struct script_options *options)
 {
 	struct strings paths = { 0 };
-	size_t from_stdin = 0;
 
 	vec_for_each(path, &options->baselines)
 		strings_add(&paths, *path);
@@ -266,9 +265,6 @@ static struct error *read_baselines_first(struct script_options *options)
 		strings_add(&paths, *path);
 	strings_deinit(&options->reading.paths);
 	options->reading.paths = paths;
-	vec_for_each(path, &paths)
-		from_stdin += !strcmp(*path, "-");
-	return from_stdin > 1 ? error_misuse("standard input can be read only once") : NULL;
 }
 
 struct error *script_options_parse(struct script_options *options, int argc, char **argv)
@@ -287,7 +283,8 @@ struct error *script_options_parse(struct script_options *options, int argc, cha
 	if (options->level < 0)
 		options->level = WRITER_DEFAULT_LEVEL;
 	reading_options_finish(&options->reading);
-	TRY(read_baselines_first(options));
+	TRY(reading_check_stdin(&options->reading, &options->baselines));
+	read_baselines_first(options);
 	options->payload.warner = options->reading.warner;
 	return NULL;
 }

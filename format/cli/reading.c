@@ -27,16 +27,26 @@ static struct error *set_symfs(struct reader_options *options, const char *path)
 	return NULL;
 }
 
+struct error *reading_check_stdin(const struct reader_options *options,
+				  const struct strings *others)
+{
+	size_t count = 0;
+
+	vec_for_each(path, &options->paths)
+		count += !strcmp(*path, "-");
+	vec_for_each(path, others)
+		count += !strcmp(*path, "-");
+	return count > 1 ? error_misuse("standard input can be read only once") : NULL;
+}
+
 struct error *reading_option(struct reader_options *options, int code, char *const *argv)
 {
 	struct filter *filter = &options->filter;
 
 	switch (code) {
 	case 'i':
-		if (!strcmp(optarg, "-") && strings_contain(&options->paths, "-"))
-			return error_misuse("standard input can be read only once");
 		strings_add(&options->paths, optarg);
-		return NULL;
+		return reading_check_stdin(options, &(struct strings){ 0 });
 	case READING_TIME:
 		return filter_set_time(filter, optarg);
 	case READING_PID:

@@ -65,6 +65,10 @@ struct error *reading_option(struct reader_options *options, int code, char *con
 void reading_options_finish(struct reader_options *options);
 void reading_options_deinit(struct reader_options *options);
 
+/* Fails if standard input is named twice among the inputs and the @others. */
+struct error *reading_check_stdin(const struct reader_options *options,
+				  const struct strings *others);
+
 /* A run's header as "# name : value" lines. */
 void reading_print_header(struct buf *out, const struct run *run);
 
