@@ -90,22 +90,26 @@ static void add_loss(struct batch *batch, struct loss loss)
 	vec_push(&batch->losses, loss);
 }
 
+/* Of a loss that is noticed now. Its time is when it began, or 0 if that is not known. */
+static void note_loss(struct batch *batch, struct loss loss)
+{
+	if (!loss.count)
+		return;
+	loss.until = clock_now();
+	loss.time = loss.time ?: loss.until;
+	add_loss(batch, loss);
+}
+
 void batch_add_loss(struct batch *batch, const struct schema *schema, int32_t cpu, uint64_t count,
 		    enum loss_cause cause)
 {
-	uint64_t now = clock_now();
-
-	if (count)
-		add_loss(batch, (struct loss){ schema, cpu, cause, count, now, now });
+	note_loss(batch, (struct loss){ schema, cpu, cause, count, .time = 0 });
 }
 
 void batch_add_gap(struct batch *batch, int32_t cpu, uint64_t count, enum loss_cause cause,
 		   uint64_t since)
 {
-	uint64_t now = clock_now();
-
-	if (count)
-		add_loss(batch, (struct loss){ NULL, cpu, cause, count, since ?: now, now });
+	note_loss(batch, (struct loss){ NULL, cpu, cause, count, .time = since });
 }
 
 bool batch_under_pressure(const struct batch *batch)
