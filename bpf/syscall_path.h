@@ -144,17 +144,22 @@ static __always_inline int path_step(struct work *work)
 	return work->walk.dentry != dentry && path_add_name(work, dentry) ? WALK_ON : WALK_FAILED;
 }
 
-/* Several steps to a call, which costs more than a step where returns are mitigated. */
-__noinline int path_climb(struct work *work)
+static __always_inline int path_steps(struct work *work, int count)
 {
-	int outcome = work ? WALK_ON : WALK_FAILED;
+	int outcome = WALK_ON;
 
 #pragma nounroll
-	for (int i = 0; work && i < STEPS_PER_CLIMB && outcome == WALK_ON; i++) {
+	for (int i = 0; i < count && outcome == WALK_ON; i++) {
 		barrier();
 		outcome = path_step(work);
 	}
 	return outcome;
+}
+
+/* Several steps to a call, which costs more than a step where returns are mitigated. */
+__noinline int path_climb(struct work *work)
+{
+	return work ? path_steps(work, STEPS_PER_CLIMB) : WALK_FAILED;
 }
 
 /* The address of the struct file behind @fd, or 0. */
@@ -209,14 +214,10 @@ static __always_inline int path_gather(struct work *work)
 	int flags = is_root || PEEK(dentry, dentry, d_hash.pprev) ? COPY_PATH :
 								    COPY_PATH | COPY_DELETED;
 
-	int outcome = WALK_ON;
-
 	keep(flags);
-#pragma nounroll
-	for (int i = 0; i < INLINE_STEPS && outcome == WALK_ON; i++) {
-		barrier();
-		outcome = path_step(work);
-	}
+
+	int outcome = path_steps(work, INLINE_STEPS);
+
 #pragma nounroll
 	for (int i = 0; i < MAX_CLIMBS && outcome == WALK_ON; i++)
 		outcome = path_climb(work);
