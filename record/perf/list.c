@@ -48,16 +48,23 @@ static void add_pmu_events(struct catalogue *catalogue)
 	}
 }
 
+static struct error *read_tracepoints(struct strings *tracepoints)
+{
+	AUTO_CLOSE int tracefs = -1;
+
+	TRY(tracefs_open(&tracefs));
+	tracefs_match(tracefs, "*", "*", tracepoints);
+	return NULL;
+}
+
 /* Fails if tracefs is out of reach; the rest is there all the same. */
 static struct error *catalogue_read(struct catalogue *catalogue)
 {
 	AUTO(strings_deinit) struct strings tracepoints = { 0 };
-	AUTO_CLOSE int tracefs = -1;
 
 	generic_events_visit(add_generic, catalogue);
 	add_pmu_events(catalogue);
-	TRY(tracefs_open(&tracefs));
-	tracefs_match(tracefs, "*", "*", &tracepoints);
+	TRY(read_tracepoints(&tracepoints));
 	vec_for_each(name, &tracepoints)
 		add(catalogue, *name, "tracepoint");
 	return NULL;
@@ -69,10 +76,9 @@ static void catalogue_deinit(struct catalogue *catalogue)
 	vec_deinit(&catalogue->kinds);
 }
 
-static void catalogue_read_or_warn(struct catalogue *catalogue, const struct warner *warner)
+/* Takes over @error, which may be NULL. */
+static void warn_of(const struct warner *warner, struct error *error)
 {
-	struct error *error = catalogue_read(catalogue);
-
 	if (error)
 		warner_say(warner, "%s", error->message);
 	error_free(error);
@@ -80,11 +86,11 @@ static void catalogue_read_or_warn(struct catalogue *catalogue, const struct war
 
 void perf_match_tracepoints(const char *glob, struct strings *names, const struct warner *warner)
 {
-	AUTO(catalogue_deinit) struct catalogue catalogue = { 0 };
+	AUTO(strings_deinit) struct strings tracepoints = { 0 };
 
-	catalogue_read_or_warn(&catalogue, warner);
-	vec_for_each(name, &catalogue.names)
-		if (strchr(*name, ':') && !fnmatch(glob, *name, 0))
+	warn_of(warner, read_tracepoints(&tracepoints));
+	vec_for_each(name, &tracepoints)
+		if (!fnmatch(glob, *name, 0))
 			strings_add(names, *name);
 }
 
@@ -95,7 +101,7 @@ void perf_list(struct buf *out, const char *glob, const struct warner *warner)
 	AUTO_FREE char *pattern =
 		glob && strpbrk(glob, "*?[") ? mem_strdup(glob) : mem_printf("*%s*", glob ?: "");
 
-	catalogue_read_or_warn(&catalogue, warner);
+	warn_of(warner, catalogue_read(&catalogue));
 	for (size_t i = 0; i < catalogue.names.count; i++) {
 		const char *name = catalogue.names.items[i], *kind = catalogue.kinds.items[i];
 
