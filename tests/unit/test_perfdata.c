@@ -1,4 +1,4 @@
-/* Reads perf.data files that are built here, in the shapes that the installed perf cannot make. */
+/* Reads the perf.data files of perfbuilder.h. */
 #include "tests/unit/support.h"
 
 #include <unistd.h>
@@ -7,26 +7,7 @@
 #include "format/input/reader.h"
 #include "format/perfdata/convert.h"
 #include "format/perfdata/decode.h"
-#include "format/perfdata/export/emit.h"
-
-#define PID 4242
-#define BASIC (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD)
-#define FIXED_PERIOD 777
-
-struct builder {
-	VEC(struct perf_event_attr) attrs; /* the id of each is 100 + its index */
-	size_t attr_size;
-	struct buf data;
-	struct perf_emitter emitter;
-};
-
-struct sample {
-	uint64_t time, period, ip, cgroup;
-	uint32_t source;
-	int32_t cpu;
-	unsigned depth, cut;
-	bool late;
-};
+#include "tests/unit/perfbuilder.h"
 
 struct result {
 	VEC(struct sample) samples;
@@ -34,128 +15,6 @@ struct result {
 	size_t damage;
 	uint64_t damage_offset, skipped, lost;
 };
-
-static void builder_init(struct builder *builder, size_t attr_size)
-{
-	*builder = (struct builder){ .attr_size = attr_size, .emitter.out = &builder->data };
-}
-
-static void builder_deinit(struct builder *builder)
-{
-	vec_deinit(&builder->attrs);
-	buf_deinit(&builder->data);
-}
-
-static struct perf_event_attr *add_attr(struct builder *builder, uint64_t sample_type)
-{
-	vec_push(&builder->attrs, (struct perf_event_attr){ .size = builder->attr_size,
-							    .config = builder->attrs.count,
-							    .sample_period = FIXED_PERIOD,
-							    .sample_type = sample_type,
-							    .sample_id_all = 1,
-							    .sample_regs_user = 0x7,
-							    .sample_regs_intr = 0x3 });
-	return &vec_last(&builder->attrs);
-}
-
-static void put_words(struct buf *out, size_t count, const uint64_t *words)
-{
-	buf_put(out, words, 8 * count);
-}
-
-#define WORDS(...) ARRAY_SIZE(((uint64_t[]){ __VA_ARGS__ })), ((uint64_t[]){ __VA_ARGS__ })
-
-static void add_record(struct builder *builder, uint32_t type, size_t count, const uint64_t *words)
-{
-	put_words(perf_emit_begin(&builder->emitter, type, PERF_RECORD_MISC_USER), count, words);
-	perf_emit_end(&builder->emitter);
-}
-
-static void add_sample(struct builder *builder, struct sample sample)
-{
-	const uint64_t id = 100 + sample.source, task = (uint64_t)PID << 32 | PID;
-	const struct {
-		uint64_t bit;
-		size_t count;
-		const uint64_t *words;
-	} fields[] = {
-		{ PERF_SAMPLE_IDENTIFIER, WORDS(id) },
-		{ PERF_SAMPLE_IP, WORDS(sample.ip) },
-		{ PERF_SAMPLE_TID, WORDS(task) },
-		{ PERF_SAMPLE_TIME, WORDS(sample.time) },
-		{ PERF_SAMPLE_ADDR, WORDS(1) },
-		{ PERF_SAMPLE_ID, WORDS(id) },
-		{ PERF_SAMPLE_STREAM_ID, WORDS(2) },
-		{ PERF_SAMPLE_CPU, WORDS(sample.cpu) },
-		{ PERF_SAMPLE_PERIOD, WORDS(sample.period) },
-		{ PERF_SAMPLE_READ, WORDS(3) },
-		{ PERF_SAMPLE_CALLCHAIN, WORDS(3, PERF_CONTEXT_USER, sample.ip, 0x5000) },
-		{ PERF_SAMPLE_RAW, WORDS(12, 4) },
-		{ PERF_SAMPLE_BRANCH_STACK, WORDS(2, 0x6000, 5, 0, 0x7000, 6, 0) },
-		{ PERF_SAMPLE_REGS_USER, WORDS(PERF_SAMPLE_REGS_ABI_64, 7, 8, 9) },
-		{ PERF_SAMPLE_STACK_USER, WORDS(16, 10, 11, 8) },
-		{ PERF_SAMPLE_WEIGHT, WORDS(12) },
-		{ PERF_SAMPLE_DATA_SRC, WORDS(13) },
-		{ PERF_SAMPLE_TRANSACTION, WORDS(14) },
-		{ PERF_SAMPLE_REGS_INTR, WORDS(PERF_SAMPLE_REGS_ABI_64, 15, 16) },
-		{ PERF_SAMPLE_PHYS_ADDR, WORDS(17) },
-		{ PERF_SAMPLE_CGROUP, WORDS(sample.cgroup) },
-		{ PERF_SAMPLE_DATA_PAGE_SIZE, WORDS(18) },
-		{ PERF_SAMPLE_CODE_PAGE_SIZE, WORDS(19) },
-		{ PERF_SAMPLE_AUX, WORDS(8, 20) },
-	};
-	struct buf *out =
-		perf_emit_begin(&builder->emitter, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER);
-
-	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
-		if (builder->attrs.items[sample.source].sample_type & fields[i].bit)
-			put_words(out, fields[i].count, fields[i].words);
-	perf_emit_end(&builder->emitter);
-}
-
-static void add_series(struct builder *builder, uint64_t count)
-{
-	for (uint64_t i = 1; i <= count; i++)
-		add_sample(builder, (struct sample){ .time = i, .period = i, .ip = 0x1000 });
-}
-
-static void put_attr(struct buf *out, const struct builder *builder, size_t index)
-{
-	size_t known = MIN(builder->attr_size, sizeof(struct perf_event_attr));
-
-	buf_put(out, &builder->attrs.items[index], known);
-	buf_repeat(out, 0xee, builder->attr_size - known);
-}
-
-static struct buf build(const struct builder *builder, bool piped)
-{
-	size_t count = builder->attrs.count, entry = builder->attr_size + PERF_SECTION_SIZE;
-	size_t attrs = PERF_FILE_HEADER_SIZE + 8 * count;
-	struct buf file = { 0 };
-	struct perf_emitter emitter = { .out = &file };
-
-	buf_puts(&file, PERF_MAGIC);
-	if (piped) {
-		put_words(&file, WORDS(PERF_PIPE_HEADER_SIZE));
-		for (size_t i = 0; i < count; i++) {
-			put_attr(perf_emit_begin(&emitter, TOOL_ATTR, 0), builder, i);
-			put_words(&file, WORDS(100 + i));
-			perf_emit_end(&emitter);
-		}
-	} else {
-		put_words(&file,
-			  WORDS(PERF_FILE_HEADER_SIZE, entry, attrs, count * entry,
-				attrs + count * entry, builder->data.size, 0, 0, 0, 0, 0, 0));
-		for (size_t i = 0; i < count; i++)
-			put_words(&file, WORDS(100 + i));
-		for (size_t i = 0; i < count; i++) {
-			put_attr(&file, builder, i);
-			put_words(&file, WORDS(PERF_FILE_HEADER_SIZE + 8 * i, 8));
-		}
-	}
-	buf_put(&file, builder->data.data, builder->data.size);
-	return file;
-}
 
 static struct sample sample_of(const struct event *event)
 {
@@ -208,7 +67,7 @@ static struct result read_bytes(struct bytes bytes)
 /* Takes over @builder. */
 static struct result read_built(struct builder *builder, bool piped, size_t samples, size_t damage)
 {
-	AUTO_BUF struct buf file = build(builder, piped);
+	AUTO_BUF struct buf file = builder_file(builder, piped);
 	struct result result = read_bytes(buf_bytes(&file));
 
 	builder_deinit(builder);
@@ -232,7 +91,7 @@ static void every_choice_of_fields_and_attr_size_is_read(UNUSED void **state)
 		builder_init(&builder, sizes[round % ARRAY_SIZE(sizes)]);
 		for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
 			types[i] = always | random_below(&seed, PERF_SAMPLE_WEIGHT_STRUCT);
-			add_attr(&builder, types[i]);
+			builder_add_attr(&builder, types[i]);
 		}
 		for (size_t i = 0; i < ARRAY_SIZE(written); i++) {
 			written[i] = (struct sample){ .source = random_below(&seed, 3),
@@ -241,9 +100,9 @@ static void every_choice_of_fields_and_attr_size_is_read(UNUSED void **state)
 						      .ip = 0x1000 + random_below(&seed, 1 << 30),
 						      .cpu = random_below(&seed, 256),
 						      .cgroup = 1 + random_below(&seed, 1000) };
-			add_record(&builder, PERF_RECORD_CGROUP,
-				   WORDS(written[i].cgroup, '/', 0, 0, 0, 0, 0, 0));
-			add_sample(&builder, written[i]);
+			builder_add_record(&builder, PERF_RECORD_CGROUP,
+					   WORDS(written[i].cgroup, '/', 0, 0, 0, 0, 0, 0));
+			builder_add_sample(&builder, written[i]);
 		}
 
 		struct result result = read_built(&builder, round & 1, ARRAY_SIZE(written), 0);
@@ -271,13 +130,14 @@ static void rounds_put_the_cpus_in_order(UNUSED void **state)
 	struct builder builder;
 
 	builder_init(&builder, PERF_ATTR_SIZE_VER0);
-	add_attr(&builder, BASIC);
+	builder_add_attr(&builder, BASIC);
 	/* perf copies each ring up to a moment that is later than the one before. */
 	for (uint64_t now = 1, round = 0; round < 300; round++) {
 		for (size_t cpu = 0; cpu < ARRAY_SIZE(done); cpu++)
 			for (now += random_below(&seed, 50); done[cpu] < now; count++)
-				add_sample(&builder, (struct sample){ .time = ++done[cpu] });
-		add_record(&builder, TOOL_FINISHED_ROUND, 0, NULL);
+				builder_add_sample(&builder,
+						   (struct sample){ .time = ++done[cpu] });
+		builder_add_record(&builder, TOOL_FINISHED_ROUND, 0, NULL);
 	}
 
 	struct result result = read_built(&builder, true, count, 0);
@@ -290,7 +150,7 @@ static void rounds_put_the_cpus_in_order(UNUSED void **state)
 /* Takes over @builder. */
 static struct result read_with_memory(struct builder *builder, size_t sort_memory)
 {
-	AUTO_BUF struct buf file = build(builder, false);
+	AUTO_BUF struct buf file = builder_file(builder, false);
 	struct temp_file in = temp_file_create(buf_bytes(&file));
 	struct temp_file out = temp_file_create(bytes_of("", 0));
 	struct perf_findings findings = { 0 };
@@ -315,9 +175,9 @@ static size_t late_with_memory(size_t sort_memory)
 	struct builder builder;
 
 	builder_init(&builder, PERF_ATTR_SIZE_VER0);
-	add_attr(&builder, BASIC);
+	builder_add_attr(&builder, BASIC);
 	for (int cpu = 0; cpu < 3; cpu++)
-		add_series(&builder, each);
+		builder_add_series(&builder, each);
 
 	struct result result = read_with_memory(&builder, sort_memory);
 	size_t late = 0;
@@ -340,8 +200,8 @@ static void without_times_the_order_is_the_files(UNUSED void **state)
 	struct builder builder;
 
 	builder_init(&builder, PERF_ATTR_SIZE_VER0);
-	add_attr(&builder, PERF_SAMPLE_IP | PERF_SAMPLE_PERIOD);
-	add_series(&builder, 100);
+	builder_add_attr(&builder, PERF_SAMPLE_IP | PERF_SAMPLE_PERIOD);
+	builder_add_series(&builder, 100);
 
 	struct result result = read_built(&builder, false, 100, 0);
 
@@ -385,8 +245,8 @@ static void both_kinds_of_compressed_record_are_read(UNUSED void **state)
 		struct builder builder;
 
 		builder_init(&builder, PERF_ATTR_SIZE_VER7);
-		add_attr(&builder, BASIC);
-		add_series(&builder, 50000);
+		builder_add_attr(&builder, BASIC);
+		builder_add_series(&builder, 50000);
 		compress(&builder, round & 2 ? TOOL_COMPRESSED : TOOL_COMPRESSED2, &seed);
 
 		struct result result = read_built(&builder, round & 1, 50000, 0);
@@ -405,10 +265,10 @@ static void every_cut_keeps_the_whole_records_before_it(UNUSED void **state)
 		struct builder builder;
 
 		builder_init(&builder, PERF_ATTR_SIZE_VER0);
-		add_attr(&builder, BASIC);
-		add_series(&builder, count);
+		builder_add_attr(&builder, BASIC);
+		builder_add_series(&builder, count);
 
-		AUTO_BUF struct buf file = build(&builder, piped);
+		AUTO_BUF struct buf file = builder_file(&builder, piped);
 		size_t start = file.size - count * record_size;
 
 		for (size_t size = PERF_MAGIC_SIZE; size < file.size; size++) {
@@ -439,15 +299,15 @@ static void a_bad_record_costs_itself_and_a_bad_header_the_rest(UNUSED void **st
 	struct builder builder;
 
 	builder_init(&builder, PERF_ATTR_SIZE_VER0);
-	add_attr(&builder, BASIC | PERF_SAMPLE_IDENTIFIER);
-	add_attr(&builder, BASIC | PERF_SAMPLE_IDENTIFIER);
-	add_series(&builder, 1);
-	add_record(&builder, PERF_RECORD_SAMPLE, WORDS(100, 1));
-	add_series(&builder, 1);
-	add_record(&builder, PERF_RECORD_SAMPLE, WORDS(999, 1, 1, 1, 1));
-	add_series(&builder, 1);
+	builder_add_attr(&builder, BASIC | PERF_SAMPLE_IDENTIFIER);
+	builder_add_attr(&builder, BASIC | PERF_SAMPLE_IDENTIFIER);
+	builder_add_series(&builder, 1);
+	builder_add_record(&builder, PERF_RECORD_SAMPLE, WORDS(100, 1));
+	builder_add_series(&builder, 1);
+	builder_add_record(&builder, PERF_RECORD_SAMPLE, WORDS(999, 1, 1, 1, 1));
+	builder_add_series(&builder, 1);
 	put_words(&builder.data, WORDS(0));
-	add_series(&builder, 1);
+	builder_add_series(&builder, 1);
 
 	struct result result = read_built(&builder, false, 3, 3);
 
@@ -459,12 +319,12 @@ static void aux_data_is_skipped_and_counted(UNUSED void **state)
 	struct builder builder;
 
 	builder_init(&builder, PERF_ATTR_SIZE_VER0);
-	add_attr(&builder, BASIC);
-	add_record(&builder, TOOL_AUXTRACE, WORDS(MiB + 3, 0, 0, 0, 0));
+	builder_add_attr(&builder, BASIC);
+	builder_add_record(&builder, TOOL_AUXTRACE, WORDS(MiB + 3, 0, 0, 0, 0));
 	buf_repeat(&builder.data, 0, MiB + 3);
-	add_record(&builder, 60, WORDS(1, 2));
-	add_record(&builder, 200, WORDS(1, 2));
-	add_series(&builder, 2);
+	builder_add_record(&builder, 60, WORDS(1, 2));
+	builder_add_record(&builder, 200, WORDS(1, 2));
+	builder_add_series(&builder, 2);
 
 	struct result result = read_built(&builder, true, 2, 0);
 
@@ -481,12 +341,15 @@ static void a_group_read_gives_each_members_advance(UNUSED void **state)
 
 	builder_init(&builder, PERF_ATTR_SIZE_VER0);
 	for (int i = 0; i < 2; i++)
-		add_attr(&builder, PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_READ)
+		builder_add_attr(&builder, PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_READ)
 			->read_format = PERF_FORMAT_GROUP | PERF_FORMAT_ID | PERF_FORMAT_LOST |
 					PERF_FORMAT_TOTAL_TIME_ENABLED;
-	add_record(&builder, PERF_RECORD_SAMPLE, WORDS(1, 100, 2, 99, 10, 100, 0, 7, 101, 0));
-	add_record(&builder, PERF_RECORD_SAMPLE, WORDS(2, 100, 2, 99, 25, 100, 0, 7, 101, 0));
-	add_record(&builder, PERF_RECORD_SAMPLE, WORDS(3, 100, 2, 99, 30, 100, 0, 9, 101, 0));
+	builder_add_record(&builder, PERF_RECORD_SAMPLE,
+			   WORDS(1, 100, 2, 99, 10, 100, 0, 7, 101, 0));
+	builder_add_record(&builder, PERF_RECORD_SAMPLE,
+			   WORDS(2, 100, 2, 99, 25, 100, 0, 7, 101, 0));
+	builder_add_record(&builder, PERF_RECORD_SAMPLE,
+			   WORDS(3, 100, 2, 99, 30, 100, 0, 9, 101, 0));
 
 	struct result result = read_built(&builder, false, ARRAY_SIZE(expected), 0);
 
@@ -502,10 +365,10 @@ static void a_loss_that_is_told_twice_counts_once(UNUSED void **state)
 	struct builder builder;
 
 	builder_init(&builder, PERF_ATTR_SIZE_VER0);
-	add_attr(&builder, PERF_SAMPLE_TIME);
-	add_record(&builder, PERF_RECORD_LOST, WORDS(100, 30, 5));
-	add_record(&builder, PERF_RECORD_LOST_SAMPLES, WORDS(4, 6));
-	add_record(&builder, PERF_RECORD_LOST_SAMPLES, WORDS(32, 0));
+	builder_add_attr(&builder, PERF_SAMPLE_TIME);
+	builder_add_record(&builder, PERF_RECORD_LOST, WORDS(100, 30, 5));
+	builder_add_record(&builder, PERF_RECORD_LOST_SAMPLES, WORDS(4, 6));
+	builder_add_record(&builder, PERF_RECORD_LOST_SAMPLES, WORDS(32, 0));
 	assert_int_equal(read_built(&builder, false, 0, 0).lost, 36);
 }
 
@@ -515,11 +378,11 @@ static void a_call_stack_from_the_lbr_replaces_the_walk(UNUSED void **state)
 
 	builder_init(&builder, PERF_ATTR_SIZE_VER2);
 	for (int i = 0; i < 2; i++)
-		add_attr(&builder,
-			 BASIC | PERF_SAMPLE_ID | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_BRANCH_STACK)
+		builder_add_attr(&builder, BASIC | PERF_SAMPLE_ID | PERF_SAMPLE_CALLCHAIN |
+						   PERF_SAMPLE_BRANCH_STACK)
 			->branch_sample_type = i ? PERF_SAMPLE_BRANCH_CALL_STACK : 0;
-	add_sample(&builder, (struct sample){ .source = 0, .time = 1, .ip = 0x1000 });
-	add_sample(&builder, (struct sample){ .source = 1, .time = 2, .ip = 0x1000 });
+	builder_add_sample(&builder, (struct sample){ .source = 0, .time = 1, .ip = 0x1000 });
+	builder_add_sample(&builder, (struct sample){ .source = 1, .time = 2, .ip = 0x1000 });
 
 	struct result result = read_built(&builder, false, 2, 0);
 
@@ -532,7 +395,7 @@ static void a_call_stack_from_the_lbr_replaces_the_walk(UNUSED void **state)
 
 static void add_deferring_attr(struct builder *builder)
 {
-	struct perf_event_attr *attr = add_attr(builder, BASIC | PERF_SAMPLE_CALLCHAIN);
+	struct perf_event_attr *attr = builder_add_attr(builder, BASIC | PERF_SAMPLE_CALLCHAIN);
 
 	((uint8_t *)attr)[44] |= 0x40; /* defer_callchain */
 }
@@ -540,8 +403,8 @@ static void add_deferring_attr(struct builder *builder)
 static void add_deferred_sample(struct builder *builder, uint32_t tid, uint64_t time,
 				uint64_t cookie)
 {
-	add_record(builder, PERF_RECORD_SAMPLE,
-		   WORDS(0x1000, TASK(tid), time, 1, 2, CONTEXT_USER_DEFERRED, cookie));
+	builder_add_record(builder, PERF_RECORD_SAMPLE,
+			   WORDS(0x1000, TASK(tid), time, 1, 2, CONTEXT_USER_DEFERRED, cookie));
 }
 
 static void add_chain(struct builder *builder, uint32_t tid, uint64_t time, uint64_t cookie,
@@ -570,7 +433,7 @@ static void deferred_chains_join_their_own_samples_in_order(UNUSED void **state)
 	add_deferred_sample(&builder, 2, 14, 7); /* on the way out */
 	add_deferred_sample(&builder, 2, 15, 8); /* its chain is lost */
 	for (int i = 0; i < 3; i++)
-		add_record(&builder, TOOL_FINISHED_ROUND, 0, NULL);
+		builder_add_record(&builder, TOOL_FINISHED_ROUND, 0, NULL);
 	add_deferred_sample(&builder, 2, 16, 9);
 	add_chain(&builder, 2, 17, 9, 200);
 	add_chain(&builder, 1, 18, 7, 5);
