@@ -221,11 +221,12 @@ static void add_record_stats(struct table *table, const struct trace_counts *cou
 {
 	uint64_t total = 0;
 
-	for (enum event_type type = EVENT_SAMPLE; type < EVENT_TYPES; type++)
+	for (enum event_type type = 0; type < EVENT_TYPES; type++)
 		total += counts->events[type];
 	add_stat(table, "records", "total", total);
-	for (enum event_type type = EVENT_SAMPLE; type < EVENT_TYPES; type++)
-		add_stat(table, "records", event_type_name(type), counts->events[type]);
+	for (enum event_type type = 0; type < EVENT_TYPES; type++)
+		if (kind_is_stored(type))
+			add_stat(table, "records", event_type_name(type), counts->events[type]);
 }
 
 void archive_print_stats(const struct trace_summary *summary, const struct profile *profile,

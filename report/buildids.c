@@ -64,7 +64,7 @@ struct consumer buildids_consumer(struct buildids *list)
 {
 	return (struct consumer){
 		.context = list,
-		.types = TYPES_SAMPLED | TYPE_BIT(EVENT_SYSCALL) | TYPE_BIT(EVENT_SYSCALL_PENDING),
+		.traits = KIND_MEASURED,
 		.tally_size = sizeof(struct tally),
 		.add = add,
 		.commit = commit,

@@ -18,7 +18,7 @@ static void consume(void *context, unsigned slot, struct segment *segment)
 		for (size_t i = 0; i < pass->count; i++) {
 			const struct consumer *consumer = &pass->consumers[i];
 
-			if (consumer->types & TYPE_BIT(event->type))
+			if (event_is(event, consumer->traits))
 				consumer->add(consumer->context, tallies[i], event);
 		}
 	}

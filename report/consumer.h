@@ -3,9 +3,6 @@
 
 #include "format/input/reader.h"
 
-#define TYPE_BIT(type) (1u << (type))
-#define TYPES_SAMPLED (TYPE_BIT(EVENT_SAMPLE) | TYPE_BIT(EVENT_TRACEPOINT) | TYPE_BIT(EVENT_SDT))
-
 /*
  * The events of each segment are added to a tally of its own, which @commit then moves into
  * the result. Commits happen one at a time and in the order of the trace, so the result does not
@@ -13,7 +10,7 @@
  */
 struct consumer {
 	void *context;
-	uint32_t types;	   /* of the events that it wants */
+	uint32_t traits;   /* it gets the events whose kind has any of these */
 	size_t tally_size; /* a tally starts as zeroes */
 	/* From several threads at once: it may write to @tally only. */
 	void (*add)(const void *context, void *tally, const struct event *event);

@@ -66,7 +66,7 @@ struct consumer notices_consumer(struct notices *notices)
 {
 	return (struct consumer){
 		.context = notices,
-		.types = TYPE_BIT(EVENT_LOST) | TYPE_BIT(EVENT_THROTTLE) | TYPE_BIT(EVENT_NOTE),
+		.traits = KIND_NOTICE,
 		.tally_size = sizeof(struct notices),
 		.add = add,
 		.commit = commit,

@@ -224,7 +224,7 @@ static void choose_columns(struct view *view, const struct filter *filter)
 		if (!is_shown(metric, filter))
 			continue;
 		stacks |= metric->runs_with_stacks > 0;
-		view->sites |= metric->source->kind == SOURCE_SDT;
+		view->sites |= source_is(metric->source, KIND_SITED);
 	}
 	view->sites &= keyset_find(view->profile->keys, "sym") >= 0;
 	view->children = options->children ? options->children == CHOICE_YES : stacks;

@@ -64,20 +64,20 @@ static void add_failure(struct call_totals *totals, int errnum, const char *name
 
 static void totals_add(struct call_totals *totals, const struct event *event)
 {
-	int64_t ret = event->syscall.ret;
+	int64_t ret = event->ret;
 	struct call call;
 
 	if (!call_parse(event->data, &call))
 		call = (struct call){ 0 };
 	totals->calls++;
-	totals->time = add_saturating(totals->time, event->syscall.duration);
+	totals->time = add_saturating(totals->time, event_time_within(event));
 	if (event->flags & EVENT_UNFINISHED) {
 		totals->unfinished++;
 		return;
 	}
 	if (!(call.flags & (CALL_EARLY | CALL_DENIED)))
-		latencies_add(&totals->latencies, event->syscall.duration);
-	if (syscall_failed(ret))
+		latencies_add(&totals->latencies, event->duration);
+	if (event_failed(event))
 		add_failure(totals, -ret, call.error_name, 1);
 	else if (totals->counts_bytes && ret > 0)
 		totals->bytes = add_saturating(totals->bytes, ret);
@@ -97,6 +97,9 @@ static void totals_merge(struct call_totals *sum, const struct call_totals *more
 
 static void add(UNUSED const void *context, void *own, const struct event *event)
 {
+	if (!event_is(event, KIND_COUNTED))
+		return;
+
 	struct call_tally *tally = own;
 	uint64_t key = map_key(event->context, event->stack ? event->stack->frame->handle.id : 0);
 	size_t number = map_get(&tally->numbers, key);
@@ -167,7 +170,7 @@ struct consumer syscall_summary_consumer(struct syscall_summary *summary)
 {
 	return (struct consumer){
 		.context = summary,
-		.types = TYPE_BIT(EVENT_SYSCALL),
+		.traits = KIND_CALL,
 		.tally_size = sizeof(struct call_tally),
 		.add = add,
 		.commit = commit,

@@ -119,15 +119,18 @@ static struct sum *find_sum(const struct profile *profile, struct tally *tally,
 
 static void tally_add(const void *context, void *data, const struct event *event)
 {
-	struct sum *sum = find_sum(context, data, event);
+	const struct profile *profile = context;
 
-	weight_add(&sum->weight, (struct weight){ 1, event->period });
-	if (event->type != EVENT_SYSCALL || event->flags & EVENT_UNFINISHED)
+	if (event_is(event, KIND_CALL) && !profile->options.syscalls)
 		return;
-	if (event->syscall.ret > 0)
-		sum->bytes = add_saturating(sum->bytes, event->syscall.ret);
-	else if (syscall_failed(event->syscall.ret))
+
+	struct sum *sum = find_sum(profile, data, event);
+
+	weight_add(&sum->weight, (struct weight){ 1, event_weight(event) });
+	if (event_failed(event))
 		sum->errors++;
+	else if (event_has_result(event) && event->ret > 0)
+		sum->bytes = add_saturating(sum->bytes, event->ret);
 }
 
 static uint32_t make_spot(struct profile *profile, const struct frame *frame, bool is_site)
@@ -274,7 +277,7 @@ static void plan_deliveries(struct profile *profile, struct tally *tally,
 	for (; measures--; root.metric++)
 		vec_push(&tally->deliveries,
 			 (struct delivery){ profile_add_root(profile, root), root.metric,
-					    origin->first_sum, event->type == EVENT_SDT });
+					    origin->first_sum, event_is(event, KIND_SITED) });
 }
 
 static int compare_deliveries(const void *left, const void *right)
@@ -308,7 +311,7 @@ struct consumer profile_consumer(struct profile *profile)
 {
 	return (struct consumer){
 		.context = profile,
-		.types = TYPES_SAMPLED | (profile->options.syscalls ? TYPE_BIT(EVENT_SYSCALL) : 0),
+		.traits = KIND_COUNTED,
 		.tally_size = sizeof(struct tally),
 		.add = tally_add,
 		.commit = tally_commit,

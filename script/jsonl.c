@@ -82,15 +82,16 @@ static void put_measured(struct jsonl *jsonl, const struct event *event)
 		snippets_keep(&jsonl->contexts, event->context, out, start);
 	}
 	json_unsigned(out, "time", event->time);
-	if (event->type == EVENT_SAMPLE || (event->period != 1 && !event_is_syscall(event)))
+	if (event->type == EVENT_SAMPLE ||
+	    (event->period != 1 && !event_is(event, KIND_CALL | KIND_WEIGHS_TIME)))
 		json_unsigned(out, "period", event->period);
 	payloads_json(jsonl->payloads, event, out);
 	if (event->type == EVENT_SYSCALL) {
 		if (event->flags & EVENT_UNFINISHED)
 			buf_puts(json_key(out, "ret"), "null");
 		else
-			json_signed(out, "ret", event->syscall.ret);
-		json_unsigned(out, "duration", event->syscall.duration);
+			json_signed(out, "ret", event->ret);
+		json_unsigned(out, "duration", event->duration);
 	}
 	if (event->stack)
 		put_stack(jsonl, event->stack);

@@ -161,16 +161,16 @@ static bool take_switch(struct script_options *options, int code)
 		options->header = true;
 		break;
 	case OPTION_SHOW_TASK:
-		options->shown |= 1U << EVENT_FORK | 1U << EVENT_COMM | 1U << EVENT_EXIT;
+		options->shown |= KIND_LIFE;
 		break;
 	case OPTION_SHOW_MMAP:
-		options->shown |= 1U << EVENT_MMAP;
+		options->shown |= KIND_MAPPING;
 		break;
 	case OPTION_SHOW_CGROUP:
-		options->shown |= 1U << EVENT_CGROUP;
+		options->shown |= KIND_CGROUP;
 		break;
 	case OPTION_SHOW_LOST:
-		options->shown |= 1U << EVENT_LOST | 1U << EVENT_THROTTLE | 1U << EVENT_NOTE;
+		options->shown |= KIND_NOTICE;
 		break;
 	case OPTION_FAILED:
 		options->payload.failed = true;

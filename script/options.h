@@ -12,7 +12,7 @@ struct script_options {
 	const char *output; /* NULL for stdout */
 	uint64_t max_events;
 	bool inlines;
-	uint32_t shown; /* a bit for each type of event that a --show- flag asked for */
+	uint32_t shown; /* the traits of the records that --show- flags asked for */
 
 	/* text */
 	struct field_choice fields;
@@ -36,5 +36,5 @@ extern const char script_help[];
 
 static inline bool script_shows(const struct script_options *options, enum event_type type)
 {
-	return options->shown & 1U << type;
+	return kind_is(type, options->shown);
 }

@@ -6,6 +6,20 @@
 
 #define CHECKED_SIZE (CHUNK_HEADER_SIZE - 4)
 
+bool chunk_is_wanted(const struct chunk_header *header, const struct run *run,
+		     struct time_range window)
+{
+	/* In format 1.0, a header bounds the times of its events but not their durations. */
+	for (size_t i = 0; !header->minor && i < run->sources.count; i++) {
+		if (run->sources.items[i].kind == SOURCE_SYSCALLS)
+			window.first = 0;
+		if (run->sources.items[i].flags & SOURCE_OFF_CPU)
+			window.last = UINT64_MAX;
+	}
+	return header->flags & CHUNK_NOTICES ||
+	       (header->last_time >= window.first && header->first_time <= window.last);
+}
+
 uint32_t chunk_checksum(struct bytes bytes)
 {
 	return crc32_z(0, bytes.data, bytes.size);

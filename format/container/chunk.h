@@ -10,7 +10,7 @@ struct chunk_header {
 	uint32_t sequence; /* within the run, from 0 */
 	uint64_t run;
 	uint32_t stored_size, raw_size;
-	uint64_t first_time, last_time; /* the least and the greatest among its events */
+	uint64_t first_time, last_time; /* the earliest start and the latest end of its events */
 	uint32_t events;
 	uint32_t segment; /* within the run, from 1 */
 	uint32_t body_checksum;
@@ -22,12 +22,9 @@ struct chunk {
 	struct bytes body;
 };
 
-/* Whether a reader of the times from @first to @last needs the events of a DATA chunk. */
-static inline bool chunk_is_wanted(const struct chunk_header *header, uint64_t first, uint64_t last)
-{
-	return header->flags & CHUNK_NOTICES ||
-	       (header->last_time >= first && header->first_time <= last);
-}
+/* Whether a reader of @window needs the events of a DATA chunk of @run. */
+bool chunk_is_wanted(const struct chunk_header *header, const struct run *run,
+		     struct time_range window);
 
 uint32_t chunk_checksum(struct bytes bytes);
 

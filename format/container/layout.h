@@ -1,10 +1,10 @@
 /* The numbers of format 1. docs/format.md says what they mean. None is ever reused. */
 #pragma once
 
-#include "format/base/util.h"
+#include "format/model/event.h"
 
 #define FORMAT_MAJOR 1
-#define FORMAT_MINOR 0
+#define FORMAT_MINOR 1
 
 #define CHUNK_SYNC "\x89KTR\r\n\x1a\n"
 #define CHUNK_SYNC_SIZE 8
@@ -62,15 +62,36 @@ enum column {
 	COLUMN_STACK,
 	COLUMN_VALUE,
 	COLUMN_DATA,
+	/* These follow the others only where an event has such a part. Format 1.0 lacks them. */
+	COLUMN_DURATION,
+	COLUMN_RESULT,
+	COLUMN_PEER,
 	COLUMNS,
 };
 
-/* Which of the last three columns the events of a context have an entry in. */
+#define FIRST_PART_COLUMN COLUMN_DURATION
+
+/* Which of the stack, value and data columns the events of a context have an entry in. */
 enum context_column {
 	HAS_STACK = 1 << 0,
 	HAS_VALUE = 1 << 1,
 	HAS_DATA = 1 << 2,
 };
+
+/* The parts of an event that have a column. */
+#define STORED_PARTS (PART_DURATION | PART_RESULT | PART_PEER)
+
+/* The value column holds the period, except in a kind that has always had a duration. */
+static inline bool value_is_duration(const struct event *event)
+{
+	return event_kinds[event->type].parts & PART_DURATION;
+}
+
+/* Whether the data column ends in the event's @data. */
+static inline bool event_has_data(const struct event *event)
+{
+	return event_is_measured(event) || event->type == EVENT_COMM;
+}
 
 /* The low bits of a frame's first number. */
 enum frame_bit {

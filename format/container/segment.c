@@ -9,7 +9,7 @@ struct context {
 	struct event event; /* what its events share; each is decoded over the last, in place */
 	uint64_t step, value;
 	uint64_t count;
-	uint32_t columns;
+	uint32_t columns, parts; /* that its events have an entry in */
 	bool wanted, unknown;
 };
 
@@ -93,7 +93,7 @@ void segment_add_chunk(struct segment *segment, const struct chunk *chunk)
 {
 	vec_push(&segment->chunks, *chunk);
 	vec_last(&segment->chunks).body = arena_bytes(&segment->stored, chunk->body);
-	if (chunk_is_wanted(&chunk->header, segment->window.first, segment->window.last))
+	if (chunk_is_wanted(&chunk->header, segment->run, segment->window))
 		segment->wanted_chunks = segment->chunks.count;
 }
 
@@ -126,7 +126,7 @@ static void read_context(struct segment *segment, struct cursor *in)
 {
 	const struct definitions *definitions = &segment->definitions;
 	uint64_t type = cursor_varint(in);
-	struct context context = { .unknown = type >= EVENT_TYPES };
+	struct context context = { .unknown = !kind_is_stored(type) };
 	struct event *event = &context.event;
 
 	event->type = context.unknown ? 0 : type;
@@ -138,6 +138,7 @@ static void read_context(struct segment *segment, struct cursor *in)
 	event->cpu = int32_get(in);
 	event->period = cursor_varint(in);
 	context.step = cursor_varint(in);
+	context.parts = cursor_left(in) ? cursor_varint(in) & STORED_PARTS : 0;
 	event->run = segment->run;
 	event->segment = segment->number;
 	event->context = segment->contexts.count + 1;
@@ -150,18 +151,32 @@ static void read_context(struct segment *segment, struct cursor *in)
 		unknowns_note(&segment->unknowns, in, type);
 	if (!cursor_ok(in))
 		return;
+	event->parts = context.parts;
+	if (!context.unknown)
+		event->parts |=
+			kind_implied_parts(event->type, event->schema ? event_source(event) : NULL);
 	context.wanted = !context.unknown && filter_passes_context(segment->filter, event);
 	vec_push(&segment->contexts, context);
 }
 
+/* The sizes of the columns from @first up to @end, and then those columns. */
+static void take_columns(struct segment *segment, struct cursor *in, size_t first, size_t end)
+{
+	uint64_t sizes[COLUMNS] = { 0 };
+	bool present = first < FIRST_PART_COLUMN || cursor_left(in);
+
+	for (size_t i = first; present && i < end; i++)
+		sizes[i] = cursor_varint(in);
+	for (size_t i = first; i < end; i++)
+		segment->columns[i] = cursor_over(cursor_take(in, sizes[i]));
+}
+
 static void read_columns(struct segment *segment, struct cursor *in)
 {
-	uint64_t count = cursor_varint(in), sizes[COLUMNS];
+	uint64_t count = cursor_varint(in);
 
-	for (size_t i = 0; i < COLUMNS; i++)
-		sizes[i] = cursor_varint(in);
-	for (size_t i = 0; i < COLUMNS; i++)
-		segment->columns[i] = cursor_over(cursor_take(in, sizes[i]));
+	take_columns(segment, in, 0, FIRST_PART_COLUMN);
+	take_columns(segment, in, FIRST_PART_COLUMN, COLUMNS);
 	segment->events_left = cursor_ok(in) ? count : 0;
 }
 
@@ -199,7 +214,7 @@ static void read_data(const struct segment *segment, struct event *event, struct
 	switch (event->type) {
 	case EVENT_SYSCALL:
 	case EVENT_SYSCALL_PENDING:
-		event->syscall.ret = cursor_svarint(in);
+		event->ret = cursor_svarint(in);
 		break;
 	case EVENT_FORK:
 	case EVENT_EXIT:
@@ -225,7 +240,7 @@ static void read_data(const struct segment *segment, struct event *event, struct
 	default:
 		break;
 	}
-	if (event_is_measured(event))
+	if (event_has_data(event))
 		event->data = cursor_rest(in);
 }
 
@@ -240,7 +255,23 @@ static void read_stack(struct segment *segment, struct event *event)
 	cursor_adopt(&segment->records, in);
 }
 
-/* The value and the data, which most samples have neither of. */
+static void read_parts(struct segment *segment, struct event *event, uint32_t parts)
+{
+	struct cursor *columns = segment->columns, *peers = &columns[COLUMN_PEER];
+
+	if (parts & PART_DURATION)
+		event->duration = cursor_varint(&columns[COLUMN_DURATION]);
+	if (parts & PART_RESULT)
+		event->ret = cursor_svarint(&columns[COLUMN_RESULT]);
+	if (parts & PART_PEER) {
+		event->peer.task = definition_get(&segment->definitions.tasks, peers);
+		event->peer.stack = definition_get(&segment->definitions.stacks, peers);
+	}
+	for (size_t i = FIRST_PART_COLUMN; i < COLUMNS; i++)
+		cursor_adopt(&segment->records, &columns[i]);
+}
+
+/* The value, the data and the parts, which most samples have none of. */
 static void read_details(struct segment *segment, struct context *context)
 {
 	struct cursor *values = &segment->columns[COLUMN_VALUE];
@@ -250,8 +281,8 @@ static void read_details(struct segment *segment, struct context *context)
 
 	if (context->columns & HAS_VALUE) {
 		context->value += cursor_svarint(values);
-		if (event_is_syscall(event))
-			event->syscall.duration = context->value;
+		if (value_is_duration(event))
+			event->duration = context->value;
 		else
 			event->period = context->value;
 	}
@@ -261,6 +292,12 @@ static void read_details(struct segment *segment, struct context *context)
 	struct cursor data = cursor_over(cursor_take(column, size));
 
 	read_data(segment, event, &data);
+	if (context->parts)
+		read_parts(segment, event, context->parts);
+	if (event->parts & PART_PRECEDES)
+		event->duration = event->period;
+	else if (event_is(event, KIND_WEIGHS_TIME))
+		event->period = event->duration;
 	cursor_adopt(&segment->records, values);
 	cursor_adopt(&segment->records, column);
 	cursor_adopt(&segment->records, &data);
@@ -286,7 +323,7 @@ static struct context *read_event(struct segment *segment)
 	cursor_adopt(&segment->records, times);
 	if (context->columns & HAS_STACK)
 		read_stack(segment, event);
-	if (context->columns & ~HAS_STACK || event->type != EVENT_SAMPLE)
+	if (context->columns & ~HAS_STACK || event->parts || event->type != EVENT_SAMPLE)
 		read_details(segment, context);
 	return cursor_ok(&segment->records) ? context : NULL;
 }
@@ -301,10 +338,22 @@ static bool module_passes(struct segment *segment, const struct event *event)
 	return *verdict == PASSES;
 }
 
-static bool passes(struct segment *segment, const struct event *event)
+/* An event is in the window if any of its duration is. */
+static bool clip_to_window(struct time_range window, struct event *event)
 {
-	if (event->time < segment->window.first || event->time > segment->window.last)
-		return event->type >= EVENT_LOST;
+	struct time_range interval = event_interval(event);
+
+	if (interval.last < window.first || interval.first > window.last)
+		return false;
+	event->clipped = window.first - MIN(window.first, interval.first) + interval.last -
+			 MIN(window.last, interval.last);
+	return true;
+}
+
+static bool passes(struct segment *segment, struct event *event)
+{
+	if (!clip_to_window(segment->window, event))
+		return event_is(event, KIND_NOTICE);
 	return !segment->filter->dsos.count || !event_is_measured(event) ||
 	       module_passes(segment, event);
 }

@@ -77,8 +77,7 @@ static void pass_unwanted_segment(struct chunk_walker *walker)
 			return;
 		if (header.kind == CHUNK_SEGMENT || header.kind == CHUNK_END)
 			break;
-		if (header.kind != CHUNK_DATA ||
-		    chunk_is_wanted(&header, window.first, window.last))
+		if (header.kind != CHUNK_DATA || chunk_is_wanted(&header, walker->run, window))
 			return;
 		count_chunk(&counts, &header);
 		counts.segments += !!(header.flags & CHUNK_FIRST);

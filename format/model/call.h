@@ -54,8 +54,3 @@ bool piece_next(struct cursor *pieces, struct piece *piece);
 
 /* The start of @data: the same call without user memory or paths. Empty if it is malformed. */
 struct bytes call_strip(struct bytes data);
-
-static inline bool syscall_failed(int64_t ret)
-{
-	return ret < 0 && ret >= -4095;
-}

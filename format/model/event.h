@@ -2,35 +2,13 @@
 #pragma once
 
 #include "format/model/defs.h"
-#include "format/model/run.h"
-
-/* The numbers are the format's. */
-enum event_type {
-	EVENT_SAMPLE = 1,
-	EVENT_TRACEPOINT,
-	EVENT_SDT,
-	EVENT_SYSCALL,
-	EVENT_SYSCALL_PENDING,
-	EVENT_FORK,
-	EVENT_COMM,
-	EVENT_EXIT,
-	EVENT_MMAP,
-	EVENT_CGROUP,
-	EVENT_LOST,
-	EVENT_THROTTLE,
-	EVENT_NOTE, /* a warning of the recorder's, such as a binary that could not be read */
-	EVENT_TYPES,
-
-	/* Not stored: trace_reader_next() puts these around each run, with only @run set. */
-	EVENT_RUN_BEGIN,
-	EVENT_RUN_END,
-};
+#include "format/model/kind.h"
 
 enum event_flag {
 	EVENT_SYNTHESIZED = 1 << 0, /* made from /proc or the cgroup tree */
 	EVENT_LATE = 1 << 1,	    /* arrived after its place in the order had passed */
 	EVENT_EXEC = 1 << 2,	    /* a COMM that is an exec */
-	EVENT_UNFINISHED = 1 << 3,  /* a syscall that did not return; @ret means nothing */
+	EVENT_UNFINISHED = 1 << 3,  /* it outlasted the recording or the task; no @ret */
 	EVENT_UNVERIFIED = 1 << 4,  /* mapping records were lost, so its names may be stale */
 	EVENT_NAMED = 1 << 5,	    /* a tracepoint whose record is followed by names */
 };
@@ -55,8 +33,8 @@ struct schema {
 	const char *name; /* "cpu-clock", "sched:sched_switch", "openat" */
 	/*
 	 * Describes the @data of its events, as the kind of the source says: the text of a
-	 * tracepoint's format file, a syscall's signature, an SDT site's argument types. The
-	 * container passes both through unchecked.
+	 * tracepoint's format file, a syscall's signature, an SDT site's argument types, or named
+	 * fields. The container passes both through unchecked.
 	 */
 	struct bytes detail;
 };
@@ -64,23 +42,30 @@ struct schema {
 struct event {
 	enum event_type type;
 	uint32_t flags;
-	uint64_t time; /* of a syscall, its entry, though calls are ordered by their exit */
+	uint64_t time; /* where its duration starts, though events are ordered by their end */
 	int32_t cpu;   /* -1 if not known */
 
-	/* Set up to EVENT_SYSCALL_PENDING. In LOST and THROTTLE, NULL means task records. */
+	/* Set in measured events. In LOST and THROTTLE, NULL means task records. */
 	const struct schema *schema;
-	const struct task *task;     /* set up to EVENT_MMAP; may be NULL in the others */
+	const struct task *task;     /* may be NULL, unless the kind is KIND_OF_TASK */
 	const struct cgroup *cgroup; /* NULL if not known; of EVENT_CGROUP, the one it announces */
 	const struct stack *stack;   /* may be NULL */
 
-	uint64_t period;   /* the weight of a sample or a hit; 1 for what is only counted */
-	struct bytes data; /* a tracepoint's record, or the arguments of a probe or a call */
+	uint64_t period; /* the weight of a sample or a hit; 1 for what is only counted */
+	/* A measured event's payload. Of an exec, its argv if that was kept: each ends in a NUL. */
+	struct bytes data;
+
+	/* Which of the next three it has. A writer adds those that the kind implies. */
+	uint32_t parts;
+	uint64_t duration;
+	int64_t ret; /* of an EXIT, the status as wait() gives it */
+	/* A second task, such as a waker. An interrupt has a stack but no task. */
+	struct peer {
+		const struct task *task;
+		const struct stack *stack;
+	} peer;
 
 	union {
-		struct {
-			int64_t ret;
-			uint64_t duration;
-		} syscall; /* pending ones too */
 		struct {
 			int32_t pid, tid;
 		} parent; /* FORK and EXIT */
@@ -102,17 +87,63 @@ struct event {
 	uint64_t segment;
 	/* An id, like a handle's, for the event's type, flags, schema, task, cgroup and cpu. */
 	uint32_t context;
+	uint64_t clipped; /* how much of its duration lies outside the window of --time */
 };
+
+/* Both ends are included. */
+struct time_range {
+	uint64_t first, last;
+};
+
+static inline bool event_is(const struct event *event, uint32_t traits)
+{
+	return kind_is(event->type, traits);
+}
 
 /* Whether it is something that was measured, as opposed to a record about tasks or the trace. */
 static inline bool event_is_measured(const struct event *event)
 {
-	return event->type <= EVENT_SYSCALL_PENDING;
+	return event_is(event, KIND_MEASURED);
 }
 
-static inline bool event_is_syscall(const struct event *event)
+static inline bool event_has_result(const struct event *event)
 {
-	return event->type == EVENT_SYSCALL || event->type == EVENT_SYSCALL_PENDING;
+	return event->parts & PART_RESULT && !(event->flags & EVENT_UNFINISHED);
+}
+
+/* Whether a result is a negative errno. */
+static inline bool result_is_error(int64_t ret)
+{
+	return ret < 0 && ret >= -4095;
+}
+
+static inline bool event_failed(const struct event *event)
+{
+	return event_has_result(event) && event_is(event, KIND_CALL) && result_is_error(event->ret);
+}
+
+/* From its start to its end. Without a duration, both are its time. */
+static inline struct time_range event_interval(const struct event *event)
+{
+	if (event->parts & PART_PRECEDES)
+		return (struct time_range){ event->time - MIN(event->time, event->period),
+					    event->time };
+	return (struct time_range){ event->time, add_saturating(event->time, event->duration) };
+}
+
+/* The part of its duration that a report counts. */
+static inline uint64_t event_time_within(const struct event *event)
+{
+	return event->duration - event->clipped;
+}
+
+/* What it adds to a profile: its period, which is clipped where it is a duration. */
+static inline uint64_t event_weight(const struct event *event)
+{
+	if (unlikely(event->clipped) &&
+	    (event->parts & PART_PRECEDES || event_is(event, KIND_WEIGHS_TIME)))
+		return event_time_within(event);
+	return event->period;
 }
 
 /* For an event from a reader that has a schema. */
@@ -132,9 +163,6 @@ static inline void run_totals_count(struct run_totals *totals, const struct even
 		totals->lost = add_saturating(totals->lost, event->lost.count);
 	totals->throttles += event->type == EVENT_THROTTLE;
 }
-
-/* "sample", "syscall_pending", "mmap", ... */
-const char *event_type_name(enum event_type type);
 
 /* "ring", "queue", ... */
 const char *loss_cause_name(enum loss_cause cause);

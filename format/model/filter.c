@@ -138,7 +138,7 @@ bool filter_passes_context(const struct filter *filter, const struct event *even
 {
 	const struct task *task = event->task;
 
-	if (event->type >= EVENT_LOST)
+	if (event_is(event, KIND_NOTICE))
 		return true;
 	if (event_is_measured(event) && !filter_passes_event_name(filter, event->schema->name) &&
 	    !filter_passes_event_name(filter, event_source(event)->name))

@@ -38,10 +38,6 @@ bool filter_is_empty(const struct filter *filter);
 /* Whether it picks some tasks and not others. */
 bool filter_selects_tasks(const struct filter *filter);
 
-struct time_range {
-	uint64_t first, last;
-};
-
 struct time_range filter_window(const struct filter *filter, const struct run *run);
 
 /* The tests that depend only on what an event's context fixes: all but --time and --dso. */

@@ -9,6 +9,7 @@ enum source_kind {
 	SOURCE_TRACEPOINT,
 	SOURCE_SDT,
 	SOURCE_SYSCALLS, /* one source for all of them */
+	SOURCE_SCHED, /* waits. This kind and all later ones describe their data as named fields. */
 };
 
 enum source_flag {

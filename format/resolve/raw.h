@@ -70,12 +70,11 @@ struct raw_event {
 	uint64_t period;
 	struct bytes data;
 	struct raw_stack stack;
+	uint32_t parts;
+	uint64_t duration;
+	int64_t ret;
 
 	union {
-		struct {
-			int64_t ret;
-			uint64_t duration;
-		} syscall;
 		struct {
 			int32_t pid, tid;
 			/* A synthesized FORK may name the task; it inherits no mappings. */

@@ -253,7 +253,9 @@ static struct error *add_measured(struct resolver *resolver, const struct raw_ev
 			       .schema = raw->schema,
 			       .period = raw->period,
 			       .data = raw->data,
-			       .syscall = { raw->syscall.ret, raw->syscall.duration } };
+			       .parts = raw->parts,
+			       .duration = raw->duration,
+			       .ret = raw->ret };
 
 	if (event.type == EVENT_TRACEPOINT) {
 		kernel_refresh(resolver->walker.kernel, raw->time);

@@ -237,7 +237,7 @@ static void put_call(struct transcoder *transcoder, const struct catalog_entry *
 		.count = entry->count,
 	};
 
-	if (syscall_failed(ret))
+	if (result_is_error(ret))
 		name_error(&call, -ret);
 	for (uint32_t i = 0; i < entry->count; i++)
 		call.args[i] = low_bits(record->args[i], entry->bits[i]);
@@ -283,11 +283,11 @@ void transcode(struct transcoder *transcoder, struct bytes bytes, struct raw_eve
 	raw->schema = &entry->schema;
 	raw->time = record->entered;
 	raw->cpu = record->header.cpu == NO_CPU ? -1 : record->header.cpu;
-	raw->syscall.ret = pending || raw->flags ? 0 : record->ret;
-	raw->syscall.duration = record->header.time - MIN(record->entered, record->header.time);
+	raw->ret = pending || raw->flags ? 0 : record->ret;
+	raw->duration = record->header.time - MIN(record->entered, record->header.time);
 
 	transcoder->data.size = 0;
-	put_call(transcoder, entry, record, raw->syscall.ret);
+	put_call(transcoder, entry, record, raw->ret);
 	if (record->size || record->flags & RECORD_HAS_PART)
 		put_pieces(transcoder, entry, record, part);
 	raw->data = buf_bytes(&transcoder->data);

@@ -56,7 +56,7 @@ uint32_t calltree_add(struct calltree *tree, uint32_t top, const struct event *e
 
 	uint32_t node = event->stack ? add_stack(tree, top, event->stack) : top;
 
-	if (event->type == EVENT_SYSCALL)
+	if (event_is(event, KIND_CALL))
 		return calltree_child(tree, node,
 				      tree->label_name(tree, event->schema->name, true));
 	return node;

@@ -37,11 +37,11 @@ void calltree_deinit(struct calltree *tree);
 /* A pending syscall is followed by the whole of it, which alone counts. */
 static inline bool calltree_counts(const struct event *event)
 {
-	return event->type < EVENT_SYSCALL_PENDING;
+	return event_is(event, KIND_COUNTED);
 }
 
 /* A syscall counts once, whatever it took. */
 static inline uint64_t calltree_period(const struct event *event)
 {
-	return event->type == EVENT_SYSCALL ? 1 : event->period;
+	return event_is(event, KIND_CALL) ? 1 : event_weight(event);
 }

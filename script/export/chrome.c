@@ -132,7 +132,7 @@ static void put_args(struct chrome *chrome, const struct event *event)
 	} else if (event->type == EVENT_SYSCALL && event->flags & EVENT_UNFINISHED) {
 		buf_puts(json_args_key(args, "unfinished"), "true");
 	} else if (event->type == EVENT_SYSCALL) {
-		buf_signed(json_args_key(args, "ret"), event->syscall.ret);
+		buf_signed(json_args_key(args, "ret"), event->ret);
 	}
 	if (event->stack &&
 	    (event->type == EVENT_SAMPLE || event_source(event)->flags & SOURCE_STACKS))
@@ -152,7 +152,7 @@ static void put_measured(struct chrome *chrome, const struct event *event)
 	json_string(out, "cat", event_type_name(event->type));
 	put_microseconds(out, "ts", event->time);
 	if (event->type == EVENT_SYSCALL)
-		put_microseconds(out, "dur", event->syscall.duration);
+		put_microseconds(out, "dur", event->duration);
 	else
 		json_string(out, "s", "t");
 	put_args(chrome, event);

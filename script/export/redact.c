@@ -172,11 +172,11 @@ void redactor_apply(struct redactor *redactor, struct event *event)
 		redactor->last_task = 0;
 		forget_layouts(redactor);
 	}
-	if (redactor->hides_tasks && event->task && event->type <= EVENT_MMAP)
+	if (redactor->hides_tasks && event_is(event, KIND_OF_TASK))
 		follow_task(redactor, event);
 
 	/* A loss passes every filter, and a cgroup can pass whoever made it. */
-	if (redactor->hides_tasks && event->type > EVENT_MMAP) {
+	if (redactor->hides_tasks && !event_is(event, KIND_OF_TASK)) {
 		if (event->type != EVENT_CGROUP || redactor->filter->cgroups.count)
 			event->task = NULL;
 		if (event->type != EVENT_CGROUP)

@@ -84,7 +84,7 @@ static struct error *end_run(struct rewrite *rewrite, const struct event *end)
 
 static void strip_payload(struct rewrite *rewrite, struct event *event)
 {
-	if (event_is_syscall(event)) {
+	if (event_is(event, KIND_CALL)) {
 		event->data = call_strip(event->data);
 	} else if (event->type == EVENT_SDT) {
 		rewrite->data.size = 0;
@@ -111,7 +111,7 @@ static struct error *rewrite_add(void *sink, const struct event *original)
 	redactor_apply(rewrite->redactor, &event);
 	if (rewrite->options->no_payload)
 		strip_payload(rewrite, &event);
-	if (event.type < EVENT_LOST)
+	if (!event_is(&event, KIND_NOTICE))
 		rewrite->last_time = MAX(rewrite->last_time, event.time);
 	return trace_writer_add(rewrite->writer, &event);
 }

@@ -188,10 +188,10 @@ static void put_result(struct printer *printer, const struct signature *signatur
 	buf_puts(out, event->type == EVENT_SYSCALL_PENDING ? " ... <pending>" : " = ");
 	if (event->flags & EVENT_UNFINISHED)
 		buf_puts(out, "? <unfinished>");
-	else if (event->type == EVENT_SYSCALL && syscall_failed(event->syscall.ret))
-		put_error(out, call, event->syscall.ret);
-	else if (event->type == EVENT_SYSCALL)
-		put_register(printer, signature->result, SLOT_RESULT, event->syscall.ret);
+	else if (event_failed(event))
+		put_error(out, call, event->ret);
+	else if (event_has_result(event))
+		put_register(printer, signature->result, SLOT_RESULT, event->ret);
 	if (call->flags & CALL_DENIED)
 		buf_puts(out, " <seccomp>");
 	if (call->flags & CALL_EARLY)
@@ -249,7 +249,7 @@ static void syscall_line(void *context, void *layout, const struct event *event,
 	}
 	if (state->settings.show_duration) {
 		buf_putc(out, '(');
-		put_milliseconds(out, event->syscall.duration, DURATION_WIDTH, state->ns);
+		put_milliseconds(out, event->duration, DURATION_WIDTH, state->ns);
 		buf_puts(out, " ms): ");
 	}
 	text_plain(out, bytes_of_string(event->task->comm));

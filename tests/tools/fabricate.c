@@ -177,7 +177,7 @@ static struct error *add_hits(struct maker *maker, struct schema *schema, enum s
 		.cgroup = cgroup.path ? &cgroup : NULL,
 		.stack = make_stack(maker),
 		.period = number(maker, "period", kind == SOURCE_SAMPLES ? 250000 : 1),
-		.syscall.ret = number(maker, "ret", 0),
+		.ret = number(maker, "ret", 0),
 	};
 
 	if (kind == SOURCE_SYSCALLS) {

@@ -12,7 +12,7 @@
 struct cast {
 	uint64_t seed, time;
 	struct arena arena;
-	struct schema schemas[EVENT_SYSCALL_PENDING + 1]; /* by event type */
+	struct schema schemas[EVENT_TYPES]; /* by event type */
 	struct task tasks[CAST];
 	struct cgroup cgroups[CAST];
 	struct module modules[CAST];
@@ -56,8 +56,9 @@ static void cast_sources(struct cast *cast, struct run *run)
 	run_add_source(run, (struct source){ SOURCE_TRACEPOINT, 0, 0, 1, "a:b" });
 	run_add_source(run, (struct source){ SOURCE_SDT, 0, 0, 1, "sdt_a:b" });
 	run_add_source(run, (struct source){ SOURCE_SYSCALLS, 0, 0, 1, "syscalls" });
-	for (size_t type = EVENT_SAMPLE; type <= EVENT_SYSCALL_PENDING; type++) {
-		cast->schemas[type].source = MIN(type - 1, 3);
+	run_add_source(run, (struct source){ SOURCE_SCHED, 0, 0, 1, "sched" });
+	for (size_t type = 0; type < EVENT_TYPES; type++) {
+		cast->schemas[type].source = event_kinds[type].source - SOURCE_SAMPLES;
 		cast->schemas[type].name = any_name(cast);
 		cast->schemas[type].detail = any_bytes(cast, 20, 0);
 	}
@@ -106,6 +107,23 @@ static const struct stack *any_stack(struct cast *cast)
 	return stack;
 }
 
+static void add_parts(struct cast *cast, struct event *event)
+{
+	event->parts = event_kinds[event->type].parts;
+	if (!event_is(event, KIND_NOTICE) && !pick(cast, 4))
+		event->parts |= pick(cast, 2 * PART_PEER);
+	if (event->parts & PART_DURATION)
+		event->duration = pick(cast, 8) ? pick(cast, 3 * NSEC_PER_MSEC) : any_number(cast);
+	if (event->parts & PART_RESULT)
+		event->ret = -(int64_t)(any_number(cast) / 2);
+	if (event->parts & PART_PEER) {
+		event->peer.task = pick(cast, 4) ? &cast->tasks[pick(cast, CAST)] : NULL;
+		event->peer.stack = any_stack(cast);
+	}
+	if (event_is(event, KIND_WEIGHS_TIME))
+		event->period = event->duration;
+}
+
 static void add_details(struct cast *cast, struct event *event)
 {
 	if (event_is_measured(event)) {
@@ -114,10 +132,8 @@ static void add_details(struct cast *cast, struct event *event)
 		event->stack = any_stack(cast);
 		event->data = any_bytes(cast, pick(cast, 2) * 24, 0);
 	}
-	if (event_is_syscall(event)) {
-		event->syscall.ret = -(int64_t)(any_number(cast) / 2);
-		event->syscall.duration = any_number(cast);
-	} else if (event->type == EVENT_FORK || event->type == EVENT_EXIT) {
+	add_parts(cast, event);
+	if (event->type == EVENT_FORK || event->type == EVENT_EXIT) {
 		event->parent.pid = (int32_t)any_number(cast);
 		event->parent.tid = (int32_t)any_number(cast);
 	} else if (event->type == EVENT_MMAP) {
@@ -134,15 +150,24 @@ static void add_details(struct cast *cast, struct event *event)
 	}
 }
 
+static enum event_type any_type(struct cast *cast)
+{
+	enum event_type type = pick(cast, 2) ? EVENT_SAMPLE : 0;
+
+	while (!kind_is_stored(type))
+		type = pick(cast, EVENT_TYPES);
+	return type;
+}
+
 static struct event any_event(struct cast *cast)
 {
-	struct event event = { .type = pick(cast, 2) ? EVENT_SAMPLE : 1 + pick(cast, EVENT_NOTE) };
+	struct event event = { .type = any_type(cast) };
 
 	cast->time += pick(cast, NSEC_PER_MSEC);
 	event.time = cast->time - (pick(cast, 20) ? 0 : pick(cast, NSEC_PER_MSEC));
 	event.flags = pick(cast, 8) ? 0 : pick(cast, 32);
 	event.cpu = (int32_t)pick(cast, 3) - 1;
-	event.task = event.type <= EVENT_MMAP ? &cast->tasks[pick(cast, CAST)] : NULL;
+	event.task = event_is(&event, KIND_OF_TASK) ? &cast->tasks[pick(cast, CAST)] : NULL;
 	if (event.type == EVENT_CGROUP || pick(cast, 2))
 		event.cgroup = &cast->cgroups[pick(cast, CAST)];
 	add_details(cast, &event);
@@ -157,10 +182,7 @@ static void put_module(struct buf *line, const struct module *module)
 
 static void put_details(struct buf *line, const struct event *event)
 {
-	if (event_is_syscall(event)) {
-		buf_printf(line, " = %" PRId64 " %" PRIu64, event->syscall.ret,
-			   event->syscall.duration);
-	} else if (event->type == EVENT_FORK || event->type == EVENT_EXIT) {
+	if (event->type == EVENT_FORK || event->type == EVENT_EXIT) {
 		buf_printf(line, " parent %d %d", event->parent.pid, event->parent.tid);
 	} else if (event->type == EVENT_MMAP) {
 		buf_printf(line, " %" PRIx64 " %" PRIx64 " %" PRIx64 " %u", event->mmap.start,
@@ -173,32 +195,41 @@ static void put_details(struct buf *line, const struct event *event)
 	}
 }
 
+static void put_task(struct buf *line, const struct task *task, const struct stack *stack)
+{
+	if (task)
+		buf_printf(line, " task %" PRIu64 " %d %d %s", task->serial, task->pid, task->tid,
+			   task->comm);
+	stack_for_each(node, stack) {
+		const struct symbol *symbol = node->frame->symbol;
+
+		buf_printf(line, " < %d %d %" PRIx64, node->cut, node->frame->is_return,
+			   node->frame->offset);
+		put_module(line, node->frame->module);
+		if (symbol)
+			buf_printf(line, " %s %" PRIx64 " %" PRIx64, symbol->name, symbol->start,
+				   symbol->size);
+	}
+}
+
 char *story_line(const struct event *event)
 {
 	struct buf line = { 0 };
 
-	buf_printf(&line, "%" PRIu64 " %s %u %d %" PRIu64 " ", event->time,
-		   event_type_name(event->type), event->flags, event->cpu, event->period);
+	buf_printf(&line, "%" PRIu64 " %" PRIu64 " %s %u %d %" PRIu64 " ", event->time,
+		   event_interval(event).last, event_type_name(event->type), event->flags,
+		   event->cpu, event->period);
 	buf_hex_bytes(&line, event->data);
 	if (event->schema) {
 		buf_printf(&line, " schema %u %s ", event->schema->source, event->schema->name);
 		buf_hex_bytes(&line, event->schema->detail);
 	}
-	if (event->task)
-		buf_printf(&line, " task %" PRIu64 " %d %d %s", event->task->serial,
-			   event->task->pid, event->task->tid, event->task->comm);
 	if (event->cgroup)
 		buf_printf(&line, " in %" PRIu64 " %s", event->cgroup->inode, event->cgroup->path);
-	stack_for_each(node, event->stack) {
-		const struct symbol *symbol = node->frame->symbol;
-
-		buf_printf(&line, " < %d %d %" PRIx64, node->cut, node->frame->is_return,
-			   node->frame->offset);
-		put_module(&line, node->frame->module);
-		if (symbol)
-			buf_printf(&line, " %s %" PRIx64 " %" PRIx64, symbol->name, symbol->start,
-				   symbol->size);
-	}
+	put_task(&line, event->task, event->stack);
+	buf_printf(&line, " parts %u %" PRIu64 " %" PRId64, event->parts, event->duration,
+		   event->ret);
+	put_task(&line, event->peer.task, event->peer.stack);
 	put_details(&line, event);
 	return buf_string(&line);
 }
@@ -274,7 +305,7 @@ static struct error *pull(struct trace_reader *reader, struct strings *lines)
 		TRY(trace_reader_next(reader, &event));
 		if (!event)
 			return NULL;
-		if (event->type < EVENT_TYPES)
+		if (!event_is(event, KIND_MARKER))
 			vec_push(lines, story_line(event));
 	}
 }

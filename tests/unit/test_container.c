@@ -233,9 +233,9 @@ static void a_time_window_gives_exactly_its_events(UNUSED void **state)
 	story_add_run(&story, 16, 2000, small);
 	vec_for_each(line, &story.lines) {
 		char *type;
-		uint64_t time = strtoull(*line, &type, 10);
+		uint64_t time = strtoull(*line, &type, 10), end = strtoull(type, &type, 10);
 
-		if ((time >= first && time <= last) || starts_with(type, " lost") ||
+		if ((end >= first && time <= last) || starts_with(type, " lost") ||
 		    starts_with(type, " throttle") || starts_with(type, " note"))
 			strings_add(&wanted, *line);
 	}

@@ -115,7 +115,7 @@ static bool is_balanced(struct bytes json)
 
 static void print_both_ways(void *printing, void *layout, struct bytes data)
 {
-	struct event event = { .type = EVENT_SYSCALL, .data = data };
+	struct event event = { .type = EVENT_SYSCALL, .parts = PART_RESULT, .data = data };
 	AUTO_BUF struct buf text = { 0 }, json = { 0 };
 	struct json_args args = { .out = &json };
 

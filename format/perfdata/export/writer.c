@@ -408,7 +408,7 @@ struct error *perf_writer_add(struct perf_writer *writer, const struct event *ev
 		writer->omitted[OMITTED_NOTE]++;
 	else if (event->type == EVENT_SYSCALL_PENDING)
 		writer->omitted[OMITTED_PENDING]++;
-	else if (event->type < EVENT_TYPES)
+	else if (!event_is(event, KIND_MARKER | KIND_SWITCH))
 		add_record(writer, event);
 	if (writer->held.fd >= 0 && (writer->catalog.tracepoints.count >= writer->formats_due ||
 				     !output_drain(&writer->held)))

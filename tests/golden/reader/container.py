@@ -14,6 +14,7 @@ SYNC = bytes.fromhex("894B54520D0A1A0A")
 RUN, SEGMENT, DATA, END = 1, 2, 3, 4
 ZSTD, FIRST, NOTICES = 1, 2, 4
 SKIPPABLE = 64
+OFF_CPU = 4
 T = TypeVar("T")
 
 
@@ -31,9 +32,17 @@ class Type(IntEnum):
     LOST = 11
     THROTTLE = 12
     NOTE = 13
+    WAIT = 64
+    RUNNING = 65
+
+
+# The kind of source that each measured type of event belongs to.
+SOURCE_KINDS = {Type.SAMPLE: 1, Type.TRACEPOINT: 2, Type.SDT: 3, Type.SYSCALL: 4,
+                Type.SYSCALL_PENDING: 4, Type.WAIT: 5}
 
 
 class Chunk(NamedTuple):
+    minor: int
     kind: int
     flags: int
     span: tuple[int, int]
@@ -95,6 +104,7 @@ class Context:
     cpu: int
     period: int
     step: int
+    parts: int
     time: int = 0
     value: int = 0
 
@@ -105,9 +115,15 @@ class Run:
     header: bytes
     host: str = ""
     source_kinds: list[int] = field(default_factory=list)
+    source_flags: list[int] = field(default_factory=list)
     events: int = 0
     lost: int = 0
     throttles: int = 0
+
+
+class Peer(NamedTuple):
+    task: Task | None
+    stack: Stack | None
 
 
 class Event(NamedTuple):
@@ -118,6 +134,18 @@ class Event(NamedTuple):
     value: int | None
     data: bytes
     modules: list[Module]
+    duration: int | None
+    result: int | None
+    peer: Peer | None
+
+    def interval(self) -> tuple[int, int]:
+        kind, schema = self.context.type, self.context.schema
+        if kind in (Type.SYSCALL, Type.SYSCALL_PENDING):
+            return self.time, self.time + (self.value or 0)
+        if kind == Type.SAMPLE and schema and self.run.source_flags[schema.source] & OFF_CPU:
+            period = self.context.period if self.value is None else self.value
+            return self.time - period, self.time
+        return self.time, self.time + (self.duration or 0)
 
 
 def lookup(table: list[T], number: int) -> T:
@@ -135,7 +163,7 @@ def chunks(trace: bytes) -> Iterator[Chunk]:
     expected, segments, this_run = 0, 0, 0
     while cursor.left():
         header = cursor.take(HEADER.size)
-        (sync, major, _, kind, flags, sequence, run_id, stored, size, least, greatest, count,
+        (sync, major, minor, kind, flags, sequence, run_id, stored, size, least, greatest, count,
          segment, body_crc, header_crc) = HEADER.unpack(header)
         require(sync == SYNC and zlib.crc32(header[:60]) == header_crc, "a bad chunk header")
         require(major == 1, f"major version {major}")
@@ -153,7 +181,7 @@ def chunks(trace: bytes) -> Iterator[Chunk]:
         if flags & ZSTD:
             body = zstd.feed(body, size)
         require(len(body) == size, "a body has the wrong size")
-        yield Chunk(kind, flags, (least, greatest), count, body)
+        yield Chunk(minor, kind, flags, (least, greatest), count, body)
     require(expected == 0, "a run was cut short")
 
 
@@ -183,7 +211,8 @@ class Segment:
                 found += self.events(record)
             else:
                 self.define(kind, record)
-        times = [event.time for event in found] or [0]
+        times = [time for event in found
+                 for time in (event.interval() if chunk.minor else (event.time,))] or [0]
         notices = any(Type.LOST <= event.context.type <= Type.NOTE for event in found)
         require(chunk.events == len(found), "a chunk's count is wrong")
         require(chunk.span == (min(times), max(times)), "a chunk's times are wrong")
@@ -220,6 +249,7 @@ class Segment:
             task=optional(self.tasks, c.varint()),
             cgroup=optional(self.cgroups, c.varint()),
             cpu=c.svarint(), period=c.varint(), step=c.varint(),
+            parts=c.varint() if c.left() else 0,
         )
 
     def frame(self, code: int, offset: int) -> Frame:
@@ -237,11 +267,16 @@ class Segment:
         outer = lookup(self.stacks, caller - 15 if caller else len(self.stacks))
         return Stack((frame, *outer.frames), outer.end)
 
+    def peer(self, c: Cursor) -> Peer:
+        return Peer(optional(self.tasks, c.varint()), optional(self.stacks, c.varint()))
+
     def events(self, c: Cursor) -> Iterator[Event]:
         count = c.varint()
         sizes = [c.varint() for _ in range(5)]
         columns = [Cursor(c.take(size)) for size in sizes]
-        contexts, times, stacks, values, blobs = columns
+        sizes = [c.varint() for _ in range(3)] if c.left() else [0] * 3
+        columns += [Cursor(c.take(size)) for size in sizes]
+        contexts, times, stacks, values, blobs, durations, results, peers = columns
         for _ in range(count):
             context = lookup(self.contexts, contexts.varint())
             base = context.time + context.step if context.step and context.time else self.previous
@@ -255,7 +290,10 @@ class Segment:
             if context.columns & 2:
                 value = context.value = (context.value + values.svarint()) & MASK
             data = blobs.blob() if context.columns & 4 else b""
-            yield Event(self.run, context, context.time, stack, value, data, self.modules)
+            yield Event(self.run, context, context.time, stack, value, data, self.modules,
+                        duration=durations.varint() if context.parts & 1 else None,
+                        result=results.svarint() if context.parts & 2 else None,
+                        peer=self.peer(peers) if context.parts & 4 else None)
         require(not any(column.left() for column in columns), "a column has bytes to spare")
 
 
@@ -269,10 +307,11 @@ def read_run(number: int, chunk: Chunk) -> Run:
         elif kind in (17, 18, 19):
             c.name()
         elif kind == 20:
-            source_kind, _, frequency, period = (c.varint() for _ in range(4))
+            source_kind, flags, frequency, period = (c.varint() for _ in range(4))
             c.name()
             require(not (frequency and period), "a source has a frequency and a period")
             run.source_kinds.append(source_kind)
+            run.source_flags.append(flags)
         else:
             require(kind >= SKIPPABLE, f"record kind {kind} in a RUN chunk")
     return run
@@ -284,9 +323,9 @@ def tally(run: Run, event: Event) -> None:
     run.throttles += kind == Type.THROTTLE
     if kind == Type.LOST:
         run.lost += Cursor(event.data).varint()
-    if kind <= Type.SYSCALL_PENDING:
+    if kind in SOURCE_KINDS:
         source_kind = schema and run.source_kinds[schema.source]
-        require(source_kind == min(kind, Type.SYSCALL), "an event has the wrong kind of source")
+        require(source_kind == SOURCE_KINDS[Type(kind)], "an event has the wrong kind of source")
 
 
 def check_totals(run: Run, chunk: Chunk) -> None:
@@ -309,7 +348,7 @@ def events(trace: bytes) -> Iterator[Event]:
                 segment = Segment(run)
             for event in segment.read(chunk):
                 tally(run, event)
-                if event.context.type < SKIPPABLE:
+                if event.context.type < SKIPPABLE or event.context.type in list(Type):
                     yield event
         elif chunk.kind == END:
             check_totals(run, chunk)

@@ -1,9 +1,10 @@
 """An event as the object that docs/kt-script.md describes."""
 
+import fields
 import sdt
 import syscalls
 import tracepoints
-from container import Event, Stack, Type, lookup
+from container import SOURCE_KINDS, Event, Stack, Type, lookup
 from wire import Cursor, Json, text
 
 SYNTHESIZED, LATE, EXEC, UNFINISHED, UNVERIFIED, NAMED = 1, 2, 4, 8, 16, 32
@@ -41,6 +42,8 @@ def hit_members(event: Event, detail: bytes) -> Json:
         return out if period == 1 else out | {"period": period}
     if context.type == Type.SDT:
         return sdt.decode(detail, event.data)
+    if context.type == Type.WAIT:
+        return fields.decode(detail, event.data)
     c = Cursor(event.data)
     result = c.svarint()
     out = syscalls.decode(detail, c)
@@ -54,7 +57,8 @@ def side_members(event: Event) -> Json:
     if context.type in (Type.FORK, Type.EXIT):
         return {"ppid": c.svarint(), "ptid": c.svarint()}
     if context.type == Type.COMM:
-        return {"exec": bool(context.flags & EXEC)}
+        argv = {"argv": [text(word) for word in event.data.split(b"\0")[:-1]]} if event.data else {}
+        return {"exec": bool(context.flags & EXEC), **argv}
     if context.type == Type.MMAP:
         module = lookup(event.modules, c.varint())
         start, size, offset, prot = (c.varint() for _ in range(4))
@@ -66,6 +70,28 @@ def side_members(event: Event) -> Json:
     if context.type == Type.LOST:
         return {"count": c.varint(), "cause": CAUSES[c.varint()]}
     return {"text": text(event.data)} if context.type == Type.NOTE else {}
+
+
+def end_members(status: int) -> Json:
+    if status & 0x7F:
+        return {"signal": status & 0x7F, "core": bool(status & 0x80)}
+    return {"status": status >> 8 & 0xFF}
+
+
+def part_members(event: Event) -> Json:
+    context, out = event.context, Json()
+    if event.duration is not None:
+        out["duration"] = event.duration
+        out |= {"unfinished": True} if context.flags & UNFINISHED else {}
+        out |= {"began_earlier": True} if context.flags & SYNTHESIZED else {}
+    if event.result is not None:
+        out |= end_members(event.result) if context.type == Type.EXIT else {"ret": event.result}
+    if event.peer:
+        _, pid, tid, comm = event.peer.task or (0, -1, -1, "[unknown]")
+        peer: Json = {"pid": pid, "tid": tid, "comm": comm}
+        peer |= stack_members(event.peer.stack) if event.peer.stack else {}
+        out["waker" if context.type == Type.WAIT else "peer"] = peer
+    return out
 
 
 def describe(event: Event) -> Json:
@@ -84,6 +110,7 @@ def describe(event: Event) -> Json:
     for bit, name in (LATE, "late"), (UNVERIFIED, "unverified"):
         if context.flags & bit:
             out[name] = True
-    if context.schema and context.type <= Type.SYSCALL_PENDING:
+    out |= part_members(event)
+    if context.schema and context.type in SOURCE_KINDS:
         return out | hit_members(event, context.schema.detail)
     return out | side_members(event) | {"synthesized": bool(context.flags & SYNTHESIZED)}
