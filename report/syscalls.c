@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "format/model/call.h"
+#include "format/payload/syscall/call.h"
 #include "report/latency.h"
 
 struct failure {

@@ -2,8 +2,8 @@
  * Feeds a profile. For each event a thread only adds to the sum for its context and stack. When the
  * segment ends, each distinct stack is followed into the profile's forest once.
  */
-#include "format/model/call.h"
-#include "format/model/signature.h"
+#include "format/payload/syscall/call.h"
+#include "format/payload/syscall/signature.h"
 #include "report/profile.h"
 
 /* The events of one context that have the same stack. */

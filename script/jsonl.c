@@ -1,5 +1,5 @@
 /* --format jsonl: one JSON object for each event. */
-#include "script/json.h"
+#include "format/base/json.h"
 #include "script/sink.h"
 #include "script/snippets.h"
 

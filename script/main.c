@@ -6,6 +6,7 @@
 #include "script/destination.h"
 #include "script/inliner.h"
 #include "script/selection.h"
+#include "script/syscall/settings.h"
 
 struct script {
 	struct script_options options;
@@ -93,6 +94,7 @@ static struct error *run(struct script *script, int argc, char **argv)
 	if (options->help || options->version)
 		return print_text(options->help ? script_help : "kt-script " KT_VERSION "\n");
 	TRY(destination_check(options));
+	TRY(trace_settings_load(&options->payload.syscalls, &options->payload));
 	TRY(payloads_create(&options->payload, &script->payloads));
 	script->inliner = inliner_create(options);
 	options->reading.idle = flush_while_idle;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "format/input/reader.h"
+#include "format/payload/payload.h"
 #include "script/fields.h"
-#include "script/payload.h"
 
 struct script_options {
 	struct reader_options reading;

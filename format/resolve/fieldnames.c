@@ -1,7 +1,7 @@
 #include "format/resolve/fieldnames.h"
 
-#include "format/model/tracefields.h"
-#include "format/model/tracenames.h"
+#include "format/payload/tracepoint/tracefields.h"
+#include "format/payload/tracepoint/tracenames.h"
 
 void field_namer_deinit(struct field_namer *namer)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/sdt.h"
-#include "format/model/probe.h"
+#include "format/payload/sdt/probe.h"
 #include "format/symbols/sdtargs.h"
 
 /* With @strings, each argument of type str is followed. */

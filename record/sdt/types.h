@@ -2,7 +2,7 @@
 #pragma once
 
 #include "format/base/error.h"
-#include "format/model/probe.h"
+#include "format/payload/sdt/probe.h"
 #include "format/symbols/sdt.h"
 
 struct type_rule {

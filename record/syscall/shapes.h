@@ -4,7 +4,7 @@
 #include <bpf/btf.h>
 
 #include "format/base/intern.h"
-#include "format/model/signature.h"
+#include "format/payload/syscall/signature.h"
 
 /* The structs, unions and enums of a BTF by name, which libbpf can only search one by one. */
 struct btf_index {

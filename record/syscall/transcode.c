@@ -2,7 +2,7 @@
 
 #include <linux/magic.h>
 
-#include "format/model/call.h"
+#include "format/payload/syscall/call.h"
 
 #define PIDFS_MAGIC 0x50494446
 

@@ -1,7 +1,7 @@
 /* The types that prototypes name, and what BTF does not say about the members of structs. */
 #pragma once
 
-#include "format/model/signature.h"
+#include "format/payload/syscall/signature.h"
 
 /*
  * Numbers. Values come from the headers that the recorder is built with, which are those of the

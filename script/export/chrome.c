@@ -1,7 +1,7 @@
 /* --format chrome: Trace Event JSON, for Perfetto and chrome://tracing. It streams. */
 #include "format/base/intern.h"
+#include "format/base/json.h"
 #include "script/export/exports.h"
-#include "script/json.h"
 #include "script/snippets.h"
 
 /* Above any real pid. The tasks of later runs are numbered from here, to keep them apart. */

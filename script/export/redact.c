@@ -2,8 +2,8 @@
 
 #include "format/base/buf.h"
 #include "format/base/intern.h"
-#include "format/model/tracefields.h"
-#include "format/model/tracenames.h"
+#include "format/payload/tracepoint/tracefields.h"
+#include "format/payload/tracepoint/tracenames.h"
 
 #define HIDDEN_NAME "[hidden]"
 #define HIDDEN_ID (-1)

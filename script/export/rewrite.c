@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "format/container/writer.h"
-#include "format/model/call.h"
-#include "format/model/probe.h"
+#include "format/payload/sdt/probe.h"
+#include "format/payload/syscall/call.h"
 #include "script/export/exports.h"
 #include "script/export/redact.h"
 #include "script/selection.h"

@@ -1,12 +1,7 @@
 /* The [trace] settings, which shape a syscall's line of text. */
 #pragma once
 
-#include "script/payload.h"
-
-struct trace_settings {
-	bool show_arg_names, show_duration, show_timestamp, show_zeros;
-	uint32_t args_alignment; /* the column at which the result starts, if it can */
-};
+#include "format/payload/payload.h"
 
 /* The defaults, then ~/.perfconfig, ~/.ktconfig, --strace and --set. */
 struct error *trace_settings_load(struct trace_settings *settings,

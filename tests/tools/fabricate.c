@@ -19,7 +19,7 @@
 #include "format/base/parse.h"
 #include "format/cli/message.h"
 #include "format/container/writer.h"
-#include "format/model/signature.h"
+#include "format/payload/syscall/signature.h"
 
 struct maker {
 	struct trace_writer *writer;

@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "format/model/probe.h"
+#include "format/payload/sdt/probe.h"
 #include "format/symbols/cache.h"
 #include "record/sdt/libraries.h"
 #include "tests/unit/support.h"

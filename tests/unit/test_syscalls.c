@@ -3,13 +3,13 @@
 
 #include <unistd.h>
 
+#include "format/payload/syscall/scalar.h"
+#include "format/payload/syscall/syscall.h"
+#include "format/payload/syscall/value.h"
 #include "record/syscall/catalog.h"
 #include "record/syscall/table.h"
 #include "report/latency.h"
-#include "script/syscall/scalar.h"
 #include "script/syscall/settings.h"
-#include "script/syscall/syscall.h"
-#include "script/syscall/value.h"
 
 static int make_catalog(void **state)
 {

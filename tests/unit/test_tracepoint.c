@@ -1,6 +1,6 @@
 /* Tracepoint payloads, from formats and records that are sound, short, hostile or random. */
-#include "format/model/tracenames.h"
-#include "script/payload.h"
+#include "format/payload/payload.h"
+#include "format/payload/tracepoint/tracenames.h"
 #include "tests/unit/support.h"
 
 static const char fields[] =

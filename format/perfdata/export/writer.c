@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "format/base/io.h"
-#include "format/model/tracenames.h"
+#include "format/payload/tracepoint/tracenames.h"
 #include "format/perfdata/export/binaries.h"
 #include "format/perfdata/export/ksyms.h"
 #include "format/perfdata/spool.h"

@@ -1,9 +1,9 @@
 /* --format flamegraph: one HTML file. page.js describes the data that is written into it. */
+#include "format/base/json.h"
 #include "script/export/caveats.h"
 #include "script/export/exports.h"
 #include "script/export/flamegraph/embedded.h"
 #include "script/export/nametree.h"
-#include "script/json.h"
 
 struct sum {
 	uint32_t node, thread;

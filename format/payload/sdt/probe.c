@@ -1,4 +1,4 @@
-#include "format/model/probe.h"
+#include "format/payload/sdt/probe.h"
 
 #include "format/base/cursor.h"
 

@@ -8,6 +8,12 @@
 #include "format/base/error.h"
 #include "format/model/event.h"
 
+/* The [trace] settings, which shape a syscall's line of text. */
+struct trace_settings {
+	bool show_arg_names, show_duration, show_timestamp, show_zeros;
+	uint32_t args_alignment; /* the column at which the result starts, if it can */
+};
+
 /* What the command line says about payloads. */
 struct payload_options {
 	bool ns;		 /* times have nine decimals */
@@ -15,6 +21,7 @@ struct payload_options {
 	bool has_duration;	 /* --duration, */
 	uint64_t duration;	 /* in nanoseconds */
 	struct strings settings; /* each KEY=VALUE of --set */
+	struct trace_settings syscalls;
 	struct warner warner;
 };
 

@@ -1,8 +1,8 @@
-#include "script/tracepoint/tracepoint.h"
+#include "format/payload/tracepoint/tracepoint.h"
 
 #include "format/base/text.h"
-#include "format/model/tracefields.h"
-#include "script/tracepoint/printer.h"
+#include "format/payload/tracepoint/printer.h"
+#include "format/payload/tracepoint/tracefields.h"
 
 struct tracepoint {
 	struct record_layout layout;

@@ -1,4 +1,4 @@
-#include "format/model/tracenames.h"
+#include "format/payload/tracepoint/tracenames.h"
 
 #include "format/base/cursor.h"
 

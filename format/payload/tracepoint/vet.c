@@ -1,9 +1,9 @@
-#include "script/tracepoint/vet.h"
+#include "format/payload/tracepoint/vet.h"
 
 #include <ctype.h>
 
 #include "format/base/cursor.h"
-#include "format/model/tracefields.h"
+#include "format/payload/tracepoint/tracefields.h"
 
 #define MAX_NESTING 64
 #define MAX_WIDTH 4096

@@ -1,4 +1,4 @@
-#include "script/syscall/scalar.h"
+#include "format/payload/syscall/scalar.h"
 
 #include "format/base/text.h"
 

@@ -1,4 +1,4 @@
-#include "format/model/call.h"
+#include "format/payload/syscall/call.h"
 
 enum {
 	COUNT_BITS = 3, /* the first number of a call is its flags, above the count of arguments */

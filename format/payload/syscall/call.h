@@ -8,7 +8,7 @@
 #pragma once
 
 #include "format/base/cursor.h"
-#include "format/model/signature.h"
+#include "format/payload/syscall/signature.h"
 
 /* The numbers of these enums are the format's. */
 enum call_flag {

@@ -1,7 +1,7 @@
 /* Prints what a call's pointers point to, by walking its types and its pieces side by side. */
 #pragma once
 
-#include "format/model/call.h"
+#include "format/payload/syscall/call.h"
 
 struct printer {
 	struct buf *out;

@@ -1,6 +1,6 @@
 /* Prints the arguments of SDT probes. */
 #pragma once
 
-#include "script/payload.h"
+#include "format/payload/payload.h"
 
 extern const struct payload_ops sdt_payload;

@@ -1,10 +1,10 @@
-#include "script/syscall/sockaddr.h"
+#include "format/payload/syscall/sockaddr.h"
 
 #include <arpa/inet.h>
 
 #include "format/base/cursor.h"
 #include "format/base/text.h"
-#include "script/syscall/scalar.h"
+#include "format/payload/syscall/scalar.h"
 
 enum {
 	FAMILY_UNIX = 1,

@@ -1,8 +1,8 @@
-#include "script/syscall/value.h"
+#include "format/payload/syscall/value.h"
 
 #include "format/base/text.h"
-#include "script/syscall/scalar.h"
-#include "script/syscall/sockaddr.h"
+#include "format/payload/syscall/scalar.h"
+#include "format/payload/syscall/sockaddr.h"
 
 #define RECORD_ALIGNMENT 8
 

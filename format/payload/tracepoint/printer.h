@@ -1,7 +1,7 @@
 /* Prints a tracepoint's record with its print format, through libtraceevent. */
 #pragma once
 
-#include "format/model/tracenames.h"
+#include "format/payload/tracepoint/tracenames.h"
 
 /* Working memory, which any number of printers can share within one thread. */
 struct printer_room;

@@ -1,7 +1,7 @@
 /* Numbers and strings of syscalls, as text for people. */
 #pragma once
 
-#include "format/model/signature.h"
+#include "format/payload/syscall/signature.h"
 
 /* @value cut to the size of @shape, and extended by its sign if it has one. */
 uint64_t number_extend(const struct shape *shape, uint64_t value);

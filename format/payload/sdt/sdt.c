@@ -1,11 +1,11 @@
-#include "script/sdt.h"
+#include "format/payload/sdt/sdt.h"
 
 #include <float.h>
 #include <math.h>
 #include <stdio.h>
 
 #include "format/base/text.h"
-#include "format/model/probe.h"
+#include "format/payload/sdt/probe.h"
 
 static const char *const arg_names[PROBE_ARGS_MAX] = {
 	"arg1", "arg2", "arg3", "arg4",	 "arg5",  "arg6",

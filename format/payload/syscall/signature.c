@@ -1,4 +1,4 @@
-#include "format/model/signature.h"
+#include "format/payload/syscall/signature.h"
 
 #include "format/base/cursor.h"
 #include "format/base/map.h"

@@ -1,6 +1,6 @@
 /* Syscalls as text and as JSON. */
 #pragma once
 
-#include "script/payload.h"
+#include "format/payload/payload.h"
 
 extern const struct payload_ops syscall_payload;

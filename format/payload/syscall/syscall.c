@@ -1,9 +1,8 @@
-#include "script/syscall/syscall.h"
+#include "format/payload/syscall/syscall.h"
 
 #include "format/base/text.h"
-#include "script/syscall/scalar.h"
-#include "script/syscall/settings.h"
-#include "script/syscall/value.h"
+#include "format/payload/syscall/scalar.h"
+#include "format/payload/syscall/value.h"
 
 #define TIME_WIDTH 6 /* of whole milliseconds */
 #define DURATION_WIDTH 2
@@ -21,13 +20,9 @@ struct layout {
 
 static struct error *syscall_create(const struct payload_options *options, void **result)
 {
-	struct trace_settings settings;
-
-	TRY(trace_settings_load(&settings, options));
-
 	struct state *state = mem_new(struct state);
 
-	state->settings = settings;
+	state->settings = options->syscalls;
 	state->ns = options->ns;
 	*result = state;
 	return NULL;

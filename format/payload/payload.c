@@ -1,10 +1,10 @@
-#include "script/payload.h"
+#include "format/payload/payload.h"
 
 #include "format/base/intern.h"
-#include "script/json.h"
-#include "script/sdt.h"
-#include "script/syscall/syscall.h"
-#include "script/tracepoint/tracepoint.h"
+#include "format/base/json.h"
+#include "format/payload/sdt/sdt.h"
+#include "format/payload/syscall/syscall.h"
+#include "format/payload/tracepoint/tracepoint.h"
 
 /* By the kind of the source. */
 static const struct payload_ops *const kinds[SOURCE_SYSCALLS + 1] = {

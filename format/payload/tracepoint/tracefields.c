@@ -1,4 +1,4 @@
-#include "format/model/tracefields.h"
+#include "format/payload/tracepoint/tracefields.h"
 
 #include <ctype.h>
 

@@ -8,7 +8,7 @@
  *  - The record is then copied to the start of enough zeroes that every string has an end, and
  *    that no 16-bit position or length leads outside.
  */
-#include "script/tracepoint/printer.h"
+#include "format/payload/tracepoint/printer.h"
 
 #include <errno.h>
 #include <event-parse.h>
@@ -21,8 +21,8 @@
 
 #include "format/base/io.h"
 #include "format/base/text.h"
-#include "format/model/tracefields.h"
-#include "script/tracepoint/vet.h"
+#include "format/payload/tracepoint/tracefields.h"
+#include "format/payload/tracepoint/vet.h"
 
 #define FORMAT_MAX_SIZE (64 * KiB)
 #define TRIAL_CPU_SECONDS 2
