@@ -27,10 +27,18 @@ struct user_message {
 
 #define SLOT_OF(member) __builtin_offsetof(struct user_message, member)
 
+/*
+ * Once volatile is cast away, clang 17 and later replace reads of @rules with its zero initialiser.
+ * keep() hides from them where the pointer leads.
+ */
 static __always_inline const struct plan *plan_at(__u64 kind)
 {
 	clamp(kind, KINDS - 1);
-	return (const struct plan *)&rules.plans[kind];
+
+	const struct plan *plan = (const struct plan *)&rules.plans[kind];
+
+	keep(plan);
+	return plan;
 }
 
 static __always_inline const struct step *step_at(__u64 kind, __u64 index)
