@@ -100,13 +100,12 @@ static struct error *parse_events(struct record_options *options, const char *li
 		in_terms ^= *at == '/';
 		if (*at && (*at != ',' || in_terms))
 			continue;
-		start += strspn(start, " ");
-		if (at == start)
+
+		char *name = parse_trim(mem_strndup(start, at - start));
+
+		vec_push(&options->events, (struct event_item){ .name = name, .option = option });
+		if (!*name)
 			return error_misuse("-e '%s' has an empty event name", list);
-		vec_push(&options->events, (struct event_item){
-						   .name = mem_strndup(start, at - start),
-						   .option = option,
-					   });
 		if (!*at)
 			return NULL;
 		start = at + 1;
@@ -131,17 +130,19 @@ static struct error *parse_filter(struct record_options *options, const char *fi
 
 static struct error *parse_call_graph(struct capture_settings *settings, const char *text)
 {
+	AUTO(strings_deinit) struct strings words = { 0 };
 	uint64_t size = STACK_BYTES_DEFAULT;
 
-	if (!strcmp(text, "fp")) {
+	parse_list(&words, text);
+	if (words.count == 1 && !strcmp(words.items[0], "fp")) {
 		settings->stacks = STACKS_FRAME_POINTERS;
 		return NULL;
 	}
-	if (starts_with(text, "dwarf,"))
-		TRY(parse_option_number("--call-graph dwarf", text + strlen("dwarf,"), 8,
-					STACK_BYTES_MAX + 8, &size));
-	else if (strcmp(text, "dwarf"))
+	if (words.count > 2 || strcmp(words.items[0], "dwarf"))
 		return error_misuse("--call-graph takes fp or dwarf[,BYTES], not '%s'", text);
+	if (words.count == 2)
+		TRY(parse_option_number("--call-graph dwarf", words.items[1], 8,
+					STACK_BYTES_MAX + 8, &size));
 	settings->stacks = STACKS_UNWIND;
 	settings->stack_bytes = MIN(roundup(size, 8), STACK_BYTES_MAX);
 	return NULL;
@@ -163,7 +164,7 @@ static struct error *parse_synth(uint32_t *flags, const char *list)
 	AUTO(strings_deinit) struct strings given = { 0 };
 
 	*flags &= ~SYNTH_ALL;
-	strings_split(&given, list, ',');
+	parse_list(&given, list);
 	vec_for_each(word, &given) {
 		size_t i = 0;
 

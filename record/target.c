@@ -19,7 +19,7 @@ bool numbers_parse(struct numbers *numbers, const char *list, bool ranges)
 {
 	AUTO(strings_deinit) struct strings parts = { 0 };
 
-	strings_split(&parts, list, ',');
+	parse_list(&parts, list);
 	vec_for_each(part, &parts) {
 		char *dash = ranges ? strchr(*part, '-') : NULL;
 		uint64_t first, last;

@@ -1,6 +1,7 @@
 #include "report/keys.h"
 
 #include "format/base/io.h"
+#include "format/base/parse.h"
 #include "format/model/stable.h"
 
 /* What a key makes of an event or a frame. Drafts that agree in all but the owner are one value. */
@@ -202,7 +203,7 @@ struct error *keyset_parse(struct keyset *set, const char *list)
 	AUTO(strings_deinit) struct strings names = { 0 };
 	AUTO_BUF struct buf known = { 0 };
 
-	strings_split(&names, list, ',');
+	parse_list(&names, list);
 	vec_for_each(name, &names) {
 		if (add_key(set, *name))
 			continue;

@@ -176,7 +176,7 @@ static struct error *parse_chains(struct parser *parser, char *const *argv)
 	if (!spec)
 		spec = argv[optind] && argv[optind][0] != '-' ? argv[optind++] : "graph";
 	parser->has_chains = true;
-	strings_split(&words, spec, ',');
+	parse_list(&words, spec);
 	vec_for_each(word, &words)
 		TRY(parse_chain_word(parser, *word, &numbers));
 	return NULL;

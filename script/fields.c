@@ -1,6 +1,7 @@
 #include "script/fields.h"
 
 #include "format/base/buf.h"
+#include "format/base/parse.h"
 
 static const struct {
 	const char *name;
@@ -37,14 +38,14 @@ static struct error *edit_fields(struct field_edit *edit, const char *list)
 {
 	AUTO(strings_deinit) struct strings words = { 0 };
 
-	if (!is_change(list))
+	parse_list(&words, list);
+	if (!is_change(words.items[0]))
 		*edit = (struct field_edit){ .removed = UINT32_MAX };
-	strings_split(&words, list, ',');
 	vec_for_each(word, &words) {
 		uint32_t field = 0;
 
 		TRY(find_field(*word + is_change(*word), &field));
-		if (is_change(*word) != is_change(list))
+		if (is_change(*word) != is_change(words.items[0]))
 			return error_misuse("-F %s: give + or - to every field or to none", list);
 		if (**word == '-') {
 			edit->removed |= field;

@@ -104,14 +104,14 @@ const char script_help[] =
 	"Exit status: 0 done, 1 failed, 2 misuse, 3 the trace is damaged (the rest was printed).\n";
 /* clang-format on */
 
-static struct error *parse_duration(struct payload_options *payload, const char *text)
+static struct error *parse_least_duration(struct payload_options *payload, const char *text)
 {
-	uint64_t picoseconds;
-
-	if (!parse_seconds(text, &picoseconds))
-		return error_misuse("--duration takes milliseconds, such as 0.5, not '%s'", text);
+	if (!parse_duration(text, NSEC_PER_MSEC, &payload->duration))
+		return error_misuse(
+			"--duration takes milliseconds, such as 0.5, or a number with " DURATION_UNITS
+			", not '%s'",
+			text);
 	payload->has_duration = true;
-	payload->duration = picoseconds / 1000;
 	return NULL;
 }
 
@@ -205,7 +205,7 @@ static struct error *take_option(struct script_options *options, int code, char 
 		return parse_option_number("--max-events", optarg, 1, UINT64_MAX,
 					   &options->max_events);
 	case OPTION_DURATION:
-		return parse_duration(&options->payload, optarg);
+		return parse_least_duration(&options->payload, optarg);
 	case OPTION_WEIGHT:
 		return parse_weight(options, optarg);
 	case 'F':

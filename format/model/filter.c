@@ -14,7 +14,7 @@ struct error *filter_set_time(struct filter *filter, const char *text)
 {
 	AUTO(strings_deinit) struct strings parts = { 0 };
 
-	strings_split(&parts, text, ',');
+	parse_list(&parts, text);
 	if (parts.count > 2 || !parse_bound(parts.items[0], &filter->start) ||
 	    !parse_bound(parts.count == 2 ? parts.items[1] : "", &filter->end))
 		return error_misuse(
@@ -31,7 +31,7 @@ static struct error *add_ids(struct filter *filter, bool threads, const char *li
 	AUTO(strings_deinit) struct strings parts = { 0 };
 	typeof(&filter->pids) ids = threads ? &filter->tids : &filter->pids;
 
-	strings_split(&parts, list, ',');
+	parse_list(&parts, list);
 	vec_for_each(part, &parts) {
 		uint64_t id;
 
@@ -55,10 +55,10 @@ struct error *filter_add_names(struct strings *names, const char *option, const 
 {
 	if (!*list)
 		return error_misuse("%s needs a name", option);
-	/* A name may itself hold commas, as in cpu/event=1,umask=2/. */
-	if (strchr(list, ','))
+	parse_list(names, list);
+	/* A name may itself hold commas, as in cpu/event=1,umask=2/, or end in a space. */
+	if (strcmp(vec_last(names), list))
 		strings_add(names, list);
-	strings_split(names, list, ',');
 	return NULL;
 }
 

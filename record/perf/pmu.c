@@ -134,7 +134,7 @@ static struct error *apply_terms(const struct pmu *pmu, const char *list, const 
 	AUTO(strings_deinit) struct strings terms = { 0 };
 
 	if (*list)
-		strings_split(&terms, list, ',');
+		parse_list(&terms, list);
 	vec_for_each(term, &terms) {
 		char *value = *term;
 		const char *name = strsep(&value, "=");

@@ -1,5 +1,6 @@
 #include "record/sdt/types.h"
 
+#include "format/base/parse.h"
 #include "record/sdt/catalog.h"
 
 _Static_assert(SDT_MAX_ARGS == PROBE_ARGS_MAX, "a trace can hold every argument");
@@ -32,7 +33,7 @@ static struct error *parse_rule(struct type_rule *rule, const char *text)
 				    "such as sdt_python:function__entry=str,str,int",
 				    text);
 	rule->pattern = mem_strndup(text, equals - text);
-	strings_split(&words, equals + 1, ',');
+	parse_list(&words, equals + 1);
 	vec_for_each(word, &words)
 		TRY(parse_type(rule, *word));
 	return NULL;

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "bpf/syscall.h"
+#include "format/base/parse.h"
 #include "format/base/text.h"
 #include "record/syscall/table.h"
 
@@ -75,11 +76,10 @@ struct error *subset_add(struct subset *subset, const char *list)
 {
 	AUTO(strings_deinit) struct strings items = { 0 };
 
-	strings_split(&items, list, ',');
+	parse_list(&items, list);
 	vec_for_each(item, &items) {
-		const char *start = *item + strspn(*item, " ");
-		bool excluded = *start == '!';
-		const char *pattern = start + excluded;
+		bool excluded = **item == '!';
+		const char *pattern = *item + excluded;
 
 		if (!*pattern)
 			return error_misuse("the list of syscalls '%s' has an empty item", list);
