@@ -2,7 +2,7 @@
 
 .PHONY: golden golden-expected
 
-golden: $(PROGRAMS) $$(WORKLOADS) $(BUILD)/workloads/sdt/args $(BUILD)/vm/vmlinuz
+golden: $(PROGRAMS) $$(WORKLOADS) $(BUILD)/workloads/sdt/args
 	tests/golden/record $(BUILD)
 	@+$(MAKE) --no-print-directory golden-expected
 

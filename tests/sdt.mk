@@ -2,12 +2,12 @@
 
 SDT = $(BUILD)/workloads/sdt
 SDT_WORKLOADS = $(addprefix $(SDT)/,args args-O0 args-fixed args-clang forms guarded sites libsites.so \
-	plugin.so host hits many relay throw) $(if $(filter x86_64,$(shell uname -m)),$(SDT)/i386)
+	plugin.so host hits many relay throw) $(if $(findstring aarch64,$(CC) $(shell uname -m)),,$(SDT)/i386)
 
 sdt_build = @mkdir -p $(@D) && echo "  CC    $@" && \
 	$1 -D_GNU_SOURCE -I. -Wall -Wextra $(WERROR) -O2 -g -pthread $< $2 -o $@
 
-test-programs test-vm bench: $(SDT_WORKLOADS)
+e2e-programs bench: $(SDT_WORKLOADS)
 $(SDT_WORKLOADS): tests/workloads/sdt/probes.h | $(AFTER_DEPS)
 
 $(SDT)/%: tests/workloads/sdt/%.c
@@ -17,7 +17,7 @@ $(SDT)/args-O0: tests/workloads/sdt/args.c
 $(SDT)/args-fixed: tests/workloads/sdt/args.c
 	$(call sdt_build,$(CC),-fno-pie -no-pie)
 $(SDT)/args-clang: tests/workloads/sdt/args.c
-	$(call sdt_build,$(CLANG))
+	$(call sdt_build,$(CLANG) --target=$(MACHINE))
 $(SDT)/libsites.so: tests/workloads/sdt/library.c
 	$(call sdt_build,$(CC),-shared -fPIC)
 $(SDT)/plugin.so: tests/workloads/sdt/library.c

@@ -9,7 +9,7 @@ ARCHIVES = $(PARTS:%=$(BUILD)/lib%.a) $(BUILD)/libformat.a
 SANITIZED = $(MAKE) --no-print-directory BUILD=$(BUILD)/asan SANITIZE=address,undefined \
 	CFLAGS='-O1 -g -fno-omit-frame-pointer'
 
-.PHONY: test test-plain test-programs test-programs-sanitized bench
+.PHONY: test test-plain e2e-programs test-programs test-programs-sanitized bench
 
 $(BUILD)/libsupport.a: $(UNIT_SUPPORT)
 	@mkdir -p $(@D) && rm -f $@
@@ -32,7 +32,8 @@ $(BUILD)/workloads/%: tests/workloads/%.c $(wildcard tests/workloads/*.h) | $(AF
 	@$(CC) -std=gnu11 -D_GNU_SOURCE -I. -Wall -Wextra $(WERROR) -O2 -g -fno-omit-frame-pointer \
 		-fno-optimize-sibling-calls -fdebug-prefix-map=$(CURDIR)=. -pthread $< -o $@
 
-test-programs: $(PROGRAMS) $(UNIT_TESTS) $(TEST_TOOLS) $(WORKLOADS)
+e2e-programs: $(PROGRAMS) $(TEST_TOOLS) $(WORKLOADS)
+test-programs: e2e-programs $(UNIT_TESTS)
 
 test-programs-sanitized: | $(AFTER_DEPS)
 	@+$(SANITIZED) test-programs
