@@ -10,6 +10,7 @@
 #include "format/base/io.h"
 #include "format/resolve/sorter.h"
 #include "record/batch.h"
+#include "record/memory.h"
 
 /*
  * An event is stamped a moment before it shows in its buffer, and the CPU that writes it can be
@@ -235,7 +236,7 @@ struct error *pipeline_start(const struct feeds *feeds, struct pipeline **result
 {
 	struct pipeline *pipeline = mem_new(struct pipeline);
 	size_t cpus = sysconf(_SC_NPROCESSORS_ONLN);
-	size_t memory = (size_t)sysconf(_SC_PHYS_PAGES) * getpagesize();
+	size_t memory = memory_limit();
 
 	pipeline->feeds = feeds;
 	pipeline->budget.limit =

@@ -101,4 +101,5 @@ void previews_deinit(struct previews *previews)
 	map_for_each(entry, &previews->by_pid)
 		queue_destroy(entry->pointer);
 	map_deinit(&previews->by_pid);
+	map_deinit(&previews->parents);
 }

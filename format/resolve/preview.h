@@ -6,13 +6,13 @@
  */
 #pragma once
 
-#include "format/resolve/binary.h"
-#include "format/resolve/jit.h"
+#include "format/resolve/tasks.h"
 
 /* What a mapping's code comes from: a hold on one of these, or on neither. */
 struct backing {
 	struct binary *binary;
 	struct jit *jit;
+	enum sharing with_parent; /* what /proc showed of the mapping at its preview */
 };
 
 void backing_release(struct backing *backing);
@@ -27,6 +27,7 @@ struct preview {
 
 struct previews {
 	struct map by_pid;
+	struct map parents; /* the pid of the parent of each process that has not called exec */
 };
 
 /* Takes over @backing. */

@@ -62,6 +62,8 @@ struct raw_event {
 	enum event_type event_type;
 	uint32_t flags;	       /* enum event_flag */
 	int32_t pid, tid, cpu; /* -1 if not known */
+	/* A task record from outside the target: it keeps names right, and is not stored. */
+	bool untraced;
 	uint64_t time;
 	uint64_t cgroup; /* its id; 0 if not known */
 

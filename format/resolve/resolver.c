@@ -11,6 +11,7 @@
 #include "format/resolve/fieldnames.h"
 #include "format/resolve/preview.h"
 #include "format/resolve/procmaps.h"
+#include "format/resolve/sharing.h"
 #include "format/resolve/walk.h"
 #include "format/symbols/arch.h"
 
@@ -118,10 +119,27 @@ void resolver_poll(struct resolver *resolver)
 	jits_poll(&resolver->jits);
 }
 
+static bool is_known(const struct resolver *resolver, int32_t pid)
+{
+	return map_get(&resolver->tasks.processes, (uint32_t)pid);
+}
+
+static void preview_mapping(struct resolver *resolver, const struct raw_event *raw)
+{
+	struct backing backing = { 0 };
+
+	if (!raw->untraced || is_known(resolver, raw->pid))
+		backing = open_backing(resolver, raw);
+	if (backing.binary)
+		backing.with_parent = sharing_with_parent(&resolver->previews, raw);
+	previews_add(&resolver->previews, raw, backing);
+}
+
 void resolver_preview(struct resolver *resolver, const struct raw_event *raw)
 {
+	sharing_preview(&resolver->previews, raw);
 	if (raw->type == RAW_MMAP && !raw->mmap.kernel && raw->mmap.prot & PROT_EXEC)
-		previews_add(&resolver->previews, raw, open_backing(resolver, raw));
+		preview_mapping(resolver, raw);
 	else if (raw->type == RAW_COMM && !is_synthesized(raw))
 		previews_add(&resolver->previews, raw, (struct backing){ 0 });
 }
@@ -146,7 +164,7 @@ static void read_name(struct resolver *resolver, struct thread *thread)
 static struct mapping mapping_of(const struct raw_mmap *map, struct binary *binary)
 {
 	return (struct mapping){ map->start, add_saturating(map->start, map->size), map->offset,
-				 binary };
+				 binary, false };
 }
 
 /* Returns whether /proc had any. What is known already is replaced only if it is @stale. */
@@ -241,6 +259,8 @@ static struct error *emit(struct resolver *resolver, const struct raw_event *raw
 		event->cgroup = thread->cgroup;
 	}
 	TRY(write_warnings(resolver, raw->time));
+	if (raw->untraced)
+		return NULL;
 	return trace_writer_add(resolver->options.writer, event);
 }
 
@@ -273,6 +293,13 @@ static struct error *add_measured(struct resolver *resolver, const struct raw_ev
 		event.stack = walker_walk(&resolver->walker, thread, raw, whole);
 		if (unlikely(raw->time < process->sure_from) && process->space.count)
 			event.flags |= EVENT_UNVERIFIED;
+		if (unlikely(resolver->walker.contested)) {
+			event.flags |= EVENT_UNVERIFIED;
+			warner_say(
+				&resolver->origin.warner,
+				"some names of %s are unverified: its child mapped other code at their addresses, and may have shared its memory",
+				thread->comm);
+		}
 	}
 	resolver->measured++;
 	return emit(resolver, raw, thread, &event);
@@ -309,7 +336,7 @@ static struct error *add_fork(struct resolver *resolver, const struct raw_event 
 static struct error *add_comm(struct resolver *resolver, const struct raw_event *raw)
 {
 	struct thread *thread = tasks_get(&resolver->tasks, raw->pid, raw->tid, raw->time);
-	struct backing none;
+	struct backing none = { 0 };
 
 	previews_take(&resolver->previews, raw, &none);
 	if (raw->flags & EVENT_EXEC && !is_synthesized(raw))
@@ -369,16 +396,23 @@ static struct error *add_mmap(struct resolver *resolver, const struct raw_event 
 	if (map->kernel) {
 		event.mmap.module = kernel_map(resolver->walker.kernel, map);
 	} else if (map->prot & PROT_EXEC) {
-		if (!previews_take(&resolver->previews, raw, &backing))
+		previews_take(&resolver->previews, raw, &backing);
+		if (!backing.binary && !backing.jit)
 			backing = open_backing(resolver, raw);
 		if (backing.binary)
 			event.mmap.module = &backing.binary->image.module;
 		else if (!process->jit)
 			process->jit = take(backing.jit);
-		if (!is_synthesized(raw))
-			space_map(&process->space, mapping_of(map, backing.binary));
-		else if (!previews_remap(&resolver->previews, raw->pid, map))
-			space_fill(&process->space, mapping_of(map, backing.binary));
+
+		const struct mapping mapping = mapping_of(map, backing.binary);
+
+		if (!is_synthesized(raw)) {
+			space_map(&process->space, mapping);
+			sharing_spread(&resolver->origin, &resolver->previews, process, map,
+				       mapping, backing.with_parent);
+		} else if (!previews_remap(&resolver->previews, raw->pid, map)) {
+			space_fill(&process->space, mapping);
+		}
 		process->complete |= is_synthesized(raw);
 	}
 	return emit(resolver, raw, thread, &event);
@@ -409,10 +443,33 @@ static struct error *add_loss(struct resolver *resolver, const struct raw_event 
 	return emit(resolver, raw, NULL, &event);
 }
 
+/*
+ * Keeps a process up to date that has left the target, since it may return. One that is still
+ * inside has each record twice, which changes nothing.
+ */
+static struct error *add_untraced(struct resolver *resolver, const struct raw_event *raw)
+{
+	struct thread *thread = map_get_pointer(&resolver->tasks.threads, (uint32_t)raw->tid);
+	AUTO(backing_release) struct backing unused = { 0 };
+
+	if (raw->type == RAW_MMAP && is_known(resolver, raw->pid))
+		return add_mmap(resolver, raw);
+	if (raw->type == RAW_COMM && is_known(resolver, raw->pid))
+		return add_comm(resolver, raw);
+	if (raw->type == RAW_EXIT && thread)
+		tasks_exit(&resolver->tasks, thread, raw->time);
+	else if (raw->type == RAW_FORK && thread && thread->exited)
+		tasks_forget(&resolver->tasks, thread);
+	previews_take(&resolver->previews, raw, &unused);
+	return NULL;
+}
+
 struct error *resolver_add(struct resolver *resolver, const struct raw_event *raw)
 {
 	if (raw->type != RAW_MEASURED)
 		tasks_reap(&resolver->tasks, raw->time);
+	if (unlikely(raw->untraced))
+		return add_untraced(resolver, raw);
 	switch (raw->type) {
 	case RAW_MEASURED:
 		return add_measured(resolver, raw);

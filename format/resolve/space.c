@@ -27,8 +27,10 @@ const struct mapping *space_search(struct space *space, uint64_t address)
 
 static struct mapping part_of(struct mapping mapping, uint64_t start, uint64_t end)
 {
-	return (struct mapping){ start, end, mapping.offset + (start - mapping.start),
-				 mapping.binary };
+	mapping.offset += start - mapping.start;
+	mapping.start = start;
+	mapping.end = end;
+	return mapping;
 }
 
 void space_map(struct space *space, struct mapping mapping)
@@ -62,12 +64,24 @@ void space_fill(struct space *space, struct mapping mapping)
 {
 	for (uint64_t at = mapping.start; at < mapping.end;) {
 		size_t index = first_ending_after(space, at);
-		struct mapping next = index < space->count ?
-					      space->items[index] :
-					      (struct mapping){ UINT64_MAX, UINT64_MAX, 0, NULL };
+		struct mapping next = index < space->count ? space->items[index] :
+							     (struct mapping){ .start = UINT64_MAX,
+									       .end = UINT64_MAX };
 
 		space_map(space, part_of(mapping, at, MIN(next.start, mapping.end)));
 		at = next.end;
+	}
+}
+
+void space_contest(struct space *space, struct mapping rival)
+{
+	for (size_t i = first_ending_after(space, rival.start);
+	     i < space->count && space->items[i].start < rival.end; i++) {
+		struct mapping *own = &space->items[i];
+
+		own->contested |=
+			own->binary != rival.binary ||
+			(own->binary && own->start - own->offset != rival.start - rival.offset);
 	}
 }
 

@@ -7,6 +7,7 @@ struct mapping {
 	uint64_t start, end;
 	uint64_t offset;       /* in the file, of @start */
 	struct binary *binary; /* NULL for anonymous memory */
+	bool contested; /* a child that may share this address space mapped something else here */
 };
 
 /* Sorted and disjoint. Each holds its binary. */
@@ -21,6 +22,9 @@ void space_map(struct space *space, struct mapping mapping);
 
 /* Adds only the parts of @mapping that are not mapped yet. */
 void space_fill(struct space *space, struct mapping mapping);
+
+/* Marks the mappings that @rival would give other names to. */
+void space_contest(struct space *space, struct mapping rival);
 
 /* @copy must be empty. */
 void space_copy(struct space *copy, const struct space *space);

@@ -20,10 +20,19 @@ static struct process *process_create(struct tasks *tasks, int32_t pid)
 	return process;
 }
 
+static void process_disown(struct process *child)
+{
+	if (take(child->parent))
+		LIST_REMOVE(child, siblings);
+}
+
 static void process_leave(struct tasks *tasks, struct process *process)
 {
 	if (--process->threads)
 		return;
+	process_disown(process);
+	while (!LIST_EMPTY(&process->children))
+		process_disown(LIST_FIRST(&process->children));
 	if (map_get_pointer(&tasks->processes, (uint32_t)process->pid) == process)
 		map_remove(&tasks->processes, (uint32_t)process->pid);
 	space_deinit(&process->space);
@@ -107,6 +116,8 @@ static struct process *process_fork(struct tasks *tasks, int32_t pid, const stru
 	process->born = time;
 	process->losses = tasks->losses;
 	if (parent) {
+		process->parent = parent->process;
+		LIST_INSERT_HEAD(&parent->process->children, process, siblings);
 		space_copy(&process->space, &parent->process->space);
 		process->complete = parent->process->complete;
 		process->losses = parent->process->losses;
@@ -165,6 +176,12 @@ void tasks_exit(struct tasks *tasks, struct thread *thread, uint64_t time)
 	tasks->leaving_count++;
 }
 
+void tasks_forget(struct tasks *tasks, struct thread *thread)
+{
+	map_remove(&tasks->threads, (uint32_t)thread->task.tid);
+	thread_destroy(tasks, thread);
+}
+
 void tasks_reap(struct tasks *tasks, uint64_t time)
 {
 	for (struct thread *thread = TAILQ_FIRST(&tasks->leaving), *next; thread; thread = next) {
@@ -172,7 +189,6 @@ void tasks_reap(struct tasks *tasks, uint64_t time)
 		    add_saturating(thread->last_seen, LINGER_TIME) > time)
 			break;
 		next = TAILQ_NEXT(thread, leaving);
-		map_remove(&tasks->threads, (uint32_t)thread->task.tid);
-		thread_destroy(tasks, thread);
+		tasks_forget(tasks, thread);
 	}
 }

@@ -9,6 +9,13 @@
 #include "format/resolve/jit.h"
 #include "format/resolve/space.h"
 
+/* Whether two processes have one address space. */
+enum sharing {
+	SHARING_UNKNOWN,
+	SHARING_NO,
+	SHARING_YES,
+};
+
 /* One program image: an exec starts a new one. */
 struct process {
 	int32_t pid;
@@ -22,6 +29,12 @@ struct process {
 	uint64_t born;	    /* the time of its fork; 0 if not known */
 	uint64_t losses;    /* how many losses of task records it has caught up with */
 	uint64_t sure_from; /* before this time its mappings may be stale */
+
+	/* Until a child calls exec, it may share its parent's memory; see sharing.h. */
+	struct process *parent;
+	LIST_HEAD(, process) children;
+	LIST_ENTRY(process) siblings;
+	enum sharing shares_parent;
 };
 
 struct thread {
@@ -60,6 +73,8 @@ void tasks_exit(struct tasks *tasks, struct thread *thread, uint64_t time);
 
 /* Takes back an exit. */
 void tasks_revive(struct tasks *tasks, struct thread *thread);
+
+void tasks_forget(struct tasks *tasks, struct thread *thread);
 
 /* Frees the threads that exited well before @time. */
 void tasks_reap(struct tasks *tasks, uint64_t time);

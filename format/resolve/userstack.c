@@ -5,6 +5,8 @@
 
 /* How far into JIT code the frame pointer may have been pushed, but not set yet. */
 #define PUSH_MAX_OFFSET 16
+/* How far past a return the interrupt of a precise sample is expected to land. */
+#define SKID_MAX_SIZE 64
 
 static struct mapper mapper_of(const struct walker *walker, const struct mapping *mapping)
 {
@@ -40,6 +42,8 @@ static inline struct site *mapped_site(struct walker *walker, uint64_t address, 
 
 	if (unlikely(!mapping))
 		return NULL;
+	if (unlikely(mapping->contested))
+		walker->contested = mapping;
 	if (!mapping->binary)
 		return anonymous_site(walker, address, is_return);
 
@@ -77,25 +81,42 @@ static struct site *add_caller(struct walker *walker, uint64_t address, bool is_
 
 /* Unwinding. */
 
+/* Whether the instruction that ends at @address calls the function that @callee is in. */
+static bool is_call_of(struct walker *walker, uint64_t address, const struct site *callee)
+{
+	const struct mapping *mapping = space_find(&walker->process->space, address - 1);
+
+	if (!mapping || !mapping->binary || !mapping->binary->file ||
+	    &mapping->binary->image.module != callee->frame.module)
+		return false;
+
+	const struct mapper mapper = mapper_of(walker, mapping);
+
+	return route_is_call(mapping->binary, address - mapping->start + mapping->offset, callee,
+			     &mapper);
+}
+
+bool user_returned_from(struct walker *walker, uint64_t landing, const struct site *callee)
+{
+	const struct site *caller = user_leaf(walker, landing);
+	const struct symbol *function = caller->frame.symbol;
+
+	if (!function || !callee->frame.symbol)
+		return false;
+	for (uint64_t back = 0; back < MIN(SKID_MAX_SIZE, caller->frame.offset - function->start);
+	     back++)
+		if (is_call_of(walker, landing - back, callee))
+			return true;
+	return false;
+}
+
 /* Takes the word where a call leaves its return address only if the code there made that call. */
 static bool follow_proven_call(struct walker *walker, struct unwinder *unwinder,
 			       const struct site *site)
 {
 	struct unwinder caller = *unwinder;
 
-	if (unwinder_follow_call(&caller))
-		return false;
-
-	const uint64_t address = unwinder_pc(&caller);
-	const struct mapping *mapping = space_find(&walker->process->space, address - 1);
-
-	if (!mapping || !mapping->binary || &mapping->binary->image.module != site->frame.module)
-		return false;
-
-	const struct mapper mapper = mapper_of(walker, mapping);
-
-	if (!route_is_call(mapping->binary, address - mapping->start + mapping->offset, site,
-			   &mapper))
+	if (unwinder_follow_call(&caller) || !is_call_of(walker, unwinder_pc(&caller), site))
 		return false;
 	*unwinder = caller;
 	return true;

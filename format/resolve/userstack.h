@@ -6,6 +6,9 @@
 /* The site of the instruction at @address, in [unknown] if nothing is mapped there. */
 struct site *user_leaf(struct walker *walker, uint64_t address);
 
+/* Whether the code just before @landing is a direct call of the function that @callee is in. */
+bool user_returned_from(struct walker *walker, uint64_t landing, const struct site *callee);
+
 /* Both add to the walker's sites. */
 enum stack_cut user_stack_unwind(struct walker *walker, struct unwinder *unwinder);
 

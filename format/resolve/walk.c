@@ -61,6 +61,13 @@ static struct chain chain_split(const struct raw_stack *stack)
 	return chain;
 }
 
+static uint64_t first_address(struct bytes chain)
+{
+	struct cursor in = cursor_over(chain);
+
+	return cursor_u64(&in);
+}
+
 /*
  * In the middle of exec and of exit a thread has no user stack, and neither has a worker that
  * the kernel runs inside a process. Their registers are leftovers.
@@ -81,20 +88,23 @@ static bool has_user_stack(struct walker *walker, const struct raw_stack *stack,
 static enum stack_cut walk_user(struct walker *walker, const struct raw_stack *stack,
 				const struct chain *chain)
 {
-	struct cursor first = cursor_over(chain->user);
 	struct unwinder unwinder;
 	const bool has_registers = unwinder_init(&unwinder, walker->origin->arch, stack);
 	enum stack_cut cut;
 
 	if (chain->user.size) {
-		if (!has_user_stack(walker, stack, cursor_u64(&first)))
+		if (!has_user_stack(walker, stack, first_address(chain->user)))
 			return CUT_NONE;
+		if (!walker->sites.count)
+			walker->landing = first_address(chain->user);
 		cut = user_stack_follow(walker, chain->user, has_registers ? &unwinder : NULL);
 		return chain->full ? CUT_DEPTH : cut;
 	}
 	if (has_registers) {
 		if (!has_user_stack(walker, stack, unwinder_pc(&unwinder)))
 			return CUT_NONE;
+		if (!walker->sites.count)
+			walker->landing = unwinder_pc(&unwinder);
 		cut = user_stack_unwind(walker, &unwinder);
 		return cut == CUT_COPY_ENDED && stack->shortened ? CUT_PRESSURE : cut;
 	}
@@ -109,8 +119,12 @@ static enum stack_cut walk_user(struct walker *walker, const struct raw_stack *s
 
 static enum stack_cut walk_all(struct walker *walker, const struct raw_stack *stack)
 {
-	const struct chain chain = chain_split(stack);
+	struct chain chain = chain_split(stack);
 
+	/* The interrupt of a precise sample in user code can land in the kernel. */
+	if (stack->mode == RAW_MODE_USER)
+		chain.kernel.size = 0;
+	walker->landing = chain.kernel.size ? first_address(chain.kernel) : stack->ip;
 	for (struct cursor in = cursor_over(chain.kernel); cursor_left(&in);)
 		vec_push(&walker->sites,
 			 kernel_site(walker->kernel, cursor_u64(&in), walker->sites.count));
@@ -118,14 +132,51 @@ static enum stack_cut walk_all(struct walker *walker, const struct raw_stack *st
 	    (stack->mode == RAW_MODE_KERNEL || stack->mode == RAW_MODE_OTHER))
 		vec_push(&walker->sites, leaf_site(walker, stack->mode, stack->ip));
 	/* The frames that are missing lie between the kernel's and the user's. */
-	if (chain.full && !chain.user.size)
-		return CUT_DEPTH;
-	if (unlikely(stack->deferred)) {
+	const bool too_deep = chain.full && !chain.user.size;
+
+	if (unlikely(too_deep || stack->deferred)) {
 		if (!walker->sites.count)
 			vec_push(&walker->sites, leaf_site(walker, stack->mode, stack->ip));
-		return CUT_DEFERRED;
+		return too_deep ? CUT_DEPTH : CUT_DEFERRED;
 	}
 	return walk_user(walker, stack, &chain);
+}
+
+static bool in_one_function(const struct site *a, const struct site *b)
+{
+	return a->frame.symbol && a->frame.symbol == b->frame.symbol;
+}
+
+/*
+ * A call chain starts where the interrupt landed, and a precise event's IP is some instructions
+ * earlier. That skid may have crossed a call or a return.
+ */
+static void put_precise_leaf(struct walker *walker, const struct raw_stack *stack)
+{
+	struct site *leaf = leaf_site(walker, stack->mode, stack->ip);
+	struct site **sites = walker->sites.items;
+	const size_t count = walker->sites.count;
+	const bool elsewhere = count && !in_one_function(leaf, sites[0]);
+
+	if (elsewhere && count > 1 && in_one_function(leaf, sites[1])) {
+		memmove(sites, sites + 1, --walker->sites.count * sizeof(*sites));
+	} else if (!count || (elsewhere && stack->mode == RAW_MODE_USER &&
+			      user_returned_from(walker, walker->landing, leaf))) {
+		vec_push(&walker->sites, NULL);
+		sites = walker->sites.items;
+		memmove(sites + 1, sites, count * sizeof(*sites));
+	}
+	sites[0] = leaf;
+}
+
+static enum stack_cut walk_from_ip(struct walker *walker, const struct raw_stack *stack)
+{
+	const enum stack_cut cut = walk_all(walker, stack);
+
+	if (unlikely(walker->landing != stack->ip) && stack->ip &&
+	    (stack->mode == RAW_MODE_USER || stack->mode == RAW_MODE_KERNEL))
+		put_precise_leaf(walker, stack);
+	return cut;
 }
 
 static const struct stack *link_nodes(struct walker *walker, enum stack_cut cut)
@@ -165,12 +216,13 @@ const struct stack *walker_walk(struct walker *walker, const struct thread *thre
 	walker->process = thread->process;
 	walker->time = raw->time;
 	walker->sites.count = 0;
+	walker->contested = NULL;
 	kernel_refresh(walker->kernel, raw->time);
 	image_trim(&walker->unknown);
 	if (thread->process->jit)
 		jit_refresh(thread->process->jit);
 	if (whole)
-		cut = walk_all(walker, &raw->stack);
+		cut = walk_from_ip(walker, &raw->stack);
 	else if (raw->stack.mode != RAW_MODE_NONE)
 		vec_push(&walker->sites, leaf_site(walker, raw->stack.mode, raw->stack.ip));
 	return link_nodes(walker, cut);

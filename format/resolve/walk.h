@@ -14,7 +14,9 @@ struct walker {
 	const struct thread *thread;
 	struct process *process;
 	uint64_t time;
-	VEC(struct site *) sites; /* leaf first */
+	VEC(struct site *) sites;	 /* leaf first */
+	uint64_t landing;		 /* the address that the walk started from */
+	const struct mapping *contested; /* one that the walk went through, or NULL */
 
 	/*
 	 * The last stack, root first. The next one tends to share its root, and the writer need not

@@ -151,26 +151,26 @@ static void drain(struct feed *feed, struct batch *batch, bool last)
 	pthread_mutex_unlock(&channel->group->lock);
 }
 
-/* Where a thread has two counters for one event and CPU, the first to speak is the one heard. */
-static bool is_echo(struct channel *channel, const struct counter *counter, int32_t tid)
+/* Where a thread has two counters for one event and CPU, only the first that fires is kept. */
+static bool is_duplicate(struct channel *channel, const struct counter *counter, int32_t tid)
 {
-	struct map *speakers = map_get_pointer(&channel->group->heard, tid);
+	struct map *choices = map_get_pointer(&channel->group->chosen, tid);
 	uint64_t key = map_key(counter->event->schema.source, channel->cpu);
 
-	if (!speakers) {
-		speakers = mem_new(struct map);
-		map_put_pointer(&channel->group->heard, tid, speakers);
+	if (!choices) {
+		choices = mem_new(struct map);
+		map_put_pointer(&channel->group->chosen, tid, choices);
 	}
-	if (!map_get(speakers, key))
-		map_put_pointer(speakers, key, counter);
-	return map_get_pointer(speakers, key) != counter;
+	if (!map_get(choices, key))
+		map_put_pointer(choices, key, counter);
+	return map_get_pointer(choices, key) != counter;
 }
 
-static void forget_speakers(struct map *speakers)
+static void forget_choices(struct map *choices)
 {
-	if (speakers)
-		map_deinit(speakers);
-	free(speakers);
+	if (choices)
+		map_deinit(choices);
+	free(choices);
 }
 
 static void see_task(struct channel_group *group, const struct raw_event *raw)
@@ -178,8 +178,8 @@ static void see_task(struct channel_group *group, const struct raw_event *raw)
 	if (group->has_off_cpu)
 		off_cpu_see_task(&group->off_cpu, raw);
 	if (raw->type == RAW_EXIT) {
-		forget_speakers(map_get_pointer(&group->heard, raw->tid));
-		map_remove(&group->heard, raw->tid);
+		forget_choices(map_get_pointer(&group->chosen, raw->tid));
+		map_remove(&group->chosen, raw->tid);
 	}
 }
 
@@ -197,7 +197,8 @@ static void decode(struct feed *feed, struct bytes record, struct raw_event *raw
 		raw->lost.cause = LOSS_CAPTURE;
 	}
 	raw->schema = perf_event_schema(event);
-	if (event->role == ROLE_SIDEBAND)
+	raw->untraced = counter->untraced && raw->type != RAW_LOST;
+	if (event->role == ROLE_SIDEBAND && !counter->untraced)
 		see_task(group, raw);
 	if (raw->type != RAW_MEASURED && raw->type != RAW_SWITCH)
 		return;
@@ -206,7 +207,7 @@ static void decode(struct feed *feed, struct bytes record, struct raw_event *raw
 	/* The kernel's filter knows only the threads that a bystander had at the start. */
 	if ((event->role != ROLE_SAMPLES &&
 	     numbers_contain(&group->target->bystanders, raw->pid)) ||
-	    (group->may_overlap && is_echo(channel, counter, raw->tid)))
+	    (group->may_overlap && is_duplicate(channel, counter, raw->tid)))
 		raw->type = RAW_NONE;
 	else if (event->role == ROLE_OFF_CPU)
 		off_cpu_filter(&group->off_cpu, raw);
@@ -232,10 +233,11 @@ void channel_init(struct channel *channel, struct channel_group *group, int cpu,
 	};
 }
 
-int channel_add(struct channel *channel, int fd, const struct perf_event *event)
+int channel_add(struct channel *channel, int fd, const struct perf_event *event, bool untraced)
 {
 	struct counter *counter =
-		mem_dup(&(struct counter){ .fd = fd, .event = event }, sizeof(*counter));
+		mem_dup(&(struct counter){ .fd = fd, .event = event, .untraced = untraced },
+			sizeof(*counter));
 	uint64_t id = 0;
 	int failure = ioctl(fd, PERF_EVENT_IOC_ID, &id) ||
 				      ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, channel->ring.fd) ?
@@ -262,8 +264,8 @@ void channel_deinit(struct channel *channel)
 
 void channel_group_deinit(struct channel_group *group)
 {
-	map_for_each(entry, &group->heard)
-		forget_speakers(entry->pointer);
-	map_deinit(&group->heard);
+	map_for_each(entry, &group->chosen)
+		forget_choices(entry->pointer);
+	map_deinit(&group->chosen);
 	off_cpu_deinit(&group->off_cpu);
 }

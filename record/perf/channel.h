@@ -11,6 +11,7 @@
 struct counter {
 	int fd;
 	const struct perf_event *event;
+	bool untraced; /* as in struct raw_event */
 	uint64_t lost; /* told so far; drain thread */
 };
 
@@ -21,7 +22,8 @@ struct channel_group {
 	pthread_mutex_t lock; /* for the channels' counters, which CPU hotplug adds to */
 	/* Some threads may have both a counter of their own and an inherited one. */
 	bool may_overlap;
-	struct map heard; /* by tid: which counter speaks for each (event, CPU); worker thread */
+	struct map
+		chosen; /* by tid: the counter that is kept for each (event, CPU); worker thread */
 	struct off_cpu off_cpu;
 	bool has_off_cpu;
 };
@@ -43,6 +45,6 @@ void channel_init(struct channel *channel, struct channel_group *group, int cpu,
 void channel_deinit(struct channel *channel);
 
 /* Takes over @fd, and points its output at the channel's ring. Returns 0 or an errno. */
-int channel_add(struct channel *channel, int fd, const struct perf_event *event);
+int channel_add(struct channel *channel, int fd, const struct perf_event *event, bool untraced);
 
 void channel_group_deinit(struct channel_group *group);

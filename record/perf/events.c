@@ -69,10 +69,11 @@ static bool is_offline(int cpu)
 
 /* Opens @event on the CPU of @channel, for thread @tid or with -1 for all. */
 static struct error *open_counter(struct perf_capture *perf, struct channel *channel,
-				  const struct perf_event *event, int tid, size_t *opened)
+				  const struct perf_event *event, int tid, bool untraced,
+				  size_t *opened)
 {
 	const struct target *target = perf->context->target;
-	bool cgroup = target->cgroup_fd >= 0;
+	bool cgroup = target->cgroup_fd >= 0 && !untraced;
 
 	vec_for_each(variant, &event->spec.variants) {
 		struct perf_event_attr attr = perf_event_attr_for(event, variant);
@@ -84,7 +85,7 @@ static struct error *open_counter(struct perf_capture *perf, struct channel *cha
 
 		int fd = perf_open(&attr, cgroup ? target->cgroup_fd : tid, channel->cpu,
 				   cgroup ? PERF_FLAG_PID_CGROUP : 0);
-		int failure = fd < 0 ? errno : channel_add(channel, fd, event);
+		int failure = fd < 0 ? errno : channel_add(channel, fd, event, untraced);
 
 		/* The thread may have exited since it was listed, and a CPU may be offline. */
 		if (failure && failure != ESRCH && !(tid < 0 && is_offline(channel->cpu)))
@@ -92,6 +93,15 @@ static struct error *open_counter(struct perf_capture *perf, struct channel *cha
 		++*opened;
 	}
 	return NULL;
+}
+
+/* With -G, the task records of all tasks are followed too: a task may leave and return. */
+static struct error *open_counters(struct perf_capture *perf, struct channel *channel,
+				   const struct perf_event *event, int tid, size_t *opened)
+{
+	if (event->role == ROLE_SIDEBAND && perf->context->target->cgroup_fd >= 0)
+		TRY(open_counter(perf, channel, event, tid, true, opened));
+	return open_counter(perf, channel, event, tid, false, opened);
 }
 
 static struct error *attach(struct perf_capture *perf, int tid, bool sideband_only)
@@ -105,7 +115,7 @@ static struct error *attach(struct perf_capture *perf, int tid, bool sideband_on
 			continue;
 		vec_for_each(channel, &perf->channels)
 			if (channel->feed.sideband == sideband)
-				TRY(open_counter(perf, channel, *event, tid, &opened));
+				TRY(open_counters(perf, channel, *event, tid, &opened));
 		if (!opened)
 			return error_new("cannot record %s: its PMU is on none of the chosen CPUs",
 					 (*event)->spec.name);
@@ -115,7 +125,7 @@ static struct error *attach(struct perf_capture *perf, int tid, bool sideband_on
 
 /*
  * A thread that starts while we attach inherits its parent's counters only if the parent has them
- * by then, and nothing tells which. So it gets its own as well, and echoes are dropped later.
+ * by then, and nothing tells which. So it gets its own as well, and duplicates are dropped later.
  */
 static struct error *attach_processes(struct perf_capture *perf)
 {
@@ -250,7 +260,7 @@ static struct error *reopen(struct perf_capture *perf, struct channel *channel)
 		ioctl((*counter)->fd, PERF_EVENT_IOC_DISABLE, 0);
 	vec_for_each(event, &perf->selection.events)
 		if (channel->feed.sideband == ((*event)->role == ROLE_SIDEBAND))
-			TRY(open_counter(perf, channel, *event, -1, &opened));
+			TRY(open_counters(perf, channel, *event, -1, &opened));
 	for (size_t i = old; i < channel->counters.count; i++) {
 		TRY(set_filter(channel->counters.items[i], perf->exclusions));
 		ioctl(channel->counters.items[i]->fd, PERF_EVENT_IOC_ENABLE, 0);

@@ -11,7 +11,7 @@
 #include "format/resolve/space.h"
 #include "tests/unit/support.h"
 
-#define PAGE 0x1000
+#define PAGE UINT64_C(0x1000)
 
 struct rig {
 	struct temp_file file;
@@ -234,6 +234,44 @@ static void a_chain_that_leaves_all_code_is_cut_there(void **state UNUSED)
 	       ":11#2 [unknown]+1001 [unknown]+1002 !depth\n");
 }
 
+static void the_leaf_is_the_precise_ip(void **state UNUSED)
+{
+	struct rig *rig = rig_create(false, 0);
+	const uint64_t chain[] = { PERF_CONTEXT_KERNEL, -0x2000ULL, -0x3000ULL,
+				   PERF_CONTEXT_USER,	PAGE + 2,   PAGE + 3 };
+	struct raw_event raw = sample(rig, 10, PAGE + 1);
+
+	add(rig, mapped(10, PAGE, "/none/a", 0));
+	raw.stack.chain = bytes_of(chain + 3, 24);
+	add(rig, raw);
+	raw.stack.chain = bytes_of(chain, sizeof(chain));
+	add(rig, raw);
+	raw.stack.mode = RAW_MODE_KERNEL;
+	raw.stack.ip = -0x1000ULL;
+	add(rig, raw);
+	expect(rig, EVENT_SAMPLE,
+	       ":10#1 a+1 a+3\n:10#1 a+1 a+3\n"
+	       ":10#1 [kernel.kallsyms]+fffffffffffff000 [kernel.kallsyms]+ffffffffffffd000 a+2 a+3\n");
+}
+
+static void a_child_may_have_mapped_for_its_parent(void **state UNUSED)
+{
+	struct rig *rig = rig_create(false, 0);
+
+	add(rig, named(10, "a", EVENT_EXEC));
+	add(rig, mapped(10, PAGE, "/none/a", 0));
+	add(rig, mapped(10, 2 * PAGE, "/none/old", 0));
+	add(rig, forked(11, 10));
+	add(rig, mapped(11, PAGE, "/none/a", 0));
+	add(rig, mapped(11, 2 * PAGE, "/none/rival", 0));
+	add(rig, mapped(11, 3 * PAGE, "/none/new", 0));
+	add(rig, named(11, "b", EVENT_EXEC));
+	add(rig, mapped(11, PAGE, "/none/b", 0));
+	for (int page = 1; page <= 3; page++)
+		add_sample(rig, 10, page * PAGE);
+	expect(rig, EVENT_SAMPLE, "a#1 a+0\na#1 old+0 ?\na#1 new+0\n");
+}
+
 static void proc_is_read_only_when_asked_for(void **state UNUSED)
 {
 	const uint64_t here = (uintptr_t)describe;
@@ -293,8 +331,8 @@ static void a_space_agrees_with_a_page_table(void **state UNUSED)
 				 end = start + random_below(&seed, 16);
 			const bool fill = random_below(&seed, 3) == 0;
 
-			(fill ? space_fill :
-				space_map)(&space, (struct mapping){ start, end, i * 100, NULL });
+			(fill ? space_fill : space_map)(
+				&space, (struct mapping){ start, end, i * 100, NULL, false });
 			for (uint64_t at = start; at < end; at++)
 				if (!fill || !offsets[at])
 					offsets[at] = i * 100 + at - start;
@@ -318,6 +356,8 @@ int main(void)
 		cmocka_unit_test(an_exec_during_a_loss_is_unverified_too),
 		cmocka_unit_test(a_task_that_maps_its_program_after_an_exit_lives_on),
 		cmocka_unit_test(a_chain_that_leaves_all_code_is_cut_there),
+		cmocka_unit_test(the_leaf_is_the_precise_ip),
+		cmocka_unit_test(a_child_may_have_mapped_for_its_parent),
 		cmocka_unit_test(proc_is_read_only_when_asked_for),
 		cmocka_unit_test(churn_leaves_memory_and_descriptors_flat),
 		cmocka_unit_test(a_space_agrees_with_a_page_table),
