@@ -53,7 +53,8 @@ struct capture_ops {
 	/* Optional. Called several times a second while recording. */
 	struct error *(*tend)(struct capture *capture);
 
-	/* No more events. The feeds are drained once more afterwards. */
+	/* No more events. The feeds are drained once more afterwards. May add to the run's totals.
+	 */
 	void (*stop)(struct capture *capture);
 
 	/* In any state, once the pipeline is gone. */

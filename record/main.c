@@ -12,28 +12,24 @@
 
 struct outcome {
 	unsigned runs;
-	struct run_totals totals; /* summed; the status is the first that was not 0 */
+	struct run_totals totals; /* only the status: the first that was not 0 */
 };
 
 static void tell_outcome(const struct recorder *recorder, const struct outcome *outcome)
 {
-	const struct run_totals *totals = &outcome->totals;
+	AUTO(strings_deinit) struct strings warnings = { 0 };
 	AUTO_BUF struct buf line = { 0 };
 
 	if (outcome->runs > 1)
 		buf_printf(&line, "%u runs, ", outcome->runs);
 	buf_printf(&line, "%" PRIu64 " event%s, %" PRIu64 " lost, ", recorder->measured,
-		   plural(recorder->measured), totals->lost);
+		   plural(recorder->measured), recorder->shortfall.lost);
 	text_size(&line, trace_writer_bytes(recorder->writer));
 	if (!recorder->options->quiet)
 		message("%s written to %s", buf_string(&line), recorder->destination.name);
-	if (totals->lost)
-		message("warning: %" PRIu64
-			" event%s lost; try a larger -m, a lower rate or fewer events",
-			totals->lost, plural(totals->lost));
-	if (totals->throttles)
-		message("warning: the kernel throttled sampling %" PRIu64 " time%s; try a lower -F",
-			totals->throttles, plural(totals->throttles));
+	shortfall_explain(&recorder->shortfall, &warnings);
+	vec_for_each(warning, &warnings)
+		message("warning: %s", *warning);
 }
 
 static struct error *record_runs(struct recorder *recorder, struct outcome *outcome)
@@ -46,8 +42,6 @@ static struct error *record_runs(struct recorder *recorder, struct outcome *outc
 
 		sum->exit_status = sum->exit_status ?: MAX(totals.exit_status, 0);
 		TRY(error);
-		sum->lost += totals.lost;
-		sum->throttles += totals.throttles;
 	} while (++outcome->runs < recorder->options->repeat && !recorder->signals.interrupts);
 	return NULL;
 }
@@ -100,6 +94,7 @@ static struct error *record(const struct record_options *options, int *status)
 		*status = outcome.totals.exit_status;
 	trace_writer_destroy(recorder.writer);
 	signals_deinit(&recorder.signals);
+	shortfall_deinit(&recorder.shortfall);
 	return error;
 }
 

@@ -211,12 +211,17 @@ static struct error *write_end(struct recording *recording)
 		TRY(snapshot_emit(recording->snapshot, recording->resolver, clock_now()));
 	}
 	recording->recorder->measured += resolver_measured(recording->resolver);
-	return trace_writer_end_run(recording->recorder->writer, recording->totals);
+	TRY(trace_writer_end_run(recording->recorder->writer, recording->totals));
+	recording->run->totals = *recording->totals;
+	recording->run->loss_causes = recording->totals->loss_causes;
+	shortfall_add(&recording->recorder->shortfall, recording->run);
+	return NULL;
 }
 
 static struct error *end(struct recording *recording)
 {
 	captures_stop(&recording->captures);
+	*recording->totals = recording->run->totals;
 	recording->totals->end_time = clock_now();
 	recording->totals->exit_status = recording->command.status;
 	pipeline_stop(recording->pipeline, recording->totals->end_time);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/container/writer.h"
+#include "format/model/shortfall.h"
 #include "record/destination.h"
 #include "record/options.h"
 #include "record/signals.h"
@@ -13,7 +14,8 @@ struct recorder {
 	struct destination destination;
 	struct trace_writer *writer;
 	struct warner warner, verbose;
-	uint64_t measured; /* the samples, hits and calls of the runs that have ended */
+	uint64_t measured;	    /* the samples, hits and calls of the runs that have ended */
+	struct shortfall shortfall; /* of the same runs */
 };
 
 /*

@@ -97,18 +97,33 @@ static bool is_complete(const struct trace_summary *summary)
 	return !summary->damage.count;
 }
 
+static void print_multiplexed_json(const struct shortfall *shortfall, const struct style *style,
+				   struct output *output)
+{
+	AUTO_TABLE struct table table = { .style = style };
+
+	table_column(&table, NULL, "event", ALIGN_LEFT);
+	table_column(&table, NULL, "enabled", ALIGN_RIGHT);
+	table_column(&table, NULL, "running", ALIGN_RIGHT);
+	vec_for_each(event, &shortfall->multiplexed) {
+		table_text(&table, event->name);
+		table_number(&table, event->enabled);
+		table_number(&table, event->running);
+	}
+	buf_puts(&output->buf, ",\n \"multiplexed\": ");
+	table_print(&table, output);
+}
+
 static void print_json(const struct notices *notices, const struct trace_summary *summary,
 		       const struct style *style, struct output *output)
 {
 	AUTO_TABLE struct table table = { .style = style };
-	uint64_t throttles = 0;
+	AUTO(shortfall_deinit) struct shortfall shortfall = trace_summary_shortfall(summary);
 
-	vec_for_each(run, &summary->runs)
-		throttles = add_saturating(throttles, (*run)->totals.throttles);
 	buf_printf(&output->buf,
 		   ", \"complete\": %s, \"lost\": %" PRIu64 ", \"throttled\": %" PRIu64
 		   ",\n \"losses\": ",
-		   is_complete(summary) ? "true" : "false", trace_summary_lost(summary), throttles);
+		   is_complete(summary) ? "true" : "false", shortfall.lost, shortfall.throttles);
 	table_column(&table, NULL, "event", ALIGN_LEFT);
 	table_column(&table, NULL, "cause", ALIGN_LEFT);
 	table_column(&table, NULL, "count", ALIGN_RIGHT);
@@ -120,11 +135,15 @@ static void print_json(const struct notices *notices, const struct trace_summary
 		table_number(&table, gap->count);
 	}
 	table_print(&table, output);
+	if (shortfall.multiplexed.count)
+		print_multiplexed_json(&shortfall, style, output);
 }
 
 static void print_remarks(const struct notices *notices, const struct trace_summary *summary,
 			  const struct style *style, struct buf *out)
 {
+	AUTO(shortfall_deinit) struct shortfall shortfall = trace_summary_shortfall(summary);
+
 	if (!is_complete(summary))
 		style_remark(style, out, "Incomplete: the trace was cut short or damaged");
 	style_remark(style, out, "Total Lost Samples: %" PRIu64, trace_summary_lost(summary));
@@ -136,6 +155,9 @@ static void print_remarks(const struct notices *notices, const struct trace_summ
 			style_remark(style, out, "Throttled: '%s', %" PRIu64 " time%s", gap->source,
 				     gap->count, plural(gap->count));
 	}
+	vec_for_each(event, &shortfall.multiplexed)
+		style_remark(style, out, "Multiplexed: '%s', counted for %.1f%% of the time",
+			     event->name, multiplexed_percent(event));
 }
 
 void notices_print(const struct notices *notices, const struct trace_summary *summary,

@@ -1,4 +1,4 @@
-/* What qualifies a report: the recorder's notes, losses and throttling. */
+/* What qualifies a report: the recorder's notes, losses, throttling and multiplexing. */
 #pragma once
 
 #include "format/base/intern.h"
@@ -16,8 +16,8 @@ struct consumer notices_consumer(struct notices *notices);
 void notices_deinit(struct notices *notices);
 
 /*
- * Remarks for people; for JSON the members "complete", "lost", "throttled", "losses" and "notes",
- * each after a comma. CSV has no place for them, so its notes go to stderr.
+ * Remarks for people; for JSON the members "complete", "lost", "throttled", "losses", "multiplexed"
+ * and "notes", each after a comma. CSV has no place for them, so its notes go to stderr.
  */
 void notices_print(const struct notices *notices, const struct trace_summary *summary,
 		   const struct style *style, struct output *output);

@@ -148,6 +148,25 @@ static void put_record(struct buf *out, const struct event *event)
 	buf_puts(out, "}\n");
 }
 
+/* Only the end marker tells of multiplexing, so these lines follow the events of their run. */
+static void put_multiplexing(struct buf *out, const struct run *run)
+{
+	for (size_t i = 0; i < run->totals.multiplexed_count; i++) {
+		const struct multiplexing *times = &run->totals.multiplexed[i];
+
+		buf_puts(out, "{\"type\":\"multiplexed\"");
+		json_string(out, "host", run->host);
+		json_unsigned(out, "run", run->number);
+		json_unsigned(out, "time", run->totals.end_time);
+		buf_puts(out, ",\"pid\":-1,\"tid\":-1");
+		json_string(out, "comm", NAME_UNKNOWN);
+		json_string(out, "event", run->sources.items[times->source].name);
+		json_unsigned(out, "enabled", times->enabled);
+		json_unsigned(out, "running", times->running);
+		buf_puts(out, "}\n");
+	}
+}
+
 static struct error *jsonl_add(void *sink, const struct event *event)
 {
 	struct jsonl *jsonl = sink;
@@ -156,6 +175,8 @@ static struct error *jsonl_add(void *sink, const struct event *event)
 		put_measured(jsonl, event);
 	else if (script_shows(jsonl->options, event->type))
 		put_record(jsonl->out, event);
+	else if (event->type == EVENT_RUN_END && script_shows(jsonl->options, EVENT_LOST))
+		put_multiplexing(jsonl->out, event->run);
 	return NULL;
 }
 

@@ -217,22 +217,16 @@ static void tell_damage(const struct trace_summary *summary)
 
 enum exit_status reading_conclude(const struct trace_summary *summary)
 {
-	uint64_t lost = trace_summary_lost(summary), throttles = 0;
+	AUTO(shortfall_deinit) struct shortfall shortfall = trace_summary_shortfall(summary);
+	AUTO(strings_deinit) struct strings warnings = { 0 };
 	const struct trace_counts *counts = &summary->counts;
 	bool salvaged = false;
 
-	vec_for_each(run, &summary->runs) {
-		throttles = add_saturating(throttles, (*run)->totals.throttles);
+	vec_for_each(run, &summary->runs)
 		salvaged |= (*run)->totals.salvaged;
-	}
-	if (lost)
-		message("warning: %" PRIu64
-			" event%s lost while recording; try a larger -m or a lower rate",
-			lost, lost == 1 ? " was" : "s were");
-	if (throttles)
-		message("warning: the kernel throttled sampling %" PRIu64
-			" time%s, so samples are missing; try a lower -F",
-			throttles, plural(throttles));
+	shortfall_explain(&shortfall, &warnings);
+	vec_for_each(warning, &warnings)
+		message("warning: %s", *warning);
 	if (counts->unverified)
 		message("warning: mapping records were lost, so the names in %" PRIu64
 			" event%s are unverified",

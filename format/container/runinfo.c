@@ -128,10 +128,36 @@ void totals_encode(struct buf *out, const struct run_totals *totals)
 	buf_varint(&body, totals->lost);
 	buf_varint(&body, totals->throttles);
 	buf_svarint(&body, totals->exit_status);
+	buf_varint(&body, totals->multiplexed_count);
+	for (size_t i = 0; i < totals->multiplexed_count; i++) {
+		buf_varint(&body, totals->multiplexed[i].source);
+		buf_varint(&body, totals->multiplexed[i].enabled);
+		buf_varint(&body, totals->multiplexed[i].running);
+	}
 	record_put(out, RECORD_TOTALS, buf_bytes(&body));
 }
 
-void totals_decode(struct cursor *in, struct run_totals *totals, struct unknowns *unknowns)
+static void get_multiplexing(struct cursor *in, struct run *run, struct run_totals *totals)
+{
+	size_t most = MIN(run->sources.count, MULTIPLEXED_MAX_COUNT);
+	size_t count =
+		cursor_bounded(in, MIN(most, cursor_left(in)), "too many sources are multiplexed");
+	struct multiplexing *list = arena_alloc(&run->arena, count * sizeof(*list));
+
+	for (size_t i = 0; i < count; i++) {
+		list[i].source = cursor_bounded(in, run->sources.count - 1,
+						"a multiplexed source is not defined");
+		list[i].enabled = cursor_varint(in);
+		list[i].running = cursor_varint(in);
+		if (list[i].running >= list[i].enabled)
+			cursor_fail(in, "a multiplexed source ran for all its time");
+	}
+	totals->multiplexed = list;
+	totals->multiplexed_count = count;
+}
+
+void totals_decode(struct cursor *in, struct run *run, struct run_totals *totals,
+		   struct unknowns *unknowns)
 {
 	bool found = false;
 
@@ -150,6 +176,8 @@ void totals_decode(struct cursor *in, struct run_totals *totals, struct unknowns
 		totals->lost = cursor_varint(&body);
 		totals->throttles = cursor_varint(&body);
 		totals->exit_status = (int32_t)cursor_svarint(&body);
+		if (cursor_left(&body))
+			get_multiplexing(&body, run, totals);
 		cursor_adopt(in, &body);
 	}
 	if (!found)

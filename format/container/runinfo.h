@@ -17,4 +17,5 @@ void run_encode(struct buf *out, const struct run *run);
 void run_decode(struct cursor *in, struct run *run, struct unknowns *unknowns);
 
 void totals_encode(struct buf *out, const struct run_totals *totals);
-void totals_decode(struct cursor *in, struct run_totals *totals, struct unknowns *unknowns);
+void totals_decode(struct cursor *in, struct run *run, struct run_totals *totals,
+		   struct unknowns *unknowns);

@@ -408,6 +408,7 @@ struct error *segment_settle(struct segment *segment, struct trace_summary *summ
 		counts->late += context->event.flags & EVENT_LATE ? context->count : 0;
 		counts->unverified += context->event.flags & EVENT_UNVERIFIED ? context->count : 0;
 	}
+	run->loss_causes |= segment->totals.loss_causes;
 	if (!run->ended) {
 		run->totals.events += segment->totals.events;
 		run->totals.lost = add_saturating(run->totals.lost, segment->totals.lost);

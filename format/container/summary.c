@@ -22,6 +22,15 @@ uint64_t trace_summary_lost(const struct trace_summary *summary)
 	return lost;
 }
 
+struct shortfall trace_summary_shortfall(const struct trace_summary *summary)
+{
+	struct shortfall shortfall = { 0 };
+
+	vec_for_each(run, &summary->runs)
+		shortfall_add(&shortfall, *run);
+	return shortfall;
+}
+
 void trace_summary_add_damage(struct trace_summary *summary, struct damage damage)
 {
 	size_t at = summary->damage.count;

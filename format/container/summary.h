@@ -1,7 +1,7 @@
 /* What reading found, beyond the events: the runs, the counts, and all that was wrong. */
 #pragma once
 
-#include "format/model/event.h"
+#include "format/model/shortfall.h"
 
 struct damage {
 	uint32_t input;
@@ -33,6 +33,9 @@ void trace_counts_add(struct trace_counts *sum, const struct trace_counts *count
 
 /* The sum of the runs' lost events. */
 uint64_t trace_summary_lost(const struct trace_summary *summary);
+
+/* The sum over the runs. The caller deinitializes it. */
+struct shortfall trace_summary_shortfall(const struct trace_summary *summary);
 
 /* Takes over the cause, and marks the run as damaged. */
 void trace_summary_add_damage(struct trace_summary *summary, struct damage damage);

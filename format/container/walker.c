@@ -192,7 +192,7 @@ static struct error *end_run(struct chunk_walker *walker)
 	struct unknowns unknowns = { 0 };
 	struct run_totals totals = { 0 };
 
-	totals_decode(&in, &totals, &unknowns);
+	totals_decode(&in, walker->run, &totals, &unknowns);
 	TRY(settle(walker, &in, &unknowns));
 	if (cursor_ok(&in)) {
 		close_damage(walker, totals.end_time);

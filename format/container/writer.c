@@ -194,6 +194,7 @@ struct error *trace_writer_end_run(struct trace_writer *writer, struct run_total
 {
 	totals->events = writer->totals.events;
 	totals->lost = writer->totals.lost;
+	totals->loss_causes = writer->totals.loss_causes;
 	totals->throttles = writer->totals.throttles;
 	totals->end_time = MAX(totals->end_time, writer->totals.end_time);
 	TRY(trace_writer_flush(writer));

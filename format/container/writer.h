@@ -36,7 +36,7 @@ struct error *trace_writer_add(struct trace_writer *writer, const struct event *
 /* Ends the chunk, so that all events so far are readable. */
 struct error *trace_writer_flush(struct trace_writer *writer);
 
-/* Of @totals, takes the end time, exit status and salvaged flag, and fills in the counts. */
+/* Of @totals, takes what the events do not tell, and fills in the counts. */
 struct error *trace_writer_end_run(struct trace_writer *writer, struct run_totals *totals);
 
 uint64_t trace_writer_bytes(const struct trace_writer *writer);

@@ -3,10 +3,9 @@
 const char *loss_cause_name(enum loss_cause cause)
 {
 	static const char *const names[] = {
-		[LOSS_RING] = "ring",
-		[LOSS_QUEUE] = "queue",
-		[LOSS_HARDWARE] = "hardware",
-		[LOSS_CAPTURE] = "capture",
+		[LOSS_RING] = "ring",	      [LOSS_QUEUE] = "queue",
+		[LOSS_HARDWARE] = "hardware", [LOSS_CAPTURE] = "capture",
+		[LOSS_MEMLOCK] = "memlock",
 	};
 
 	return cause < ARRAY_SIZE(names) ? names[cause] : "other";

@@ -18,7 +18,16 @@ enum loss_cause {
 	LOSS_QUEUE,    /* the recorder's own queue was full */
 	LOSS_HARDWARE, /* the PMU or the timer dropped samples */
 	LOSS_CAPTURE,  /* a BPF program could not run or had no memory */
+	LOSS_MEMLOCK,  /* a kernel buffer was full, and the locked-memory limit allows no larger one
+			*/
+	LOSS_CAUSES,
 };
+
+/* For sets of causes. Those that only a newer kt knows share a bit. */
+static inline uint32_t loss_cause_bit(enum loss_cause cause)
+{
+	return UINT32_C(1) << MIN(cause, LOSS_CAUSES);
+}
 
 /* In a mapping's protection, beside the kernel's own bits. */
 #define PROT_SHARED 8
@@ -159,8 +168,10 @@ static inline void run_totals_count(struct run_totals *totals, const struct even
 {
 	totals->events++;
 	totals->end_time = MAX(totals->end_time, event->time);
-	if (event->type == EVENT_LOST)
+	if (event->type == EVENT_LOST) {
 		totals->lost = add_saturating(totals->lost, event->lost.count);
+		totals->loss_causes |= loss_cause_bit(event->lost.cause);
+	}
 	totals->throttles += event->type == EVENT_THROTTLE;
 }
 

@@ -41,15 +41,27 @@ enum run_flag {
 /* Starts a note about what a source left out. Runs that differ in these cannot be compared. */
 #define NOTE_SELECTION "selected "
 
+#define MULTIPLEXED_MAX_COUNT 1024
+
+/* A source that had to share a hardware counter. Both times are sums over its threads or CPUs. */
+struct multiplexing {
+	uint32_t source; /* an index into the run's sources */
+	uint64_t enabled,
+		running; /* for how long it should have counted, and the less that it did */
+};
+
 /* What the end marker holds. */
 struct run_totals {
 	uint64_t end_time;
 	uint64_t events; /* of every type */
 	uint64_t lost;	 /* the sum of the counts of the LOST events */
 	uint64_t throttles;
-	int32_t exit_status; /* of the command, as a shell gives it; -1 if there was none */
+	uint32_t loss_causes; /* of loss_cause_bit(); counted from the events, and not stored */
+	int32_t exit_status;  /* of the command, as a shell gives it; -1 if there was none */
 	/* Made from a damaged trace: whole as a file, but events are missing in unknown numbers. */
 	bool salvaged;
+	const struct multiplexing *multiplexed; /* in the run's arena */
+	size_t multiplexed_count;
 };
 
 struct run {
@@ -75,6 +87,7 @@ struct run {
 	/* The rest is final only once the run has been read to its end. */
 	bool ended; /* the end marker was found; otherwise @totals counts what was read */
 	bool damaged;
+	uint32_t loss_causes; /* of loss_cause_bit() */
 	struct run_totals totals;
 };
 

@@ -31,12 +31,13 @@ static bool has_failed(const struct run *run)
 /* Each makes a run look cheaper than it was. */
 static const struct flaw {
 	bool (*applies)(const struct run *run);
-	const char *what, *remedy;
+	const char *what;
+	const char *remedy; /* NULL if it depends on the causes of loss */
 } flaws[] = {
 	{ is_damaged, "damaged or cut short", "see kt-report --verify" },
 	{ is_salvaged, "salvaged from a damaged trace", "record again" },
-	{ is_lossy, "events were lost", "record with a larger -m or a lower rate" },
-	{ is_throttled, "sampling was throttled", "record with a lower -F" },
+	{ is_lossy, "events were lost", NULL },
+	{ is_throttled, "sampling was throttled", THROTTLE_ADVICE },
 	{ has_failed, "the command failed", "it must exit with status 0" },
 };
 
@@ -44,18 +45,37 @@ static void find_flaw(struct comparison *comparison, enum side side, const struc
 {
 	const struct trace_summary *summary = comparison->sides[side].summary;
 	const struct run *first = NULL;
+	uint32_t loss_causes = 0;
 	size_t count = 0;
 
 	vec_for_each(run, &summary->runs) {
 		if (!flaw->applies(*run))
 			continue;
 		first = first ?: *run;
+		loss_causes |= (*run)->loss_causes;
 		count++;
 	}
+
+	AUTO_FREE char *remedy = flaw->remedy ? mem_strdup(flaw->remedy) : loss_advice(loss_causes);
+
 	if (first)
 		lines_add(&comparison->doubts, "%s, %zu of %zu runs (first: run %u): %s; %s",
 			  side_names[side], count, summary->runs.count, first->number, flaw->what,
-			  flaw->remedy);
+			  remedy);
+}
+
+/* Multiplexing spoils only the totals of its own event, which --event may have left out. */
+static void find_multiplexing(struct comparison *comparison, enum side side)
+{
+	const struct trial *trial = &comparison->sides[side];
+	AUTO(shortfall_deinit) struct shortfall shortfall = trace_summary_shortfall(trial->summary);
+
+	vec_for_each(event, &shortfall.multiplexed)
+		if (filter_passes_event_name(comparison->options.filter, event->name))
+			lines_add(&comparison->doubts,
+				  "%s: %s was multiplexed, and counted for %.1f%% of the time; %s",
+				  side_names[side], event->name, multiplexed_percent(event),
+				  MULTIPLEX_ADVICE);
 }
 
 /* Copies of a run agree perfectly, and would make any difference look significant. */
@@ -95,6 +115,7 @@ static void inspect_side(struct comparison *comparison, enum side side)
 			  side_names[side]);
 	for (size_t i = 0; i < ARRAY_SIZE(flaws); i++)
 		find_flaw(comparison, side, &flaws[i]);
+	find_multiplexing(comparison, side);
 	/* A new side that is too cheap and still costs more has regressed all the same. */
 	if (side == SIDE_BASELINE && comparison->doubts.count > doubts)
 		comparison->unfair = true;

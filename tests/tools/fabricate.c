@@ -8,7 +8,8 @@
  *   hit       event (an index) n period comm pid tid cpu cgroup cut, and stack=FRAME;... from the
  *             root, where FRAME is [MODULE!]NAME[+OFFSET]; the name ? is no symbol, and the
  *             module k is the kernel. A syscall also takes name, ret, bytes and unfinished.
- *   lost      event n
+ *   lost      event n cause
+ *   multiplexed  event enabled running, once in a run
  *   throttle  event
  *   note      text
  */
@@ -207,8 +208,18 @@ static struct error *obey(struct maker *maker, const char *verb)
 
 	if (!strcmp(verb, "hit"))
 		return add_hits(maker, &schema, source->kind);
+	if (!strcmp(verb, "multiplexed")) {
+		struct multiplexing *times = arena_new(&maker->run->arena, struct multiplexing);
+
+		*times = (struct multiplexing){ index, number(maker, "enabled", 2000),
+						number(maker, "running", 1000) };
+		maker->totals.multiplexed = times;
+		maker->totals.multiplexed_count = 1;
+		return NULL;
+	}
 	if (!strcmp(verb, "lost")) {
 		event.type = EVENT_LOST;
+		event.lost.cause = number(maker, "cause", LOSS_RING);
 		event.lost.count = number(maker, "n", 1);
 	} else if (!strcmp(verb, "note")) {
 		event = (struct event){ .type = EVENT_NOTE, .cpu = -1 };

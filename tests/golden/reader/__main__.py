@@ -11,7 +11,7 @@ import sys
 from itertools import zip_longest
 from pathlib import Path
 
-from container import chunks, events, records
+from container import Event, chunks, events, records
 from jsonl import describe
 from wire import Json, Malformed
 
@@ -39,7 +39,7 @@ def check(trace: bytes) -> None:
 
 
 def census(trace: bytes) -> None:
-    found = {("event", event.context.type) for event in events(trace)}
+    found = {("event", event.context.type) for event in events(trace) if isinstance(event, Event)}
     for chunk in chunks(trace):
         found.add(("chunk", chunk.kind))
         found |= {("flag", bit) for bit in (1, 2, 4) if chunk.flags & bit}

@@ -116,6 +116,7 @@ class Run:
     host: str = ""
     source_kinds: list[int] = field(default_factory=list)
     source_flags: list[int] = field(default_factory=list)
+    source_names: list[str] = field(default_factory=list)
     events: int = 0
     lost: int = 0
     throttles: int = 0
@@ -146,6 +147,14 @@ class Event(NamedTuple):
             period = self.context.period if self.value is None else self.value
             return self.time - period, self.time
         return self.time, self.time + (self.duration or 0)
+
+
+class Multiplexed(NamedTuple):
+    run: Run
+    time: int
+    source: str
+    enabled: int
+    running: int
 
 
 def lookup(table: list[T], number: int) -> T:
@@ -308,7 +317,7 @@ def read_run(number: int, chunk: Chunk) -> Run:
             c.name()
         elif kind == 20:
             source_kind, flags, frequency, period = (c.varint() for _ in range(4))
-            c.name()
+            run.source_names.append(c.name())
             require(not (frequency and period), "a source has a frequency and a period")
             run.source_kinds.append(source_kind)
             run.source_flags.append(flags)
@@ -328,14 +337,19 @@ def tally(run: Run, event: Event) -> None:
         require(source_kind == SOURCE_KINDS[Type(kind)], "an event has the wrong kind of source")
 
 
-def check_totals(run: Run, chunk: Chunk) -> None:
+def read_totals(run: Run, chunk: Chunk) -> Iterator[Multiplexed]:
     (c,) = (record for kind, record in records(chunk) if kind == 24)
-    _, _, *totals = (c.varint() for _ in range(5))
+    _, end, *totals = (c.varint() for _ in range(5))
     c.svarint()
     require(totals == [run.events, run.lost, run.throttles], "the totals are wrong")
+    for _ in range(c.varint() if c.left() else 0):
+        source = lookup(run.source_names, c.varint() + 1)
+        enabled, running = c.varint(), c.varint()
+        require(running < enabled, "a multiplexed source ran for all its time")
+        yield Multiplexed(run, end, source, enabled, running)
 
 
-def events(trace: bytes) -> Iterator[Event]:
+def events(trace: bytes) -> Iterator[Event | Multiplexed]:
     run = Run(0, b"")
     segment = Segment(run)
     for chunk in chunks(trace):
@@ -351,6 +365,6 @@ def events(trace: bytes) -> Iterator[Event]:
                 if event.context.type < SKIPPABLE or event.context.type in list(Type):
                     yield event
         elif chunk.kind == END:
-            check_totals(run, chunk)
+            yield from read_totals(run, chunk)
         else:
             require(chunk.kind >= SKIPPABLE, f"chunk kind {chunk.kind}")

@@ -4,7 +4,7 @@ import fields
 import sdt
 import syscalls
 import tracepoints
-from container import SOURCE_KINDS, Event, Stack, Type, lookup
+from container import SOURCE_KINDS, Event, Multiplexed, Stack, Type, lookup
 from wire import Cursor, Json, text
 
 SYNTHESIZED, LATE, EXEC, UNFINISHED, UNVERIFIED, NAMED = 1, 2, 4, 8, 16, 32
@@ -17,7 +17,7 @@ CUTS = {
     7: "no-binary",
     8: "deferred",
 }
-CAUSES = ["ring", "queue", "hardware", "capture"]
+CAUSES = ["ring", "queue", "hardware", "capture", "memlock"]
 
 
 def stack_members(stack: Stack) -> Json:
@@ -94,7 +94,11 @@ def part_members(event: Event) -> Json:
     return out
 
 
-def describe(event: Event) -> Json:
+def describe(event: Event | Multiplexed) -> Json:
+    if isinstance(event, Multiplexed):
+        return {"type": "multiplexed", "host": event.run.host, "run": event.run.number,
+                "time": event.time, "pid": -1, "tid": -1, "comm": "[unknown]",
+                "event": event.source, "enabled": event.enabled, "running": event.running}
     context = event.context
     _, pid, tid, comm = context.task or (0, -1, -1, "[unknown]")
     out: Json = {"type": Type(context.type).name.lower(), "host": event.run.host,
