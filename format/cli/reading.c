@@ -74,9 +74,9 @@ static void note_interrupt(UNUSED int number)
 
 /*
  * Ctrl-C reaches a whole pipeline. The recorder then finishes its trace, and the reader should live
- * to see that end. A second Ctrl-C ends the reader too.
+ * to see that end. A second Ctrl-C ends the reader too. The same goes for SIGQUIT.
  */
-static void outlive_interrupt(void)
+static void outlive_interrupt(int signal)
 {
 	struct sigaction once = { .sa_handler = note_interrupt,
 				  .sa_flags = SA_RESETHAND | SA_RESTART };
@@ -84,14 +84,16 @@ static void outlive_interrupt(void)
 	struct stat input;
 
 	if (!fstat(STDIN_FILENO, &input) && S_ISFIFO(input.st_mode) &&
-	    !sigaction(SIGINT, NULL, &before) && before.sa_handler == SIG_DFL)
-		sigaction(SIGINT, &once, NULL);
+	    !sigaction(signal, NULL, &before) && before.sa_handler == SIG_DFL)
+		sigaction(signal, &once, NULL);
 }
 
 void reading_options_finish(struct reader_options *options)
 {
-	if (strings_contain(&options->paths, "-"))
-		outlive_interrupt();
+	if (strings_contain(&options->paths, "-")) {
+		outlive_interrupt(SIGINT);
+		outlive_interrupt(SIGQUIT);
+	}
 	if (!options->paths.count)
 		strings_add(&options->paths, DEFAULT_TRACE);
 	options->warner = message_warner();

@@ -47,7 +47,8 @@ enum {
 #define READING_HELP \
 	"Input and filters (lists take commas; names take globs):\n" \
 	"  -i, --input FILE       a trace or a perf.data, - for stdin; repeatable (trace.data)\n" \
-	"      --time START,END   seconds as kt-script prints them, or +SECONDS into the run\n" \
+	"      --time START,END   seconds as kt-script prints them, +2s after the run's start,\n" \
+	"                         -10s before its end, or a time in UTC: [2025-06-01T]14:03:20\n" \
 	"      --pid LIST, --tid LIST, --comm LIST\n" \
 	"      --dso LIST         by the innermost frame's module\n" \
 	"      --cgroup LIST      these cgroups and those below them\n" \
@@ -60,7 +61,7 @@ struct error *reading_option(struct reader_options *options, int code, char *con
 
 /*
  * After the loop: supplies the default input and sends warnings to stderr. A reader of a pipe on
- * stdin survives the first SIGINT from here on.
+ * stdin survives the first SIGINT or SIGQUIT from here on.
  */
 void reading_options_finish(struct reader_options *options);
 void reading_options_deinit(struct reader_options *options);

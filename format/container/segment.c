@@ -8,7 +8,7 @@
 struct context {
 	struct event event; /* what its events share; each is decoded over the last, in place */
 	uint64_t step, value;
-	uint64_t count;
+	uint64_t count, passed;
 	uint32_t columns, parts; /* that its events have an entry in */
 	bool wanted, unknown;
 };
@@ -370,8 +370,10 @@ const struct event *segment_next(struct segment *segment)
 		segment->events_left--;
 		context->count++;
 		run_totals_count(&segment->totals, &context->event);
-		if (context->wanted && passes(segment, &context->event))
+		if (context->wanted && passes(segment, &context->event)) {
+			context->passed++;
 			return &context->event;
+		}
 	}
 	return NULL;
 }
@@ -394,6 +396,18 @@ static void report_damage(const struct segment *segment, struct trace_summary *s
 					  });
 }
 
+static void note_matches(const struct segment *segment, struct filter_matches *matches)
+{
+	vec_for_each(context, &segment->contexts) {
+		if (context->unknown)
+			continue;
+		matches->selected += event_is_measured(&context->event) ? context->passed : 0;
+		filter_matches_add_event(matches, segment->filter, &context->event);
+	}
+	for (uint32_t id = 0; !id || segment_module(segment, id); id++)
+		filter_matches_add_module(matches, segment->filter, segment_module(segment, id));
+}
+
 struct error *segment_settle(struct segment *segment, struct trace_summary *summary)
 {
 	struct trace_counts *counts = &summary->counts;
@@ -409,6 +423,7 @@ struct error *segment_settle(struct segment *segment, struct trace_summary *summ
 		counts->unverified += context->event.flags & EVENT_UNVERIFIED ? context->count : 0;
 	}
 	run->loss_causes |= segment->totals.loss_causes;
+	note_matches(segment, &summary->matches);
 	if (!run->ended) {
 		run->totals.events += segment->totals.events;
 		run->totals.lost = add_saturating(run->totals.lost, segment->totals.lost);

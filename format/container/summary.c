@@ -1,5 +1,9 @@
 #include "format/container/summary.h"
 
+#include <time.h>
+
+#include "format/base/text.h"
+
 void trace_counts_add(struct trace_counts *sum, const struct trace_counts *counts)
 {
 	for (size_t type = 0; type < EVENT_TYPES; type++)
@@ -31,6 +35,49 @@ struct shortfall trace_summary_shortfall(const struct trace_summary *summary)
 	return shortfall;
 }
 
+static void put_date(struct buf *out, uint64_t wall_time)
+{
+	time_t seconds = (time_t)(wall_time / NSEC_PER_SEC);
+	struct tm parts;
+
+	if (gmtime_r(&seconds, &parts))
+		out->size += strftime((char *)buf_room(out, 32), 32, "%F %T", &parts);
+	buf_printf(out, ".%03u", (unsigned)(wall_time % NSEC_PER_SEC / NSEC_PER_MSEC));
+}
+
+void trace_summary_describe_times(struct buf *out, const struct trace_summary *summary)
+{
+	struct time_range clock = { UINT64_MAX, 0 }, wall = { UINT64_MAX, 0 };
+	uint64_t longest = 0;
+
+	vec_for_each(item, &summary->runs) {
+		const struct run *run = *item;
+		uint64_t length = MAX(run->totals.end_time, run->start_time) - run->start_time;
+
+		longest = MAX(longest, length);
+		clock.first = MIN(clock.first, run->start_time);
+		clock.last = MAX(clock.last, run->start_time + length);
+		if (run->wall_time) {
+			wall.first = MIN(wall.first, run->wall_time);
+			wall.last = MAX(wall.last, add_saturating(run->wall_time, length));
+		}
+	}
+	buf_puts(out, "the trace runs from ");
+	text_seconds(out, MIN(clock.first, clock.last), 6);
+	buf_puts(out, " to ");
+	text_seconds(out, clock.last, 6);
+	buf_puts(out, " s (+0 to +");
+	text_seconds(out, longest, 6);
+	if (wall.last) {
+		buf_puts(out, "; ");
+		put_date(out, wall.first);
+		buf_puts(out, " to ");
+		put_date(out, wall.last);
+		buf_puts(out, " UTC");
+	}
+	buf_putc(out, ')');
+}
+
 void trace_summary_add_damage(struct trace_summary *summary, struct damage damage)
 {
 	size_t at = summary->damage.count;
@@ -56,4 +103,5 @@ void trace_summary_deinit(struct trace_summary *summary)
 	vec_for_each(damage, &summary->damage)
 		free(damage->cause);
 	vec_deinit(&summary->damage);
+	filter_matches_deinit(&summary->matches);
 }

@@ -1,6 +1,8 @@
 /* What reading found, beyond the events: the runs, the counts, and all that was wrong. */
 #pragma once
 
+#include "format/base/buf.h"
+#include "format/model/matches.h"
 #include "format/model/shortfall.h"
 
 struct damage {
@@ -27,6 +29,7 @@ struct trace_summary {
 	VEC(struct run *) runs;
 	VEC(struct damage) damage; /* in input order; a trace is complete if there is none */
 	struct trace_counts counts;
+	struct filter_matches matches;
 };
 
 void trace_counts_add(struct trace_counts *sum, const struct trace_counts *counts);
@@ -36,6 +39,9 @@ uint64_t trace_summary_lost(const struct trace_summary *summary);
 
 /* The sum over the runs. The caller deinitializes it. */
 struct shortfall trace_summary_shortfall(const struct trace_summary *summary);
+
+/* Appends "the trace runs from A to B s", and the same by the wall clock if that is known. */
+void trace_summary_describe_times(struct buf *out, const struct trace_summary *summary);
 
 /* Takes over the cause, and marks the run as damaged. */
 void trace_summary_add_damage(struct trace_summary *summary, struct damage damage);

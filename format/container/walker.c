@@ -261,6 +261,9 @@ struct error *chunk_walker_next(struct chunk_walker *walker, enum step *step)
 		} else if (walker->in_run && !continues_run(walker)) {
 			note_missing(walker, "the trace is cut short: a run has no end marker");
 			close_damage(walker, UINT64_MAX);
+			/* The segments that --time passed over count too. */
+			walker->run->totals.end_time =
+				MAX(walker->run->totals.end_time, walker->last_time);
 			walker->in_run = false;
 			*step = STEP_RUN_END;
 		} else if (!walker->found) {

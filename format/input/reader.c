@@ -8,7 +8,7 @@
 struct trace_reader {
 	struct sequence sequence;
 	struct segment *segment; /* of trace_reader_next() */
-	bool in_segment;
+	bool in_segment, ended;
 	struct event marker;
 };
 
@@ -18,7 +18,12 @@ struct error *trace_reader_open(const struct reader_options *options, struct tra
 		TRY(input_check(*path));
 	*reader = mem_new(struct trace_reader);
 	(*reader)->sequence.options = options;
-	return NULL;
+
+	struct error *error = sequence_find_run_ends(&(*reader)->sequence);
+
+	if (error)
+		trace_reader_close(take(*reader));
+	return error;
 }
 
 void trace_reader_close(struct trace_reader *reader)
@@ -51,8 +56,12 @@ struct error *trace_reader_next(struct trace_reader *reader, const struct event 
 		enum step step;
 
 		TRY(sequence_next(sequence, &step));
-		if (step == STEP_INPUT_END)
+		if (step == STEP_INPUT_END) {
+			if (!reader->ended)
+				sequence_check_matches(sequence);
+			reader->ended = true;
 			break;
+		}
 		if (step == STEP_DATA) {
 			take_data(reader);
 		} else if (step == STEP_SEGMENT_END) {
@@ -75,7 +84,9 @@ struct error *trace_reader_next(struct trace_reader *reader, const struct event 
 struct error *trace_reader_scan(struct trace_reader *reader, unsigned threads,
 				const struct scan_ops *ops, void *context)
 {
-	return sequence_scan(&reader->sequence, threads, ops, context);
+	TRY(sequence_scan(&reader->sequence, threads, ops, context));
+	sequence_check_matches(&reader->sequence);
+	return NULL;
 }
 
 struct error *trace_reader_skim(struct trace_reader *reader)

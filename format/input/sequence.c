@@ -34,30 +34,30 @@ struct error *sequence_close_input(struct sequence *sequence)
 	return input_close(&sequence->input, whole, &sequence->summary);
 }
 
-/* An empty result must not look like a finding when the name was mistyped. */
-static void check_event_filter(const struct sequence *sequence)
+/* Supplies what --time needs to know of a run, before any of its segments is looked at. */
+static struct error *place_window(struct sequence *sequence, struct run *run)
 {
-	const struct filter *filter = &sequence->options->filter;
+	const struct time_window *window = &sequence->options->filter.time;
 
-	vec_for_each(run, &sequence->summary.runs)
-		vec_for_each(source, &(*run)->sources)
-			if (source->kind == SOURCE_SYSCALLS ||
-			    filter_passes_event_name(filter, source->name))
-				return;
-	if (filter->events.count)
-		warner_say(&sequence->options->warner,
-			   "--event matches nothing that was recorded; --header lists the events");
+	if (run->number <= sequence->run_ends.count)
+		run->known_end = sequence->run_ends.items[run->number - 1];
+	else if (time_window_uses(window, TIME_BEFORE_END))
+		return error_new(
+			"%s gained a run while it was read, so --time cannot count from its end",
+			run->input_name);
+	if (!run->wall_time &&
+	    (time_window_uses(window, TIME_DATE) || time_window_uses(window, TIME_OF_DAY)))
+		return error_new(
+			"%s does not say what the wall clock showed; give --time in seconds, or record a perf.data with -k mono",
+			run->input_name);
+	return NULL;
 }
 
 struct error *sequence_next(struct sequence *sequence, enum step *step)
 {
 	for (*step = STEP_INPUT_END; *step == STEP_INPUT_END;) {
-		if (!sequence->open && sequence->next_input == sequence->options->paths.count) {
-			if (!sequence->ended)
-				check_event_filter(sequence);
-			sequence->ended = true;
+		if (!sequence->open && sequence->next_input == sequence->options->paths.count)
 			break;
-		}
 		if (!sequence->open)
 			TRY(open_next(sequence));
 
@@ -67,11 +67,12 @@ struct error *sequence_next(struct sequence *sequence, enum step *step)
 		if (error || *step == STEP_INPUT_END)
 			TRY(error_first(sequence_close_input(sequence), error));
 	}
-	return NULL;
+	return *step == STEP_RUN_BEGIN ? place_window(sequence, sequence->walker.run) : NULL;
 }
 
 void sequence_deinit(struct sequence *sequence)
 {
 	error_free(sequence_close_input(sequence));
+	vec_deinit(&sequence->run_ends);
 	trace_summary_deinit(&sequence->summary);
 }

@@ -8,9 +8,10 @@ struct sequence {
 	const struct reader_options *options;
 	struct trace_summary summary;
 	bool skim, announce_idle;
+	VEC(uint64_t) run_ends; /* by run number - 1, if they were looked for */
 
 	uint32_t next_input;
-	bool open, ended;
+	bool open;
 	struct input input;
 	struct chunk_walker walker;
 	uint64_t segments; /* begun so far */
@@ -23,6 +24,12 @@ struct error *sequence_next(struct sequence *sequence, enum step *step);
 struct error *sequence_close_input(struct sequence *sequence);
 
 void sequence_deinit(struct sequence *sequence);
+
+/* Before the first step: finds @run_ends, if --time has a use for them. */
+struct error *sequence_find_run_ends(struct sequence *sequence);
+
+/* After the last step: warns of the parts of the filter that matched nothing. */
+void sequence_check_matches(const struct sequence *sequence);
 
 /* trace_reader_scan(). */
 struct error *sequence_scan(struct sequence *sequence, unsigned threads, const struct scan_ops *ops,

@@ -4,26 +4,9 @@
 
 #include "format/base/parse.h"
 
-static bool parse_bound(const char *text, struct time_bound *bound)
-{
-	*bound = (struct time_bound){ .set = *text, .relative = *text == '+' };
-	return !bound->set || parse_seconds(text + bound->relative, &bound->time);
-}
-
 struct error *filter_set_time(struct filter *filter, const char *text)
 {
-	AUTO(strings_deinit) struct strings parts = { 0 };
-
-	parse_list(&parts, text);
-	if (parts.count > 2 || !parse_bound(parts.items[0], &filter->start) ||
-	    !parse_bound(parts.count == 2 ? parts.items[1] : "", &filter->end))
-		return error_misuse(
-			"--time takes START,END in seconds, such as 812.5,813 or +1,+2.5, not '%s'",
-			text);
-	if (filter->end.set && filter->start.relative == filter->end.relative &&
-	    filter->start.time > filter->end.time)
-		return error_misuse("--time %s ends before it starts", text);
-	return NULL;
+	return time_window_parse(&filter->time, text);
 }
 
 static struct error *add_ids(struct filter *filter, bool threads, const char *list)
@@ -80,20 +63,13 @@ bool filter_selects_tasks(const struct filter *filter)
 
 bool filter_is_empty(const struct filter *filter)
 {
-	return !filter->start.set && !filter->end.set && !filter_selects_tasks(filter) &&
+	return !time_window_is_set(&filter->time) && !filter_selects_tasks(filter) &&
 	       !filter->dsos.count && !filter->events.count;
-}
-
-static uint64_t bound_time(const struct time_bound *bound, const struct run *run, uint64_t open)
-{
-	return bound->set ? add_saturating(bound->time, bound->relative ? run->start_time : 0) :
-			    open;
 }
 
 struct time_range filter_window(const struct filter *filter, const struct run *run)
 {
-	return (struct time_range){ bound_time(&filter->start, run, 0),
-				    bound_time(&filter->end, run, UINT64_MAX) };
+	return time_window_resolve(&filter->time, run);
 }
 
 static bool name_listed(const struct strings *names, const char *name)

@@ -8,22 +8,14 @@
  */
 #pragma once
 
-#include "format/base/error.h"
-#include "format/model/event.h"
-
-struct time_bound {
-	bool set;
-	bool relative; /* to the start of each run */
-	uint64_t time;
-};
+#include "format/model/window.h"
 
 struct filter {
-	struct time_bound start, end; /* both are included */
+	struct time_window time;
 	VEC(int32_t) pids, tids;
 	struct strings comms, dsos, cgroups, events;
 };
 
-/* "START,END" in seconds; either may be left out, or led by + to count from the run's start. */
 struct error *filter_set_time(struct filter *filter, const char *text);
 
 /* Comma lists. */

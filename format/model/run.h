@@ -84,6 +84,7 @@ struct run {
 	uint32_t input;	 /* the index of the file that it came from */
 	const char *input_name;
 	uint8_t major, minor; /* the format's version */
+	uint64_t known_end;   /* found ahead of reading, if --time needs it; otherwise 0 */
 	/* The rest is final only once the run has been read to its end. */
 	bool ended; /* the end marker was found; otherwise @totals counts what was read */
 	bool damaged;

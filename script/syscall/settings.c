@@ -1,6 +1,5 @@
 #include "script/syscall/settings.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <ini.h>
@@ -10,23 +9,16 @@
 #include "format/base/cursor.h"
 #include "format/base/io.h"
 #include "format/base/parse.h"
+#include "format/base/text.h"
 
+#define PERF_FILE ".perfconfig"
 #define FILE_MAX_SIZE (1 * MiB)
 #define MAX_ALIGNMENT 1000
 #define BYTE_ORDER_MARK "\357\273\277"
 #define NO_BREAK_SPACE "\302\240" /* as in what is pasted from a web page */
-#define KEY_NAMES "show_arg_names, show_duration, show_timestamp, show_zeros and args_alignment"
+#define KEY_NAMES "show_arg_names, show_duration, show_timestamp, show_zeros, args_alignment"
 
 /* Values. */
-
-static char *trim(char *text)
-{
-	size_t length = strlen(text);
-
-	while (length && isspace((unsigned char)text[length - 1]))
-		text[--length] = 0;
-	return text + strspn(text, " \t");
-}
 
 static struct error *set_switch(bool *setting, const char *key, const char *value)
 {
@@ -90,8 +82,11 @@ struct reading {
 	struct trace_settings *settings;
 	const char *name;
 	const struct warner *warner;
+	bool is_perfs; /* the file also holds settings that kt lacks */
 	struct cursor text;
 	unsigned line;
+	VEC(unsigned) lines; /* the number of each line that inih was given */
+	char *rest;	     /* what followed a [section] on its line */
 	struct error *error;
 };
 
@@ -109,30 +104,55 @@ static char *take_line(struct cursor *text)
 
 /*
  * Hands inih one line in git's dialect, which perf's file is in: indentation does not continue the
- * line before, # starts a comment anywhere, and a key alone means yes. That also leaves the odd
- * lines of other sections to their owners.
+ * line before, # starts a comment anywhere, a key may follow a [section] on its line, and a key
+ * alone means yes. That also leaves the odd lines of other sections to their owners.
  */
 static char *next_line(char *line, int room, void *stream)
 {
 	struct reading *reading = stream;
 
-	if (!cursor_left(&reading->text))
+	if (!reading->rest && !cursor_left(&reading->text))
 		return NULL;
 
-	AUTO_FREE char *whole = take_line(&reading->text);
+	bool continued = reading->rest;
 
-	reading->line++;
+	reading->line += !continued;
+	vec_push(&reading->lines, reading->line);
+
+	AUTO_FREE char *whole = continued ? take(reading->rest) : take_line(&reading->text);
+
 	whole[strcspn(whole, "#;")] = 0;
 	for (char *space; (space = strstr(whole, NO_BREAK_SPACE));)
 		space[0] = space[1] = ' ';
 
-	const char *text = trim(whole);
+	const char *text = parse_trim(whole);
+	const char *bracket = *text == '[' ? strchr(text, ']') : NULL;
 
+	if (bracket && bracket[1] && !continued)
+		reading->rest = mem_strdup(bracket + 1);
 	if (!*text || strpbrk(text, "=:["))
 		snprintf(line, room, "%s", text);
 	else
 		snprintf(line, room, "%.*s=yes", room / 2, text);
 	return line;
+}
+
+/* Whether @key is one of kt's, but for a slip of the fingers. */
+static bool resembles_setting(const char *key)
+{
+	AUTO(strings_deinit) struct strings names = { 0 };
+
+	parse_list(&names, KEY_NAMES);
+	vec_for_each(name, &names)
+		if (!strcasecmp(key, *name) || text_distance(key, *name) <= 2)
+			return true;
+	return false;
+}
+
+static void warn_ignored(const struct reading *reading, const char *key, const char *reason)
+{
+	if (!reading->is_perfs || resembles_setting(key))
+		warner_say(reading->warner, "%s:%u: %s", reading->name, reading->line, reason);
 }
 
 static int take_pair(void *context, const char *section, const char *key, const char *quoted)
@@ -142,12 +162,20 @@ static int take_pair(void *context, const char *section, const char *key, const 
 	size_t length = strlen(quoted);
 	bool quotes = length > 1 && strchr("\"'", *quoted) && quoted[length - 1] == *quoted;
 	AUTO_FREE char *value = mem_strndup(quoted + quotes, length - 2 * quotes);
-	bool inside = !strcasecmp(trim(title), "trace");
+	bool inside = !strcasecmp(parse_trim(title), "trace");
 
-	if (inside || !*section)
-		key = without_section(key) ?: inside ? key : NULL;
-	if (reading->error || !key || (*section && !inside))
+	if (reading->error)
 		return true;
+	if (!inside && (*section || !without_section(key))) {
+		AUTO_FREE char *place =
+			*section ? mem_printf("in [%s]", title) : mem_strdup("before any section");
+		AUTO_FREE char *reason =
+			mem_printf("%s is ignored %s; kt's settings go under [trace]", key, place);
+
+		warn_ignored(reading, without_section(key) ?: key, reason);
+		return true;
+	}
+	key = without_section(key) ?: key;
 
 	struct error *error = set(reading->settings, key, value);
 
@@ -156,8 +184,7 @@ static int take_pair(void *context, const char *section, const char *key, const 
 		reading->error =
 			error_new("%s:%u: '%s' lacks an =", reading->name, reading->line, key);
 	} else if (error && error->errnum == ENOENT) {
-		warner_say(reading->warner, "%s:%u: %s", reading->name, reading->line,
-			   error->message);
+		warn_ignored(reading, key, error->message);
 		error_free(error);
 	} else if (error) {
 		reading->error = error_wrap(error, "%s:%u", reading->name, reading->line);
@@ -166,25 +193,34 @@ static int take_pair(void *context, const char *section, const char *key, const 
 }
 
 struct error *trace_settings_parse(struct trace_settings *settings, struct bytes text,
-				   const char *name, const struct warner *about_unknown_keys)
+				   const char *name, const struct warner *warner)
 {
 	if (text.size >= 3 && !memcmp(text.data, BYTE_ORDER_MARK, 3))
 		text = bytes_of(text.data + 3, text.size - 3);
 
-	struct reading reading = { settings, name, about_unknown_keys, cursor_over(text), 0, NULL };
+	struct reading reading = {
+		.settings = settings,
+		.name = name,
+		.warner = warner,
+		.is_perfs = ends_with(name, PERF_FILE),
+		.text = cursor_over(text),
+	};
 
 	if (text.size && memchr(text.data, 0, text.size))
 		return error_new("%s has NUL bytes, as UTF-16 does; save it as UTF-8", name);
 
-	int bad_line = ini_parse_stream(next_line, &reading, take_pair, &reading);
+	int bad = ini_parse_stream(next_line, &reading, take_pair, &reading);
+	unsigned bad_line = bad > 0 ? *vec_slot(&reading.lines, bad - 1) : 0;
 
+	vec_deinit(&reading.lines);
+	free(reading.rest);
 	if (reading.error || !bad_line)
 		return reading.error;
-	return error_new("%s:%d: this is neither a [section] nor a key = value", name, bad_line);
+	return error_new("%s:%u: this is neither a [section] nor a key = value", name, bad_line);
 }
 
 static struct error *load_file(struct trace_settings *settings, const char *base,
-			       const struct warner *about_unknown_keys)
+			       const struct warner *warner)
 {
 	const char *home = getenv("HOME");
 
@@ -200,7 +236,7 @@ static struct error *load_file(struct trace_settings *settings, const char *base
 		return NULL;
 	if (errnum)
 		return error_errno(errnum, "cannot read %s", path);
-	return trace_settings_parse(settings, buf_bytes(&text), path, about_unknown_keys);
+	return trace_settings_parse(settings, buf_bytes(&text), path, warner);
 }
 
 static struct error *set_from_option(struct trace_settings *settings, const char *pair)
@@ -213,8 +249,8 @@ static struct error *set_from_option(struct trace_settings *settings, const char
 				    pair);
 	*equals = 0;
 
-	const char *key = trim(copy);
-	struct error *error = set(settings, without_section(key) ?: key, trim(equals + 1));
+	const char *key = parse_trim(copy);
+	struct error *error = set(settings, without_section(key) ?: key, parse_trim(equals + 1));
 
 	if (!error)
 		return NULL;
@@ -231,7 +267,7 @@ struct error *trace_settings_load(struct trace_settings *settings,
 		.show_timestamp = true,
 		.args_alignment = 70,
 	};
-	TRY(load_file(settings, ".perfconfig", &(struct warner){ 0 }));
+	TRY(load_file(settings, PERF_FILE, &options->warner));
 	TRY(load_file(settings, ".ktconfig", &options->warner));
 	if (options->strace)
 		*settings = (struct trace_settings){ .show_zeros = true };

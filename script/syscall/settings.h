@@ -7,6 +7,7 @@
 struct error *trace_settings_load(struct trace_settings *settings,
 				  const struct payload_options *options);
 
-/* Applies the @text of the file called @name. One of perf's may hold keys that kt lacks. */
+/* Applies the @text of the file called @name. Warns of each setting that it ignores, unless
+ * that could be perf's own, in a .perfconfig. */
 struct error *trace_settings_parse(struct trace_settings *settings, struct bytes text,
-				   const char *name, const struct warner *about_unknown_keys);
+				   const char *name, const struct warner *warner);

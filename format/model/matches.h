@@ -1,0 +1,34 @@
+/* What the items of a filter have matched, so that a mistyped one does not pass for a finding. */
+#pragma once
+
+#include "format/model/filter.h"
+
+enum filter_list {
+	LIST_PIDS,
+	LIST_TIDS,
+	LIST_COMMS,
+	LIST_CGROUPS,
+	LIST_EVENTS,
+	LIST_DSOS,
+	FILTER_LISTS,
+};
+
+/* Starts as all zeroes. */
+struct filter_matches {
+	uint64_t selected;	       /* the measured events that passed the whole filter */
+	VEC(bool) items[FILTER_LISTS]; /* whether each matched anything, regardless of the others */
+};
+
+/* Takes note of an event that was read, whether it passed or not. One of each context is enough. */
+void filter_matches_add_event(struct filter_matches *matches, const struct filter *filter,
+			      const struct event *event);
+
+/* The same for a module; NULL stands for frames that have none. */
+void filter_matches_add_module(struct filter_matches *matches, const struct filter *filter,
+			       const struct module *module);
+
+/* Adds each item that matched nothing, as it was typed: "--comm sshd". */
+void filter_matches_list_unmatched(const struct filter_matches *matches,
+				   const struct filter *filter, struct strings *unmatched);
+
+void filter_matches_deinit(struct filter_matches *matches);
