@@ -17,8 +17,9 @@ enum stack_method {
 
 struct capture_settings {
 	enum stack_method stacks;
-	uint32_t stack_bytes; /* to copy for STACKS_UNWIND */
-	uint32_t ring_pages;  /* -m: for each ring, a power of two; 0 lets the capture choose */
+	uint32_t stack_bytes;	 /* to copy for STACKS_UNWIND */
+	bool stack_bytes_chosen; /* by the user, so that it must not be lowered */
+	uint32_t ring_pages;	 /* -m: for each ring, a power of two; 0 lets the capture choose */
 };
 
 /* Outlives the captures. */

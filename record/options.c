@@ -144,6 +144,7 @@ static struct error *parse_call_graph(struct capture_settings *settings, const c
 		TRY(parse_option_number("--call-graph dwarf", words.items[1], 8,
 					STACK_BYTES_MAX + 8, &size));
 	settings->stacks = STACKS_UNWIND;
+	settings->stack_bytes_chosen = words.count > 1;
 	settings->stack_bytes = MIN(roundup(size, 8), STACK_BYTES_MAX);
 	return NULL;
 }

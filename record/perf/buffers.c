@@ -5,7 +5,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#define RING_MIN (512 * KiB)
+#define RING_LEAST (8 * KiB) /* for a mapping record with the longest path */
+#define RING_MIN (512 * KiB) /* by default */
 #define RING_MAX (32 * MiB)
 #define RINGS_MAX (1024 * MiB)
 #define RING_BURSTY (4 * MiB) /* for events with no set rate */
@@ -13,6 +14,18 @@
 
 /* A ring holds about this fraction of a second. */
 #define RING_REFILLS_PER_SECOND 20
+
+/* Where locked memory is short, a ring must still hold the drain's interval, and a burst. */
+#define RING_LEAST_RECORDS 16
+
+/* The steps by which defaults give way, in order. A lower rate costs less than a cut stack. */
+static const struct economy {
+	uint64_t frequency;
+	uint32_t stack_bytes;
+} economies[] = {
+	{ 2000, UINT32_MAX }, { 1000, UINT32_MAX }, { 1000, 16384 }, { 1000, 8192 },
+	{ 500, 8192 },	      { 250, 8192 },	    { 250, 4096 },   { 100, 4096 },
+};
 
 static size_t largest_record(const struct selection *selection)
 {
@@ -103,31 +116,121 @@ static struct error *out_of_locked_memory(size_t pages)
 		perf_sysctl("mlock_kb", 0));
 }
 
-struct error *channels_map(struct channels *channels, const struct selection *selection)
+static bool ring_suffices(const struct selection *selection, size_t pages)
+{
+	size_t bytes = pages * getpagesize();
+
+	return demand_of(selection).per_second * FEED_INTERVAL_MS / 1000 <= bytes &&
+	       (!demand_of(selection).burst ||
+		largest_record(selection) * RING_LEAST_RECORDS <= bytes) &&
+	       largest_record(selection) <= bytes;
+}
+
+/* Lowers the rates and stack sizes that the user did not choose, until a ring of @pages will do. */
+static void economize(struct selection *selection, size_t pages)
 {
 	const struct capture_context *context = selection->context;
-	const struct demand demand = demand_of(selection);
-	size_t least = power_of_two_pages(largest_record(selection));
-	size_t wanted = MAX(
-		context->settings.ring_pages ?: default_ring_pages(demand, channels->count), least);
-	size_t pages = wanted, sideband_pages = power_of_two_pages(SIDEBAND_RING);
+	struct economy taken = { 0 };
+	AUTO_BUF struct buf changes = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(economies) && !ring_suffices(selection, pages); i++) {
+		vec_for_each(entry, &selection->events) {
+			struct perf_event *event = *entry;
+			struct perf_event_attr *attr = &event->attr;
+
+			if (event->default_rate && attr->sample_freq > economies[i].frequency) {
+				attr->sample_freq = taken.frequency = economies[i].frequency;
+				context->run->sources.items[event->schema.source].frequency =
+					attr->sample_freq;
+			}
+			if (!context->settings.stack_bytes_chosen &&
+			    attr->sample_stack_user > economies[i].stack_bytes)
+				attr->sample_stack_user = taken.stack_bytes =
+					economies[i].stack_bytes;
+		}
+	}
+	if (taken.frequency)
+		buf_printf(&changes, " -F %" PRIu64, taken.frequency);
+	if (taken.stack_bytes)
+		buf_printf(&changes, " --call-graph dwarf,%u", taken.stack_bytes);
+	if (changes.size)
+		selection_note(
+			selection,
+			"recording with%s: the locked-memory limit leaves %zu KiB for each CPU's buffer; raise ulimit -l for the defaults",
+			buf_string(&changes), pages * getpagesize() / KiB);
+}
+
+/* The pages of each CPU's two rings. */
+struct ring_sizes {
+	size_t events, sideband;
+};
+
+/* Halves one of the two. False if both are as small as they can be. */
+static bool shrink(struct ring_sizes *sizes)
+{
+	size_t least = power_of_two_pages(RING_LEAST);
+
+	if (sizes->sideband > MAX(sizes->events / 8, least))
+		sizes->sideband /= 2;
+	else if (sizes->events > least)
+		sizes->events /= 2;
+	else
+		return false;
+	return true;
+}
+
+/* Tells each channel whether a larger -m could have kept it from overflowing. */
+static void set_overflow_causes(struct channels *channels, bool shrunk)
+{
+	size_t locked = 0;
+
+	vec_for_each(channel, channels)
+		locked += channel->ring.size + getpagesize();
+
+	bool at_limit = shrunk || locked > perf_lockable_bytes() / 2;
+
+	vec_for_each(channel, channels)
+		channel->overflow_cause = at_limit ? LOSS_MEMLOCK : LOSS_RING;
+}
+
+static struct error *map_what_fits(struct channels *channels, const struct selection *selection,
+				   struct ring_sizes *sizes)
+{
 	const struct perf_event_attr dummy = perf_dummy_attr();
 
-	for (int failure; (failure = map_rings(channels, demand, pages, sideband_pages));) {
+	for (int failure; (failure = map_rings(channels, demand_of(selection), sizes->events,
+					       sizes->sideband));) {
 		if (failure != EPERM && failure != ENOMEM)
-			return perf_refusal(failure, "events", &dummy, context->target, 0);
-		if (sideband_pages > MAX(pages / 4, 2))
-			sideband_pages /= 2;
-		else if (pages > least)
-			pages /= 2;
-		else
-			return out_of_locked_memory(pages);
+			return perf_refusal(failure, "events", &dummy, selection->context->target,
+					    0);
+		if (!shrink(sizes))
+			return out_of_locked_memory(sizes->events);
 	}
-	/* Shrinking is routine for an ordinary user; it is news only if a size was asked for. */
-	if (pages < wanted)
-		warner_say(context->settings.ring_pages ? &context->warner : &context->verbose,
+	return NULL;
+}
+
+struct error *channels_map(struct channels *channels, struct selection *selection)
+{
+	const struct capture_context *context = selection->context;
+	size_t asked = context->settings.ring_pages;
+	size_t wanted = asked ? asked : default_ring_pages(demand_of(selection), channels->count);
+
+	wanted = MAX(wanted, power_of_two_pages(largest_record(selection)));
+
+	size_t sideband_wanted = MAX(power_of_two_pages(SIDEBAND_RING), asked / 4);
+	struct ring_sizes sizes = { wanted, sideband_wanted };
+
+	TRY(map_what_fits(channels, selection, &sizes));
+	if (sizes.events < wanted) {
+		/* Shrinking is routine for an ordinary user; it is news if a size was asked for. */
+		warner_say(asked ? &context->warner : &context->verbose,
 			   "buffers shrunk from %zu to %zu pages to fit the locked-memory limit",
-			   wanted, pages);
-	warner_say(&context->verbose, "%zu pages for each CPU's events", pages);
+			   wanted, sizes.events);
+		economize(selection, sizes.events);
+	}
+	if (largest_record(selection) > sizes.events * getpagesize())
+		return out_of_locked_memory(power_of_two_pages(largest_record(selection)));
+	set_overflow_causes(channels, sizes.events < wanted || sizes.sideband < sideband_wanted);
+	warner_say(&context->verbose, "%zu pages for each CPU's events", sizes.events);
 	return NULL;
 }

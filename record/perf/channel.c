@@ -56,7 +56,8 @@ static void copy_stack_sample(struct channel *channel, struct batch *batch,
 
 static void add_gap(struct channel *channel, struct batch *batch, uint64_t count)
 {
-	batch_add_gap(batch, channel->cpu, count, LOSS_RING, channel->gap_start ?: channel->latest);
+	batch_add_gap(batch, channel->cpu, count, channel->overflow_cause,
+		      channel->gap_start ?: channel->latest);
 }
 
 static void copy_record(struct channel *channel, struct batch *batch, struct bytes record)
@@ -111,9 +112,7 @@ static void read_losses(struct channel *channel, struct batch *batch)
 
 	vec_for_each(entry, &channel->counters) {
 		struct counter *counter = *entry;
-		struct {
-			uint64_t value, lost;
-		} reading;
+		struct counter_reading reading;
 
 		if (read(counter->fd, &reading, sizeof(reading)) != sizeof(reading))
 			continue;
@@ -122,7 +121,8 @@ static void read_losses(struct channel *channel, struct batch *batch)
 		else
 			batch_add_loss(batch, perf_event_schema(counter->event), channel->cpu,
 				       reading.lost - counter->lost,
-				       channel->overflowed ? LOSS_RING : LOSS_HARDWARE);
+				       channel->overflowed ? channel->overflow_cause :
+							     LOSS_HARDWARE);
 		counter->lost = reading.lost;
 	}
 	add_gap(channel, batch, task_records);
@@ -196,6 +196,8 @@ static void decode(struct feed *feed, struct bytes record, struct raw_event *raw
 		raw->lost.count = 1;
 		raw->lost.cause = LOSS_CAPTURE;
 	}
+	if (header_of(record)->type == PERF_RECORD_LOST)
+		raw->lost.cause = channel->overflow_cause;
 	raw->schema = perf_event_schema(event);
 	raw->untraced = counter->untraced && raw->type != RAW_LOST;
 	if (event->role == ROLE_SIDEBAND && !counter->untraced)
@@ -233,11 +235,12 @@ void channel_init(struct channel *channel, struct channel_group *group, int cpu,
 	};
 }
 
-int channel_add(struct channel *channel, int fd, const struct perf_event *event, bool untraced)
+int channel_add(struct channel *channel, int fd, int32_t tid, const struct perf_event *event,
+		bool untraced)
 {
-	struct counter *counter =
-		mem_dup(&(struct counter){ .fd = fd, .event = event, .untraced = untraced },
-			sizeof(*counter));
+	struct counter *counter = mem_dup(
+		&(struct counter){ .fd = fd, .tid = tid, .event = event, .untraced = untraced },
+		sizeof(*counter));
 	uint64_t id = 0;
 	int failure = ioctl(fd, PERF_EVENT_IOC_ID, &id) ||
 				      ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, channel->ring.fd) ?
@@ -249,6 +252,19 @@ int channel_add(struct channel *channel, int fd, const struct perf_event *event,
 	map_put_pointer(&channel->by_id, id, counter);
 	pthread_mutex_unlock(&channel->group->lock);
 	return failure;
+}
+
+void channel_read_times(const struct channel *channel, const struct perf_event *event,
+			struct counter_times_list *times)
+{
+	vec_for_each(entry, &channel->counters) {
+		const struct counter *counter = *entry;
+		struct counter_reading reading;
+
+		if (counter->event == event && read(counter->fd, &reading, sizeof(reading)) > 0)
+			vec_push(times, (struct counter_times){ counter->tid, channel->cpu,
+								reading.enabled, reading.running });
+	}
 }
 
 void channel_deinit(struct channel *channel)

@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 
+#include "record/perf/multiplex.h"
 #include "record/perf/offcpu.h"
 #include "record/perf/ring.h"
 #include "record/perf/selection.h"
@@ -10,9 +11,15 @@
 /* One event, opened on one CPU for one thread, or for all. */
 struct counter {
 	int fd;
+	int32_t tid; /* -1 for all */
 	const struct perf_event *event;
 	bool untraced; /* as in struct raw_event */
 	uint64_t lost; /* told so far; drain thread */
+};
+
+/* What read() gives for a counter. Before Linux 6.0 it ends before @lost. */
+struct counter_reading {
+	uint64_t value, enabled, running, lost;
 };
 
 /* What the channels of a capture share. */
@@ -22,8 +29,8 @@ struct channel_group {
 	pthread_mutex_t lock; /* for the channels' counters, which CPU hotplug adds to */
 	/* Some threads may have both a counter of their own and an inherited one. */
 	bool may_overlap;
-	struct map
-		chosen; /* by tid: the counter that is kept for each (event, CPU); worker thread */
+	/* By tid: the counter that is kept for each (event, CPU). Worker thread. */
+	struct map chosen;
 	struct off_cpu off_cpu;
 	bool has_off_cpu;
 };
@@ -32,6 +39,8 @@ struct channel {
 	struct feed feed;
 	struct channel_group *group;
 	struct perf_ring ring;
+	enum loss_cause
+		overflow_cause; /* LOSS_RING, or LOSS_MEMLOCK if no -m can enlarge the ring */
 	int cpu;
 	VEC(struct counter *) counters;
 	struct map by_id;
@@ -45,6 +54,11 @@ void channel_init(struct channel *channel, struct channel_group *group, int cpu,
 void channel_deinit(struct channel *channel);
 
 /* Takes over @fd, and points its output at the channel's ring. Returns 0 or an errno. */
-int channel_add(struct channel *channel, int fd, const struct perf_event *event, bool untraced);
+int channel_add(struct channel *channel, int fd, int32_t tid, const struct perf_event *event,
+		bool untraced);
+
+/* Adds the times of the channel's counters of @event. */
+void channel_read_times(const struct channel *channel, const struct perf_event *event,
+			struct counter_times_list *times);
 
 void channel_group_deinit(struct channel_group *group);

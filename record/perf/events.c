@@ -8,6 +8,7 @@
 #include "format/base/io.h"
 #include "record/perf/buffers.h"
 #include "record/perf/hotplug.h"
+#include "record/perf/negotiate.h"
 
 /* A process that starts threads faster than we can list them is covered by inheritance. */
 #define ATTACH_ROUNDS 8
@@ -76,7 +77,7 @@ static struct error *open_counter(struct perf_capture *perf, struct channel *cha
 	bool cgroup = target->cgroup_fd >= 0 && !untraced;
 
 	vec_for_each(variant, &event->spec.variants) {
-		struct perf_event_attr attr = perf_event_attr_for(event, variant);
+		struct perf_event_attr attr = variant_attr(variant, &event->attr);
 
 		if (variant->cpus.count && !numbers_contain(&variant->cpus, channel->cpu))
 			continue;
@@ -85,7 +86,7 @@ static struct error *open_counter(struct perf_capture *perf, struct channel *cha
 
 		int fd = perf_open(&attr, cgroup ? target->cgroup_fd : tid, channel->cpu,
 				   cgroup ? PERF_FLAG_PID_CGROUP : 0);
-		int failure = fd < 0 ? errno : channel_add(channel, fd, event, untraced);
+		int failure = fd < 0 ? errno : channel_add(channel, fd, tid, event, untraced);
 
 		/* The thread may have exited since it was listed, and a CPU may be offline. */
 		if (failure && failure != ESRCH && !(tid < 0 && is_offline(channel->cpu)))
@@ -225,12 +226,21 @@ static struct error *set_filter(const struct counter *counter, const char *exclu
 	return error_errno(errno, "cannot set a filter on %s", event->spec.name);
 }
 
-static void switch_counters(struct perf_capture *perf, bool sideband, unsigned long request)
+static void enable_counters(struct perf_capture *perf, bool sideband)
 {
 	vec_for_each(channel, &perf->channels)
 		if (channel->feed.sideband == sideband)
 			vec_for_each(counter, &channel->counters)
-				ioctl((*counter)->fd, request, 0);
+				ioctl((*counter)->fd, PERF_EVENT_IOC_ENABLE, 0);
+}
+
+/* The last CPU first, so that a thread's counter there is on only while all its others are. */
+static void disable_counters(struct perf_capture *perf, bool sideband)
+{
+	for (size_t i = perf->channels.count; i--;)
+		if (perf->channels.items[i].feed.sideband == sideband)
+			vec_for_each(counter, &perf->channels.items[i].counters)
+				ioctl((*counter)->fd, PERF_EVENT_IOC_DISABLE, 0);
 }
 
 static struct error *perf_start(struct capture *capture)
@@ -245,8 +255,8 @@ static struct error *perf_start(struct capture *capture)
 		vec_for_each(counter, &channel->counters)
 			TRY(set_filter(*counter, perf->exclusions));
 	if (perf->context->target->kind != TARGET_COMMAND) {
-		switch_counters(perf, true, PERF_EVENT_IOC_ENABLE);
-		switch_counters(perf, false, PERF_EVENT_IOC_ENABLE);
+		enable_counters(perf, true);
+		enable_counters(perf, false);
 	}
 	return NULL;
 }
@@ -284,10 +294,41 @@ static struct error *perf_tend(struct capture *capture)
 	return NULL;
 }
 
+static void read_times(const struct perf_capture *perf, const struct perf_event *event,
+		       struct counter_times_list *times)
+{
+	times->count = 0;
+	vec_for_each(channel, &perf->channels)
+		channel_read_times(channel, event, times);
+}
+
+static void report_multiplexing(const struct perf_capture *perf)
+{
+	struct run *run = perf->context->run;
+	struct multiplexing *found = arena_alloc(&run->arena, run->sources.count * sizeof(*found));
+	struct counter_times_list times = { 0 }, sideband = { 0 };
+	size_t count = 0;
+
+	vec_for_each(event, &perf->selection.events) {
+		if (!perf_event_uses_pmu(*event) || count == MULTIPLEXED_MAX_COUNT)
+			continue;
+		if (!sideband.count)
+			read_times(perf, vec_last(&perf->selection.events), &sideband);
+		read_times(perf, *event, &times);
+		found[count].source = (*event)->schema.source;
+		count += multiplexing_measure(&times, &sideband, &found[count]);
+	}
+	run->totals.multiplexed = found;
+	run->totals.multiplexed_count = count;
+	vec_deinit(&times);
+	vec_deinit(&sideband);
+}
+
 static void perf_stop(struct capture *capture)
 {
-	switch_counters(perf_of(capture), false, PERF_EVENT_IOC_DISABLE);
-	switch_counters(perf_of(capture), true, PERF_EVENT_IOC_DISABLE);
+	disable_counters(perf_of(capture), false);
+	disable_counters(perf_of(capture), true);
+	report_multiplexing(perf_of(capture));
 }
 
 static void perf_destroy(struct capture *capture)

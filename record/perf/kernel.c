@@ -55,6 +55,10 @@ bool perf_can_count(uint32_t type, uint64_t config)
 
 	attr.type = type;
 	attr.config = config;
+	if (!perf_try(&attr, -1))
+		return true;
+	/* Apple's PMU takes no event without it. */
+	attr.exclude_guest = 1;
 	return !perf_try(&attr, -1);
 }
 
@@ -85,6 +89,18 @@ struct error *perf_features_probe(struct perf_features *features)
 static bool has_capability(unsigned capability)
 {
 	return privilege_has(capability) && !privilege_in_user_namespace();
+}
+
+size_t perf_lockable_bytes(void)
+{
+	struct rlimit limit = { 0 };
+
+	getrlimit(RLIMIT_MEMLOCK, &limit);
+	if (has_capability(CAP_IPC_LOCK) || perf_sysctl("paranoid", 2) < 0 ||
+	    limit.rlim_cur == RLIM_INFINITY)
+		return SIZE_MAX;
+	return add_saturating(limit.rlim_cur,
+			      perf_sysctl("mlock_kb", 0) * KiB * sysconf(_SC_NPROCESSORS_ONLN));
 }
 
 static bool has_perfmon(void)

@@ -33,4 +33,7 @@ RETURNS_ERROR struct error *perf_refusal(int errnum, const char *name,
 					 const struct perf_event_attr *attr,
 					 const struct target *target, int tid);
 
+/* The most that all rings may take, if the user has no other recording. SIZE_MAX for no limit. */
+size_t perf_lockable_bytes(void);
+
 int64_t perf_sysctl(const char *name, int64_t fallback);

@@ -6,6 +6,7 @@
 
 #include "format/base/io.h"
 #include "format/resolve/resolver.h"
+#include "record/perf/negotiate.h"
 #include "record/perf/tracefs.h"
 
 #define DEFAULT_FREQUENCY 4000
@@ -19,8 +20,7 @@
 #define COMMON_FIELDS \
 	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU)
 
-/* Says it now, and keeps it in the trace. */
-PRINTF_LIKE(2, 3) static void note(const struct selection *selection, const char *format, ...)
+void selection_note(const struct selection *selection, const char *format, ...)
 {
 	struct strings *notes = &selection->context->run->notes;
 	va_list args;
@@ -42,16 +42,12 @@ static struct error *probe(struct selection *selection)
 	return NULL;
 }
 
-struct perf_event_attr perf_event_attr_for(const struct perf_event *event,
-					   const struct event_variant *variant)
+bool perf_event_uses_pmu(const struct perf_event *event)
 {
-	struct perf_event_attr attr = event->attr;
-
-	attr.type = variant->type;
-	attr.config = variant->config[0];
-	attr.config1 = variant->config[1];
-	attr.config2 = variant->config[2];
-	return attr;
+	vec_for_each(variant, &event->spec.variants)
+		if (variant->type != PERF_TYPE_SOFTWARE && variant->type != PERF_TYPE_TRACEPOINT)
+			return true;
+	return false;
 }
 
 static bool is_clock(const struct perf_event *event)
@@ -68,10 +64,10 @@ static uint64_t allowed_frequency(const struct selection *selection, uint64_t wa
 	uint64_t most = selection->features.max_rate;
 
 	if (wanted > most && wanted != FREQUENCY_MAX)
-		note(selection,
-		     "sampling at %" PRIu64 " Hz, not %" PRIu64
-		     ": kernel.perf_event_max_sample_rate allows no more",
-		     most, wanted);
+		selection_note(selection,
+			       "sampling at %" PRIu64 " Hz, not %" PRIu64
+			       ": kernel.perf_event_max_sample_rate allows no more",
+			       most, wanted);
 	return MIN(MIN(wanted, most), clock ? NSEC_PER_SEC / CLOCK_MIN_PERIOD : most);
 }
 
@@ -86,10 +82,11 @@ static void set_rate(const struct selection *selection, struct perf_event *event
 	if (event->role == ROLE_OFF_CPU || (event->role == ROLE_TRACEPOINT && !period))
 		period = 1;
 	if (period && period < CLOCK_MIN_PERIOD && is_clock(event)) {
-		note(selection, "%s is sampled every %d ns, the kernel's shortest period",
-		     spec->name, CLOCK_MIN_PERIOD);
+		selection_note(selection, "%s is sampled every %d ns, the kernel's shortest period",
+			       spec->name, CLOCK_MIN_PERIOD);
 		period = CLOCK_MIN_PERIOD;
 	}
+	event->default_rate = !period && !spec->frequency && !options->frequency;
 	attr->freq = !period;
 	attr->sample_period = period ?: allowed_frequency(selection, frequency, is_clock(event));
 	/* Asked for its period, a software event reports every hit, whatever period was set. */
@@ -113,10 +110,10 @@ static bool set_levels(const struct selection *selection, struct perf_event *eve
 	attr->exclude_callchain_kernel = !selection->features.kernel;
 	attr->precise_ip = spec->most_precise ? 3 : spec->precise;
 	if (demoted)
-		note(selection,
-		     "recording user space only: kernel.perf_event_paranoid is %" PRId64
-		     ", and the kernel needs root or CAP_PERFMON",
-		     perf_sysctl("paranoid", 2));
+		selection_note(selection,
+			       "recording user space only: kernel.perf_event_paranoid is %" PRId64
+			       ", and the kernel needs root or CAP_PERFMON",
+			       perf_sysctl("paranoid", 2));
 	return demoted;
 }
 
@@ -142,12 +139,41 @@ static void set_stacks(const struct selection *selection, struct perf_event *eve
 		method == STACKS_UNWIND ? settings->stack_bytes : LEAF_STACK_BYTES;
 }
 
-static int try_first_variant(const struct perf_event *event)
+/* Writes CPUs as the kernel does: "0,2-3". */
+static void format_cpus(struct buf *out, const struct numbers *cpus)
 {
-	const struct event_variant *variant = event->spec.variants.items;
-	struct perf_event_attr attr = perf_event_attr_for(event, variant);
+	for (size_t first = 0, last; first < cpus->count; first = last + 1) {
+		for (last = first; last + 1 < cpus->count; last++)
+			if (cpus->items[last + 1] != cpus->items[last] + 1)
+				break;
+		buf_printf(out, "%s%d", first ? "," : "", cpus->items[first]);
+		if (last > first)
+			buf_printf(out, "-%d", cpus->items[last]);
+	}
+}
 
-	return perf_try(&attr, variant->cpus.count ? variant->cpus.items[0] : -1);
+static void fit_to_pmus(const struct selection *selection, struct perf_event *event)
+{
+	const struct numbers *chosen = &selection->context->target->cpus;
+	struct event_spec *spec = &event->spec;
+	AUTO_NUMBERS struct numbers missing = { 0 };
+	AUTO_BUF struct buf list = { 0 };
+
+	if (perf_event_uses_pmu(event) || spec->most_precise)
+		event_negotiate(spec, &event->attr, perf_try);
+	vec_for_each(variant, &spec->variants)
+		if (variant->guest_inverted && spec->host)
+			selection_note(selection,
+				       "%s counts guests too: its PMU cannot leave them out",
+				       spec->name);
+	vec_for_each(cpu, chosen)
+		if (numbers_contain(&spec->missing_cpus, *cpu))
+			vec_push(&missing, *cpu);
+	format_cpus(&list, &missing);
+	if (missing.count && missing.count < chosen->count)
+		selection_note(selection,
+			       "%s is not recorded on CPU%s %s: that kind of core lacks it",
+			       spec->name, plural(missing.count), buf_string(&list));
 }
 
 /* Takes over @spec. */
@@ -162,7 +188,8 @@ static struct perf_event *create_event(struct selection *selection, enum perf_ro
 	event->attr = perf_dummy_attr();
 	event->attr.sample_type = COMMON_FIELDS;
 	event->attr.sample_id_all = 1;
-	event->attr.read_format = selection->features.lost_counts ? PERF_FORMAT_LOST : 0;
+	event->attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
+				  (selection->features.lost_counts ? PERF_FORMAT_LOST : 0);
 	vec_push(&selection->events, event);
 	return event;
 }
@@ -183,8 +210,7 @@ static struct perf_event *add_event(struct selection *selection, enum perf_role 
 	set_rate(selection, event);
 	set_stacks(selection, event);
 	source.flags |= set_levels(selection, event) ? SOURCE_USER_ONLY : 0;
-	while (event->spec.most_precise && attr->precise_ip && try_first_variant(event))
-		attr->precise_ip--;
+	fit_to_pmus(selection, event);
 
 	source.flags |= attr->sample_type & PERF_SAMPLE_CALLCHAIN ? SOURCE_STACKS : 0;
 	source.flags |= is_clock(event) ? SOURCE_NANOSECONDS : 0;
@@ -342,10 +368,10 @@ static struct error *add_default(struct selection *selection)
 	TRY(event_spec_parse(&spec, "cycles", PMU_FOLDER));
 
 	/* Some virtual PMUs count but cannot interrupt, so the trial must sample. */
-	struct perf_event trial = { .spec = spec, .attr = perf_dummy_attr() };
+	struct perf_event_attr trial = perf_dummy_attr();
 
-	trial.attr.sample_period = INT32_MAX;
-	if (try_first_variant(&trial)) {
+	trial.sample_period = INT32_MAX;
+	if (!event_negotiate(&spec, &trial, perf_try)) {
 		event_spec_deinit(&spec);
 		spec = simple_spec("cpu-clock", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
 		strings_add(

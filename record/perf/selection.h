@@ -18,6 +18,7 @@ struct perf_event {
 	enum perf_role role;
 	struct event_spec spec;
 	struct perf_event_attr attr; /* but for what the variant and the target add */
+	bool default_rate;	     /* nobody asked for its frequency */
 	struct schema schema;
 	struct buf format; /* of a tracepoint */
 	char *filter;	   /* may be NULL */
@@ -29,8 +30,8 @@ struct selection {
 	struct perf_features features;
 	bool probed;
 	int tracefs;
-	VEC(struct perf_event *) events;
-	VEC(struct perf_event *) named; /* the tracepoints that the last item matched */
+	VEC(struct perf_event *) events; /* once it is complete, the side-band is the last */
+	VEC(struct perf_event *) named;	 /* the tracepoints that the last item matched */
 };
 
 struct error *selection_add(struct selection *selection, const char *item, bool *claimed);
@@ -41,9 +42,11 @@ struct error *selection_complete(struct selection *selection);
 
 void selection_deinit(struct selection *selection);
 
-/* The attr of @event for @variant. */
-struct perf_event_attr perf_event_attr_for(const struct perf_event *event,
-					   const struct event_variant *variant);
+/* Says it now, and keeps it in the trace. */
+PRINTF_LIKE(2, 3) void selection_note(const struct selection *selection, const char *format, ...);
+
+/* As opposed to a software event or a tracepoint. */
+bool perf_event_uses_pmu(const struct perf_event *event);
 
 /* NULL for the side-band, as the losses of task records are told. */
 static inline const struct schema *perf_event_schema(const struct perf_event *event)

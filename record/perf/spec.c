@@ -129,6 +129,7 @@ static struct error *parse_plain(struct event_spec *spec, const char *name, cons
 	AUTO(pmus_deinit) struct pmus pmus = { 0 };
 	struct event_variant variant;
 	bool known = find_generic(name, &variant) || find_raw(name, &variant);
+	bool on_a_core = false;
 
 	if (!known || variant.type != PERF_TYPE_SOFTWARE)
 		pmus_read(&pmus, folder);
@@ -137,11 +138,18 @@ static struct error *parse_plain(struct event_spec *spec, const char *name, cons
 		return NULL;
 	}
 	vec_for_each(pmu, &pmus) {
+		size_t before = spec->variants.count;
+
 		if (known && pmu->core)
 			vec_push(&spec->variants, on_core(variant, pmu));
 		else if (!known && pmu_has_event(pmu, name))
 			TRY(pmu_add_variant(pmu, name, spec));
+		else if (pmu->core)
+			pmu_cpus(pmu, &spec->missing_cpus);
+		on_a_core |= pmu->core && spec->variants.count > before;
 	}
+	if (!on_a_core)
+		spec->missing_cpus.count = 0;
 	return NULL;
 }
 
@@ -210,5 +218,6 @@ void event_spec_deinit(struct event_spec *spec)
 	vec_for_each(variant, &spec->variants)
 		vec_deinit(&variant->cpus);
 	vec_deinit(&spec->variants);
+	vec_deinit(&spec->missing_cpus);
 	free(take(spec->name));
 }

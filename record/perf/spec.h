@@ -12,12 +12,16 @@ struct event_variant {
 	uint32_t type;
 	uint64_t config[3];
 	struct numbers cpus; /* empty for all */
+	/* How it departs from the event's attr, so that its PMU accepts it. */
+	unsigned precision_given_up;
+	bool guest_inverted; /* exclude_guest */
 };
 
 struct event_spec {
 	char *name;
 	VEC(struct event_variant) variants;
-	uint64_t frequency, period; /* from the terms freq= and period=; else 0 */
+	struct numbers missing_cpus; /* of the kinds of core that lack it */
+	uint64_t frequency, period;  /* from the terms freq= and period=; else 0 */
 	/* From the modifiers. If none of the first three is set, all levels count. */
 	bool user, kernel, hypervisor, host, guest;
 	unsigned precise;
