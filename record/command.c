@@ -145,7 +145,7 @@ void command_interrupt(struct command *command, int signal, bool delivered)
 	/* A shell starts background jobs with SIGINT ignored; we would wait forever. */
 	if (ignores(command->pid, signal))
 		kill(command->pid, SIGTERM);
-	else if (!delivered || getpgid(command->pid) != getpgrp())
+	else if (!delivered)
 		kill(command->pid, signal);
 	/* One that is stopped would never act on it. */
 	kill(command->pid, SIGCONT);

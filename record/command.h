@@ -41,7 +41,7 @@ struct error *command_release(struct command *command);
 /* Whether it has ended; sets @status if so. */
 bool command_reap(struct command *command);
 
-/* Passes on a signal that asks the recorder to stop. @delivered: the terminal has sent it too. */
+/* Passes on a signal that asks the recorder to stop. @delivered: the command has it already. */
 void command_interrupt(struct command *command, int signal, bool delivered);
 
 /* Ends a command that was never released. */

@@ -7,6 +7,7 @@
 #include "format/base/output.h"
 #include "format/base/text.h"
 #include "format/cli/message.h"
+#include "record/input.h"
 #include "record/list.h"
 #include "record/recording.h"
 
@@ -26,7 +27,7 @@ static void tell_outcome(const struct recorder *recorder, const struct outcome *
 		   plural(recorder->measured), recorder->shortfall.lost);
 	text_size(&line, trace_writer_bytes(recorder->writer));
 	if (!recorder->options->quiet)
-		message("%s written to %s", buf_string(&line), recorder->destination.name);
+		message("%s written to %s", buf_string(&line), recorder->destination.file.name);
 	shortfall_explain(&recorder->shortfall, &warnings);
 	vec_for_each(warning, &warnings)
 		message("warning: %s", *warning);
@@ -35,8 +36,13 @@ static void tell_outcome(const struct recorder *recorder, const struct outcome *
 static struct error *record_runs(struct recorder *recorder, struct outcome *outcome)
 {
 	struct run_totals *sum = &outcome->totals;
+	struct command_input input;
 
+	command_input_mark(&input);
 	do {
+		if (outcome->runs && !command_input_rewind(&input) && outcome->runs == 1)
+			message("warning: standard input is a pipe, so each run reads on from where the last one stopped; redirect a file to give all runs the same input");
+
 		struct run_totals totals;
 		struct error *error = record_run(recorder, &totals);
 
@@ -73,21 +79,23 @@ static struct error *record(const struct record_options *options, int *status)
 	};
 	struct destination *destination = &recorder.destination;
 	struct error *error = destination_open(destination, options->output, options->append) ?:
-				      signals_init(&recorder.signals);
+				      signals_init(&recorder.signals, options->command);
 
 	/* The queue's blocks come and go by the megabyte; do not return them to the kernel each
 	 * time. */
 	mallopt(M_TRIM_THRESHOLD, 32 * MiB);
 	mallopt(M_MMAP_THRESHOLD, 1 * MiB);
-	recorder.writer = trace_writer_create(&(struct writer_options){
-		.fd = destination->fd, .name = destination->name, .level = options->level });
+	recorder.writer =
+		trace_writer_create(&(struct writer_options){ .fd = destination->file.fd,
+							      .name = destination->file.name,
+							      .level = options->level });
 	error = error ?: record_runs(&recorder, &outcome);
 
 	bool never_ran = error && !trace_writer_bytes(recorder.writer) &&
 			 outcome.totals.exit_status >= EXIT_CANNOT_RUN &&
 			 outcome.totals.exit_status <= EXIT_NOT_FOUND;
 
-	error = error_first(error, destination_close(destination));
+	error = error_first(error, outfile_close(&destination->file));
 	if (!error)
 		tell_outcome(&recorder, &outcome);
 	if (!error || never_ran || error->errnum == EPIPE)

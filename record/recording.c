@@ -53,10 +53,13 @@ static struct error *prepare(struct recording *recording)
 	struct target *target = &recording->target;
 
 	TRY(descriptors_check());
-	TRY(target_init(target, &options->target, recorder->destination.fd));
-	if (options->command)
+	TRY(target_init(target, &options->target, recorder->destination.file.fd));
+	if (options->command) {
 		TRY(command_prepare(&recording->command, options->command,
 				    &recorder->signals.heritage, recorder->destination.is_stdout));
+		/* What the group got before the fork has not reached the command. */
+		witness_forget(&recorder->signals.witness);
+	}
 	if (target->kind == TARGET_COMMAND) {
 		vec_push(&target->ids, recording->command.pid);
 		target->executable = recording->command.path;
@@ -126,7 +129,8 @@ static struct error *write_interruptibly(struct recording *recording,
 					 struct error *(*write)(struct recording *recording))
 {
 	struct signals *signals = &recording->recorder->signals;
-	struct pollfd output = { .fd = recording->recorder->destination.fd, .events = POLLOUT };
+	struct pollfd output = { .fd = recording->recorder->destination.file.fd,
+				 .events = POLLOUT };
 	struct writing writing = { recording, write };
 	unsigned before = signals->interrupts;
 	pthread_t thread;
@@ -164,9 +168,10 @@ static struct error *begin(struct recording *recording)
 		.look_up = private_look_ups(recording),
 		.warner = recorder->warner,
 	});
+	TRY(outfile_reserve(&recorder->destination.file));
 	if (recording->options->command)
 		TRY(command_release(&recording->command));
-	TRY(destination_commit(&recorder->destination));
+	TRY(outfile_commit(&recorder->destination.file));
 	TRY(write_interruptibly(recording, write_header));
 	pipeline_release(recording->pipeline, &(struct pipeline_sink){
 						      .resolver = recording->resolver,
@@ -184,7 +189,7 @@ static struct error *watch(struct recording *recording)
 	struct pollfd fds[] = {
 		{ .fd = recorder->signals.fd, .events = POLLIN },
 		{ .fd = pipeline_done_fd(recording->pipeline), .events = POLLIN },
-		{ .fd = recorder->destination.fd },
+		{ .fd = recorder->destination.file.fd },
 	};
 	bool has_command = recording->options->command;
 
@@ -193,7 +198,8 @@ static struct error *watch(struct recording *recording)
 				  !target_is_alive(&recording->target))
 			break;
 		if (fds[2].revents)
-			return error_errno(EPIPE, "cannot write %s", recorder->destination.name);
+			return error_errno(EPIPE, "cannot write %s",
+					   recorder->destination.file.name);
 		TRY(captures_tend(&recording->captures));
 		poll(fds, ARRAY_SIZE(fds), WATCH_INTERVAL_MS);
 		signals_take(&recorder->signals, &recording->command);

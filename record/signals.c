@@ -6,10 +6,43 @@
 
 #include "format/base/io.h"
 
-struct error *signals_init(struct signals *signals)
+/* timeout(1) and systemd signal the recorder first, and the rest of the group just after it. */
+#define GROUP_DELAY_US 20000
+
+static bool means_stop(int signal)
+{
+	return signal == SIGINT || signal == SIGTERM || signal == SIGQUIT || signal == SIGHUP;
+}
+
+/* One that was ignored from the start, as under nohup, stays so. */
+static void add_unless_ignored(sigset_t *set, int signal)
+{
+	struct sigaction action;
+
+	if (!sigaction(signal, NULL, &action) && action.sa_handler != SIG_IGN)
+		sigaddset(set, signal);
+}
+
+/* All signals that others send, and that would end the recorder with its trace unfinished. */
+static void add_fatal_signals(sigset_t *set)
+{
+	static const int others[] = { SIGHUP,	 SIGUSR1, SIGUSR2, SIGALRM,
+				      SIGVTALRM, SIGPROF, SIGIO,   SIGPWR };
+
+	/* A shell starts background jobs with SIGINT and SIGQUIT ignored. We take them even then.
+	 */
+	sigaddset(set, SIGINT);
+	sigaddset(set, SIGQUIT);
+	sigaddset(set, SIGTERM);
+	for (size_t i = 0; i < ARRAY_SIZE(others); i++)
+		add_unless_ignored(set, others[i]);
+	for (int signal = SIGRTMIN; signal <= SIGRTMAX; signal++)
+		add_unless_ignored(set, signal);
+}
+
+struct error *signals_init(struct signals *signals, bool has_command)
 {
 	struct heritage *heritage = &signals->heritage;
-	struct sigaction hangup;
 	sigset_t taken;
 
 	getrlimit(RLIMIT_NOFILE, &heritage->files);
@@ -20,10 +53,7 @@ struct error *signals_init(struct signals *signals)
 	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &heritage->child_action);
 	sigemptyset(&taken);
 	sigaddset(&taken, SIGCHLD);
-	sigaddset(&taken, SIGINT);
-	sigaddset(&taken, SIGTERM);
-	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN)
-		sigaddset(&taken, SIGHUP);
+	add_fatal_signals(&taken);
 
 	/* These two are only blocked, which turns them into errors of write(). */
 	sigset_t blocked = taken;
@@ -32,13 +62,30 @@ struct error *signals_init(struct signals *signals)
 	sigaddset(&blocked, SIGXFSZ);
 	sigprocmask(SIG_BLOCK, &blocked, &heritage->mask);
 	signals->interrupts = 0;
+	signals->has_command = has_command;
+	if (has_command)
+		witness_start(&signals->witness);
 	signals->fd = signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK);
 	return signals->fd < 0 ? error_errno(errno, "cannot watch for signals") : NULL;
 }
 
 void signals_deinit(struct signals *signals)
 {
+	witness_stop(&signals->witness);
 	fd_close(&signals->fd);
+}
+
+static bool reached_group(struct witness *witness, int signal)
+{
+	if (!witness_saw(witness, signal)) {
+		usleep(GROUP_DELAY_US);
+		if (!witness_saw(witness, signal))
+			return false;
+	}
+	/* The witness holds a standard signal once, however often it came. So should we. */
+	if (signal < SIGRTMIN)
+		signal_take_pending(signal);
+	return true;
 }
 
 void signals_take(struct signals *signals, struct command *command)
@@ -46,10 +93,19 @@ void signals_take(struct signals *signals, struct command *command)
 	struct signalfd_siginfo info;
 
 	while (read(signals->fd, &info, sizeof(info)) == sizeof(info)) {
-		if (info.ssi_signo == SIGCHLD)
+		int signal = (int)info.ssi_signo;
+
+		if (signal == SIGCHLD)
 			continue;
-		signals->interrupts++;
-		command_interrupt(command, (int)info.ssi_signo,
-				  info.ssi_signo == SIGINT && info.ssi_code == SI_KERNEL);
+
+		bool delivered = command->pid && reached_group(&signals->witness, signal) &&
+				 getpgid(command->pid) == getpgrp();
+
+		if (means_stop(signal) || !signals->has_command) {
+			signals->interrupts++;
+			command_interrupt(command, signal, delivered);
+		} else if (command->pid && !delivered) {
+			kill(command->pid, signal);
+		}
 	}
 }

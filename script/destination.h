@@ -1,14 +1,13 @@
 /* Where the output goes: stdout, or the file of -o. */
 #pragma once
 
+#include "format/base/outfile.h"
 #include "script/sink.h"
 
 struct destination {
 	struct output output;
-	bool owned;
-	/* For output that takes its name only when it is whole. */
-	char *path, *temporary;
-	bool unnamed; /* @temporary does not exist yet */
+	bool owned; /* there is a @file */
+	struct outfile file;
 };
 
 /* Refuses binary output to a terminal, and output that would destroy an input. Opens nothing. */

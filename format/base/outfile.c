@@ -61,7 +61,9 @@ static char *follow_links(const char *start)
 
 static struct error *busy(const char *name)
 {
-	return error_new("cannot write %s: another process is writing it; choose another -o", name);
+	return error_new(
+		"cannot write %s: another kt-record is writing it, or something else has it locked",
+		name);
 }
 
 /* On a filesystem without locks, every file counts as free. */
