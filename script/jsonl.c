@@ -1,4 +1,6 @@
 /* --format jsonl: one JSON object for each event. */
+#include <sys/wait.h>
+
 #include "format/base/json.h"
 #include "script/sink.h"
 #include "script/snippets.h"
@@ -67,16 +69,64 @@ static void put_stack(struct jsonl *jsonl, const struct stack *stack)
 		json_string(out, "stack_cut", stack_cut_name(stack->cut));
 }
 
+static void put_peer(struct jsonl *jsonl, const struct event *event)
+{
+	const struct task *task = event->peer.task;
+	struct buf *out = json_key(jsonl->out, kind_peer_name(event->type));
+
+	buf_puts(out, "{\"pid\":");
+	buf_signed(out, task ? task->pid : -1);
+	json_signed(out, "tid", task ? task->tid : -1);
+	json_string(out, "comm", task ? task->comm : NAME_UNKNOWN);
+	if (event->peer.stack)
+		put_stack(jsonl, event->peer.stack);
+	buf_putc(out, '}');
+}
+
+static void put_result(struct buf *out, const struct event *event)
+{
+	int status = (int)event->ret;
+
+	if (!event_has_result(event)) {
+		buf_puts(json_key(out, "ret"), "null");
+	} else if (event->type != EVENT_EXIT) {
+		json_signed(out, "ret", event->ret);
+	} else if (WTERMSIG(status)) {
+		json_unsigned(out, "signal", WTERMSIG(status));
+		json_bool(out, "core", WCOREDUMP(status));
+	} else {
+		json_unsigned(out, "status", WEXITSTATUS(status));
+	}
+}
+
+/* The members that an event of any kind may have, and the end of its line. */
+static void put_parts(struct jsonl *jsonl, const struct event *event)
+{
+	struct buf *out = jsonl->out;
+
+	if (event->parts & PART_RESULT)
+		put_result(out, event);
+	if (event_is_interval(event))
+		json_unsigned(out, "duration", event->duration);
+	/* A syscall says these in its result and its payload. */
+	if (event_is_interval(event) && !event_is(event, KIND_CALL)) {
+		if (event->flags & EVENT_UNFINISHED)
+			json_bool(out, "unfinished", true);
+		if (event->flags & EVENT_SYNTHESIZED)
+			json_bool(out, "began_earlier", true);
+	}
+	if (event->parts & PART_PEER)
+		put_peer(jsonl, event);
+	if (event->stack)
+		put_stack(jsonl, event->stack);
+	buf_puts(out, "}\n");
+}
+
 static void put_measured(struct jsonl *jsonl, const struct event *event)
 {
 	struct buf *out = jsonl->out;
 	size_t start = out->size;
 
-	if (jsonl->segment != event->segment) {
-		jsonl->segment = event->segment;
-		snippets_clear(&jsonl->contexts);
-		snippets_clear(&jsonl->frames);
-	}
 	if (!snippets_copy(&jsonl->contexts, event->context, out)) {
 		format_context(out, event);
 		snippets_keep(&jsonl->contexts, event->context, out, start);
@@ -86,16 +136,18 @@ static void put_measured(struct jsonl *jsonl, const struct event *event)
 	    (event->period != 1 && !event_is(event, KIND_CALL | KIND_WEIGHS_TIME)))
 		json_unsigned(out, "period", event->period);
 	payloads_json(jsonl->payloads, event, out);
-	if (event->type == EVENT_SYSCALL) {
-		if (event->flags & EVENT_UNFINISHED)
-			buf_puts(json_key(out, "ret"), "null");
-		else
-			json_signed(out, "ret", event->ret);
-		json_unsigned(out, "duration", event->duration);
+}
+
+static void put_argv(struct buf *out, struct bytes words)
+{
+	struct cursor in = cursor_over(words);
+
+	buf_putc(json_key(out, "argv"), '[');
+	while (cursor_left(&in)) {
+		buf_puts(out, cursor_offset(&in) ? "," : "");
+		text_json(out, bytes_of_string(cursor_cstring(&in)));
 	}
-	if (event->stack)
-		put_stack(jsonl, event->stack);
-	buf_puts(out, "}\n");
+	buf_putc(out, ']');
 }
 
 static void put_mmap(struct buf *out, const struct event *event)
@@ -127,6 +179,8 @@ static void put_record(struct buf *out, const struct event *event)
 		break;
 	case EVENT_COMM:
 		json_bool(out, "exec", event->flags & EVENT_EXEC);
+		if (event->data.size)
+			put_argv(out, event->data);
 		break;
 	case EVENT_MMAP:
 		put_mmap(out, event);
@@ -145,7 +199,6 @@ static void put_record(struct buf *out, const struct event *event)
 	default:
 		break;
 	}
-	buf_puts(out, "}\n");
 }
 
 /* Only the end marker tells of multiplexing, so these lines follow the events of their run. */
@@ -171,12 +224,20 @@ static struct error *jsonl_add(void *sink, const struct event *event)
 {
 	struct jsonl *jsonl = sink;
 
+	if (event->type == EVENT_RUN_END && script_shows(jsonl->options, EVENT_LOST))
+		put_multiplexing(jsonl->out, event->run);
+	if (!event_is_measured(event) && !script_shows(jsonl->options, event->type))
+		return NULL;
+	if (jsonl->segment != event->segment) {
+		jsonl->segment = event->segment;
+		snippets_clear(&jsonl->contexts);
+		snippets_clear(&jsonl->frames);
+	}
 	if (event_is_measured(event))
 		put_measured(jsonl, event);
-	else if (script_shows(jsonl->options, event->type))
+	else
 		put_record(jsonl->out, event);
-	else if (event->type == EVENT_RUN_END && script_shows(jsonl->options, EVENT_LOST))
-		put_multiplexing(jsonl->out, event->run);
+	put_parts(jsonl, event);
 	return NULL;
 }
 

@@ -95,7 +95,7 @@ static struct error *run(struct script *script, int argc, char **argv)
 		return print_text(options->help ? script_help : "kt-script " KT_VERSION "\n");
 	TRY(destination_check(options));
 	TRY(trace_settings_load(&options->payload.syscalls, &options->payload));
-	TRY(payloads_create(&options->payload, &script->payloads));
+	script->payloads = payloads_create(&options->payload);
 	script->inliner = inliner_create(options);
 	options->reading.idle = flush_while_idle;
 	options->reading.idle_context = script;

@@ -1,4 +1,5 @@
 /* --format text: the layout of perf script, which many other tools parse. */
+#include <ctype.h>
 #include <inttypes.h>
 #include <time.h>
 
@@ -213,6 +214,26 @@ static void put_event_name(struct text *text, const struct event *event)
 	snippets_keep(&text->names, event->context, out, start);
 }
 
+/* A syscall's payload shows these itself. */
+static void put_parts(struct buf *out, const struct event *event)
+{
+	if (event_is(event, KIND_CALL))
+		return;
+	if (event_is_interval(event)) {
+		buf_puts(out, " duration=");
+		text_duration(out, event->duration);
+		buf_puts(out, event->flags & EVENT_SYNTHESIZED ? " <began earlier>" : "");
+		buf_puts(out, event->flags & EVENT_UNFINISHED ? " <unfinished>" : "");
+	}
+	if (event_has_result(event) && event_is_measured(event))
+		buf_printf(out, " ret=%" PRId64, event->ret);
+	if (event->peer.task) {
+		buf_printf(out, " %s=", kind_peer_name(event->type));
+		put_plain(out, event->peer.task->comm);
+		buf_printf(out, "/%d", event->peer.task->tid);
+	}
+}
+
 static void put_columns(struct text *text, const struct event *event, const struct columns *columns)
 {
 	struct buf *out = text->out;
@@ -229,8 +250,10 @@ static void put_columns(struct text *text, const struct event *event, const stru
 	}
 	if (columns->fields & FIELD_EVENT)
 		put_event_name(text, event);
-	if (columns->fields & FIELD_TRACE && event->type != EVENT_SAMPLE)
+	if (columns->fields & FIELD_TRACE && event->type != EVENT_SAMPLE) {
 		payloads_text(text->payloads, event, out);
+		put_parts(out, event);
+	}
 	if (columns->fields & FIELD_CGROUP) {
 		buf_putc(out, ' ');
 		put_plain(out, event->cgroup ? event->cgroup->path : NAME_UNKNOWN);
@@ -302,10 +325,15 @@ static void put_record_body(struct buf *out, const struct event *event)
 		buf_puts(out, event->schema ? "THROTTLE " : "THROTTLE");
 		put_plain(out, event->schema ? event->schema->name : "");
 		break;
-	default:
+	case EVENT_NOTE:
 		buf_puts(out, "NOTE ");
 		text_plain(out, event->note);
+		break;
+	default:
+		for (const char *name = event_type_name(event->type); *name; name++)
+			buf_putc(out, toupper(*name));
 	}
+	put_parts(out, event);
 }
 
 static void put_record(struct text *text, const struct event *event)

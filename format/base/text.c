@@ -181,6 +181,35 @@ void text_markdown(struct buf *out, struct bytes text)
 	text_markup(out, text, "<>&", "\\`*_[]|~$#!");
 }
 
+void text_quoted(struct buf *out, struct bytes string)
+{
+	size_t start = 0;
+
+	buf_putc(out, '"');
+	for (size_t i = 0; i < string.size; i++) {
+		if (string.data[i] != '"' && string.data[i] != '\\')
+			continue;
+		text_plain(out, bytes_of(string.data + start, i - start));
+		buf_putc(out, '\\');
+		buf_putc(out, string.data[i]);
+		start = i + 1;
+	}
+	text_plain(out, bytes_of(string.data + start, string.size - start));
+	buf_putc(out, '"');
+}
+
+void text_duration(struct buf *out, uint64_t time)
+{
+	if (time < NSEC_PER_USEC)
+		buf_printf(out, "%uns", (unsigned)time);
+	else if (time < NSEC_PER_MSEC)
+		buf_printf(out, "%.3fus", (double)time / NSEC_PER_USEC);
+	else if (time < NSEC_PER_SEC)
+		buf_printf(out, "%.3fms", (double)time / NSEC_PER_MSEC);
+	else
+		buf_printf(out, "%.3fs", (double)time / NSEC_PER_SEC);
+}
+
 void text_size(struct buf *out, uint64_t size)
 {
 	static const char *const units[] = { "KiB", "MiB", "GiB", "TiB" };

@@ -32,6 +32,12 @@ void text_html(struct buf *out, struct bytes text);
 /* Plain, with what Markdown gives meaning to escaped. Safe in a table cell. */
 void text_markdown(struct buf *out, struct bytes text);
 
+/* Plain, in double quotes that it cannot end, so that it does not pass for further arguments. */
+void text_quoted(struct buf *out, struct bytes string);
+
+/* Nanoseconds as one word that an option would take: "870ns", "1.250ms". */
+void text_duration(struct buf *out, uint64_t time);
+
 /* A size for people: "512 B", "3.4 MiB". */
 void text_size(struct buf *out, uint64_t size);
 

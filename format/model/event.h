@@ -131,6 +131,13 @@ static inline bool event_failed(const struct event *event)
 	return event_has_result(event) && event_is(event, KIND_CALL) && result_is_error(event->ret);
 }
 
+/* Whether it is shown as lasting from its time on: not an --off-cpu sample or a pending call. */
+static inline bool event_is_interval(const struct event *event)
+{
+	return (event->parts & (PART_DURATION | PART_PRECEDES)) == PART_DURATION &&
+	       event->type != EVENT_SYSCALL_PENDING;
+}
+
 /* From its start to its end. Without a duration, both are its time. */
 static inline struct time_range event_interval(const struct event *event)
 {

@@ -2,15 +2,17 @@
 
 #include "format/base/intern.h"
 #include "format/base/json.h"
+#include "format/payload/fields.h"
 #include "format/payload/sdt/sdt.h"
 #include "format/payload/syscall/syscall.h"
 #include "format/payload/tracepoint/tracepoint.h"
 
 /* By the kind of the source. */
-static const struct payload_ops *const kinds[SOURCE_SYSCALLS + 1] = {
+static const struct payload_ops *const kinds[] = {
 	[SOURCE_TRACEPOINT] = &tracepoint_payload,
 	[SOURCE_SDT] = &sdt_payload,
 	[SOURCE_SYSCALLS] = &syscall_payload,
+	[SOURCE_SCHED] = &fields_payload,
 };
 
 struct parsed {
@@ -27,28 +29,19 @@ struct payloads {
 	VEC(struct parsed) parsed; /* by the number in @schemas */
 	uint64_t segment;
 	VEC(uint32_t) numbers; /* by the id of a schema in @segment */
+	struct map unnumbered; /* the same by address, for a schema that no reader made */
 
 	struct json_args args;
+	struct buf stripped;
 };
 
-struct error *payloads_create(const struct payload_options *options, struct payloads **result)
+struct payloads *payloads_create(const struct payload_options *options)
 {
+	static const struct payload_options none;
 	struct payloads *payloads = mem_new(struct payloads);
 
-	payloads->options = options;
-	for (size_t kind = 0; kind < ARRAY_SIZE(kinds); kind++) {
-		if (!kinds[kind] || !kinds[kind]->create)
-			continue;
-
-		struct error *error = kinds[kind]->create(options, &payloads->states[kind]);
-
-		if (error) {
-			payloads_destroy(payloads);
-			return error;
-		}
-	}
-	*result = payloads;
-	return NULL;
+	payloads->options = options ?: &none;
+	return payloads;
 }
 
 void payloads_destroy(struct payloads *payloads)
@@ -64,6 +57,8 @@ void payloads_destroy(struct payloads *payloads)
 	intern_deinit(&payloads->schemas);
 	vec_deinit(&payloads->parsed);
 	vec_deinit(&payloads->numbers);
+	map_deinit(&payloads->unnumbered);
+	buf_deinit(&payloads->stripped);
 	buf_deinit(&payloads->args.truncated);
 	buf_deinit(&payloads->args.unreadable);
 	buf_deinit(&payloads->args.beside);
@@ -73,8 +68,10 @@ void payloads_destroy(struct payloads *payloads)
 static struct parsed parse_schema(struct payloads *payloads, size_t kind,
 				  const struct schema *schema)
 {
-	if (kind >= ARRAY_SIZE(kinds) || !kinds[kind])
+	if (!kinds[kind])
 		return (struct parsed){ 0 };
+	if (kinds[kind]->create && !payloads->states[kind])
+		payloads->states[kind] = kinds[kind]->create(payloads->options);
 
 	struct parsed parsed = { kinds[kind], payloads->states[kind], NULL };
 	struct error *error = parsed.ops->parse(parsed.state, schema, &parsed.layout);
@@ -90,7 +87,7 @@ static struct parsed parse_schema(struct payloads *payloads, size_t kind,
 static uint32_t add_schema(struct payloads *payloads, const struct event *event)
 {
 	struct schema schema = *event->schema;
-	uint32_t kind = event_source(event)->kind;
+	uint32_t kind = event_kinds[event->type].source;
 	size_t name_size = strlen(schema.name) + 1;
 	AUTO_BUF struct buf key = { 0 };
 	bool added;
@@ -111,6 +108,13 @@ static uint32_t add_schema(struct payloads *payloads, const struct event *event)
 
 static const struct parsed *find_parsed(struct payloads *payloads, const struct event *event)
 {
+	if (!event->segment) {
+		uintptr_t key = (uintptr_t)event->schema;
+
+		if (!map_get(&payloads->unnumbered, key))
+			map_put(&payloads->unnumbered, key, add_schema(payloads, event));
+		return &payloads->parsed.items[map_get(&payloads->unnumbered, key)];
+	}
 	if (payloads->segment != event->segment) {
 		payloads->segment = event->segment;
 		payloads->numbers.count = 0;
@@ -121,6 +125,34 @@ static const struct parsed *find_parsed(struct payloads *payloads, const struct 
 	if (!*number)
 		*number = add_schema(payloads, event);
 	return &payloads->parsed.items[*number];
+}
+
+void payloads_list(struct payloads *payloads, const struct event *event, struct intern *names)
+{
+	const struct parsed *parsed = find_parsed(payloads, event);
+
+	if (parsed->ops)
+		parsed->ops->list(parsed->layout, names);
+}
+
+void payloads_visit(struct payloads *payloads, const struct event *event, const char *const *path,
+		    struct visitor *visitor)
+{
+	const struct parsed *parsed = find_parsed(payloads, event);
+
+	if (parsed->ops)
+		parsed->ops->visit(parsed->layout, event, path, visitor);
+}
+
+void payloads_strip(struct payloads *payloads, struct event *event)
+{
+	const struct payload_ops *ops = kinds[event_kinds[event->type].source];
+
+	payloads->stripped.size = 0;
+	if (ops)
+		ops->strip(find_parsed(payloads, event)->layout, event, &payloads->stripped);
+	else
+		event->data.size = 0;
 }
 
 void payloads_text(struct payloads *payloads, const struct event *event, struct buf *out)

@@ -1,12 +1,13 @@
 /*
  * The payload of an event is its data, understood through its schema's detail. Each kind of source
- * has one implementation, which every output format shares. Both are untrusted bytes.
+ * has one implementation, which all three programs share. Both are untrusted bytes.
  */
 #pragma once
 
 #include "format/base/buf.h"
 #include "format/base/error.h"
 #include "format/model/event.h"
+#include "format/payload/value.h"
 
 /* The [trace] settings, which shape a syscall's line of text. */
 struct trace_settings {
@@ -41,8 +42,8 @@ void json_args_unreadable(struct json_args *args, const char *name);
 
 /* @state is what create() made, and @layout what parse() made of the event's schema. */
 struct payload_ops {
-	/* Optional. Called before any input is read, so that bad settings are found at once. */
-	struct error *(*create)(const struct payload_options *options, void **state);
+	/* Optional. Called before the first schema of the kind is parsed. */
+	void *(*create)(const struct payload_options *options);
 	void (*destroy)(void *state);
 
 	/*
@@ -61,18 +62,40 @@ struct payload_ops {
 	 * given. The stack follows it.
 	 */
 	void (*line)(void *state, void *layout, const struct event *event, struct buf *out);
+
+	/* Adds the name of each field, with dots before members, and gives the values of one. */
+	void (*list)(void *layout, struct intern *names);
+	void (*visit)(void *layout, const struct event *event, const char *const *path,
+		      struct visitor *visitor);
+
+	/*
+	 * Takes user memory out of the event's data, which may move to the empty buffer @room.
+	 * @layout is NULL if the schema is not understood.
+	 */
+	void (*strip)(void *layout, struct event *event, struct buf *room);
 };
 
+/* The schemas that one thread has parsed. */
 struct payloads;
 
-struct error *payloads_create(const struct payload_options *options, struct payloads **result);
+/* @options must outlive it. Without any, it does not print. */
+struct payloads *payloads_create(const struct payload_options *options);
 void payloads_destroy(struct payloads *payloads);
 
-/* These take measured events, from one reader at a time. */
+/*
+ * These take measured events: from one reader at a time, or with a @segment of 0 and a schema that
+ * never moves, as the recorder's have.
+ */
+void payloads_list(struct payloads *payloads, const struct event *event, struct intern *names);
+void payloads_visit(struct payloads *payloads, const struct event *event, const char *const *path,
+		    struct visitor *visitor);
 void payloads_text(struct payloads *payloads, const struct event *event, struct buf *out);
 
 /* False, with nothing written, if the event's kind has no layout of its own. */
 bool payloads_line(struct payloads *payloads, const struct event *event, struct buf *out);
+
+/* Takes user memory out of an event of any kind. Its data is then valid until the next call. */
+void payloads_strip(struct payloads *payloads, struct event *event);
 
 /* Appends ,"args":{...} and any ,"truncated":[...] and ,"unreadable":[...]; none for a sample. */
 void payloads_json(struct payloads *payloads, const struct event *event, struct buf *out);

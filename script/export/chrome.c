@@ -129,9 +129,9 @@ static void put_args(struct chrome *chrome, const struct event *event)
 	if (event->type == EVENT_SAMPLE) {
 		text_json(json_args_key(args, "event"), bytes_of_string(event->schema->name));
 		buf_decimal(json_args_key(args, "period"), event->period);
-	} else if (event->type == EVENT_SYSCALL && event->flags & EVENT_UNFINISHED) {
+	} else if (event->flags & EVENT_UNFINISHED) {
 		buf_puts(json_args_key(args, "unfinished"), "true");
-	} else if (event->type == EVENT_SYSCALL) {
+	} else if (event_has_result(event)) {
 		buf_signed(json_args_key(args, "ret"), event->ret);
 	}
 	if (event->stack &&
@@ -146,12 +146,12 @@ static void put_measured(struct chrome *chrome, const struct event *event)
 	struct buf *out = chrome->out;
 
 	name_task(chrome, event);
-	begin_object(chrome, event->type == EVENT_SYSCALL ? 'X' : 'i',
+	begin_object(chrome, event_is_interval(event) ? 'X' : 'i',
 		     by_leaf ? frame_symbol_name(event->stack->frame) : event->schema->name,
 		     event->task);
 	json_string(out, "cat", event_type_name(event->type));
 	put_microseconds(out, "ts", event->time);
-	if (event->type == EVENT_SYSCALL)
+	if (event_is_interval(event))
 		put_microseconds(out, "dur", event->duration);
 	else
 		json_string(out, "s", "t");

@@ -10,7 +10,7 @@
 
 struct redactor {
 	const struct filter *filter;
-	bool hides_tasks, no_payload;
+	bool hides_tasks;
 
 	/* Of the tasks that have passed the filter so far. */
 	struct map ids;
@@ -32,13 +32,12 @@ static bool is_kept(const struct redactor *redactor, int32_t id)
 	return id <= 0 || map_get(&redactor->ids, (uint32_t)id);
 }
 
-struct redactor *redactor_create(const struct filter *filter, bool no_payload)
+struct redactor *redactor_create(const struct filter *filter)
 {
 	struct redactor *redactor = mem_new(struct redactor);
 
 	redactor->filter = filter;
 	redactor->hides_tasks = filter_selects_tasks(filter);
-	redactor->no_payload = no_payload;
 	return redactor;
 }
 
@@ -107,8 +106,6 @@ static void hide_comm(const struct redactor *redactor, uint8_t *comm, size_t siz
 static void redact_record(struct redactor *redactor, struct event *event)
 {
 	const struct record_layout *layout = find_layout(redactor, event->schema);
-	/* On newer kernels, these copy strings and buffers from user memory to dynamic fields. */
-	bool has_payload = starts_with(event->schema->name, "syscalls:");
 	struct bytes record = trace_data_split(event).record;
 	int64_t own_id = HIDDEN_ID;
 
@@ -131,12 +128,9 @@ static void redact_record(struct redactor *redactor, struct event *event)
 		/* In a pid namespace, a record and the trace know the task by different numbers. */
 		if (!strcmp(field->name, "common_pid"))
 			own_id = id;
-		if (redactor->no_payload && has_payload && field->place != PLACE_FIXED)
-			memset(copy, 0, value.size);
-		else if (redactor->hides_tasks && field->is_string && strstr(field->name, "comm"))
+		if (field->is_string && strstr(field->name, "comm"))
 			hide_comm(redactor, copy, value.size);
-		else if (redactor->hides_tasks && names_task_id(field) && id != own_id &&
-			 !is_kept(redactor, id))
+		else if (names_task_id(field) && id != own_id && !is_kept(redactor, id))
 			memset(copy, HIDDEN_ID, value.size);
 	}
 	event->data = buf_bytes(&redactor->record);
@@ -167,23 +161,26 @@ static void follow_task(struct redactor *redactor, struct event *event)
 
 void redactor_apply(struct redactor *redactor, struct event *event)
 {
+	if (!redactor->hides_tasks)
+		return;
 	if (redactor->segment != event->segment) {
 		redactor->segment = event->segment;
 		redactor->last_task = 0;
 		forget_layouts(redactor);
 	}
-	if (redactor->hides_tasks && event_is(event, KIND_OF_TASK))
+	if (event_is(event, KIND_OF_TASK)) {
 		follow_task(redactor, event);
-
-	/* A loss passes every filter, and a cgroup can pass whoever made it. */
-	if (redactor->hides_tasks && !event_is(event, KIND_OF_TASK)) {
+	} else {
+		/* A loss passes every filter, and a cgroup can pass whoever made it. */
 		if (event->type != EVENT_CGROUP || redactor->filter->cgroups.count)
 			event->task = NULL;
 		if (event->type != EVENT_CGROUP)
 			event->cgroup = NULL;
 		event->stack = NULL;
 	}
-	if (event->type == EVENT_TRACEPOINT && (redactor->hides_tasks || redactor->no_payload))
+	if (event->peer.task && !is_kept(redactor, event->peer.task->tid))
+		event->peer = (struct peer){ 0 };
+	if (event->type == EVENT_TRACEPOINT)
 		redact_record(redactor, event);
 }
 

@@ -1,7 +1,6 @@
 /*
  * Keeps tasks that were filtered out from being named by the events of those that were not: as the
- * parent in a FORK, or as the next task of a sched_switch. Also takes user memory out of
- * tracepoints. One redactor serves one run.
+ * parent in a FORK, as a waker, or as the next task of a sched_switch. One redactor serves one run.
  */
 #pragma once
 
@@ -10,7 +9,7 @@
 struct redactor;
 
 /* @filter must outlive it. */
-struct redactor *redactor_create(const struct filter *filter, bool no_payload);
+struct redactor *redactor_create(const struct filter *filter);
 
 /* Accepts NULL. */
 void redactor_destroy(struct redactor *redactor);

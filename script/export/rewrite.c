@@ -2,8 +2,6 @@
 #include <inttypes.h>
 
 #include "format/container/writer.h"
-#include "format/payload/sdt/probe.h"
-#include "format/payload/syscall/call.h"
 #include "script/export/exports.h"
 #include "script/export/redact.h"
 #include "script/selection.h"
@@ -13,9 +11,9 @@
 
 struct rewrite {
 	const struct script_options *options;
+	struct payloads *payloads;
 	struct trace_writer *writer;
 	bool is_cut;
-	struct buf data;
 
 	/* Of the current run. */
 	struct redactor *redactor;
@@ -39,7 +37,7 @@ static struct error *begin_run(struct rewrite *rewrite, const struct run *origin
 
 	TRY(write_end(rewrite));
 	redactor_destroy(rewrite->redactor);
-	rewrite->redactor = redactor_create(&options->reading.filter, options->no_payload);
+	rewrite->redactor = redactor_create(&options->reading.filter);
 	rewrite->notes_dropped = 0;
 	rewrite->last_time = original->start_time;
 
@@ -82,19 +80,6 @@ static struct error *end_run(struct rewrite *rewrite, const struct event *end)
 	return trace_writer_add(rewrite->writer, &note);
 }
 
-static void strip_payload(struct rewrite *rewrite, struct event *event)
-{
-	if (event_is(event, KIND_CALL)) {
-		event->data = call_strip(event->data);
-	} else if (event->type == EVENT_SDT) {
-		rewrite->data.size = 0;
-		probe_strip(event->data, &rewrite->data);
-		event->data = buf_bytes(&rewrite->data);
-	} else if (event->type != EVENT_TRACEPOINT) {
-		event->data.size = 0;
-	}
-}
-
 static struct error *rewrite_add(void *sink, const struct event *original)
 {
 	struct rewrite *rewrite = sink;
@@ -110,7 +95,7 @@ static struct error *rewrite_add(void *sink, const struct event *original)
 	}
 	redactor_apply(rewrite->redactor, &event);
 	if (rewrite->options->no_payload)
-		strip_payload(rewrite, &event);
+		payloads_strip(rewrite->payloads, &event);
 	if (!event_is(&event, KIND_NOTICE))
 		rewrite->last_time = MAX(rewrite->last_time, event.time);
 	return trace_writer_add(rewrite->writer, &event);
@@ -143,6 +128,7 @@ static struct error *rewrite_create(const struct sink_setup *setup, void **sink)
 	bool dense = options->level >= DENSE_LEVEL;
 
 	rewrite->options = options;
+	rewrite->payloads = setup->payloads;
 	rewrite->is_cut = !filter_is_empty(&options->reading.filter) ||
 			  selection_is_of_calls(&options->payload) ||
 			  options->max_events != UINT64_MAX;
@@ -163,7 +149,6 @@ static void rewrite_destroy(void *sink)
 
 	trace_writer_destroy(rewrite->writer);
 	redactor_destroy(rewrite->redactor);
-	buf_deinit(&rewrite->data);
 	free(rewrite);
 }
 

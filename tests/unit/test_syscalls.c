@@ -3,9 +3,9 @@
 
 #include <unistd.h>
 
+#include "format/payload/syscall/pointee.h"
 #include "format/payload/syscall/scalar.h"
 #include "format/payload/syscall/syscall.h"
-#include "format/payload/syscall/value.h"
 #include "record/syscall/catalog.h"
 #include "record/syscall/table.h"
 #include "report/latency.h"
@@ -136,7 +136,7 @@ static void any_bytes_print_as_one_safe_line(void **state)
 	size_t refused = 0, printed = 0;
 	void *printing;
 
-	assert_ok(syscall_payload.create(&(struct payload_options){ 0 }, &printing));
+	printing = syscall_payload.create(&(struct payload_options){ 0 });
 	for (unsigned round = 0; round < 40 * KINDS; round++) {
 		const struct catalog_entry *entry = &catalog->entries[round % KINDS];
 		struct schema schema = entry->schema;

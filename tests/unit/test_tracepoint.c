@@ -42,7 +42,7 @@ static int bench_create(void **state)
 {
 	struct bench *bench = *state = mem_new(struct bench);
 
-	assert_ok(payloads_create(&bench->options, &bench->payloads));
+	bench->payloads = payloads_create(&bench->options);
 	bench->run = run_create();
 	run_add_source(bench->run, (struct source){ .kind = SOURCE_TRACEPOINT, .name = "a:b" });
 	bench->schema = (struct schema){ .handle.id = 1, .name = "a:b" };

@@ -1,8 +1,6 @@
 #include "format/payload/sdt/sdt.h"
 
-#include <float.h>
 #include <math.h>
-#include <stdio.h>
 
 #include "format/base/text.h"
 #include "format/payload/sdt/probe.h"
@@ -23,8 +21,7 @@ static struct error *sdt_parse(UNUSED void *state, const struct schema *schema, 
 	return NULL;
 }
 
-/* With the fewest digits that give the same number back. JSON has no infinity and no NaN. */
-static void put_float(struct buf *out, size_t size, uint64_t bits, bool json)
+static double real_of(size_t size, uint64_t bits)
 {
 	union {
 		uint32_t bits;
@@ -34,23 +31,18 @@ static void put_float(struct buf *out, size_t size, uint64_t bits, bool json)
 		uint64_t bits;
 		double value;
 	} wide = { bits };
-	double value = size == sizeof(float) ? narrow.value : wide.value;
-	char text[48];
 
-	if (!isfinite(value)) {
-		buf_printf(out, json ? "\"%s\"" : "%s",
-			   isnan(value) ? "nan" :
-			   value < 0	? "-inf" :
-					  "inf");
-		return;
-	}
-	for (int digits = size == sizeof(float) ? FLT_DIG : DBL_DIG; digits <= DBL_DECIMAL_DIG;
-	     digits++) {
-		snprintf(text, sizeof(text), "%.*g", digits, value);
-		if ((size == sizeof(float) ? strtof(text, NULL) : strtod(text, NULL)) == value)
-			break;
-	}
-	buf_puts(out, text);
+	return size == sizeof(float) ? narrow.value : wide.value;
+}
+
+/* JSON has no infinity and no NaN. */
+static void put_float(struct buf *out, size_t size, uint64_t bits, bool json)
+{
+	const char *quote = json && !isfinite(real_of(size, bits)) ? "\"" : "";
+
+	buf_puts(out, quote);
+	real_print(out, real_of(size, bits), size == sizeof(float));
+	buf_puts(out, quote);
 }
 
 static void put_number(struct buf *out, struct probe_arg arg, uint64_t bits, bool json)
@@ -70,24 +62,6 @@ static void put_number(struct buf *out, struct probe_arg arg, uint64_t bits, boo
 	}
 }
 
-/* A string cannot end its own quotes, and so pass for further arguments. */
-static void put_quoted(struct buf *out, struct bytes string)
-{
-	size_t start = 0;
-
-	buf_putc(out, '"');
-	for (size_t i = 0; i < string.size; i++) {
-		if (string.data[i] != '"' && string.data[i] != '\\')
-			continue;
-		text_plain(out, bytes_of(string.data + start, i - start));
-		buf_putc(out, '\\');
-		buf_putc(out, string.data[i]);
-		start = i + 1;
-	}
-	text_plain(out, bytes_of(string.data + start, string.size - start));
-	buf_putc(out, '"');
-}
-
 static void sdt_text(UNUSED void *state, void *layout, const struct event *event, struct buf *out)
 {
 	const struct probe_signature *signature = layout;
@@ -103,7 +77,7 @@ static void sdt_text(UNUSED void *state, void *layout, const struct event *event
 		if (got == PROBE_VALUE || got == PROBE_STRING_UNREADABLE)
 			put_number(out, signature->args[i], values[i].bits, false);
 		if (got == PROBE_STRING || got == PROBE_STRING_CUT)
-			put_quoted(out, values[i].string);
+			text_quoted(out, values[i].string);
 		if (got == PROBE_STRING_CUT)
 			buf_puts(out, "...");
 		if (got == PROBE_UNREADABLE || got == PROBE_STRING_UNREADABLE)
@@ -135,9 +109,58 @@ static void sdt_json(UNUSED void *state, void *layout, const struct event *event
 	}
 }
 
+static void sdt_list(void *layout, struct intern *names)
+{
+	for (size_t i = 0; i < ((struct probe_signature *)layout)->count; i++)
+		intern_string(names, arg_names[i]);
+}
+
+static struct value value_of(struct probe_arg arg, const struct probe_value *got)
+{
+	static const enum value_type types[PROBE_TYPES] = {
+		[PROBE_INT] = VALUE_SIGNED,  [PROBE_UINT] = VALUE_UNSIGNED,
+		[PROBE_HEX] = VALUE_ADDRESS, [PROBE_FLOAT] = VALUE_REAL,
+		[PROBE_STR] = VALUE_ADDRESS,
+	};
+
+	if (got->state != PROBE_VALUE)
+		return value_of_text(got->string);
+	return (struct value){ types[arg.type], .number = got->bits,
+			       .real = real_of(arg.size, got->bits) };
+}
+
+static void sdt_visit(void *layout, const struct event *event, const char *const *path,
+		      struct visitor *visitor)
+{
+	const struct probe_signature *signature = layout;
+	struct probe_value values[PROBE_ARGS_MAX];
+
+	for (size_t i = 0; i < signature->count && !path[1]; i++) {
+		if (strcmp(arg_names[i], path[0]))
+			continue;
+		probe_values_decode(signature, event->data, values);
+		if (values[i].state == PROBE_UNREADABLE ||
+		    values[i].state == PROBE_STRING_UNREADABLE)
+			return;
+
+		struct value value = value_of(signature->args[i], &values[i]);
+
+		visitor->accept(visitor, &value);
+	}
+}
+
+static void sdt_strip(UNUSED void *layout, struct event *event, struct buf *room)
+{
+	probe_strip(event->data, room);
+	event->data = buf_bytes(room);
+}
+
 const struct payload_ops sdt_payload = {
 	.parse = sdt_parse,
 	.release = free,
 	.text = sdt_text,
 	.json = sdt_json,
+	.list = sdt_list,
+	.visit = sdt_visit,
+	.strip = sdt_strip,
 };

@@ -2,6 +2,7 @@
 
 #include "format/base/cursor.h"
 #include "format/base/map.h"
+#include "format/payload/value.h"
 
 /* Types are numbered from 1 as they are written, each after those that it uses. */
 struct encoder {
@@ -97,18 +98,6 @@ struct parser {
 	uint8_t nesting[SIGNATURE_MAX_TYPES];
 };
 
-/* Names are identifiers, so they need no escaping wherever they are shown. */
-static const char *take_name(struct parser *parser)
-{
-	const char *name = cursor_cstring(&parser->in);
-	size_t length =
-		strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
-
-	if (!length || name[length] || length > SIGNATURE_MAX_NAME)
-		cursor_fail(&parser->in, "a name is not an identifier of at most 128 bytes");
-	return name;
-}
-
 static const struct shape *take_reference(struct parser *parser)
 {
 	uint64_t number = cursor_bounded(&parser->in, parser->count, "a type is not defined yet");
@@ -148,7 +137,7 @@ static void take_constants(struct parser *parser, struct shape *shape)
 	struct constant *constants = arena_alloc(parser->arena, shape->count * sizeof(*constants));
 
 	for (uint32_t i = 0; i < shape->count; i++) {
-		constants[i].name = take_name(parser);
+		constants[i].name = identifier_get(&parser->in);
 		constants[i].value = cursor_svarint(&parser->in);
 		constants[i].mask = cursor_svarint(&parser->in);
 	}
@@ -165,7 +154,7 @@ static void take_members(struct parser *parser, struct shape *shape)
 
 	shape->members = members;
 	for (struct member *member = members; member < members + shape->count; member++) {
-		member->name = take_name(parser);
+		member->name = identifier_get(&parser->in);
 		member->shape = take_part(parser);
 		member->bit_offset = cursor_bounded(&parser->in, 8 * SIGNATURE_MAX_SIZE,
 						    "a member lies more than 1 MiB out");
@@ -241,7 +230,7 @@ static void take_parameters(struct parser *parser, struct signature *signature)
 	for (uint32_t i = 0; i < signature->count; i++) {
 		struct parameter *parameter = &signature->parameters[i];
 
-		parameter->name = take_name(parser);
+		parameter->name = identifier_get(&parser->in);
 		parameter->shape = take_reference(parser);
 		if (!is_kind(parameter->shape, SHAPE_NUMBER) &&
 		    !is_kind(parameter->shape, SHAPE_POINTER))
@@ -254,7 +243,7 @@ struct error *signature_parse(struct bytes detail, struct arena *arena, struct s
 	struct parser parser = { .in = cursor_over(detail), .arena = arena };
 
 	signature->flags = cursor_varint(&parser.in);
-	signature->abi = take_name(&parser);
+	signature->abi = identifier_get(&parser.in);
 	signature->number = cursor_bounded(&parser.in, UINT32_MAX, "a number is too large");
 
 	uint32_t count =

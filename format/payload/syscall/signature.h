@@ -11,7 +11,6 @@
 #define SIGNATURE_MAX_ARGS 6
 #define SIGNATURE_MAX_TYPES 1024
 #define SIGNATURE_MAX_ITEMS 4096 /* constants or members of one type */
-#define SIGNATURE_MAX_NAME 128
 #define SIGNATURE_MAX_NESTING 16
 #define SIGNATURE_MAX_SIZE (1 * MiB)
 

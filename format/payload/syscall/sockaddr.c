@@ -58,6 +58,14 @@ static void put_key(struct buf *out, const char *name, bool json)
 	buf_printf(out, json ? ",\"%s\":" : ", .%s: ", name);
 }
 
+/* An abstract name starts with a NUL, and may hold more. */
+static struct bytes unix_path(struct bytes name)
+{
+	if (name.data[0])
+		name.size = strnlen((const char *)name.data, name.size);
+	return name;
+}
+
 static void put_rest(struct buf *out, unsigned family, struct cursor *in, bool json)
 {
 	if (family == FAMILY_NETLINK && cursor_left(in) >= NETLINK_BYTES) {
@@ -73,9 +81,8 @@ static void put_rest(struct buf *out, unsigned family, struct cursor *in, bool j
 
 	if (!rest.size)
 		return;
-	/* An abstract name starts with a NUL, and may hold more. */
-	if (family == FAMILY_UNIX && rest.data[0])
-		rest.size = strnlen((const char *)rest.data, rest.size);
+	if (family == FAMILY_UNIX)
+		rest = unix_path(rest);
 	put_key(out, family == FAMILY_UNIX ? "sun_path" : "sa_data", json);
 	if (json)
 		text_json(out, rest);
@@ -100,4 +107,74 @@ void sockaddr_print(struct buf *out, const struct shape *family, struct bytes by
 		put_rest(out, number, &in, json);
 		buf_puts(out, json ? "}" : " }");
 	}
+}
+
+enum member_form {
+	FORM_FAMILY,
+	FORM_PORT,
+	FORM_HOST,
+	FORM_WORD,
+	FORM_PATH,
+};
+
+/* Under the names that they have in JSON. */
+static const struct {
+	const char *name;
+	enum member_form form;
+	unsigned family, offset, size;
+} members[] = {
+	{ "sa_family", FORM_FAMILY, 0, 0, 2 },
+	{ "sin_port", FORM_PORT, FAMILY_INET, 2, 2 },
+	{ "sin_addr", FORM_HOST, FAMILY_INET, 4, 4 },
+	{ "sin6_port", FORM_PORT, FAMILY_INET6, 2, 2 },
+	{ "sin6_addr", FORM_HOST, FAMILY_INET6, 8, 16 },
+	{ "sin6_scope_id", FORM_WORD, FAMILY_INET6, 24, 4 },
+	{ "sun_path", FORM_PATH, FAMILY_UNIX, 2, 1 },
+	{ "nl_pid", FORM_WORD, FAMILY_NETLINK, 4, 4 },
+	{ "nl_groups", FORM_WORD, FAMILY_NETLINK, 8, 4 },
+};
+
+const char *sockaddr_member(size_t index)
+{
+	return index < ARRAY_SIZE(members) ? members[index].name : NULL;
+}
+
+void sockaddr_visit(const struct shape *family, struct bytes bytes, const char *name,
+		    struct visitor *visitor)
+{
+	struct cursor in = cursor_over(bytes);
+	unsigned number = cursor_u16(&in);
+	size_t i = 0;
+
+	while (i < ARRAY_SIZE(members) && strcmp(members[i].name, name))
+		i++;
+	if (i == ARRAY_SIZE(members) || bytes.size < members[i].offset + members[i].size ||
+	    (members[i].family && members[i].family != number))
+		return;
+
+	struct value value = { VALUE_UNSIGNED, .number = number };
+	char host[INET6_ADDRSTRLEN];
+
+	in = cursor_over(bytes_of(bytes.data + members[i].offset, bytes.size - members[i].offset));
+	visitor->scratch->size = 0;
+	switch (members[i].form) {
+	case FORM_FAMILY:
+		number_text(visitor->scratch, family, number);
+		value.text = buf_bytes(visitor->scratch);
+		break;
+	case FORM_PORT:
+		value.number = ntohs(htole16(cursor_u16(&in)));
+		break;
+	case FORM_HOST:
+		inet_ntop(number == FAMILY_INET ? AF_INET : AF_INET6, in.at, host, sizeof(host));
+		value = value_of_text(bytes_of_string(host));
+		break;
+	case FORM_WORD:
+		value.number = cursor_u32(&in);
+		break;
+	case FORM_PATH:
+		value = value_of_text(unix_path(cursor_rest(&in)));
+		break;
+	}
+	visitor->accept(visitor, &value);
 }

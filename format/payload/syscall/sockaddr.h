@@ -2,6 +2,14 @@
 #pragma once
 
 #include "format/payload/syscall/signature.h"
+#include "format/payload/value.h"
 
 /* @family has the names. @bytes may be of any length: what is missing is left out. */
 void sockaddr_print(struct buf *out, const struct shape *family, struct bytes bytes, bool json);
+
+/* The names of the members of all families, from index 0; NULL after the last. */
+const char *sockaddr_member(size_t index);
+
+/* Gives the member called @name, if this address has it. */
+void sockaddr_visit(const struct shape *family, struct bytes bytes, const char *name,
+		    struct visitor *visitor);

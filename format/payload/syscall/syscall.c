@@ -1,8 +1,9 @@
 #include "format/payload/syscall/syscall.h"
 
 #include "format/base/text.h"
+#include "format/payload/syscall/pointee.h"
 #include "format/payload/syscall/scalar.h"
-#include "format/payload/syscall/value.h"
+#include "format/payload/syscall/select.h"
 
 #define TIME_WIDTH 6 /* of whole milliseconds */
 #define DURATION_WIDTH 2
@@ -18,14 +19,13 @@ struct layout {
 	struct arena arena;
 };
 
-static struct error *syscall_create(const struct payload_options *options, void **result)
+static void *syscall_create(const struct payload_options *options)
 {
 	struct state *state = mem_new(struct state);
 
 	state->settings = options->syscalls;
 	state->ns = options->ns;
-	*result = state;
-	return NULL;
+	return state;
 }
 
 static void syscall_destroy(void *context)
@@ -74,24 +74,24 @@ static bool call_fits(const struct event *event, const struct signature *signatu
  * Prints a pointer argument. If it was captured in both directions, the output follows the input
  * with nothing between them, and the result is where it starts; otherwise 0.
  */
-static size_t print_directions(struct printer *printer, const struct shape *shape, uint32_t slot,
-			       uint64_t address)
+static size_t print_directions(struct call_printer *printer, const struct shape *shape,
+			       uint32_t slot, uint64_t address)
 {
 	size_t start = printer->out->size;
 	struct piece first, second;
 
 	printer->truncated = printer->unreadable = false;
-	if (!printer_take(printer, 0, slot, &first)) {
+	if (!call_printer_take(printer, 0, slot, &first)) {
 		address_print(printer->out, address, printer->json);
 		return 0;
 	}
-	printer_follow(printer, shape, address, &first);
-	if (!printer_take(printer, 0, slot, &second))
+	call_printer_follow(printer, shape, address, &first);
+	if (!call_printer_take(printer, 0, slot, &second))
 		return 0;
 
 	size_t middle = printer->out->size;
 
-	printer_follow(printer, shape, address, &second);
+	call_printer_follow(printer, shape, address, &second);
 	if (printer->out->size - middle != middle - start ||
 	    memcmp(printer->out->data + start, printer->out->data + middle, middle - start))
 		return middle;
@@ -111,7 +111,7 @@ static void buf_insert(struct buf *out, size_t at, const char *text)
 	out->size += length;
 }
 
-static void put_register(struct printer *printer, const struct shape *shape, uint32_t slot,
+static void put_register(struct call_printer *printer, const struct shape *shape, uint32_t slot,
 			 uint64_t value)
 {
 	struct piece path;
@@ -124,7 +124,7 @@ static void put_register(struct printer *printer, const struct shape *shape, uin
 		return;
 	}
 	number_text(printer->out, shape, value);
-	if (printer_take(printer, 0, slot, &path))
+	if (call_printer_take(printer, 0, slot, &path))
 		string_quote(printer->out, path.bytes, QUOTE_PATH);
 }
 
@@ -139,7 +139,7 @@ static bool is_hidden(const struct trace_settings *settings, const struct signat
 	       is_hidden(settings, signature, call, index + 1);
 }
 
-static void put_arguments(struct printer *printer, const struct trace_settings *settings,
+static void put_arguments(struct call_printer *printer, const struct trace_settings *settings,
 			  const struct signature *signature, const struct call *call)
 {
 	struct buf *out = printer->out;
@@ -175,7 +175,7 @@ static void put_error(struct buf *out, const struct call *call, int64_t ret)
 	buf_putc(out, ')');
 }
 
-static void put_result(struct printer *printer, const struct signature *signature,
+static void put_result(struct call_printer *printer, const struct signature *signature,
 		       const struct call *call, const struct event *event)
 {
 	struct buf *out = printer->out;
@@ -207,7 +207,7 @@ static void put_call(const struct state *state, const struct layout *layout,
 		return;
 	}
 
-	struct printer printer = printer_begin(&call, out, false);
+	struct call_printer printer = call_printer_begin(&call, out, false);
 
 	put_arguments(&printer, &state->settings, &layout->signature, &call);
 	/* A character takes at most four bytes, so most long lines need not be measured. */
@@ -272,15 +272,16 @@ static struct buf *add_member(struct buf *members, const char *name)
 	return members;
 }
 
-static void add_path(struct state *state, struct printer *printer, uint32_t slot, const char *name)
+static void add_path(struct state *state, struct call_printer *printer, uint32_t slot,
+		     const char *name)
 {
 	struct piece path;
 
-	if (printer_take(printer, 0, slot, &path))
+	if (call_printer_take(printer, 0, slot, &path))
 		text_json(add_member(&state->paths, name), path.bytes);
 }
 
-static void json_argument(struct state *state, struct printer *printer, struct json_args *args,
+static void json_argument(struct state *state, struct call_printer *printer, struct json_args *args,
 			  const struct parameter *parameter, uint32_t slot, uint64_t value)
 {
 	struct buf *out = json_args_key(args, parameter->name);
@@ -331,7 +332,7 @@ static void syscall_json(void *context, void *parsed, const struct event *event,
 		return;
 	}
 
-	struct printer printer = printer_begin(&call, args->out, true);
+	struct call_printer printer = call_printer_begin(&call, args->out, true);
 
 	for (uint32_t i = 0; i < call.count; i++)
 		json_argument(state, &printer, args, &signature->parameters[i], i, call.args[i]);
@@ -348,6 +349,28 @@ static void syscall_json(void *context, void *parsed, const struct event *event,
 		buf_puts(json_args_beside(args, "began_earlier"), "true");
 }
 
+/* Fields. */
+
+static void syscall_list(void *layout, struct intern *names)
+{
+	signature_list_fields(&((struct layout *)layout)->signature, names);
+}
+
+static void syscall_visit(void *layout, const struct event *event, const char *const *path,
+			  struct visitor *visitor)
+{
+	const struct signature *signature = &((struct layout *)layout)->signature;
+	struct call call;
+
+	if (call_parse(event->data, &call) && call.count == signature->count)
+		call_visit(signature, &call, path, visitor);
+}
+
+static void syscall_strip(UNUSED void *layout, struct event *event, UNUSED struct buf *room)
+{
+	event->data = call_strip(event->data);
+}
+
 const struct payload_ops syscall_payload = {
 	.create = syscall_create,
 	.destroy = syscall_destroy,
@@ -356,4 +379,7 @@ const struct payload_ops syscall_payload = {
 	.text = syscall_text,
 	.json = syscall_json,
 	.line = syscall_line,
+	.list = syscall_list,
+	.visit = syscall_visit,
+	.strip = syscall_strip,
 };

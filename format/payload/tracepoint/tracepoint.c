@@ -12,10 +12,9 @@ struct tracepoint {
 	bool printer_tried;
 };
 
-static struct error *tracepoint_create(UNUSED const struct payload_options *options, void **state)
+static void *tracepoint_create(UNUSED const struct payload_options *options)
 {
-	*state = printer_room_create();
-	return NULL;
+	return printer_room_create();
 }
 
 static void tracepoint_destroy(void *state)
@@ -143,6 +142,85 @@ static void tracepoint_json(UNUSED void *state, void *layout, const struct event
 	}
 }
 
+static void tracepoint_list(void *layout, struct intern *names)
+{
+	vec_for_each(field, &((struct tracepoint *)layout)->layout.fields)
+		intern_string(names, field->name);
+}
+
+static void visit_item(const struct record_field *field, uint64_t item, struct bytes names,
+		       struct visitor *visitor)
+{
+	struct value value = { field->is_signed ? VALUE_SIGNED : VALUE_UNSIGNED, .number = item };
+	struct trace_name function;
+
+	if (field->is_address)
+		value.type = VALUE_ADDRESS;
+	if (field->is_function && visitor->wants_text && trace_names_find(names, item, &function))
+		value.text = bytes_of_string(function.name);
+	visitor->accept(visitor, &value);
+}
+
+static void visit_text(const struct record_field *field, struct bytes bytes,
+		       struct visitor *visitor)
+{
+	if (field->is_string) {
+		bytes.size = strnlen((const char *)bytes.data, bytes.size);
+	} else {
+		visitor->scratch->size = 0;
+		put_value(visitor->scratch, field, bytes, false);
+		bytes = buf_bytes(visitor->scratch);
+	}
+
+	struct value value = value_of_text(bytes);
+
+	visitor->accept(visitor, &value);
+}
+
+static void tracepoint_visit(void *layout, const struct event *event, const char *const *path,
+			     struct visitor *visitor)
+{
+	struct trace_data data = trace_data_split(event);
+	uint64_t index = 0;
+	bool one = path_word_is_index(path[1], &index);
+
+	vec_for_each(field, &((struct tracepoint *)layout)->layout.fields) {
+		struct bytes bytes;
+
+		if (strcmp(field->name, path[0]))
+			continue;
+		if (path[1 + one] || !record_field_locate(field, data.record, &bytes))
+			return;
+		if (!one && (field->is_string || (field->is_array && visitor->wants_text)))
+			visit_text(field, bytes, visitor);
+		for (size_t i = 0; !field->is_string && i < bytes.size / field->item_size; i++)
+			if (!one || i == index)
+				visit_item(field, record_field_item(field, bytes, i), data.names,
+					   visitor);
+		return;
+	}
+}
+
+/* On newer kernels, syscalls:* copy strings and buffers from user memory to dynamic fields. */
+static void tracepoint_strip(void *layout, struct event *event, struct buf *room)
+{
+	const struct tracepoint *tracepoint = layout;
+	struct bytes record = trace_data_split(event).record, value;
+
+	if (!tracepoint || !record.size) {
+		event->data.size = 0;
+		event->flags &= ~EVENT_NAMED;
+		return;
+	}
+	if (!starts_with(event->schema->name, "syscalls:"))
+		return;
+	buf_put(room, event->data.data, event->data.size);
+	vec_for_each(field, &tracepoint->layout.fields)
+		if (field->place != PLACE_FIXED && record_field_locate(field, record, &value))
+			memset(room->data + (value.data - event->data.data), 0, value.size);
+	event->data = buf_bytes(room);
+}
+
 const struct payload_ops tracepoint_payload = {
 	.create = tracepoint_create,
 	.destroy = tracepoint_destroy,
@@ -150,4 +228,7 @@ const struct payload_ops tracepoint_payload = {
 	.release = tracepoint_release,
 	.text = tracepoint_text,
 	.json = tracepoint_json,
+	.list = tracepoint_list,
+	.visit = tracepoint_visit,
+	.strip = tracepoint_strip,
 };

@@ -36,7 +36,7 @@ def decode(detail: bytes, data: bytes) -> Json:
     described, c = Cursor(detail), Cursor(data)
     fields = [read_field(described) for _ in range(described.varint())]
     present = c.varint()
-    out: Json = {"args": {}} if any(field.flags & ARGUMENT for field in fields) else {}
+    out: Json = {"args": {}}
     for index, field in enumerate(fields):
         if present >> index & 1:
             (out["args"] if field.flags & ARGUMENT else out)[field.name] = read_value(field, c)

@@ -1,4 +1,4 @@
-#include "format/payload/syscall/value.h"
+#include "format/payload/syscall/pointee.h"
 
 #include "format/base/text.h"
 #include "format/payload/syscall/scalar.h"
@@ -6,23 +6,18 @@
 
 #define RECORD_ALIGNMENT 8
 
-/* Some bytes of a piece. */
-struct view {
-	const struct piece *piece;
-	struct bytes bytes;
-};
-
-static void print_value(struct printer *printer, const struct shape *shape, struct view view);
-
-struct printer printer_begin(const struct call *call, struct buf *out, bool json)
+struct call_printer call_printer_begin(const struct call *call, struct buf *out, bool json)
 {
-	struct printer printer = { .out = out, .json = json, .pieces = cursor_over(call->pieces) };
+	struct call_printer printer = { .out = out,
+					.json = json,
+					.pieces = cursor_over(call->pieces) };
 
 	printer.has_next = piece_next(&printer.pieces, &printer.next);
 	return printer;
 }
 
-bool printer_take(struct printer *printer, unsigned depth, uint32_t slot, struct piece *piece)
+bool call_printer_take(struct call_printer *printer, unsigned depth, uint32_t slot,
+		       struct piece *piece)
 {
 	struct piece *next = &printer->next;
 
@@ -36,6 +31,12 @@ bool printer_take(struct printer *printer, unsigned depth, uint32_t slot, struct
 	return true;
 }
 
+bool call_printer_take_child(struct call_printer *printer, struct view pointer, struct piece *child)
+{
+	return call_printer_take(printer, pointer.piece->depth + 1,
+				 pointer.bytes.data - pointer.piece->bytes.data, child);
+}
+
 /* @size 0 takes the rest. @offset is within the view. */
 static struct view view_part(struct view view, size_t offset, size_t size)
 {
@@ -45,7 +46,19 @@ static struct view view_part(struct view view, size_t offset, size_t size)
 	return view;
 }
 
-static uint64_t view_number(struct view view)
+struct view view_of_piece(const struct piece *piece, const struct shape *shape)
+{
+	return view_part((struct view){ piece, piece->bytes }, 0, shape->size);
+}
+
+struct bytes view_string(struct view view, const struct shape *shape)
+{
+	if (shape->kind == SHAPE_TEXT)
+		view.bytes.size = strnlen((const char *)view.bytes.data, view.bytes.size);
+	return view.bytes;
+}
+
+uint64_t view_number(struct view view)
 {
 	struct cursor in = cursor_over(view.bytes);
 
@@ -61,20 +74,20 @@ static bool view_is_cut(struct view view)
 	       view.bytes.data + view.bytes.size == whole.data + whole.size;
 }
 
-static void print_number(struct printer *printer, const struct shape *shape, uint64_t value)
+static void print_number(struct call_printer *printer, const struct shape *shape, uint64_t value)
 {
 	(printer->json ? number_json : number_text)(printer->out, shape, value);
 }
 
 /* Lists. */
 
-static void put_separator(struct printer *printer, size_t *count)
+static void put_separator(struct call_printer *printer, size_t *count)
 {
 	if ((*count)++)
 		buf_puts(printer->out, printer->json ? "," : ", ");
 }
 
-static void end_list(struct printer *printer, size_t count, struct view view)
+static void end_list(struct call_printer *printer, size_t count, struct view view)
 {
 	if (!printer->json && view_is_cut(view)) {
 		put_separator(printer, &count);
@@ -83,20 +96,41 @@ static void end_list(struct printer *printer, size_t count, struct view view)
 	buf_putc(printer->out, ']');
 }
 
-static void print_array(struct printer *printer, const struct shape *item, struct view view)
+bool list_next(const struct shape *list, struct view view, size_t *at, struct view *item)
+{
+	uint64_t size = list->inner->size;
+	struct view length;
+
+	if (*at >= view.bytes.size)
+		return false;
+	if (list->kind == SHAPE_RECORDS) {
+		if (!member_view(&list->inner->members[list->first], view_part(view, *at, 0),
+				 &length))
+			return false;
+		size = MIN(view_number(length), view.bytes.size - *at);
+	}
+	if (!size || size > view.bytes.size - *at)
+		return false;
+	*item = view_part(view, *at, size);
+	*at += list->kind == SHAPE_RECORDS ? roundup(size, RECORD_ALIGNMENT) : size;
+	return true;
+}
+
+static void print_list(struct call_printer *printer, const struct shape *shape, struct view view)
 {
 	size_t count = 0;
+	struct view item;
 
 	buf_putc(printer->out, '[');
-	for (size_t at = 0; at + item->size <= view.bytes.size; at += item->size) {
+	for (size_t at = 0; list_next(shape, view, &at, &item);) {
 		put_separator(printer, &count);
-		print_value(printer, item, view_part(view, at, item->size));
+		call_printer_value(printer, shape->inner, item);
 	}
 	end_list(printer, count, view);
 }
 
 /* A set that lacks only a few, such as the signals that a program blocks, is shown as ~[those]. */
-static void print_bits(struct printer *printer, const struct shape *shape, struct view view)
+static void print_bits(struct call_printer *printer, const struct shape *shape, struct view view)
 {
 	size_t bits = 8 * view.bytes.size, set = 0, count = 0;
 
@@ -117,8 +151,7 @@ static void print_bits(struct printer *printer, const struct shape *shape, struc
 
 /* Structs. */
 
-/* False if the view ends before the member does. */
-static bool member_view(const struct member *member, struct view view, struct view *part)
+bool member_view(const struct member *member, struct view view, struct view *part)
 {
 	size_t start = member->bit_offset / 8;
 	size_t size = member->bit_size ? howmany(member->bit_offset % 8 + member->bit_size, 8) :
@@ -130,7 +163,13 @@ static bool member_view(const struct member *member, struct view view, struct vi
 	return true;
 }
 
-static void print_member(struct printer *printer, const struct member *member, struct view part)
+uint64_t member_bits(const struct member *member, struct view part)
+{
+	return low_bits(view_number(part) >> member->bit_offset % 8, member->bit_size);
+}
+
+static void print_member(struct call_printer *printer, const struct member *member,
+			 struct view part)
 {
 	struct buf *out = printer->out;
 
@@ -138,15 +177,13 @@ static void print_member(struct printer *printer, const struct member *member, s
 	buf_puts(out, member->name);
 	buf_puts(out, printer->json ? "\":" : ": ");
 	if (member->bit_size)
-		print_number(
-			printer, member->shape,
-			low_bits(view_number(part) >> member->bit_offset % 8, member->bit_size));
+		print_number(printer, member->shape, member_bits(member, part));
 	else
-		print_value(printer, member->shape, part);
+		call_printer_value(printer, member->shape, part);
 }
 
 /* A program may pass a shorter struct than the kernel's, whose later members are then absent. */
-static void print_struct(struct printer *printer, const struct shape *shape, struct view view)
+static void print_struct(struct call_printer *printer, const struct shape *shape, struct view view)
 {
 	size_t count = 0;
 	struct view part;
@@ -166,35 +203,12 @@ static void print_struct(struct printer *printer, const struct shape *shape, str
 	buf_puts(printer->out, printer->json || !count ? "}" : " }");
 }
 
-static void print_records(struct printer *printer, const struct shape *shape, struct view view)
-{
-	const struct member *length = &shape->inner->members[shape->first];
-	size_t count = 0;
-	struct view part;
-
-	buf_putc(printer->out, '[');
-	for (size_t at = 0;
-	     at < view.bytes.size && member_view(length, view_part(view, at, 0), &part);) {
-		uint64_t size = view_number(part);
-
-		if (!size)
-			break;
-		size = MIN(size, view.bytes.size - at);
-		put_separator(printer, &count);
-		print_struct(printer, shape->inner, view_part(view, at, size));
-		at += roundup(size, RECORD_ALIGNMENT);
-	}
-	end_list(printer, count, view);
-}
-
 /* The rest. */
 
-static void print_string(struct printer *printer, const struct shape *shape, struct view view)
+static void print_string(struct call_printer *printer, const struct shape *shape, struct view view)
 {
-	struct bytes bytes = view.bytes;
+	struct bytes bytes = view_string(view, shape);
 
-	if (shape->kind == SHAPE_TEXT)
-		bytes.size = strnlen((const char *)bytes.data, bytes.size);
 	if (printer->json) {
 		text_json(printer->out, bytes);
 		return;
@@ -205,7 +219,8 @@ static void print_string(struct printer *printer, const struct shape *shape, str
 }
 
 /* A number behind a pointer has brackets, so that it is not taken for the pointer. */
-static void print_bracketed(struct printer *printer, const struct shape *shape, struct view view)
+static void print_bracketed(struct call_printer *printer, const struct shape *shape,
+			    struct view view)
 {
 	if (!printer->json)
 		buf_putc(printer->out, '[');
@@ -214,24 +229,23 @@ static void print_bracketed(struct printer *printer, const struct shape *shape, 
 		buf_putc(printer->out, ']');
 }
 
-static void print_pointer(struct printer *printer, const struct shape *shape, struct view view)
+static void print_pointer(struct call_printer *printer, const struct shape *shape, struct view view)
 {
 	struct piece child;
 
-	if (printer_take(printer, view.piece->depth + 1, view.bytes.data - view.piece->bytes.data,
-			 &child))
-		printer_follow(printer, shape, view_number(view), &child);
+	if (call_printer_take_child(printer, view, &child))
+		call_printer_follow(printer, shape, view_number(view), &child);
 	else
 		address_print(printer->out, view_number(view), printer->json);
 }
 
-static bool holds_number(const struct shape *shape, struct view view)
+bool view_holds_number(struct view view, const struct shape *shape)
 {
 	return shape && shape->kind == SHAPE_NUMBER && shape->size == view.bytes.size &&
 	       !view_is_cut(view);
 }
 
-static void print_value(struct printer *printer, const struct shape *shape, struct view view)
+void call_printer_value(struct call_printer *printer, const struct shape *shape, struct view view)
 {
 	switch (shape->kind) {
 	case SHAPE_NUMBER:
@@ -244,13 +258,11 @@ static void print_value(struct printer *printer, const struct shape *shape, stru
 		print_struct(printer, shape, view);
 		break;
 	case SHAPE_ARRAY:
-		print_array(printer, shape->inner, view);
+	case SHAPE_RECORDS:
+		print_list(printer, shape, view);
 		break;
 	case SHAPE_BITS:
 		print_bits(printer, shape, view);
-		break;
-	case SHAPE_RECORDS:
-		print_records(printer, shape, view);
 		break;
 	case SHAPE_SOCKADDR:
 		sockaddr_print(printer->out, shape->inner, view.bytes, printer->json);
@@ -262,18 +274,18 @@ static void print_value(struct printer *printer, const struct shape *shape, stru
 			   (unsigned long long)view_number(view));
 		break;
 	default:
-		if (holds_number(shape->inner, view))
+		if (view_holds_number(view, shape->inner))
 			print_bracketed(printer, shape->inner, view);
 		else
 			print_string(printer, shape, view);
 	}
 }
 
-void printer_follow(struct printer *printer, const struct shape *shape, uint64_t address,
-		    const struct piece *piece)
+void call_printer_follow(struct call_printer *printer, const struct shape *shape, uint64_t address,
+			 const struct piece *piece)
 {
 	const struct shape *target = shape->inner;
-	struct view view = view_part((struct view){ piece, piece->bytes }, 0, target->size);
+	struct view view = view_of_piece(piece, target);
 	bool is_word = target->kind == SHAPE_NUMBER || target->kind == SHAPE_POINTER ||
 		       target->kind == SHAPE_TALLY;
 
@@ -287,6 +299,6 @@ void printer_follow(struct printer *printer, const struct shape *shape, uint64_t
 	} else if (target->kind == SHAPE_NUMBER) {
 		print_bracketed(printer, target, view);
 	} else {
-		print_value(printer, target, view);
+		call_printer_value(printer, target, view);
 	}
 }
