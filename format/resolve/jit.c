@@ -253,33 +253,16 @@ void jit_refresh(struct jit *jit)
 		read_lines(jit);
 }
 
-/*
- * On x86-64, the trampolines of Python 3.12 make no frame: 11 bytes that call with one word of
- * padding on the stack. Those that do make one have other sizes.
- */
-static bool is_bare_trampoline(const struct arch *arch, const struct symtab_entry *entry)
+/* JIT code is taken to keep frame pointers, but for what the processor has a rule for. */
+static void route_frameless(struct site *site, const struct arch *arch,
+			    const struct symtab_entry *entry)
 {
-	return entry && entry->size == 11 && starts_with(entry->name, "py::") && arch &&
-	       arch->machine == EM_X86_64;
-}
-
-static void route_bare_trampoline(struct site *site)
-{
-	enum {
-		RSP = 7,
-		RIP = 16
-	};
-	static const struct unwind_rule rule = {
-		.cfa_register = RSP,
-		.cfa_offset = 16,
-		.return_register = RIP,
-		.unchanged = REGISTER_BIT(RIP) - 1,
-		.count = 1,
-		.saved = { { .number = RIP, .offset = -8 } },
-	};
-
+	if (!entry || !arch || !arch->jit_rule)
+		return;
+	site->rule = arch->jit_rule(entry->name, entry->size);
+	if (!site->rule)
+		return;
 	site->way = WAY_RULE;
-	site->rule = &rule;
 	/* A frame-pointer chain misses its caller, which is better than ending at each of them. */
 	site->frame_pointer = FP_OWN_FRAME;
 }
@@ -304,8 +287,8 @@ struct site *jit_site(struct jit *jit, uint64_t address, bool is_return, uint64_
 			     (address == entry->start || address == entry->start + entry->size - 1);
 
 	site->way = at_edge ? WAY_CALL : WAY_FRAME_POINTER;
-	if (!at_edge && is_bare_trampoline(jit->owner->origin->arch, entry))
-		route_bare_trampoline(site);
+	if (!at_edge)
+		route_frameless(site, jit->owner->origin->arch, entry);
 	site->jit_version = settled || !jit->owner->origin->live ? version : 0;
 	return site;
 }

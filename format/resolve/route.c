@@ -8,6 +8,7 @@
 #define HOLE_SIZE 32
 #define PROBES 8
 #define PROLOGUE_MAX_SIZE 64
+#define FRAMELESS_MAX_SIZE 4096
 
 static bool is_root(const struct binary *binary, const struct site *site, uint64_t address)
 {
@@ -47,6 +48,30 @@ static bool is_at_edge(const struct elf_file *code, const struct site *site)
 		    section.sh_offset == frame->offset)
 			return true;
 	return bytes_equal(next, bytes_of_string(arch->landing_pad));
+}
+
+/* Whether the code proves that the function at [@start, @end) has no frame at @frame. */
+static bool is_frameless(const struct elf_file *code, uint64_t start, uint64_t end,
+			 const struct frame *frame)
+{
+	const struct arch *arch = arch_by_machine(code->machine);
+	uint8_t room[FRAMELESS_MAX_SIZE];
+
+	return arch->is_frameless && !frame->is_return && end - start <= sizeof(room) &&
+	       arch->is_frameless(elf_file_read(code, start, room, end - start),
+				  frame->offset - start);
+}
+
+/* The arm64 vDSO has no frame information, even for the code that signal handlers return to. */
+static const struct unwind_rule *find_signal_rule(const struct elf_file *code,
+						  const struct frame *frame)
+{
+	const struct arch *arch = arch_by_machine(code->machine);
+	uint8_t room[8];
+
+	if (!arch->signal_rule)
+		return NULL;
+	return arch->signal_rule(elf_file_read(code, frame->offset, room, sizeof(room)));
 }
 
 static bool has_set_up_frame(const struct elf_file *code, const struct frame *frame)
@@ -92,10 +117,21 @@ static enum way find_way(struct binary *binary, struct site *site, const struct 
 
 	if (!code)
 		return WAY_NO_BINARY;
+	site->rule = find_signal_rule(code, &site->frame);
+	if (site->rule)
+		return WAY_RULE;
 	if (is_at_edge(code, site))
 		return WAY_CALL;
-	if (site->frame.symbol)
+
+	const struct symbol *symbol = site->frame.symbol;
+
+	if (symbol && is_frameless(code, symbol->start, symbol->start + symbol->size, &site->frame))
+		return WAY_CALL;
+	if (symbol)
 		return has_set_up_frame(code, &site->frame) ? WAY_FRAME_POINTER : WAY_DOUBTFUL;
+	/* The vDSO's nameless helpers are leaves, whose frame pointer is still their caller's. */
+	if (site->frame.module->kind == MODULE_VDSO && !site->frame.is_return)
+		return WAY_DOUBTFUL;
 	return is_among_rules(binary, address) ? WAY_DOUBTFUL : WAY_FRAME_POINTER;
 }
 
@@ -120,6 +156,9 @@ bool route_is_call(struct binary *binary, uint64_t end, const struct site *calle
 	    !arch->decode_call(elf_file_read(code, end - arch->call_size, room, arch->call_size),
 			       &distance))
 		return false;
-	return symbol ? end + distance == symbol->start :
-			callee->frame.offset - (end + distance) < NEARBY;
+	if (symbol)
+		return end + distance == symbol->start;
+	if (arch->is_frameless)
+		return is_frameless(code, end + distance, callee->frame.offset, &callee->frame);
+	return callee->frame.offset - (end + distance) < NEARBY;
 }

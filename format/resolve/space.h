@@ -17,6 +17,12 @@ struct space {
 	size_t recent; /* the index of the last one found: callers tend to be near their callees */
 };
 
+/* The highest address that is mapped, or 0. */
+static inline uint64_t space_last_address(const struct space *space)
+{
+	return space->count ? space->items[space->count - 1].end - 1 : 0;
+}
+
 /* Replaces whatever @mapping overlaps, as mmap() does. */
 void space_map(struct space *space, struct mapping mapping);
 

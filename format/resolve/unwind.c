@@ -25,8 +25,18 @@ static uint64_t to_word(const struct arch *arch, uint64_t value)
 	return arch->word_size == 4 ? (uint32_t)value : value;
 }
 
+/*
+ * Pointer authentication signs a return address in the bits above the kernel's address size, which
+ * no perf event tells. But no mapping reaches those bits, and no return address lies above them
+ * all.
+ */
+static uint64_t address_bits_up_to(const struct arch *arch, uint64_t highest)
+{
+	return arch->address_bits | UINT64_MAX >> __builtin_clzll(highest | 1);
+}
+
 bool unwinder_init(struct unwinder *unwinder, const struct arch *arch,
-		   const struct raw_stack *stack)
+		   const struct raw_stack *stack, uint64_t last_code)
 {
 	if (arch && stack->regs_32bit)
 		arch = arch_by_machine(arch->compat_machine);
@@ -42,6 +52,8 @@ bool unwinder_init(struct unwinder *unwinder, const struct arch *arch,
 			set_register(unwinder, i, to_word(arch, cursor_u64(&in)));
 	}
 	unwinder->base = unwinder->floor = unwinder->registers[arch->sp];
+	unwinder->address_bits =
+		address_bits_up_to(arch, last_code | unwinder->base | unwinder_pc(unwinder));
 	return is_known(unwinder, arch->pc) && is_known(unwinder, arch->sp);
 }
 
@@ -216,7 +228,7 @@ static enum stack_cut find_cfa(const struct unwinder *unwinder, const struct unw
 	/* Following a frame pointer lost the stack pointer, but this frame has a record too. */
 	const struct unwind_saved *fp = find_saved(rule, arch->fp);
 
-	if (arch->record_on_top || !fp || fp->ops || !is_known(unwinder, arch->fp))
+	if (arch->record_on_top || rule->signal || !fp || fp->ops || !is_known(unwinder, arch->fp))
 		return CUT_NO_RULE;
 	*cfa = unwinder->registers[arch->fp] - fp->offset;
 	return CUT_NONE;
@@ -270,7 +282,7 @@ enum stack_cut unwinder_follow_rule(struct unwinder *unwinder, const struct unwi
 	if (!is_known(unwinder, rule->return_register))
 		return CUT_NO_RULE;
 	set_register(unwinder, arch->pc,
-		     unwinder->registers[rule->return_register] & arch->address_bits);
+		     unwinder->registers[rule->return_register] & unwinder->address_bits);
 	unwinder->floor = unwinder->registers[arch->sp];
 	unwinder->interrupted = rule->signal;
 	return CUT_NONE;
@@ -301,7 +313,7 @@ enum stack_cut unwinder_follow_frame_pointer(struct unwinder *unwinder)
 	unwinder->floor = record + 2 * arch->word_size;
 	unwinder->interrupted = false;
 	set_register(unwinder, arch->fp, fp);
-	set_register(unwinder, arch->pc, pc & arch->address_bits);
+	set_register(unwinder, arch->pc, pc & unwinder->address_bits);
 	if (arch->record_on_top)
 		set_register(unwinder, arch->sp, unwinder->floor);
 	return CUT_NONE;
@@ -322,6 +334,6 @@ enum stack_cut unwinder_follow_call(struct unwinder *unwinder)
 	unwinder->known &= arch->preserved;
 	unwinder->interrupted = false;
 	set_register(unwinder, arch->sp, unwinder->floor);
-	set_register(unwinder, arch->pc, pc & arch->address_bits);
+	set_register(unwinder, arch->pc, pc & unwinder->address_bits);
 	return CUT_NONE;
 }

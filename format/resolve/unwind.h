@@ -4,29 +4,6 @@
 #include "format/resolve/raw.h"
 #include "format/symbols/arch.h"
 
-/* A DWARF expression is an array of these that ends with atom 0. */
-struct unwind_op {
-	uint64_t atom, first, second;
-};
-
-/* What the call frame information says about one address, with all that is implied left out. */
-struct unwind_rule {
-	/* The CFA, the caller's stack pointer, is this expression or else register + offset. */
-	const struct unwind_op *cfa_ops;
-	int32_t cfa_offset;
-	uint8_t cfa_register;
-	uint8_t return_register;
-	bool signal; /* the caller was interrupted, and made no call */
-	uint8_t count;
-	uint64_t unchanged; /* a bit for each register */
-	/* The caller's value is what the expression yields, or else is stored at CFA + offset. */
-	struct unwind_saved {
-		const struct unwind_op *ops;
-		int32_t offset;
-		uint32_t number;
-	} saved[];
-};
-
 /* The address of the outermost frame is marked by leaving the return address undefined. */
 bool unwind_rule_is_outermost(const struct unwind_rule *rule);
 
@@ -49,11 +26,15 @@ struct unwinder {
 	uint64_t floor;	  /* callers lie above this */
 	uint64_t base;	  /* the address of @memory */
 	struct bytes memory;
+	uint64_t address_bits; /* of a return address; the others may sign it */
 };
 
-/* False unless @stack has the pc and the stack pointer of a known processor. @arch may be NULL. */
+/*
+ * False unless @stack has the pc and the stack pointer of a known processor. @arch may be NULL.
+ * @last_code is the highest address at which the process is known to have code, or 0.
+ */
 bool unwinder_init(struct unwinder *unwinder, const struct arch *arch,
-		   const struct raw_stack *stack);
+		   const struct raw_stack *stack, uint64_t last_code);
 
 static inline uint64_t unwinder_pc(const struct unwinder *unwinder)
 {

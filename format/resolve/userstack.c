@@ -248,8 +248,6 @@ static bool join_chain(struct walker *walker, struct unwinder *unwinder)
 enum stack_cut user_stack_follow(struct walker *walker, struct bytes chain,
 				 struct unwinder *unwinder)
 {
-	const uint64_t bits =
-		walker->origin->arch ? walker->origin->arch->address_bits : UINT64_MAX;
 	const size_t leaf = walker->sites.count;
 	struct cursor in = cursor_over(chain);
 	enum stack_cut cut = CUT_NO_RULE;
@@ -258,7 +256,8 @@ enum stack_cut user_stack_follow(struct walker *walker, struct bytes chain,
 
 	bool good = join_chain(walker, unwinder);
 
-	for (uint64_t address; good && (address = cursor_u64(&in) & bits);) {
+	/* The kernel has taken the signatures of pointer authentication off these addresses. */
+	for (uint64_t address; good && (address = cursor_u64(&in));) {
 		const struct site *site = add_caller(walker, address, true);
 
 		cut = site ? cut : CUT_BAD_FRAME;

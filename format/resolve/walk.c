@@ -89,7 +89,8 @@ static enum stack_cut walk_user(struct walker *walker, const struct raw_stack *s
 				const struct chain *chain)
 {
 	struct unwinder unwinder;
-	const bool has_registers = unwinder_init(&unwinder, walker->origin->arch, stack);
+	const bool has_registers = unwinder_init(&unwinder, walker->origin->arch, stack,
+						 space_last_address(&walker->process->space));
 	enum stack_cut cut;
 
 	if (chain->user.size) {

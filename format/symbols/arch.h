@@ -1,7 +1,12 @@
-/* All that unwinding and naming need to know about a processor. Any host can use any of them. */
+/*
+ * All that unwinding, naming and SDT probes need to know about a processor. Each has one file,
+ * arch_NAME.c, and any host can use any of them.
+ */
 #pragma once
 
-#include "format/base/util.h"
+#include "format/base/cursor.h"
+#include "format/symbols/rule.h"
+#include "format/symbols/sdtargs.h"
 
 #define ARCH_MAX_REGISTERS 33
 #define REGISTER_BIT(number) (UINT64_C(1) << (number))
@@ -28,7 +33,7 @@ struct arch {
 	bool record_on_top;
 	uint8_t call_size;     /* of a direct call */
 	uint64_t preserved;    /* the registers that a function gives back unchanged */
-	uint64_t address_bits; /* of a return address; the others may sign it */
+	uint64_t address_bits; /* those of a return address that never hold a signature */
 
 	/* Decodes the start of @code, which lies at @address. May be NULL. */
 	struct plt_stub (*decode_stub)(struct bytes code, uint64_t address);
@@ -41,7 +46,26 @@ struct arch {
 	const char *landing_pad; /* the instruction that may mark the start of a function */
 	/* If the @call_size bytes of @code are a direct call: from their end to its target. */
 	bool (*decode_call)(struct bytes code, int64_t *distance);
+	/*
+	 * Whether, at @offset in @function, the stack pointer and the link register are certain to
+	 * be as the call left them. May be NULL.
+	 */
+	bool (*is_frameless)(struct bytes function, size_t offset);
+	/* The rule for @code if it starts a signal trampoline, or else NULL. May be NULL. */
+	const struct unwind_rule *(*signal_rule)(struct bytes code);
+	/* The rule for JIT code that is known to keep no frame pointer, or NULL. May be NULL. */
+	const struct unwind_rule *(*jit_rule)(const char *name, uint64_t size);
+
+	/* For SDT probes. */
+
+	bool (*is_no_op)(struct bytes code);
+	/* Parses an operand in the assembler's syntax, or fails @in. */
+	void (*parse_operand)(struct cursor *in, struct sdt_operand *operand);
+	/* Whether an executable's thread-local variables end at the thread pointer. */
+	bool tls_below_pointer;
 };
+
+extern const struct arch arch_x86_64, arch_i386, arch_aarch64;
 
 /* Each returns NULL for a processor that kt does not know. */
 const struct arch *arch_native(void);
@@ -50,3 +74,6 @@ const struct arch *arch_by_machine(uint16_t machine);
 
 /* The value for sample_regs_user. */
 uint64_t arch_register_mask(const struct arch *arch);
+
+/* For decoders: steps over @bytes, which holds no zero, if that is next. */
+bool code_skip(struct cursor *in, const char *bytes);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "format/base/cursor.h"
+#include "format/symbols/arch.h"
 
 #define NT_STAPSDT 3
 #define NOTES_MAX_SIZE (64 * MiB)
@@ -54,16 +55,10 @@ void sdt_notes_parse(struct bytes notes, size_t word_size, struct sdt_sites *sit
 /* A breakpoint anywhere else could land inside an instruction, and break the traced program. */
 static bool is_no_op(const struct elf_file *file, uint64_t offset)
 {
-	uint8_t code[4] = { 0 };
+	const struct arch *arch = arch_by_machine(file->machine);
+	uint8_t room[4];
 
-	if (pread(file->fd, code, sizeof(code), offset) < 1)
-		return false;
-	if (file->machine == EM_AARCH64)
-		return !memcmp(code, "\x1f\x20\x03\xd5", 4);
-	if (file->machine != EM_X86_64 && file->machine != EM_386)
-		return false;
-	return code[0] == 0x90 || !memcmp(code, "\x0f\x1f", 2) || !memcmp(code, "\x66\x90", 2) ||
-	       !memcmp(code, "\x66\x0f\x1f", 3) || !memcmp(code, "\x66\x2e\x0f\x1f", 4);
+	return arch && arch->is_no_op(elf_file_read(file, offset, room, sizeof(room)));
 }
 
 /* The kernel finds a semaphore by its file offset, in the first writable mapping that has it. */

@@ -1,5 +1,6 @@
 #include "format/symbols/sdtsyms.h"
 
+#include "format/symbols/arch.h"
 #include "format/symbols/search.h"
 
 #define MAX_SYMBOLS (16 * 1024 * 1024)
@@ -94,9 +95,10 @@ static const struct sdt_symbol *find(struct sdt_symbols *symbols, struct bytes n
 	return unique ? first : NULL;
 }
 
-/* On x86-64 an executable's thread-local variables end at the thread pointer. */
+/* How far below the thread pointer an executable's thread-local variables start. */
 static bool thread_block_size(const struct elf_file *file, uint64_t *size)
 {
+	const struct arch *arch = arch_by_machine(file->machine);
 	GElf_Phdr segment;
 
 	for (int i = 0; i < MAX_SEGMENTS && gelf_getphdr(file->elf, i, &segment); i++) {
@@ -104,7 +106,7 @@ static bool thread_block_size(const struct elf_file *file, uint64_t *size)
 			continue;
 		*size = segment.p_memsz +
 			(-(segment.p_vaddr + segment.p_memsz) & (MAX(segment.p_align, 1) - 1));
-		return file->machine == EM_X86_64;
+		return arch && arch->tls_below_pointer;
 	}
 	return false;
 }

@@ -20,9 +20,9 @@ hot_is() {
 }
 
 @test "every linker's layout, PIE or not, static or not" {
+	need ld.{bfd,gold,lld,mold}
 	local linker kind
 	for linker in bfd gold lld mold; do
-		command -v "ld.$linker" >/dev/null || continue
 		for kind in -pie -no-pie -static; do
 			build app hot "-fuse-ld=$linker" $kind
 			names ./app 20

@@ -282,7 +282,7 @@ setup() {
 	kt-record --cache-add "$SDT/hits"
 	record -a -e 'sdt_test:*' -- "$SDT/hits" 30
 	events_are 'length == 30'
-	(($(nproc) > 1)) || return 0
+	(($(nproc) > 1)) || skip "-C needs two CPUs"
 	record -C 1 -e sdt_test:hit -- sh -c "taskset -c 0 $SDT/hits 5; taskset -c 1 $SDT/hits 7"
 	events_are 'length == 7 and all(.cpu == 1)'
 }

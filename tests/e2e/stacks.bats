@@ -63,6 +63,7 @@ walk() {
 	all_of ';leaf;$' '^!copy-ended;([^;]+;){2}handler;leaf;$'
 }
 
+# bats test_tags=vm
 @test "samples in the vDSO belong to it and reach main" {
 	record -g ./shapes ask_time
 	kt-script --format jsonl --dso '[vdso]' | jq -r '[.stack[].sym] | join(" ")' >stacks.txt
@@ -71,9 +72,10 @@ walk() {
 }
 
 @test "PLT stubs are named and crossed, whichever linker made them" {
+	need ld.{bfd,gold,lld,mold}
 	local flags
-	for flags in '-fuse-ld=bfd' '-fuse-ld=gold' '-fuse-ld=lld' '-fuse-ld=mold' '-Wl,-z,now'; do
-		build shapes shapes -fno-builtin "$flags" 2>/dev/null || continue
+	for flags in -fuse-ld={bfd,gold,lld,mold} -Wl,-z,now; do
+		build shapes shapes -fno-builtin "$flags"
 		walk -g -F 10000 ./shapes call_library 100
 		all_of ';abs(@plt|[$]plt);$' "$START;call_library;[^;]+;$"
 	done
@@ -125,13 +127,33 @@ walk() {
 	all_of ';leaf;$' "$START;interrupted;([^;]+;)+handler;leaf;$"
 }
 
+# bats test_tags=vm
+@test "signed return addresses are unwound, above 48 bits too" {
+	grep -qw paca /proc/cpuinfo || skip "needs pointer authentication"
+	cat >signed.c <<-'EOF'
+		__attribute__((noipa)) void leaf(void) { for (int i = 0; i < 50000000; i++) __asm__ volatile(""); }
+		__attribute__((noipa)) void inner(void) { leaf(); __asm__ volatile(""); }
+		__attribute__((noipa)) void outer(void) { inner(); __asm__ volatile("mov x0, 0; mov x8, 93; svc 0"); }
+		void _start(void) { outer(); __asm__ volatile(""); }
+	EOF
+	local address
+	for address in 0x400000 0xf000000000000; do
+		gcc -O1 -mbranch-protection=pac-ret -nostdlib -static "-Wl,-Ttext-segment=$address" -o signed signed.c
+		[[ $address == 0x400000 ]] || ./signed || skip "the second half needs a kernel with 52-bit addresses"
+		walk -g ./signed
+		all_of ';leaf;$' ';_start;outer;inner;leaf;$'
+	done
+}
+
 @test "a 32-bit program is unwound" {
+	[[ $(uname -m) == x86_64 ]] || skip "needs x86-64"
 	cat >old.c <<-'EOF'
 		__attribute__((noipa)) void leaf(void) { for (int i = 0; i < 100000000; i++) __asm__ volatile(""); }
 		__attribute__((noipa)) void middle(void) { leaf(); __asm__ volatile("int $0x80" : : "a"(1), "b"(0)); }
 		void _start(void) { __asm__ volatile(".cfi_undefined eip"); middle(); }
 	EOF
-	{ gcc -m32 -O1 -fomit-frame-pointer -nostdlib -static -o old old.c && ./old; } || skip "cannot run 32-bit x86 programs"
+	gcc -m32 -O1 -fomit-frame-pointer -nostdlib -static -o old old.c
+	./old || skip "cannot run 32-bit x86 programs"
 	walk -g ./old
 	all_of ';leaf;$' '^;_start;middle;leaf;$'
 }

@@ -20,7 +20,7 @@ static void follow(const struct unwind_rule *rule, const struct arch *arch, stru
 		.memory = memory,
 	};
 
-	fuzz_require(unwinder_init(&unwinder, arch, &stack));
+	fuzz_require(unwinder_init(&unwinder, arch, &stack, 0));
 	unwind_rule_frame_pointer(rule, arch);
 	for (int depth = 0; depth < 3 && !unwind_rule_is_outermost(rule); depth++)
 		if (unwinder_follow_rule(&unwinder, rule) != CUT_NONE)

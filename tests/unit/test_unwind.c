@@ -7,7 +7,7 @@
 #define SP 0x7000
 
 struct start {
-	uint64_t pc, fp, link;
+	uint64_t pc, fp, link, last_code;
 };
 
 static struct unwinder unwinder_at(const char *name, struct start start, struct bytes memory)
@@ -27,7 +27,8 @@ static struct unwinder unwinder_at(const char *name, struct start start, struct 
 	require(unwinder_init(&unwinder, arch,
 			      &(struct raw_stack){ .regs = bytes_of(packed, 8 * count),
 						   .regs_mask = arch_register_mask(arch),
-						   .memory = memory }));
+						   .memory = memory },
+			      start.last_code));
 	return unwinder;
 }
 
@@ -154,8 +155,9 @@ static void aarch64_returns_through_its_link_register_and_strips_signatures(void
 {
 	/* A frame of 32 bytes with no rule, then one of 48; each has its record at the foot. */
 	const uint64_t memory[] = { SP + 32, 0x00a5000000402000, 0, 0, 0, 0x0013000000403000 };
-	struct unwinder unwinder = unwinder_at("aarch64", (struct start){ 0x400000, SP, 0x401000 },
-					       bytes_of(memory, sizeof(memory)));
+	struct unwinder unwinder =
+		unwinder_at("aarch64", (struct start){ 0x400000, SP, 0x401000, 0 },
+			    bytes_of(memory, sizeof(memory)));
 	AUTO_FREE struct unwind_rule *rule = framed_rule(unwinder.arch, 48, -40);
 
 	assert_int_equal(unwinder_follow_call(&unwinder), CUT_NONE);
@@ -165,6 +167,57 @@ static void aarch64_returns_through_its_link_register_and_strips_signatures(void
 	assert_int_equal(unwinder_follow_rule(&unwinder, rule), CUT_NONE);
 	assert_int_equal(unwinder_pc(&unwinder), 0x403000);
 	assert_int_equal(unwinder.floor, SP + 80);
+}
+
+static void the_signature_starts_where_the_kernels_addresses_end(void **state UNUSED)
+{
+	static const unsigned sizes[] = { 36, 39, 42, 47, 48, 52 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
+		const uint64_t top = (UINT64_C(1) << sizes[i]) - 1, caller = top - 0x1003;
+		const uint64_t signature = UINT64_MAX >> 9 & ~top;
+		struct unwinder unwinder = unwinder_at(
+			"aarch64", (struct start){ 0x400000, SP, caller | signature, top },
+			(struct bytes){ 0 });
+
+		assert_int_equal(unwinder_follow_call(&unwinder), CUT_NONE);
+		assert_int_equal(unwinder_pc(&unwinder), caller);
+	}
+}
+
+static void aarch64_is_frameless_until_it_moves_the_stack_pointer_or_calls(void **state UNUSED)
+{
+	static const struct {
+		uint32_t word;
+		bool frameless;
+	} cases[] = {
+		{ 0x8b2463e4, true },  /* add x4, sp, x4 */
+		{ 0x910003fd, true },  /* mov x29, sp */
+		{ 0xf100041f, true },  /* cmp x0, #1 */
+		{ 0xf240001f, true },  /* tst x0, #1 */
+		{ 0xa94153f3, true },  /* ldp x19, x20, [sp, #16] */
+		{ 0xf8408420, true },  /* ldr x0, [x1], #8 */
+		{ 0xa9b87bfd, false }, /* stp x29, x30, [sp, #-128]! */
+		{ 0x6dbf27e8, false }, /* stp d8, d9, [sp, #-16]! */
+		{ 0xf81f0ffe, false }, /* str x30, [sp, #-16]! */
+		{ 0xd10043ff, false }, /* sub sp, sp, #16 */
+		{ 0xcb2c63ff, false }, /* sub sp, sp, x12 */
+		{ 0x927be93f, false }, /* and sp, x9, #-32 */
+		{ 0x043f57ff, false }, /* addvl sp, sp, #-1 */
+		{ 0x94000010, false }, /* bl */
+		{ 0xd63f0020, false }, /* blr x1 */
+	};
+	const uint32_t nop = 0xd503201f, ret = 0xd65f03c0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		const uint32_t words[] = { nop, ret, nop, cases[i].word, nop };
+		const struct bytes code = bytes_of(words, sizeof(words));
+
+		/* Only a jump leads past the ret, perhaps from where there is a frame. */
+		for (size_t at = 0; at < ARRAY_SIZE(words); at++)
+			assert_int_equal(arch_aarch64.is_frameless(code, 4 * at),
+					 at < 2 || cases[i].frameless);
+	}
 }
 
 int main(void)
@@ -177,6 +230,8 @@ int main(void)
 		cmocka_unit_test(a_frame_pointer_must_point_up_into_the_copy),
 		cmocka_unit_test(a_frame_pointer_that_was_just_pushed_does_not_skip_the_caller),
 		cmocka_unit_test(aarch64_returns_through_its_link_register_and_strips_signatures),
+		cmocka_unit_test(the_signature_starts_where_the_kernels_addresses_end),
+		cmocka_unit_test(aarch64_is_frameless_until_it_moves_the_stack_pointer_or_calls),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
