@@ -1,24 +1,56 @@
-/* Prints a row's call tree in each of the layouts of -g. */
+#include "report/chains.h"
+
 #include "format/base/text.h"
-#include "report/calltree.h"
 
 #define GRAPH_MARGIN "            "
 #define FLAT_MARGIN "                "
 #define LEVEL_WIDTH 11
 
-static struct bytes label_of(const struct call_tree *tree, uint32_t branch)
+void row_chains_init(struct row_chains *chains, const struct profile *profile,
+		     const struct chain_options *options, bool children)
 {
-	return intern_key(&tree->profile->keys->texts, tree->branches.items[branch].label);
+	*chains = (struct row_chains){ .profile = profile, .options = options };
+	chains->tree = (struct branch_tree){
+		.calls = &profile->calls,
+		.label_names = profile->spot_labels.items,
+		.names = &profile->keys->texts,
+	};
+	chains->tree.options = (struct branch_options){
+		.callee_first = options->callee_first,
+		.children = children,
+		.of_parent = options->layout == CHAINS_FRACTAL,
+		.threshold = options->threshold,
+		.limit = options->limit,
+	};
 }
 
-static void print_value(const struct call_tree *tree, struct weight weight, uint64_t whole,
+void row_chains_deinit(struct row_chains *chains)
+{
+	branch_tree_deinit(&chains->tree);
+}
+
+void row_chains_build(struct row_chains *chains, const struct row *row)
+{
+	const struct profile *profile = chains->profile;
+	const struct row_link *links = profile->links.items;
+	bool children = chains->tree.options.children;
+
+	if (!branch_tree_begin(&chains->tree, children ? row->total : row->self,
+			       profile->metrics.items[row->root->metric].total.period))
+		return;
+	for (uint32_t node = row->first_node; node; node = links[node].next)
+		if (!children || links[node].outermost)
+			branch_tree_add(&chains->tree, node);
+	branch_tree_finish(&chains->tree);
+}
+
+static void print_value(enum chain_value value, struct weight weight, uint64_t whole,
 			struct buf *out)
 {
-	if (tree->options->value == VALUE_PERCENT)
+	if (value == VALUE_PERCENT)
 		percent_print(out, weight.period, whole, 0);
 	else
-		buf_decimal(out,
-			    tree->options->value == VALUE_COUNT ? weight.samples : weight.period);
+		buf_decimal(out, value == VALUE_COUNT ? weight.samples : weight.period);
 }
 
 /* A branch whose children are being printed. */
@@ -28,7 +60,8 @@ struct fork {
 };
 
 struct graph {
-	const struct call_tree *tree;
+	const struct branch_tree *tree;
+	enum chain_value value;
 	struct output *output;
 	struct buf margin;
 	VEC(struct fork) forks;
@@ -42,7 +75,7 @@ static void start_line(struct graph *graph, const char *text)
 }
 
 /* Whether all that passes through @branch goes on to one child. */
-static bool is_straight(const struct call_tree *tree, uint32_t index)
+static bool is_straight(const struct branch_tree *tree, uint32_t index)
 {
 	const struct branch *branch = &tree->branches.items[index];
 
@@ -53,10 +86,10 @@ static bool is_straight(const struct call_tree *tree, uint32_t index)
 /* Ends the present line with @index, and puts the frames that always follow it underneath. */
 static void print_run(struct graph *graph, uint32_t index)
 {
-	const struct call_tree *tree = graph->tree;
+	const struct branch_tree *tree = graph->tree;
 
 	for (;; index = tree->branches.items[index].first_child) {
-		text_plain(&graph->output->buf, label_of(tree, index));
+		text_plain(&graph->output->buf, branch_tree_name(tree, index));
 		buf_putc(&graph->output->buf, '\n');
 		if (!is_straight(tree, index))
 			break;
@@ -68,7 +101,7 @@ static void print_run(struct graph *graph, uint32_t index)
 
 static void print_next_child(struct graph *graph, struct fork *fork)
 {
-	const struct call_tree *tree = graph->tree;
+	const struct branch_tree *tree = graph->tree;
 	const struct branch *parent = &tree->branches.items[fork->branch];
 	uint32_t child = parent->first_child + fork->printed++;
 	bool last = fork->printed == parent->children;
@@ -76,8 +109,8 @@ static void print_next_child(struct graph *graph, struct fork *fork)
 	graph->margin.size = fork->margin;
 	start_line(graph, "|\n");
 	start_line(graph, last ? " --" : "|--");
-	print_value(tree, tree->branches.items[child].weight,
-		    tree->options->layout == CHAINS_FRACTAL ? parent->weight.period : tree->total,
+	print_value(graph->value, tree->branches.items[child].weight,
+		    tree->options.of_parent ? parent->weight.period : tree->total,
 		    &graph->output->buf);
 	buf_puts(&graph->output->buf, "--");
 	buf_putc(&graph->margin, last ? ' ' : '|');
@@ -85,10 +118,11 @@ static void print_next_child(struct graph *graph, struct fork *fork)
 	print_run(graph, child);
 }
 
-static void print_graph(const struct call_tree *tree, struct output *output)
+static void print_graph(const struct row_chains *chains, struct output *output)
 {
-	struct graph graph = { .tree = tree, .output = output };
-	uint64_t limit = tree->options->limit ?: UINT64_MAX;
+	const struct branch_tree *tree = &chains->tree;
+	struct graph graph = { .tree = tree, .value = chains->options->value, .output = output };
+	uint64_t limit = chains->options->limit ?: UINT64_MAX;
 
 	buf_puts(&graph.margin, GRAPH_MARGIN);
 	if (is_straight(tree, 0)) {
@@ -124,7 +158,7 @@ static void text_folded(struct buf *out, struct bytes text)
 }
 
 /* The frames from the top of the tree down to @end. */
-static void print_chain(const struct call_tree *tree, uint32_t end, const char *separator,
+static void print_chain(const struct branch_tree *tree, uint32_t end, const char *separator,
 			void (*escape)(struct buf *, struct bytes), struct buf *out)
 {
 	VEC(uint32_t) path = { 0 };
@@ -132,20 +166,22 @@ static void print_chain(const struct call_tree *tree, uint32_t end, const char *
 	for (; end; end = tree->branches.items[end].parent)
 		vec_push(&path, end);
 	while (path.count--) {
-		escape(out, label_of(tree, path.items[path.count]));
+		escape(out, branch_tree_name(tree, path.items[path.count]));
 		buf_puts(out, path.count ? separator : "");
 	}
 	vec_deinit(&path);
 }
 
-static void print_list(const struct call_tree *tree, struct output *output)
+static void print_list(const struct row_chains *chains, struct output *output)
 {
-	bool flat = tree->options->layout == CHAINS_FLAT;
+	const struct branch_tree *tree = &chains->tree;
+	bool flat = chains->options->layout == CHAINS_FLAT;
 	struct buf *out = &output->buf;
 
 	vec_for_each(end, &tree->chains) {
 		buf_puts(out, flat ? GRAPH_MARGIN : "");
-		print_value(tree, tree->branches.items[*end].ending, tree->total, out);
+		print_value(chains->options->value, tree->branches.items[*end].ending, tree->total,
+			    out);
 		buf_puts(out, flat ? "\n" FLAT_MARGIN : " ");
 		print_chain(tree, *end, flat ? "\n" FLAT_MARGIN : ";",
 			    flat ? text_plain : text_folded, out);
@@ -154,18 +190,22 @@ static void print_list(const struct call_tree *tree, struct output *output)
 	}
 }
 
-void call_tree_print(const struct call_tree *tree, struct output *output)
+void row_chains_print(const struct row_chains *chains, struct output *output)
 {
+	const struct branch_tree *tree = &chains->tree;
+
 	if (!tree->branches.items[0].children)
 		return;
-	if (tree->options->layout == CHAINS_FLAT || tree->options->layout == CHAINS_FOLDED)
-		print_list(tree, output);
+	if (chains->options->layout == CHAINS_FLAT || chains->options->layout == CHAINS_FOLDED)
+		print_list(chains, output);
 	else
-		print_graph(tree, output);
+		print_graph(chains, output);
 }
 
-void call_tree_json(const struct call_tree *tree, struct buf *out)
+void row_chains_json(const struct row_chains *chains, struct buf *out)
 {
+	const struct branch_tree *tree = &chains->tree;
+
 	buf_putc(out, '[');
 	vec_for_each(end, &tree->chains) {
 		struct weight weight = tree->branches.items[*end].ending;

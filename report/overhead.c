@@ -10,7 +10,7 @@ struct view {
 	/* The same in every table, since CSV has one heading for them all. */
 	bool children, sites;
 	struct chain_options chains;
-	struct call_tree tree;
+	struct row_chains tree;
 	VEC(const struct row *) rows; /* all that are shown, by metric and then by weight */
 	size_t tables;		      /* printed so far */
 };
@@ -122,8 +122,8 @@ static void add_cells(struct view *view, const struct row *row, struct table *ta
 	table_number(table, row->total.period);
 	table_number(table, row->total.samples);
 	if (has_chains(view, metric)) {
-		call_tree_build(&view->tree, row);
-		call_tree_json(&view->tree, &chains);
+		row_chains_build(&view->tree, row);
+		row_chains_json(&view->tree, &chains);
 	}
 	table_raw(table, buf_bytes(&chains));
 }
@@ -182,8 +182,8 @@ static void print_with_chains(struct view *view, const struct table *table, size
 	table_print_heading(table, &view->output->buf);
 	for (size_t i = first; i < end && output_drain(view->output); i++) {
 		table_print_row(table, i - first, &view->output->buf);
-		call_tree_build(&view->tree, view->rows.items[i]);
-		call_tree_print(&view->tree, view->output);
+		row_chains_build(&view->tree, view->rows.items[i]);
+		row_chains_print(&view->tree, view->output);
 	}
 	buf_putc(&view->output->buf, '\n');
 }
@@ -231,7 +231,7 @@ static void choose_columns(struct view *view, const struct filter *filter)
 	view->chains = options->chains;
 	view->chains.callee_first =
 		options->callee_first ? options->callee_first == CHOICE_YES : !view->children;
-	view->tree = (struct call_tree){ view->profile, &view->chains, .children = view->children };
+	row_chains_init(&view->tree, view->profile, &view->chains, view->children);
 }
 
 void overhead_print(const struct profile *profile, const struct overhead_options *options,
@@ -248,6 +248,6 @@ void overhead_print(const struct profile *profile, const struct overhead_options
 			print_metric(&view, *index);
 	if (style->format == FORMAT_JSON)
 		buf_putc(&output->buf, ']');
-	call_tree_deinit(&view.tree);
+	row_chains_deinit(&view.tree);
 	vec_deinit(&view.rows);
 }

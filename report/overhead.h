@@ -1,7 +1,7 @@
 /* The main view: a table for each event, of where its samples fell. */
 #pragma once
 
-#include "report/calltree.h"
+#include "report/chains.h"
 
 enum choice {
 	CHOICE_DEFAULT,

@@ -4,19 +4,20 @@ void profile_deinit(struct profile *profile)
 {
 	vec_deinit(&profile->metrics);
 	vec_deinit(&profile->metric_order);
-	vec_deinit(&profile->nodes);
+	call_tree_deinit(&profile->calls);
+	vec_deinit(&profile->links);
 	vec_deinit(&profile->rows);
 	intern_deinit(&profile->commands);
 	intern_deinit(&profile->roots);
 	vec_deinit(&profile->root_nodes);
 	intern_deinit(&profile->spots);
+	vec_deinit(&profile->spot_labels);
 	intern_deinit(&profile->modules);
 	vec_for_each(known, &profile->known_spots) {
 		map_deinit(&known->by_name);
 		map_deinit(&known->by_offset);
 	}
 	vec_deinit(&profile->known_spots);
-	map_deinit(&profile->children);
 	vec_deinit(&profile->source_metrics);
 	map_deinit(&profile->metric_ids);
 }
@@ -70,52 +71,22 @@ const uint32_t *profile_meet_run(struct profile *profile, const struct run *run)
 	return profile->source_metrics.items;
 }
 
-static uint32_t add_node(struct profile *profile, uint32_t parent, uint32_t spot)
-{
-	size_t index = MAX(profile->nodes.count, 1);
-
-	if (index > UINT32_MAX)
-		mem_exhausted();
-	*vec_slot(&profile->nodes, index) = (struct node){ .parent = parent, .spot = spot };
-	return index;
-}
-
 uint32_t profile_add_root(struct profile *profile, struct root root)
 {
 	uint32_t id = intern_add(&profile->roots, bytes_of(&root, sizeof(root)), NULL);
 	uint32_t *node = vec_slot(&profile->root_nodes, id);
 
 	if (!*node)
-		*node = add_node(profile, 0, 0);
+		*node = call_tree_child(&profile->calls, 0, id);
 	return *node;
 }
 
 uint32_t profile_add_spot(struct profile *profile, struct spot spot)
 {
-	return intern_add(&profile->spots, bytes_of(&spot, sizeof(spot)), NULL);
-}
+	uint32_t id = intern_add(&profile->spots, bytes_of(&spot, sizeof(spot)), NULL);
 
-uint32_t profile_add_child(struct profile *profile, uint32_t parent, uint32_t spot)
-{
-	uint32_t first = profile->nodes.items[parent].first_child;
-
-	/* Most calls have no siblings, so an eldest child is not in the map at all. */
-	if (!first) {
-		first = add_node(profile, parent, spot);
-		profile->nodes.items[parent].first_child = first;
-	}
-	if (profile->nodes.items[first].spot == spot)
-		return first;
-
-	uint32_t child = map_get(&profile->children, map_key(parent, spot));
-
-	if (!child) {
-		child = add_node(profile, parent, spot);
-		map_put(&profile->children, map_key(parent, spot), child);
-		profile->nodes.items[child].next_sibling = profile->nodes.items[first].next_sibling;
-		profile->nodes.items[first].next_sibling = child;
-	}
-	return child;
+	*vec_slot(&profile->spot_labels, id) = spot.label;
+	return id;
 }
 
 /* Also meets the runs that had no events, so that their sources are listed. */
@@ -141,17 +112,6 @@ static void count_runs(struct profile *profile, const struct trace_summary *summ
 	}
 }
 
-/* A child always comes after its parent. */
-static void sum_subtrees(struct profile *profile)
-{
-	struct node *nodes = profile->nodes.items;
-
-	for (size_t i = profile->nodes.count; i-- > 1;) {
-		weight_add(&nodes[i].total, nodes[i].self);
-		weight_add(&nodes[nodes[i].parent].total, nodes[i].total);
-	}
-}
-
 /* What the walk of one root's tree knows of a place. */
 struct visit {
 	const struct root *root; /* the rest is stale if it is another */
@@ -163,7 +123,7 @@ static void enter_node(struct profile *profile, const struct root *root, uint32_
 		       uint32_t depth, struct visit *visits)
 {
 	uint32_t place = profile_spot(profile, index)->place;
-	struct node *node = &profile->nodes.items[index];
+	struct row_link *link = &profile->links.items[index];
 	struct visit *visit = &visits[place];
 
 	if (visit->root != root) {
@@ -174,19 +134,19 @@ static void enter_node(struct profile *profile, const struct root *root, uint32_
 
 	struct row *row = &profile->rows.items[visit->row];
 
-	node->outermost = !visit->open++;
-	node->next_in_row = row->first_node;
+	link->outermost = !visit->open++;
+	link->next = row->first_node;
 	row->first_node = index;
 	row->depth = MIN(row->depth, depth);
-	weight_add(&row->self, node->self);
-	if (node->outermost)
-		weight_add(&row->total, node->total);
+	weight_add(&row->self, profile->calls.nodes.items[index].self);
+	if (link->outermost)
+		weight_add(&row->total, profile->calls.totals.items[index]);
 }
 
 static void make_rows(struct profile *profile, const struct root *root, uint32_t top,
 		      struct visit *visits)
 {
-	const struct node *nodes = profile->nodes.items;
+	const struct call_node *nodes = profile->calls.nodes.items;
 
 	for (uint32_t at = nodes[top].first_child, depth = 0; at;) {
 		enter_node(profile, root, at, depth++, visits);
@@ -207,15 +167,15 @@ void profile_finish(struct profile *profile, const struct trace_summary *summary
 		mem_zalloc(intern_count(&profile->keys->tuples) + 1, sizeof(*visits));
 
 	keyset_settle(profile->keys, summary->runs.count ? summary->runs.items[0] : NULL);
-	map_deinit(&profile->children);
 	count_runs(profile, summary);
-	sum_subtrees(profile);
+	call_tree_finish(&profile->calls);
+	*vec_slot(&profile->links, profile->calls.nodes.count) = (struct row_link){ 0 };
 	for (uint32_t id = 1; id <= intern_count(&profile->roots); id++) {
 		const struct root *root = (const struct root *)intern_key(&profile->roots, id).data;
 		uint32_t top = profile->root_nodes.items[id];
 
 		weight_add(&profile->metrics.items[root->metric].total,
-			   profile->nodes.items[top].total);
+			   profile->calls.totals.items[top]);
 		make_rows(profile, root, top, visits);
 	}
 }

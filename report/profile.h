@@ -1,25 +1,15 @@
 /*
  * What the events of a trace add up to.
  *
- * All stacks are merged into one forest. A root stands for a metric and an origin; below it, each
- * node is a call from its parent, outermost first. The size of the forest follows the number of
- * distinct stacks of functions, whatever the length of the trace. A row gathers the nodes under
- * one root that have the same place.
+ * All stacks are merged into one call tree. Each top stands for a metric and an origin, and is
+ * labelled with the id of a struct root. The frames below it are labelled with those of spots. A
+ * row gathers the nodes under one root that have the same place.
  */
 #pragma once
 
+#include "format/profile/tree.h"
 #include "report/consumer.h"
 #include "report/keys.h"
-
-struct weight {
-	uint64_t samples, period;
-};
-
-static inline void weight_add(struct weight *sum, struct weight weight)
-{
-	sum->samples += weight.samples;
-	sum->period = add_saturating(sum->period, weight.period);
-}
 
 /* What is summed as the period. The source of syscalls has the last three. */
 enum measure {
@@ -52,13 +42,10 @@ struct root {
 	uint32_t call; /* the name of a syscall, as a text of the keys; or 0 */
 };
 
-/* Nodes refer to each other by index, and 0 is none. A root's node has no parent and no spot. */
-struct node {
-	uint32_t parent, first_child, next_sibling;
-	uint32_t spot;
-	uint32_t next_in_row;
+/* How a node of the call tree belongs to its row. */
+struct row_link {
+	uint32_t next;	/* the row's next node, or 0 */
 	bool outermost; /* no caller is in the same row */
-	struct weight self, total;
 };
 
 /* What is kept of a frame. */
@@ -94,16 +81,17 @@ struct profile {
 
 	VEC(struct metric) metrics;
 	VEC(uint32_t) metric_order; /* their indexes in the order of -e */
-	VEC(struct node) nodes;
+	struct call_tree calls;
+	VEC(struct row_link) links; /* by node */
 	VEC(struct row) rows;
 	struct intern commands; /* of the tasks that had events */
 
 	struct intern roots;
 	VEC(uint32_t) root_nodes; /* by root id */
 	struct intern spots;
+	VEC(uint32_t) spot_labels; /* by spot id */
 	struct intern modules;
 	VEC(struct known_spots) known_spots; /* by module */
-	struct map children;		     /* parent and spot, to node */
 	struct map metric_ids;		     /* identity, to index + 1 */
 	const struct run *last_run;
 	VEC(uint32_t) source_metrics; /* of that run */
@@ -117,14 +105,15 @@ void profile_deinit(struct profile *profile);
 
 static inline const struct spot *profile_spot(const struct profile *profile, uint32_t node)
 {
-	return (const struct spot *)intern_key(&profile->spots, profile->nodes.items[node].spot)
+	return (const struct spot *)intern_key(&profile->spots,
+					       profile->calls.nodes.items[node].label)
 		.data;
 }
 
 /* Whether @node is a frame, as opposed to a root. */
 static inline bool profile_is_frame(const struct profile *profile, uint32_t node)
 {
-	return profile->nodes.items[node].parent;
+	return profile->calls.nodes.items[node].parent;
 }
 
 /* For the consumer. */
@@ -133,4 +122,3 @@ static inline bool profile_is_frame(const struct profile *profile, uint32_t node
 const uint32_t *profile_meet_run(struct profile *profile, const struct run *run);
 uint32_t profile_add_root(struct profile *profile, struct root root);
 uint32_t profile_add_spot(struct profile *profile, struct spot spot);
-uint32_t profile_add_child(struct profile *profile, uint32_t parent, uint32_t spot);

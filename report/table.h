@@ -6,6 +6,7 @@
 
 #include "format/base/output.h"
 #include "format/base/vec.h"
+#include "format/profile/tree.h"
 
 enum format {
 	FORMAT_TEXT,
@@ -92,11 +93,6 @@ void table_print(const struct table *table, struct output *output);
 /* The same in pieces, for text that has something between its rows. */
 void table_print_heading(const struct table *table, struct buf *out);
 void table_print_row(const struct table *table, size_t row, struct buf *out);
-
-static inline double percent_of(uint64_t part, uint64_t whole)
-{
-	return whole ? 100.0 * (double)part / (double)whole : 0;
-}
 
 /* As "%*.2f%%" would, at a fraction of its cost. */
 void percent_print(struct buf *out, uint64_t part, uint64_t whole, unsigned width);

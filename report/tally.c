@@ -1,9 +1,10 @@
 /*
  * Feeds a profile. For each event a thread only adds to the sum for its context and stack. When the
- * segment ends, each distinct stack is followed into the profile's forest once.
+ * segment ends, each distinct stack is followed into the profile's call tree once.
  */
 #include "format/payload/syscall/call.h"
 #include "format/payload/syscall/signature.h"
+#include "format/profile/merger.h"
 #include "report/profile.h"
 
 /* The events of one context that have the same stack. */
@@ -27,11 +28,6 @@ struct delivery {
 	bool has_sites;
 };
 
-/* Where a stack was last found. */
-struct sighting {
-	uint32_t root, node;
-};
-
 struct tally {
 	VEC(struct sum) sums;	   /* by id - 1 */
 	VEC(uint32_t) latest_sums; /* by stack, or by frame if stacks are not kept */
@@ -39,13 +35,13 @@ struct tally {
 	VEC(uint32_t) origin_ids;  /* by context */
 	VEC(struct origin) origins;
 
-	/* For the commit. The first four are indexed by the ids of handles. */
-	VEC(struct sighting) sightings;
+	/* For the commit. The first three arrays are indexed by the ids of handles. */
+	struct profile *profile;
+	struct stack_merger merger;
 	VEC(uint32_t) frame_spots;
 	VEC(uint32_t) symbol_spots;
 	VEC(uint32_t) module_ids; /* among the profile's */
 	VEC(struct delivery) deliveries;
-	VEC(const struct stack *) path;
 	bool exact; /* frames of one function can have different spots */
 };
 
@@ -58,12 +54,11 @@ static void tally_deinit(void *data)
 	vec_deinit(&tally->latest_sums);
 	vec_deinit(&tally->origin_ids);
 	vec_deinit(&tally->origins);
-	vec_deinit(&tally->sightings);
+	stack_merger_deinit(&tally->merger);
 	vec_deinit(&tally->frame_spots);
 	vec_deinit(&tally->symbol_spots);
 	vec_deinit(&tally->module_ids);
 	vec_deinit(&tally->deliveries);
-	vec_deinit(&tally->path);
 }
 
 static uint32_t add_sum(struct tally *tally, uint64_t key, const struct event *event)
@@ -165,8 +160,10 @@ static uint32_t recall_spot(struct profile *profile, struct tally *tally, const 
 	return spot;
 }
 
-static uint32_t spot_of(struct profile *profile, struct tally *tally, const struct frame *frame)
+static uint32_t spot_of(void *context, const struct frame *frame)
 {
+	struct tally *tally = context;
+	struct profile *profile = tally->profile;
 	bool exact = tally->exact;
 	uint32_t *spot = frame->symbol && !exact ?
 				 vec_slot(&tally->symbol_spots, frame->symbol->handle.id) :
@@ -178,38 +175,13 @@ static uint32_t spot_of(struct profile *profile, struct tally *tally, const stru
 	return *spot;
 }
 
-static uint32_t add_nowhere(struct profile *profile, uint32_t parent, const char *name)
+static uint32_t spot_of_name(void *context, const char *name, UNUSED bool in_kernel)
 {
+	struct profile *profile = ((struct tally *)context)->profile;
 	struct spot spot = { keyset_nowhere(profile->keys, name),
 			     keyset_add_text(profile->keys, name) };
 
-	return profile_add_child(profile, parent, profile_add_spot(profile, spot));
-}
-
-/* The node of the caller of @stack, which is made along with its own callers if need be. */
-static uint32_t find_caller(struct profile *profile, struct tally *tally, uint32_t root,
-			    const struct stack *stack)
-{
-	uint32_t node = 0;
-
-	stack_for_each(caller, stack->caller) {
-		const struct sighting *sighting = vec_slot(&tally->sightings, caller->handle.id);
-
-		if (sighting->root == root) {
-			node = sighting->node;
-			break;
-		}
-		vec_push(&tally->path, caller);
-	}
-	if (!node)
-		node = stack->cut ? add_nowhere(profile, root, NAME_TRUNCATED) : root;
-	while (tally->path.count) {
-		const struct stack *caller = tally->path.items[--tally->path.count];
-
-		node = profile_add_child(profile, node, spot_of(profile, tally, caller->frame));
-		*vec_slot(&tally->sightings, caller->handle.id) = (struct sighting){ root, node };
-	}
-	return node;
+	return profile_add_spot(profile, spot);
 }
 
 static uint32_t find_node(struct profile *profile, struct tally *tally,
@@ -218,12 +190,13 @@ static uint32_t find_node(struct profile *profile, struct tally *tally,
 	uint32_t parent = delivery->root;
 
 	if (!stack)
-		return add_nowhere(profile, parent, NAME_UNKNOWN);
+		return call_tree_child(&profile->calls, parent,
+				       spot_of_name(tally, NAME_UNKNOWN, false));
 	if (profile->options.stacks)
-		parent = find_caller(profile, tally, parent, stack);
-	return profile_add_child(profile, parent,
-				 delivery->has_sites ? make_spot(profile, stack->frame, true) :
-						       spot_of(profile, tally, stack->frame));
+		parent = stack_merger_add_callers(&tally->merger, parent, stack);
+	return call_tree_child(&profile->calls, parent,
+			       delivery->has_sites ? make_spot(profile, stack->frame, true) :
+						     spot_of(tally, stack->frame));
 }
 
 static struct weight weigh(const struct sum *sum, enum measure measure)
@@ -253,7 +226,7 @@ static void deliver(struct profile *profile, struct tally *tally, const struct d
 
 		uint32_t node = find_node(profile, tally, delivery, sum->stack);
 
-		weight_add(&profile->nodes.items[node].self, weight);
+		weight_add(&profile->calls.nodes.items[node].self, weight);
 		metric->cuts[cut_of(sum->stack)] += weight.samples;
 	}
 }
@@ -269,6 +242,7 @@ static void plan_deliveries(struct profile *profile, struct tally *tally,
 	};
 	unsigned measures = 1;
 
+	stack_merger_set_segment(&tally->merger, event->segment);
 	intern_string(&profile->commands, event->task->comm);
 	if (event_source(event)->kind == SOURCE_SYSCALLS) {
 		root.call = keyset_add_text(profile->keys, event->schema->name);
@@ -293,17 +267,21 @@ static void tally_commit(void *context, void *data, const struct segment *segmen
 	struct tally *tally = data;
 
 	keyset_settle(profile->keys, segment_run(segment));
+	tally->profile = profile;
+	tally->merger.tree = &profile->calls;
+	tally->merger.labeller = (struct labeller){ spot_of, spot_of_name, tally };
+	tally->merger.tops_in_turn = true;
 	tally->exact = profile->options.exact_labels || keyset_needs_offsets(profile->keys);
 	vec_for_each(origin, &tally->origins)
 		plan_deliveries(profile, tally, origin);
-	/* A sighting holds for one root, so each root is finished before the next. */
+	/* The merger is promised that each root is finished before the next. */
 	vec_sort(&tally->deliveries, compare_deliveries);
 	vec_for_each(delivery, &tally->deliveries)
 		deliver(profile, tally, delivery);
 
 	map_clear(&tally->sum_ids);
 	tally->sums.count = tally->origin_ids.count = tally->origins.count = 0;
-	tally->sightings.count = tally->frame_spots.count = tally->symbol_spots.count = 0;
+	tally->frame_spots.count = tally->symbol_spots.count = 0;
 	tally->latest_sums.count = tally->module_ids.count = tally->deliveries.count = 0;
 }
 

@@ -1,11 +1,6 @@
 /* Finds, for each regression, the call path whose cost in a run has grown the most. */
 #include "report/gate/comparison.h"
 
-/* Paths are shared by both sides and all their runs. Path 0 is the empty one. */
-struct path {
-	uint32_t parent, label;
-};
-
 /* What one path adds to one finding. */
 struct share {
 	uint32_t finding, path;
@@ -14,8 +9,8 @@ struct share {
 
 struct search {
 	struct comparison *comparison;
-	struct intern paths;
-	struct map share_ids; /* finding and path, to index + 1 */
+	struct call_tree paths; /* the calls of both sides and all their runs, by name alone */
+	struct map share_ids;	/* finding and path, to index + 1 */
 	VEC(struct share) shares;
 };
 
@@ -35,21 +30,9 @@ static void add_growth(struct search *search, uint32_t finding, uint32_t path, d
 	search->shares.items[id - 1].growth += growth;
 }
 
-/* The path of every node, for the caller to free. A parent comes before its children. */
-static uint32_t *find_paths(struct search *search, const struct profile *profile)
+static uint32_t name_of(const void *profile, uint32_t node)
 {
-	uint32_t *paths = mem_zalloc(profile->nodes.count + 1, sizeof(*paths));
-
-	for (uint32_t node = 1; node < profile->nodes.count; node++) {
-		if (!profile_is_frame(profile, node))
-			continue;
-
-		struct path path = { paths[profile->nodes.items[node].parent],
-				     profile_spot(profile, node)->label };
-
-		paths[node] = intern_add(&search->paths, bytes_of(&path, sizeof(path)), NULL);
-	}
-	return paths;
+	return profile_is_frame(profile, node) ? profile_spot(profile, node)->label : 0;
 }
 
 static void add_side(struct search *search, enum side side)
@@ -57,7 +40,8 @@ static void add_side(struct search *search, enum side side)
 	const struct comparison *comparison = search->comparison;
 	const struct trial *trial = &comparison->sides[side];
 	const struct profile *profile = &trial->profile;
-	AUTO_FREE uint32_t *paths = find_paths(search, profile);
+	AUTO_FREE uint32_t *paths =
+		call_tree_merge(&search->paths, &profile->calls, name_of, profile);
 	double scale = (side == SIDE_NEW ? 1 : -1) / (double)trial->summary->runs.count;
 
 	for (size_t i = 0; i < profile->rows.count; i++) {
@@ -65,13 +49,14 @@ static void add_side(struct search *search, enum side side)
 		struct row_findings findings = trial->row_findings.items[i];
 		bool children = comparison_counts_children(comparison, row);
 
-		for (uint32_t at = row->first_node; at; at = profile->nodes.items[at].next_in_row) {
-			const struct node *node = &profile->nodes.items[at];
-			uint64_t cost = children ? node->total.period : node->self.period;
+		for (uint32_t at = row->first_node; at; at = profile->links.items[at].next) {
+			const struct call_node *node = &profile->calls.nodes.items[at];
+			uint64_t cost = children ? profile->calls.totals.items[at].period :
+						   node->self.period;
 
 			add_growth(search, findings.total, paths[at],
 				   scale * (double)node->self.period);
-			if (!children || node->outermost)
+			if (!children || profile->links.items[at].outermost)
 				add_growth(search, findings.own, paths[at], scale * (double)cost);
 		}
 	}
@@ -79,12 +64,8 @@ static void add_side(struct search *search, enum side side)
 
 static void set_path(const struct search *search, struct finding *finding, uint32_t id)
 {
-	while (id && id <= intern_count(&search->paths)) {
-		const struct path *path = (const struct path *)intern_key(&search->paths, id).data;
-
-		vec_push(&finding->path, path->label);
-		id = path->parent;
-	}
+	for (; id; id = search->paths.nodes.items[id].parent)
+		vec_push(&finding->path, search->paths.nodes.items[id].label);
 }
 
 void comparison_find_culprits(struct comparison *comparison)
@@ -103,7 +84,7 @@ void comparison_find_culprits(struct comparison *comparison)
 	for (size_t i = 0; i < comparison->findings.count; i++)
 		if (comparison->findings.items[i].metric->runs_with_stacks)
 			set_path(&search, &comparison->findings.items[i], best[i].path);
-	intern_deinit(&search.paths);
+	call_tree_deinit(&search.paths);
 	map_deinit(&search.share_ids);
 	vec_deinit(&search.shares);
 }

@@ -2,30 +2,23 @@
 #include "script/export/exports.h"
 #include "script/export/nametree.h"
 
-struct weight {
-	uint64_t value;
-	bool hit;
-};
-
 struct folded {
 	const struct script_options *options;
 	struct output *output;
 	struct nametree tree;
-	VEC(struct weight) weights; /* by node */
 };
 
 static struct error *folded_add(void *sink, const struct event *event)
 {
 	struct folded *folded = sink;
 
-	if (!calltree_counts(event))
+	if (!event_is(event, KIND_COUNTED))
 		return NULL;
 
-	struct weight *weight = vec_slot(&folded->weights, nametree_add(&folded->tree, event));
+	uint32_t node = nametree_add(&folded->tree, event);
 
-	weight->value = add_saturating(weight->value,
-				       folded->options->by_samples ? 1 : calltree_period(event));
-	weight->hit = true;
+	weight_add(&folded->tree.calls.nodes.items[node].self,
+		   (struct weight){ 1, event_tree_period(event) });
 	return NULL;
 }
 
@@ -60,17 +53,17 @@ static struct error *folded_finish(void *sink, UNUSED const struct trace_summary
 
 	for (const uint32_t *node = order; *node && output_drain(folded->output); node++) {
 		uint32_t parent = tree->calls.nodes.items[*node].parent;
-		const struct weight *weight = vec_slot(&folded->weights, *node);
+		const struct weight *weight = &tree->calls.nodes.items[*node].self;
 
 		line.size = ends[parent];
 		if (parent || names_event)
 			put_name(&line, nametree_name(tree, *node)->text);
 		ends[*node] = line.size;
-		if (!weight->hit)
+		if (!weight->samples)
 			continue;
 		buf_puts(out, buf_string(&line));
 		buf_putc(out, ' ');
-		buf_decimal(out, weight->value);
+		buf_decimal(out, folded->options->by_samples ? weight->samples : weight->period);
 		buf_putc(out, '\n');
 	}
 	return NULL;
@@ -92,7 +85,6 @@ static void folded_destroy(void *sink)
 	struct folded *folded = sink;
 
 	nametree_deinit(&folded->tree);
-	vec_deinit(&folded->weights);
 	free(folded);
 }
 

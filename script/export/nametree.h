@@ -6,7 +6,7 @@
 
 #include "format/base/buf.h"
 #include "format/base/intern.h"
-#include "script/export/calltree.h"
+#include "format/profile/merger.h"
 
 enum name_kind {
 	NAME_USER,
@@ -25,7 +25,8 @@ struct nametree {
 	/* Makes trees of two builds alike: no commands, and no suffixes of a compiler's. */
 	bool comparable;
 
-	struct calltree calls;
+	struct call_tree calls;
+	struct stack_merger merger;
 	VEC(struct name) names; /* by label */
 	struct intern labels, modules;
 	struct buf key;

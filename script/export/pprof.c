@@ -6,7 +6,7 @@
  */
 #include "format/base/intern.h"
 #include "format/base/text.h"
-#include "script/export/calltree.h"
+#include "format/profile/merger.h"
 #include "script/export/caveats.h"
 #include "script/export/exports.h"
 #include "script/export/gzip.h"
@@ -58,7 +58,8 @@ struct pprof {
 	struct gzip gzip;
 	struct buf message, part, text;
 
-	struct calltree calls; /* labelled with the ids of locations */
+	struct call_tree calls; /* labelled with the ids of locations */
+	struct stack_merger merger;
 	struct intern strings, mappings, locations, functions;
 	struct intern events, label_sets, groups;
 	uint32_t main_mapping;
@@ -141,9 +142,9 @@ static uint32_t add_location(struct pprof *pprof, struct location location)
 	return id;
 }
 
-static uint32_t label_frame(struct calltree *calls, const struct frame *frame)
+static uint32_t label_frame(void *context, const struct frame *frame)
 {
-	struct pprof *pprof = container_of(calls, struct pprof, calls);
+	struct pprof *pprof = context;
 	struct location location = { .address = frame->offset - frame->is_return };
 
 	location.mapping = add_mapping(pprof, frame->module);
@@ -151,9 +152,9 @@ static uint32_t label_frame(struct calltree *calls, const struct frame *frame)
 	return add_location(pprof, location);
 }
 
-static uint32_t label_name(struct calltree *calls, const char *name, UNUSED bool in_kernel)
+static uint32_t label_name(void *context, const char *name, UNUSED bool in_kernel)
 {
-	struct pprof *pprof = container_of(calls, struct pprof, calls);
+	struct pprof *pprof = context;
 
 	return add_location(pprof, (struct location){ .function = add_function(pprof, name) });
 }
@@ -239,7 +240,8 @@ static uint32_t find_group(struct pprof *pprof, const struct event *event)
 
 static void add_measured(struct pprof *pprof, const struct event *event)
 {
-	uint32_t group = find_group(pprof, event), node = calltree_add(&pprof->calls, 0, event);
+	uint32_t group = find_group(pprof, event);
+	uint32_t node = stack_merger_add_event(&pprof->merger, 0, event);
 	size_t number = map_get(&pprof->sum_index, map_key(node, group));
 
 	if (!number) {
@@ -251,7 +253,7 @@ static void add_measured(struct pprof *pprof, const struct event *event)
 	struct sum *sum = &pprof->sums.items[number - 1];
 
 	sum->count++;
-	sum->period = add_saturating(sum->period, calltree_period(event));
+	sum->period = add_saturating(sum->period, event_tree_period(event));
 }
 
 static void add_run(struct pprof *pprof, const struct run *run, const struct filter *filter)
@@ -270,7 +272,7 @@ static struct error *pprof_add(void *sink, const struct event *event)
 {
 	struct pprof *pprof = sink;
 
-	if (calltree_counts(event))
+	if (event_is(event, KIND_COUNTED))
 		add_measured(pprof, event);
 	else if (event->type == EVENT_RUN_END)
 		add_run(pprof, event->run, pprof->filter);
@@ -365,7 +367,8 @@ static struct error *pprof_create(const struct sink_setup *setup, void **sink)
 
 	pprof->filter = &setup->options->reading.filter;
 	pprof->output = setup->output;
-	pprof->calls = (struct calltree){ .label_frame = label_frame, .label_name = label_name };
+	pprof->merger = (struct stack_merger){ .tree = &pprof->calls,
+					       .labeller = { label_frame, label_name, pprof } };
 	gzip_init(&pprof->gzip);
 	add_string(pprof, "");
 	*sink = pprof;
@@ -380,7 +383,8 @@ static void pprof_destroy(void *sink)
 	buf_deinit(&pprof->message);
 	buf_deinit(&pprof->part);
 	buf_deinit(&pprof->text);
-	calltree_deinit(&pprof->calls);
+	stack_merger_deinit(&pprof->merger);
+	call_tree_deinit(&pprof->calls);
 	intern_deinit(&pprof->strings);
 	intern_deinit(&pprof->mappings);
 	intern_deinit(&pprof->locations);

@@ -56,7 +56,7 @@ static struct error *flamegraph_add(void *sink, const struct event *event)
 {
 	struct flamegraph *graph = sink;
 
-	if (!calltree_counts(event))
+	if (!event_is(event, KIND_COUNTED))
 		return NULL;
 
 	struct sum key = {
@@ -77,7 +77,7 @@ static struct error *flamegraph_add(void *sink, const struct event *event)
 
 	sum->count++;
 	sum->period = add_saturating(sum->period,
-				     graph->options->by_samples ? 1 : calltree_period(event));
+				     graph->options->by_samples ? 1 : event_tree_period(event));
 	return NULL;
 }
 
@@ -158,7 +158,7 @@ static void put_names(struct flamegraph *graph)
 
 static void put_tree(struct flamegraph *graph)
 {
-	const struct calltree *calls = &graph->tree.calls;
+	const struct call_tree *calls = &graph->tree.calls;
 	AUTO_FREE uint32_t *order = nametree_order(&graph->tree);
 	AUTO_FREE uint32_t *places = mem_zalloc(calls->nodes.count, sizeof(*places));
 	struct buf *out = &graph->output->buf;
