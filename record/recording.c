@@ -11,6 +11,7 @@
 #include "record/descriptors.h"
 #include "record/host.h"
 #include "record/pipeline.h"
+#include "record/privilege.h"
 
 #define WATCH_INTERVAL_MS 50
 
@@ -168,10 +169,16 @@ static struct error *begin(struct recording *recording)
 		.look_up = private_look_ups(recording),
 		.warner = recorder->warner,
 	});
+	if (recording->target.kind == TARGET_COMMAND)
+		resolver_expect_exec(recording->resolver, recording->command.pid,
+				     recording->command.path);
 	TRY(outfile_reserve(&recorder->destination.file));
 	if (recording->options->command)
 		TRY(command_release(&recording->command));
 	TRY(outfile_commit(&recorder->destination.file));
+	/* From here on, files that the traced programs chose are parsed. */
+	privilege_drop(privilege_needed(recording->run, recording->options->command),
+		       ++recorder->runs_begun == recording->options->repeat);
 	TRY(write_interruptibly(recording, write_header));
 	pipeline_release(recording->pipeline, &(struct pipeline_sink){
 						      .resolver = recording->resolver,
@@ -272,6 +279,9 @@ struct error *record_run(struct recorder *recorder, struct run_totals *totals)
 	struct command *command = &recording.command;
 
 	*totals = (struct run_totals){ .exit_status = -1 };
+
+	if (recorder->runs_begun)
+		privilege_resume();
 
 	struct error *error = prepare(&recording);
 

@@ -14,6 +14,7 @@ struct recorder {
 	struct destination destination;
 	struct trace_writer *writer;
 	struct warner warner, verbose;
+	unsigned runs_begun;
 	uint64_t measured;	    /* the samples, hits and calls of the runs that have ended */
 	struct shortfall shortfall; /* of the same runs */
 };

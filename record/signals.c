@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "format/base/io.h"
+#include "record/privilege.h"
 
 /* timeout(1) and systemd signal the recorder first, and the rest of the group just after it. */
 #define GROUP_DELAY_US 20000
@@ -61,6 +62,9 @@ struct error *signals_init(struct signals *signals, bool has_command)
 	sigaddset(&blocked, SIGPIPE);
 	sigaddset(&blocked, SIGXFSZ);
 	sigprocmask(SIG_BLOCK, &blocked, &heritage->mask);
+	sigemptyset(&blocked);
+	sigaddset(&blocked, PRIVILEGE_SIGNAL);
+	sigprocmask(SIG_UNBLOCK, &blocked, NULL);
 	signals->interrupts = 0;
 	signals->has_command = has_command;
 	if (has_command)

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "format/base/io.h"
+#include "record/privilege.h"
 
 #define ANSWER_TIMEOUT_MS 2000
 #define ALL_SIGNALS 0
@@ -41,6 +42,7 @@ static _Noreturn void run_witness(int socket)
 	pthread_t thread;
 	sigset_t all;
 
+	privilege_drop_all();
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, NULL);
 	dup2(socket, STDIN_FILENO);

@@ -16,6 +16,7 @@
 #include "format/symbols/arch.h"
 
 #define WARNINGS_MAX_COUNT 50
+#define KERNEL_COMM_LENGTH 15
 
 struct resolver {
 	struct resolver_options options;
@@ -93,6 +94,13 @@ void resolver_destroy(struct resolver *resolver)
 	cgroups_deinit(&resolver->cgroups);
 	intern_deinit(&resolver->warnings);
 	free(resolver);
+}
+
+void resolver_expect_exec(struct resolver *resolver, int32_t pid, const char *path)
+{
+	AUTO_FREE char *comm = mem_printf("%.*s", KERNEL_COMM_LENGTH, path_base(path));
+
+	thread_rename(tasks_get(&resolver->tasks, pid, pid, 0), comm);
 }
 
 uint64_t resolver_user_regs(void)

@@ -36,6 +36,12 @@ struct resolver *resolver_create(const struct resolver_options *options);
 void resolver_destroy(struct resolver *resolver);
 
 /*
+ * Gives a process the name that its exec of @path will. The kernel turns its counters on a moment
+ * before it sets that name, and an event in between would have none. Nothing is written.
+ */
+void resolver_expect_exec(struct resolver *resolver, int32_t pid, const char *path);
+
+/*
  * Shows a FORK, COMM, EXIT or MMAP early, out of order, as soon as it has left the kernel: the
  * chance to open a binary while its process is still there. Optional; each is still added later.
  */

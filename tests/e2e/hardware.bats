@@ -44,8 +44,15 @@ ON_BOTH=(sh -c "taskset -c 0 $WORKLOADS/spin 150 & taskset -c 1 $WORKLOADS/spin 
 	need_pmu
 	kt-record -F 200 "$WORKLOADS/spin" 300
 	json_is "$(report -s sym)" '.events[0].name == "cycles" and any(.events[0].rows[]; .sym == "parse")'
-	# At a set frequency the first period is 1, so the first samples precede the exec's COMM.
 	json_is "$(events)" 'all(.comm == "spin")'
+}
+
+# A real PMU's first samples come as early as this tracepoint does, but not on every run.
+@test "an event between the exec and its new name has the command's name" {
+	need_root
+	cp "$WORKLOADS/spin" a-name-of-more-than-15-bytes
+	kt-record -e task:task_rename ./a-name-of-more-than-15-bytes 1
+	json_is "$(events)" 'length == 1 and .[0].comm == "a-name-of-more-" and .[0].args.newcomm == .[0].comm'
 }
 
 # bats test_tags=vm
