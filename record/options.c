@@ -1,6 +1,5 @@
 #include "record/options.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
 #include <strings.h>
@@ -183,16 +182,10 @@ static struct error *parse_synth(uint32_t *flags, const char *list)
 /* Pages, or bytes with a unit; rounded up to a power of two, as the kernel needs. */
 static struct error *parse_pages(uint32_t *pages, const char *text)
 {
-	static const char units[] = "BKMG";
-	size_t digits = strspn(text, "0123456789");
-	const char *unit = text[digits] ? strchr(units, toupper(text[digits])) : NULL;
-	AUTO_FREE char *number = mem_strndup(text, unit && !text[digits + 1] ? digits : SIZE_MAX);
 	uint64_t count;
 
-	if (!parse_unsigned(number, &count) || count > UINT32_MAX)
-		count = 0;
-	if (unit)
-		count = howmany(count << 10 * (unit - units), (uint64_t)getpagesize());
+	if (!parse_unsigned(text, &count))
+		count = parse_size(text, &count) ? howmany(count, (uint64_t)getpagesize()) : 0;
 	if (!count || count > RING_PAGES_MAX)
 		return error_misuse("-m takes 1 to %d pages, or a size such as 8M, not '%s'",
 				    RING_PAGES_MAX, text);

@@ -144,3 +144,14 @@ struct error *parse_option_number(const char *option, const char *text, uint64_t
 	return error_misuse("%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'",
 			    option, least, most, text);
 }
+
+bool parse_size(const char *text, uint64_t *size)
+{
+	static const char units[] = "BKMG";
+	size_t digits = strspn(text, "0123456789");
+	AUTO_FREE char *number = mem_strndup(text, digits);
+	const char *unit = text[digits] ? strchr(units, toupper((uint8_t)text[digits])) : units;
+
+	return unit && (!text[digits] || !text[digits + 1]) && parse_unsigned(number, size) &&
+	       !__builtin_mul_overflow(*size, UINT64_C(1) << 10 * (unit - units), size);
+}

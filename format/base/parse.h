@@ -22,6 +22,9 @@ bool parse_seconds(const char *text, uint64_t *time);
  */
 bool parse_duration(const char *text, uint64_t bare_unit, uint64_t *duration);
 
+/* A whole number of bytes, which may end in B, K, M or G. Each is 1024 times the last. */
+bool parse_size(const char *text, uint64_t *size);
+
 /* Adds the items of a comma list, without the blanks around each. Empty items are kept. */
 void parse_list(struct strings *items, const char *list);
 

@@ -61,6 +61,8 @@ struct error *reading_option(struct reader_options *options, int code, char *con
 		return filter_add_names(&filter->cgroups, "--cgroup", optarg);
 	case READING_EVENT:
 		return filter_add_names(&filter->events, "--event", optarg);
+	case READING_WHERE:
+		return where_add(&filter->where, "--where", optarg);
 	case READING_SYMFS:
 		return set_symfs(options, optarg);
 	default:

@@ -26,6 +26,7 @@ enum {
 	READING_DSO,
 	READING_CGROUP,
 	READING_EVENT,
+	READING_WHERE,
 	READING_SYMFS,
 };
 
@@ -42,6 +43,7 @@ enum {
 	{ "dsos", required_argument, NULL, READING_DSO }, \
 	{ "cgroup", required_argument, NULL, READING_CGROUP }, \
 	{ "event", required_argument, NULL, READING_EVENT }, \
+	{ "where", required_argument, NULL, READING_WHERE }, \
 	{ "symfs", required_argument, NULL, READING_SYMFS }
 
 #define READING_HELP \
@@ -53,6 +55,7 @@ enum {
 	"      --dso LIST         by the innermost frame's module\n" \
 	"      --cgroup LIST      these cgroups and those below them\n" \
 	"      --event LIST       events and syscalls by name\n" \
+	"      --where EXPR       by any field, as in 'ret < 0 && path ~ \"/etc/*\"' or 'duration > 5ms'\n" \
 	"      --symfs DIR        where the binaries of a perf.data are\n"
 /* clang-format on */
 

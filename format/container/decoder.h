@@ -5,7 +5,7 @@
 #include "format/container/chunk.h"
 #include "format/container/segment.h"
 #include "format/container/summary.h"
-#include "format/model/filter.h"
+#include "format/query/filter.h"
 
 /* One object serves any number of segments in turn. @filter must outlive it. */
 struct segment *segment_create(const struct filter *filter);

@@ -4,28 +4,23 @@
 #include "format/container/decoder.h"
 #include "format/container/definitions.h"
 #include "format/container/walker.h"
+#include "format/query/selector.h"
 
 struct context {
 	struct event event; /* what its events share; each is decoded over the last, in place */
 	uint64_t step, value;
 	uint64_t count, passed;
 	uint32_t columns, parts; /* that its events have an entry in */
-	bool wanted, unknown;
-};
-
-enum verdict {
-	UNDECIDED,
-	PASSES,
-	FAILS
+	enum truth wanted;
+	bool unknown;
 };
 
 struct segment {
-	const struct filter *filter;
+	struct selector selector;
 	ZSTD_DCtx *zstd;
 
 	const struct run *run;
 	uint64_t number;
-	struct time_range window;
 
 	struct arena stored;
 	VEC(struct chunk) chunks;
@@ -33,7 +28,6 @@ struct segment {
 
 	struct definitions definitions;
 	VEC(struct context) contexts; /* by id - 1 */
-	VEC(uint8_t) module_verdicts; /* of --dso, by module id */
 	uint64_t previous_time, newest_stack;
 
 	struct buf raw;
@@ -50,7 +44,7 @@ struct segment *segment_create(const struct filter *filter)
 {
 	struct segment *segment = mem_new(struct segment);
 
-	segment->filter = filter;
+	segment->selector.filter = filter;
 	segment->zstd = ZSTD_createDCtx();
 	if (!segment->zstd)
 		mem_exhausted();
@@ -67,7 +61,7 @@ void segment_destroy(struct segment *segment)
 	vec_deinit(&segment->chunks);
 	definitions_deinit(&segment->definitions);
 	vec_deinit(&segment->contexts);
-	vec_deinit(&segment->module_verdicts);
+	selector_deinit(&segment->selector);
 	buf_deinit(&segment->raw);
 	free(segment);
 }
@@ -79,8 +73,8 @@ void segment_begin(struct segment *segment, const struct run *run, uint64_t numb
 	definitions_reset(&segment->definitions);
 	segment->run = run;
 	segment->number = number;
-	segment->window = filter_window(segment->filter, run);
-	segment->chunks.count = segment->contexts.count = segment->module_verdicts.count = 0;
+	selector_begin(&segment->selector, run);
+	segment->chunks.count = segment->contexts.count = 0;
 	segment->next_chunk = segment->wanted_chunks = 0;
 	segment->previous_time = segment->newest_stack = segment->events_left = 0;
 	segment->events_promised = 0;
@@ -93,7 +87,7 @@ void segment_add_chunk(struct segment *segment, const struct chunk *chunk)
 {
 	vec_push(&segment->chunks, *chunk);
 	vec_last(&segment->chunks).body = arena_bytes(&segment->stored, chunk->body);
-	if (chunk_is_wanted(&chunk->header, segment->run, segment->window))
+	if (chunk_is_wanted(&chunk->header, segment->run, segment->selector.window))
 		segment->wanted_chunks = segment->chunks.count;
 }
 
@@ -152,10 +146,11 @@ static void read_context(struct segment *segment, struct cursor *in)
 	if (!cursor_ok(in))
 		return;
 	event->parts = context.parts;
-	if (!context.unknown)
+	if (!context.unknown) {
 		event->parts |=
 			kind_implied_parts(event->type, event->schema ? event_source(event) : NULL);
-	context.wanted = !context.unknown && filter_passes_context(segment->filter, event);
+		context.wanted = selector_judge_context(&segment->selector, event);
+	}
 	vec_push(&segment->contexts, context);
 }
 
@@ -328,36 +323,6 @@ static struct context *read_event(struct segment *segment)
 	return cursor_ok(&segment->records) ? context : NULL;
 }
 
-static bool module_passes(struct segment *segment, const struct event *event)
-{
-	const struct module *module = event->stack ? event->stack->frame->module : NULL;
-	uint8_t *verdict = vec_slot(&segment->module_verdicts, module ? module->handle.id : 0);
-
-	if (*verdict == UNDECIDED)
-		*verdict = filter_passes_module(segment->filter, module) ? PASSES : FAILS;
-	return *verdict == PASSES;
-}
-
-/* An event is in the window if any of its duration is. */
-static bool clip_to_window(struct time_range window, struct event *event)
-{
-	struct time_range interval = event_interval(event);
-
-	if (interval.last < window.first || interval.first > window.last)
-		return false;
-	event->clipped = window.first - MIN(window.first, interval.first) + interval.last -
-			 MIN(window.last, interval.last);
-	return true;
-}
-
-static bool passes(struct segment *segment, struct event *event)
-{
-	if (!clip_to_window(segment->window, event))
-		return event_is(event, KIND_NOTICE);
-	return !segment->filter->dsos.count || !event_is_measured(event) ||
-	       module_passes(segment, event);
-}
-
 const struct event *segment_next(struct segment *segment)
 {
 	while (likely(segment->events_left) || find_events(segment)) {
@@ -370,7 +335,7 @@ const struct event *segment_next(struct segment *segment)
 		segment->events_left--;
 		context->count++;
 		run_totals_count(&segment->totals, &context->event);
-		if (context->wanted && passes(segment, &context->event)) {
+		if (selector_passes(&segment->selector, &context->event, context->wanted)) {
 			context->passed++;
 			return &context->event;
 		}
@@ -402,10 +367,11 @@ static void note_matches(const struct segment *segment, struct filter_matches *m
 		if (context->unknown)
 			continue;
 		matches->selected += event_is_measured(&context->event) ? context->passed : 0;
-		filter_matches_add_event(matches, segment->filter, &context->event);
+		filter_matches_add_event(matches, segment->selector.filter, &context->event);
 	}
 	for (uint32_t id = 0; !id || segment_module(segment, id); id++)
-		filter_matches_add_module(matches, segment->filter, segment_module(segment, id));
+		filter_matches_add_module(matches, segment->selector.filter,
+					  segment_module(segment, id));
 }
 
 struct error *segment_settle(struct segment *segment, struct trace_summary *summary)

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "format/base/buf.h"
-#include "format/model/matches.h"
 #include "format/model/shortfall.h"
+#include "format/query/matches.h"
 
 struct damage {
 	uint32_t input;

@@ -6,7 +6,7 @@
 
 #include "format/container/stream.h"
 #include "format/container/summary.h"
-#include "format/model/filter.h"
+#include "format/query/filter.h"
 
 enum step {
 	STEP_RUN_BEGIN,

@@ -57,10 +57,10 @@ struct error *trace_reader_next(struct trace_reader *reader, const struct event 
 
 		TRY(sequence_next(sequence, &step));
 		if (step == STEP_INPUT_END) {
-			if (!reader->ended)
-				sequence_check_matches(sequence);
+			if (reader->ended)
+				break;
 			reader->ended = true;
-			break;
+			return sequence_check_matches(sequence);
 		}
 		if (step == STEP_DATA) {
 			take_data(reader);
@@ -85,8 +85,7 @@ struct error *trace_reader_scan(struct trace_reader *reader, unsigned threads,
 				const struct scan_ops *ops, void *context)
 {
 	TRY(sequence_scan(&reader->sequence, threads, ops, context));
-	sequence_check_matches(&reader->sequence);
-	return NULL;
+	return sequence_check_matches(&reader->sequence);
 }
 
 struct error *trace_reader_skim(struct trace_reader *reader)

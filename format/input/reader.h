@@ -9,7 +9,7 @@
 #include "format/base/error.h"
 #include "format/container/segment.h"
 #include "format/container/summary.h"
-#include "format/model/filter.h"
+#include "format/query/filter.h"
 
 /* All that it points to must outlive the reader. */
 struct reader_options {

@@ -60,7 +60,31 @@ struct error *sequence_find_run_ends(struct sequence *sequence)
 	return damaged ? look_ahead(sequence, false, &damaged) : NULL;
 }
 
-void sequence_check_matches(const struct sequence *sequence)
+/* A trace describes only the events that it holds, so a field of any other cannot be known. */
+static bool has_met_every_source(const struct sequence *sequence)
+{
+	const struct trace_summary *summary = &sequence->summary;
+
+	vec_for_each(run, &summary->runs)
+		vec_for_each(source, &(*run)->sources)
+			if (!filter_matches_know_fields(&summary->matches, source))
+				return false;
+	return true;
+}
+
+static struct error *check_fields(const struct sequence *sequence)
+{
+	const struct filter *filter = &sequence->options->filter;
+	struct error *error = filter_matches_check_fields(&sequence->summary.matches, filter);
+
+	if (!error || (!time_window_is_set(&filter->time) && has_met_every_source(sequence)))
+		return error;
+	warner_say(&sequence->options->warner, "%s", error->message);
+	error_free(error);
+	return NULL;
+}
+
+static void warn_of_unmatched(const struct sequence *sequence)
 {
 	const struct filter *filter = &sequence->options->filter;
 	const struct warner *warner = &sequence->options->warner;
@@ -93,4 +117,11 @@ void sequence_check_matches(const struct sequence *sequence)
 	}
 	if (empty && !unmatched.count)
 		warner_say(warner, "the filter as a whole matches nothing; %s", times);
+}
+
+struct error *sequence_check_matches(const struct sequence *sequence)
+{
+	TRY(check_fields(sequence));
+	warn_of_unmatched(sequence);
+	return NULL;
 }

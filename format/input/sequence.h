@@ -28,8 +28,9 @@ void sequence_deinit(struct sequence *sequence);
 /* Before the first step: finds @run_ends, if --time has a use for them. */
 struct error *sequence_find_run_ends(struct sequence *sequence);
 
-/* After the last step: warns of the parts of the filter that matched nothing. */
-void sequence_check_matches(const struct sequence *sequence);
+/* After the last step: warns of the parts of the filter that matched nothing, and refuses a field
+ * that no event has. */
+struct error *sequence_check_matches(const struct sequence *sequence);
 
 /* trace_reader_scan(). */
 struct error *sequence_scan(struct sequence *sequence, unsigned threads, const struct scan_ops *ops,

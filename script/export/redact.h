@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "format/model/filter.h"
+#include "format/query/filter.h"
 
 struct redactor;
 

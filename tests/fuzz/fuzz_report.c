@@ -15,6 +15,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		"--threads 1 --format json -s comm,pid,tid,dso,sym,cgroup,cpu,host,run",
 		"--threads 1 --format csv -s sym,srcline",
 		"--threads 1 --format markdown --dso *",
+		"--threads 1 -s path,arg:vec,arg:arg1,arg:function,arg:cause --sum ret",
 		"--threads 1 --stats",
 		"--threads 1 --buildids",
 		"--threads 1 --syscalls",

@@ -14,6 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		"--format chrome",
 		"--format perf",
 		"--format kt --no-payload",
+		"--format kt --where=pid>1&&!(path~'*a'||argv=='b'||statbuf.st_size||addr.sin_port)",
 	};
 	AUTO_BUF struct buf trace = { 0 };
 

@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
 #include "format/base/parse.h"
-#include "format/model/window.h"
+#include "format/query/window.h"
 #include "tests/unit/support.h"
 
 #define SECOND NSEC_PER_SEC

@@ -1,4 +1,4 @@
-#include "format/model/matches.h"
+#include "format/query/matches.h"
 
 /* The list of names that is @list, or NULL if that holds ids. */
 static const struct strings *names_of(const struct filter *filter, enum filter_list list)
@@ -44,11 +44,40 @@ static bool has_matched(const struct filter_matches *matches, enum filter_list l
 	return index < matches->items[list].count && matches->items[list].items[index];
 }
 
+static void add_field_names(struct filter_matches *matches, const struct event *event)
+{
+	const uint64_t key[] = { hash_bytes(event->schema->detail), event->type, event->parts };
+	bool added;
+
+	intern_string(&matches->sources, event_source(event)->name);
+	intern_add(&matches->listed, bytes_of(key, sizeof(key)), &added);
+	if (added)
+		field_names_add(&matches->reader, event, &matches->field_names);
+}
+
+bool filter_matches_know_fields(const struct filter_matches *matches, const struct source *source)
+{
+	return source->kind == SOURCE_SAMPLES ||
+	       intern_find(&matches->sources, bytes_of_string(source->name));
+}
+
+struct error *filter_matches_check_fields(const struct filter_matches *matches,
+					  const struct filter *filter)
+{
+	vec_for_each(field, &filter->where.fields)
+		TRY(field_ref_check(*field, &matches->field_names));
+	vec_for_each(field, &filter->fields)
+		TRY(field_ref_check(*field, &matches->field_names));
+	return NULL;
+}
+
 void filter_matches_add_event(struct filter_matches *matches, const struct filter *filter,
 			      const struct event *event)
 {
 	if (event_is(event, KIND_NOTICE))
 		return;
+	if ((filter->where.root || filter->fields.count) && event_is_measured(event))
+		add_field_names(matches, event);
 	for (enum filter_list list = 0; list < FILTER_LISTS; list++) {
 		if (list == LIST_DSOS || (list == LIST_EVENTS && !event_is_measured(event)))
 			continue;
@@ -117,4 +146,8 @@ void filter_matches_deinit(struct filter_matches *matches)
 {
 	for (enum filter_list list = 0; list < FILTER_LISTS; list++)
 		vec_deinit(&matches->items[list]);
+	intern_deinit(&matches->field_names);
+	intern_deinit(&matches->sources);
+	intern_deinit(&matches->listed);
+	field_reader_deinit(&matches->reader);
 }

@@ -1,4 +1,4 @@
-#include "format/model/window.h"
+#include "format/query/window.h"
 
 #include <strings.h>
 #include <time.h>

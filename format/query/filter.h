@@ -8,12 +8,17 @@
  */
 #pragma once
 
-#include "format/model/window.h"
+#include "format/query/where.h"
+#include "format/query/window.h"
 
 struct filter {
 	struct time_window time;
 	VEC(int32_t) pids, tids;
 	struct strings comms, dsos, cgroups, events;
+	struct where where;
+	/* Those that a view reads. They select nothing, but their names are checked like --where's.
+	 */
+	VEC(struct field_ref *) fields;
 };
 
 struct error *filter_set_time(struct filter *filter, const char *text);
@@ -22,6 +27,10 @@ struct error *filter_set_time(struct filter *filter, const char *text);
 struct error *filter_add_pids(struct filter *filter, const char *list);
 struct error *filter_add_tids(struct filter *filter, const char *list);
 struct error *filter_add_names(struct strings *names, const char *option, const char *list);
+
+/* The field @name, which the command line's @option gave. It lasts as long as the filter. */
+struct error *filter_add_field(struct filter *filter, const char *option, const char *name,
+			       const struct field_ref **field);
 
 void filter_deinit(struct filter *filter);
 
@@ -32,7 +41,8 @@ bool filter_selects_tasks(const struct filter *filter);
 
 struct time_range filter_window(const struct filter *filter, const struct run *run);
 
-/* The tests that depend only on what an event's context fixes: all but --time and --dso. */
+/* The tests that depend only on what an event's context fixes: all but --time, --dso and --where.
+ */
 bool filter_passes_context(const struct filter *filter, const struct event *event);
 
 /* --dso, for the module of a measured event's innermost frame; NULL if it has none. */

@@ -1,4 +1,4 @@
-#include "format/model/filter.h"
+#include "format/query/filter.h"
 
 #include <fnmatch.h>
 
@@ -45,8 +45,23 @@ struct error *filter_add_names(struct strings *names, const char *option, const 
 	return NULL;
 }
 
+struct error *filter_add_field(struct filter *filter, const char *option, const char *name,
+			       const struct field_ref **result)
+{
+	struct field_ref *field;
+
+	TRY(field_ref_create(name, option, &field));
+	vec_push(&filter->fields, field);
+	*result = field;
+	return NULL;
+}
+
 void filter_deinit(struct filter *filter)
 {
+	where_deinit(&filter->where);
+	vec_for_each(field, &filter->fields)
+		field_ref_destroy(*field);
+	vec_deinit(&filter->fields);
 	vec_deinit(&filter->pids);
 	vec_deinit(&filter->tids);
 	strings_deinit(&filter->comms);
@@ -57,6 +72,9 @@ void filter_deinit(struct filter *filter)
 
 bool filter_selects_tasks(const struct filter *filter)
 {
+	vec_for_each(field, &filter->where.fields)
+		if (field_ref_scope(*field) == SCOPE_TASK)
+			return true;
 	return filter->pids.count || filter->tids.count || filter->comms.count ||
 	       filter->cgroups.count;
 }
@@ -64,7 +82,7 @@ bool filter_selects_tasks(const struct filter *filter)
 bool filter_is_empty(const struct filter *filter)
 {
 	return !time_window_is_set(&filter->time) && !filter_selects_tasks(filter) &&
-	       !filter->dsos.count && !filter->events.count;
+	       !filter->dsos.count && !filter->events.count && !filter->where.root;
 }
 
 struct time_range filter_window(const struct filter *filter, const struct run *run)

@@ -1,7 +1,7 @@
 /* What the items of a filter have matched, so that a mistyped one does not pass for a finding. */
 #pragma once
 
-#include "format/model/filter.h"
+#include "format/query/filter.h"
 
 enum filter_list {
 	LIST_PIDS,
@@ -17,6 +17,11 @@ enum filter_list {
 struct filter_matches {
 	uint64_t selected;	       /* the measured events that passed the whole filter */
 	VEC(bool) items[FILTER_LISTS]; /* whether each matched anything, regardless of the others */
+
+	/* Only where the filter names any fields: those that were met, and in which sources. */
+	struct intern field_names, sources;
+	struct intern listed; /* the schemas that those come from */
+	struct field_reader reader;
 };
 
 /* Takes note of an event that was read, whether it passed or not. One of each context is enough. */
@@ -30,5 +35,12 @@ void filter_matches_add_module(struct filter_matches *matches, const struct filt
 /* Adds each item that matched nothing, as it was typed: "--comm sshd". */
 void filter_matches_list_unmatched(const struct filter_matches *matches,
 				   const struct filter *filter, struct strings *unmatched);
+
+/* Whether @source has had an event, or has no fields anyway. */
+bool filter_matches_know_fields(const struct filter_matches *matches, const struct source *source);
+
+/* Fails for the first field of @filter that no event had. */
+struct error *filter_matches_check_fields(const struct filter_matches *matches,
+					  const struct filter *filter);
 
 void filter_matches_deinit(struct filter_matches *matches);
