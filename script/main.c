@@ -48,6 +48,24 @@ static struct error *stop_early(struct script *script, const struct event *last)
 	return script->options.format->add(script->sink, &end);
 }
 
+/* After no event was selected. If the reader's own filters are to blame, it has said so. */
+static void warn_of_empty_selection(struct script *script)
+{
+	const struct script_options *options = &script->options;
+	const struct trace_summary *summary = trace_reader_summary(script->reader);
+	AUTO_BUF struct buf times = { 0 };
+
+	if (!selection_is_of_calls(&options->payload) ||
+	    (!summary->matches.selected && !filter_is_empty(&options->reading.filter)))
+		return;
+	trace_summary_describe_times(&times, summary);
+	warner_say(&options->reading.warner, "%s%s matches nothing; %s",
+		   options->payload.failed ? "--failed" : "--duration",
+		   options->payload.failed && options->payload.has_duration ? " with --duration" :
+									      "",
+		   buf_string(&times));
+}
+
 static struct error *convert(struct script *script)
 {
 	const struct script_options *options = &script->options;
@@ -73,6 +91,8 @@ static struct error *convert(struct script *script)
 		}
 		TRY(trace_reader_next(script->reader, &event));
 	}
+	if (left == options->max_events)
+		warn_of_empty_selection(script);
 	if (options->format->finish)
 		TRY(options->format->finish(script->sink, trace_reader_summary(script->reader)));
 	return destination_commit(&script->destination);

@@ -10,6 +10,7 @@
 enum {
 	OPTION_FORMAT = 256,
 	OPTION_NS,
+	OPTION_CLOCK,
 	OPTION_INLINE,
 	OPTION_NO_INLINE,
 	OPTION_HEADER,
@@ -37,6 +38,7 @@ static const struct option long_options[] = {
 	{ "fields", required_argument, NULL, 'F' },
 	{ "inline", no_argument, NULL, OPTION_INLINE },
 	{ "no-inline", no_argument, NULL, OPTION_NO_INLINE },
+	{ "clock", required_argument, NULL, OPTION_CLOCK },
 	{ "ns", no_argument, NULL, OPTION_NS },
 	{ "header", no_argument, NULL, OPTION_HEADER },
 	{ "hide-call-graph", no_argument, NULL, 'G' },
@@ -80,6 +82,7 @@ const char script_help[] =
 	"  -F, --fields LIST      these fields, or changes to the default such as +pid,-period:\n"
 	"                         host run comm pid tid cpu tod time period event trace cgroup\n"
 	"                         ip sym symoff dso dsoff srcline\n"
+	"      --clock WHICH      one clock for every kind of event: absolute, relative or wall\n"
 	"      --ns               times in nanoseconds\n"
 	"      --header           say where and how each run was recorded\n"
 	"  -G, --hide-call-graph  one line for each event\n"
@@ -123,6 +126,20 @@ static struct error *parse_level(struct script_options *options, const char *tex
 		TRY(parse_option_number("-z", text, 0, WRITER_MAX_LEVEL, &level));
 	options->level = level;
 	return NULL;
+}
+
+static struct error *parse_clock(enum time_style *style, const char *text)
+{
+	static const char *const names[] = {
+		[TIME_STYLE_ABSOLUTE] = "absolute",
+		[TIME_STYLE_RELATIVE] = "relative",
+		[TIME_STYLE_WALL] = "wall",
+	};
+
+	for (*style = TIME_STYLE_ABSOLUTE; *style < ARRAY_SIZE(names); (*style)++)
+		if (!strcmp(text, names[*style]))
+			return NULL;
+	return error_misuse("--clock takes absolute, relative or wall, not '%s'", text);
 }
 
 static struct error *parse_weight(struct script_options *options, const char *text)
@@ -206,6 +223,8 @@ static struct error *take_option(struct script_options *options, int code, char 
 					   &options->max_events);
 	case OPTION_DURATION:
 		return parse_least_duration(&options->payload, optarg);
+	case OPTION_CLOCK:
+		return parse_clock(&options->payload.time_style, optarg);
 	case OPTION_WEIGHT:
 		return parse_weight(options, optarg);
 	case 'F':
@@ -229,6 +248,7 @@ static struct error *check_format_options(const struct script_options *options)
 		{ field_choice_is_made(&options->fields, SOURCE_SAMPLES) ||
 			  field_choice_is_made(&options->fields, SOURCE_TRACEPOINT),
 		  "-F", "text", "" },
+		{ options->payload.time_style != TIME_STYLE_DEFAULT, "--clock", "text", "" },
 		{ options->header, "--header", "text", "" },
 		{ options->hide_stacks, "-G", "text", "" },
 		{ options->payload.strace, "--strace", "text", "" },
@@ -286,6 +306,9 @@ struct error *script_options_parse(struct script_options *options, int argc, cha
 	TRY(reading_check_stdin(&options->reading, &options->baselines));
 	read_baselines_first(options);
 	options->payload.warner = options->reading.warner;
+	if (options->payload.settings.count && options->format != &text_sink)
+		warner_say(&options->reading.warner, "--set has no effect on --format %s",
+			   options->format->name);
 	return NULL;
 }
 

@@ -1,7 +1,6 @@
 /* --format text: the layout of perf script, which many other tools parse. */
 #include <ctype.h>
 #include <inttypes.h>
-#include <time.h>
 
 #include "format/base/io.h"
 #include "format/base/text.h"
@@ -87,37 +86,18 @@ static void format_lead(struct buf *out, const struct event *event, const struct
 		buf_printf(out, "[%03d] ", event->cpu);
 }
 
-/* In UTC, so that a trace reads the same everywhere. */
-static void put_time_of_day(struct buf *out, const struct event *event, unsigned decimals)
-{
-	uint64_t wall = event->run->wall_time + (event->time - event->run->start_time);
-	time_t seconds = wall / NSEC_PER_SEC;
-	struct tm parts;
-
-	if (!event->run->wall_time || !gmtime_r(&seconds, &parts)) {
-		buf_puts(out, NAME_UNKNOWN " ");
-		return;
-	}
-	out->size += strftime((char *)buf_room(out, 32), 32, "%F %T", &parts);
-	buf_printf(out, ".%09" PRIu64, wall % NSEC_PER_SEC);
-	out->size -= 9 - decimals;
-	buf_putc(out, ' ');
-}
-
 static void put_time(const struct text *text, const struct event *event, uint32_t fields)
 {
-	bool ns = text->options->payload.ns;
-	uint64_t fraction = event->time % NSEC_PER_SEC;
-	struct buf *out = text->out;
+	const struct payload_options *options = &text->options->payload;
 
-	if (fields & FIELD_TOD)
-		put_time_of_day(out, event, ns ? 9 : 6);
-	if (!(fields & FIELD_TIME))
-		return;
-	buf_decimal_padded(out, event->time / NSEC_PER_SEC, 5, ' ');
-	buf_putc(out, '.');
-	buf_decimal_padded(out, ns ? fraction : fraction / NSEC_PER_USEC, ns ? 9 : 6, '0');
-	buf_puts(out, ": ");
+	if (fields & FIELD_TOD) {
+		timestamp_put(text->out, event, TIME_STYLE_WALL, options->ns);
+		buf_putc(text->out, ' ');
+	}
+	if (fields & FIELD_TIME) {
+		timestamp_put(text->out, event, options->time_style, options->ns);
+		buf_puts(text->out, ": ");
+	}
 }
 
 /* On a line of its own. */

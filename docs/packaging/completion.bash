@@ -40,6 +40,7 @@ _kt_values() {
 		;;
 	kt-report:--format) echo text json csv markdown ;;
 	kt-script:--format) echo text jsonl folded flamegraph pprof chrome perf kt ;;
+	kt-script:--clock) echo absolute relative wall ;;
 	kt-script:--weight) echo period samples ;;
 	kt-script:--set) echo trace.{show_{timestamp,duration,arg_names,zeros},args_alignment} ;;
 	kt-script:-F | kt-script:--fields)

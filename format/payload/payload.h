@@ -7,6 +7,7 @@
 #include "format/base/buf.h"
 #include "format/base/error.h"
 #include "format/model/event.h"
+#include "format/payload/timestamp.h"
 #include "format/payload/value.h"
 
 /* The [trace] settings, which shape a syscall's line of text. */
@@ -17,6 +18,7 @@ struct trace_settings {
 
 /* What the command line says about payloads. */
 struct payload_options {
+	enum time_style time_style;
 	bool ns;		 /* times have nine decimals */
 	bool failed, strace;	 /* --failed, --strace */
 	bool has_duration;	 /* --duration, */

@@ -271,6 +271,8 @@ struct error *trace_settings_load(struct trace_settings *settings,
 	TRY(load_file(settings, ".ktconfig", &options->warner));
 	if (options->strace)
 		*settings = (struct trace_settings){ .show_zeros = true };
+	if (options->time_style != TIME_STYLE_DEFAULT)
+		settings->show_timestamp = true;
 	vec_for_each(pair, &options->settings)
 		TRY(set_from_option(settings, *pair));
 	return NULL;

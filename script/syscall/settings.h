@@ -3,7 +3,7 @@
 
 #include "format/payload/payload.h"
 
-/* The defaults, then ~/.perfconfig, ~/.ktconfig, --strace and --set. */
+/* The defaults, then ~/.perfconfig, ~/.ktconfig, --strace, --clock and --set. */
 struct error *trace_settings_load(struct trace_settings *settings,
 				  const struct payload_options *options);
 

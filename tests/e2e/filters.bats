@@ -43,6 +43,8 @@ event_times() {
 			[[ $stderr == *"${filter% *} matches nothing"*"the trace runs from "* ]]
 		done
 	done
+	run -0 --separate-stderr kt-script --duration 1h
+	[[ $stderr == *"--duration matches nothing; the trace runs from "* ]]
 	run -0 --separate-stderr kt-script --comm '*' --max-events 1
 	[[ -z $stderr ]]
 }
@@ -89,4 +91,21 @@ event_times() {
 	printf '[ui]\nshow-headers = no\n[trace] show_timestamp = no\nno_inherit = yes\n' >home/.perfconfig
 	kt-script --max-events 5 >got 2>&1
 	HOME=/nonexistent kt-script --max-events 5 --set show_timestamp=no | cmp - got
+}
+
+@test "--clock puts syscalls and other events on one clock" {
+	cp "$ROOT/tests/golden/traces/syscalls.kt" trace.data
+	stamps() { kt-script --show-task-events --ns -G "$@" | grep -oE '^[^(]*[0-9]\.[0-9]{9}' | grep -oE '[-0-9:]+\.[0-9]+$'; }
+	kt-script --show-task-events --format jsonl | jq -r .time >expected
+	stamps --clock absolute | tr -d . | cmp - expected
+	# Every line's time differs from its absolute one by the same amount.
+	for clock in relative wall; do
+		stamps --clock "$clock" | paste - expected | awk -F'[\t:]' '
+			{ shown = NF > 2 ? $1 * 3600 + $2 * 60 + $3 : $1; offset = shown - $NF / 1e9 }
+			NR == 1 { first = offset }
+			(offset - first) ^ 2 > 1e-12 { exit 1 }'
+	done
+	[[ $(kt-script --clock relative --max-events 1) == "    0."* ]]
+	[[ $(kt-script --strace --clock wall --max-events 1) == 20??-??-??\ ??:??:??.??????\ * ]]
+	run -2 kt-script --clock sundial
 }

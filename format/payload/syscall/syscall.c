@@ -9,6 +9,7 @@
 #define DURATION_WIDTH 2
 
 struct state {
+	enum time_style time_style;
 	struct trace_settings settings;
 	bool ns;
 	struct buf paths, inputs; /* members of JSON objects that follow "args" */
@@ -25,6 +26,7 @@ static void *syscall_create(const struct payload_options *options)
 
 	state->settings = options->syscalls;
 	state->ns = options->ns;
+	state->time_style = options->time_style;
 	return state;
 }
 
@@ -238,8 +240,12 @@ static void syscall_line(void *context, void *layout, const struct event *event,
 	size_t line = out->size;
 
 	if (state->settings.show_timestamp) {
-		put_milliseconds(out, event->time - MIN(event->time, event->run->start_time),
-				 TIME_WIDTH, state->ns);
+		if (state->time_style != TIME_STYLE_DEFAULT)
+			timestamp_put(out, event, state->time_style, state->ns);
+		else
+			put_milliseconds(out,
+					 event->time - MIN(event->time, event->run->start_time),
+					 TIME_WIDTH, state->ns);
 		buf_putc(out, ' ');
 	}
 	if (state->settings.show_duration) {
