@@ -17,6 +17,42 @@
 /* Makes the compiler use the very register whose bounds the verifier has just learnt. */
 #define keep(variable) asm volatile("" : "+r"(variable))
 
+/* A constant that the recorder sets before loading, through its skeleton. */
+#define DEFINE_CONSTANT(type, name) const volatile type name SEC(".rodata." #name)
+
+/* Fails to compile unless all that a list such as TRACER_PARTS names exists. */
+#define CHECK_PARTS(parts) parts(CHECK_NAME, CHECK_NAME, CHECK_CONSTANT)
+#define CHECK_NAME(name) _Static_assert(__builtin_classify_type(&(name)), #name);
+#define CHECK_CONSTANT(type, name) \
+	_Static_assert(__builtin_types_compatible_p(type, __typeof__(name)), #name);
+
+/*
+ * Keeps earlier loads before later loads, and earlier stores before later stores, as other CPUs see
+ * them. x86 does so by itself. BPF has no fence, but an atomic exchange is a full one.
+ */
+static __always_inline void order_memory(void)
+{
+	barrier();
+#ifndef __TARGET_ARCH_x86
+	__u64 word = 0;
+
+	asm volatile("" : : "r"(&word) : "memory");
+	__sync_lock_test_and_set(&word, 1);
+	barrier();
+#endif
+}
+
+/* Whoever sees @value also sees all that was stored before it. */
+static __always_inline void store_release(__u64 *place, __u64 value)
+{
+	barrier();
+#ifdef __TARGET_ARCH_x86
+	*(volatile __u64 *)place = value;
+#else
+	__sync_lock_test_and_set(place, value);
+#endif
+}
+
 struct ns_common {
 	unsigned int inum;
 } KERNEL_STRUCT;
@@ -82,7 +118,6 @@ struct task_struct {
 	struct fs_struct *fs;
 	struct sigpending pending;
 	struct seccomp seccomp;
-	struct bpf_local_storage *bpf_storage;
 	int pid, tgid;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;

@@ -2,9 +2,10 @@
  * A faster way to the recorder for small records: a queue for each CPU in shared memory.
  *
  * A ring takes a lock and two atomic operations for each record, which stall until the record has
- * reached memory. A lane takes plain stores, because it has one writer: only one program of an
- * object may use it, and only one that the kernel never runs twice at once on a CPU. What does not
- * fit goes to the ring, so a full lane loses nothing.
+ * reached memory. A lane takes plain stores, because it has one writer: only one program of a
+ * recording may use it, and only one that the kernel never runs twice at once on a CPU. That holds
+ * for a tracepoint's program even where it can be preempted, but not for a uprobe's. What does not
+ * fit goes to the ring, so a full lane loses nothing, and nor does a CPU without one.
  */
 #pragma once
 
@@ -29,8 +30,8 @@ static __always_inline void lane_wake(void)
 /* Reads @record up to the next multiple of LANE_STRIDE. */
 static __always_inline bool lane_try_output(const void *record, __u64 size)
 {
-	__u32 cpu = bpf_get_smp_processor_id();
-	struct lane_header *lane = config.lane_bytes ? bpf_map_lookup_elem(&lanes, &cpu) : NULL;
+	__u32 slot = cpu_here()->slot;
+	struct lane_header *lane = config.lane_bytes ? bpf_map_lookup_elem(&lanes, &slot) : NULL;
 
 	if (!lane || size > LANE_MAX_RECORD)
 		return false;

@@ -39,15 +39,37 @@ struct {
 	__uint(key_size, sizeof(__u32));
 } scratch SEC(".maps");
 
-/* Whoever sees @value also sees all that was stored before it. */
-static __always_inline void store_release(__u64 *place, __u64 value)
+/* By kind of record. Each object has its own. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__type(key, __u32);
+	__type(value, struct tracer_losses);
+} losses SEC(".maps");
+
+CHECK_PARTS(TRACER_PARTS)
+
+/* Only for an event of the target. */
+static __always_inline void loss_count(__u32 kind, bool ring_was_full)
 {
-	barrier();
-#ifdef __TARGET_ARCH_x86
-	*(volatile __u64 *)place = value;
-#else
-	__sync_lock_test_and_set(place, value);
-#endif
+	struct tracer_losses *counts = bpf_map_lookup_elem(&losses, &kind);
+
+	if (counts)
+		__sync_fetch_and_add(ring_was_full ? &counts->ring : &counts->capture, 1);
+	order_memory();
+	__sync_fetch_and_add(&state.losses, 1);
+}
+
+/*
+ * Every uprobe program begins with this. Since Linux 6.13, a frame of 64 bytes or more lies in a
+ * "private stack", of which a program has one for each CPU. A uprobe program that sleeps or is
+ * preempted then has its variables overwritten by the next task's run. The kernel leaves a program
+ * on the task's own stack if it holds a tail call, even one that is never made.
+ */
+static __always_inline void stay_on_task_stack(void *context)
+{
+	if (config.never)
+		bpf_tail_call(context, NULL, 0);
 }
 
 static __always_inline void record_fill(struct record_header *record, struct task_struct *task,
@@ -59,15 +81,16 @@ static __always_inline void record_fill(struct record_header *record, struct tas
 	record->tid = task_tid(task);
 	record->kind = kind;
 	record->cpu = bpf_get_smp_processor_id();
+	record->client = config.client;
 	record->stack_at = 0;
 }
 
 static __always_inline void *ring_here(void)
 {
-	if (!config.cpus_per_ring)
+	if (config.ring_count == 1)
 		return &first_ring;
 
-	__u32 index = bpf_get_smp_processor_id() / config.cpus_per_ring;
+	__u32 index = cpu_here()->ring;
 
 	return bpf_map_lookup_elem(&rings, &index);
 }
@@ -98,7 +121,7 @@ static __always_inline void ring_output(struct record_header *record, __u64 size
 
 __noinline int scratch_find(void)
 {
-	__u32 first = bpf_get_smp_processor_id() * 2;
+	__u32 first = cpu_here()->slot * 2;
 
 	for (__u32 i = 0; i < SCRATCH_TRIES; i++) {
 		__u32 index = (first + i) % config.scratch_slots;

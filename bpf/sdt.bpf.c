@@ -16,7 +16,7 @@ struct task_struct___x86 {
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__type(key, __u32);
-	__type(value, struct plan);
+	__type(value, struct site_plan);
 } plans SEC(".maps");
 
 struct registers {
@@ -121,14 +121,16 @@ static __always_inline void add_string(volatile struct hit *hit, __u32 number)
 SEC("uprobe.s")
 int sdt_hit(void *context)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
+	stay_on_task_stack(context);
 
-	if (target_verdict(task) != MARK_TRACED)
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u32 site = bpf_get_attach_cookie(context);
+	const struct site_plan *plan = bpf_map_lookup_elem(&plans, &site);
+
+	if (!plan || target_verdict(task) != plan->mark)
 		return 0;
 
-	__u32 site = bpf_get_attach_cookie(context);
-	const struct plan *plan = bpf_map_lookup_elem(&plans, &site);
-	volatile struct hit *hit = plan ? scratch_claim(plan->kind) : NULL;
+	volatile struct hit *hit = scratch_claim(plan->kind);
 	struct registers regs;
 
 	if (!hit)
@@ -148,3 +150,5 @@ int sdt_hit(void *context)
 	scratch_submit(context, (struct record_header *)hit, hit->size, true);
 	return 0;
 }
+
+CHECK_PARTS(SDT_PARTS)

@@ -3,6 +3,8 @@
 
 #include "bpf/shared.h"
 
+#define SDT_PARTS(MAP, PROGRAM, CONSTANT) MAP(plans) PROGRAM(sdt_hit)
+
 #define PLAN_MAX_ARGS 12
 #define PLAN_NO_REGISTER 0xff
 #define HIT_STRING_MAX 4095 /* the longest string that is kept whole */
@@ -29,9 +31,10 @@ struct fetch {
 };
 
 /* One for each site. The cookie of the site's attachment is its index. */
-struct plan {
+struct site_plan {
 	__u16 kind;
-	__u16 count;
+	__u8 count;
+	__u8 mark; /* of the tasks whose hits are recorded */
 	struct fetch args[PLAN_MAX_ARGS];
 };
 

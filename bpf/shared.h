@@ -5,6 +5,7 @@
 
 #define TRACER_MAX_CPUS 8192
 #define TRACER_MAX_RINGS 64
+#define TRACER_MAX_RECORD 65528 /* without its stack */
 #define TRACER_MAX_FRAMES 512
 #define TRACER_MAX_STACK_BYTES 65536
 #define TRACER_CHUNK 4096 /* stack memory is copied in pieces that cross no page */
@@ -20,12 +21,33 @@
 #define REGS_IP 16
 #endif
 
+/*
+ * The parts of an object that the recorder uses. The compiler of bpf/ checks that they exist, and
+ * record/bpf/skeleton.h makes a struct of them. Each capture has such a list beside this one.
+ */
+/* clang-format off */
+#define TRACER_PARTS(MAP, PROGRAM, CONSTANT) \
+	CONSTANT(struct tracer_config, config) \
+	MAP(marks) MAP(seeds) MAP(first_ring) MAP(rings) MAP(scratch) MAP(losses) \
+	PROGRAM(target_seed) PROGRAM(target_fork) PROGRAM(target_exec)
+/* clang-format on */
+
 /* What the filter knows of a task. */
 enum mark {
 	MARK_NONE,
 	MARK_HELD, /* the command, before its exec */
 	MARK_TRACED,
 	MARK_BYSTANDER,
+	MARK_SELF_TEST, /* the recorder's thread that checks the programs before a recording */
+};
+
+#define NO_SLOT 0xffff
+
+/* What a CPU uses. Memory is set aside only for those that are online at the start. */
+struct cpu_place {
+	__u16 slot; /* its rank among those, or NO_SLOT */
+	__u8 ring;
+	__u8 wanted; /* -C names it */
 };
 
 enum tracer_stacks {
@@ -47,17 +69,21 @@ struct tracer_config {
 	__u32 stack_bytes, pressure_bytes;
 	__u32 record_bytes; /* the largest record, header included, without its stack */
 	__u32 scratch_slots;
-	__u32 cpus_per_ring; /* 0 if there is one ring */
-	__u32 ring_bytes;
+	__u32 ring_count, ring_bytes;
 	__u32 lane_bytes; /* 0 if there are no lanes */
-	__u64 cpus[TRACER_MAX_CPUS / 64];
+	__u16 client;	  /* the number of this object among those that share the rings */
+	__u16 never;	  /* 0 */
+	struct cpu_place cpus[TRACER_MAX_CPUS];
 };
 
-/* Mapped into the recorder. */
+/* Shared by all objects, and mapped into the recorder. */
 struct tracer_state {
+	__u64 started; /* when the recording did; 0 before that */
 	__u32 running;
+	__u32 self_testing;
 	__u32 pressure;	 /* the recorder is falling behind */
-	__u64 unused[7]; /* keeps what is written under overload off the line that is always read */
+	__u32 seeded;	 /* how many tasks of the target have been found at the start */
+	__u64 unused[5]; /* keeps what is written under overload off the line that is always read */
 	__u64 losses;	 /* rises after any counter of struct tracer_losses has */
 };
 
@@ -72,7 +98,8 @@ struct record_header {
 	__s32 pid, tid; /* -1 outside the recorder's pid namespace */
 	__u16 kind;	/* the program's own numbering; tells the schema */
 	__u16 cpu;
-	__u32 stack_at; /* the offset of a struct record_stack, or 0 */
+	__u16 client;	/* whose program wrote it */
+	__u16 stack_at; /* the offset of a struct record_stack, or 0 */
 };
 
 /* Ends a record. @data runs to the record's end. */

@@ -3,6 +3,15 @@
 
 #include "bpf/shared.h"
 
+/* clang-format off */
+#define SYSCALL_PARTS(MAP, PROGRAM, CONSTANT) \
+	CONSTANT(struct syscall_rules, rules) \
+	MAP(works) MAP(lanes) \
+	PROGRAM(syscall_enter) PROGRAM(syscall_exit) \
+	PROGRAM(syscall_enter_perf) PROGRAM(syscall_exit_perf) \
+	PROGRAM(syscall_exec) PROGRAM(syscall_death) PROGRAM(syscall_sweep)
+/* clang-format on */
+
 #define CALL_ARGS 6
 #define CALL_RESULT CALL_ARGS /* in place of an argument's index */
 #define NO_CPU 0xffff
@@ -13,7 +22,10 @@
 #define CALL_ROOM 61440	     /* beyond it they are left out */
 #define CALL_SEND_BYTES (CALL_ROOM + 16)
 
-/* The kernel never runs a program twice at once on a CPU, so each has a buffer of its own there. */
+/*
+ * The kernel never runs a program twice at once on a CPU, so each has a buffer of its own there.
+ * In the map, the sweep's buffer comes first, then the spare ones, then these.
+ */
 enum {
 	WORK_ENTER,
 	WORK_EXIT,
@@ -76,6 +88,8 @@ enum plan_flag {
 	PLAN_NO_RETURN = 1 << 1,
 	PLAN_FORKS = 1 << 2,
 	PLAN_EXECS = 1 << 3,
+	PLAN_SETS_REGISTERS = 1 << 4, /* as sigreturn does, and a call that kt does not know may */
+	PLAN_SELF_TEST = 1 << 5,      /* the call that the self-test makes, selected or not */
 };
 
 #define PLAN_MAX_STEPS 10
@@ -96,17 +110,13 @@ struct plan {
 
 /* Fixed before loading. */
 struct syscall_rules {
-	__u32 can_cast; /* the kernel has bpf_rdonly_cast() */
+	__u32 can_cast;	   /* the kernel has bpf_rdonly_cast() */
+	__u32 may_skip;	   /* the kernel skips a program's runs while a task is preempted in it */
+	__u32 spare_works; /* shared by the CPUs that come online during the recording */
 	struct choice {
 		__u32 value, kind;
 	} choices[MAX_CHOICES];
 	struct plan plans[KINDS];
-};
-
-/* The one entry of a map that the recorder updates. */
-struct syscall_clock {
-	__u64 started;
-	__u64 stopped; /* the next sweep is the last */
 };
 
 enum copy_flag {

@@ -10,13 +10,14 @@
 #include "bpf/output.h"
 #include "bpf/syscall.h"
 
-const volatile struct syscall_rules rules SEC(".rodata.syscall");
+DEFINE_CONSTANT(struct syscall_rules, rules);
 
 /* A bound that the compiler cannot move away from its use, where the verifier needs it. */
 #define clamp(variable, most) \
 	asm volatile("if %0 <= %1 goto +1; %0 = %1" : "+r"(variable) : "i"(most))
 
 struct work {
+	__u64 borrowed; /* it is a spare one, and in use */
 	__u64 task;
 	struct step step; /* the one being taken */
 	__u32 root;	  /* where its first copy is */
@@ -40,11 +41,36 @@ struct {
 	__uint(value_size, sizeof(struct work));
 } works SEC(".maps");
 
-static __always_inline struct work *work_here(__u32 program)
+/* The index of a spare buffer, or -1. */
+__noinline int work_borrow(void)
 {
-	__u32 index = 1 + bpf_get_smp_processor_id() * WORKS_PER_CPU + program;
+	__u32 count = rules.spare_works;
 
+	for (__u32 i = 1; i <= count; i++) {
+		__u32 index = i;
+		struct work *work = bpf_map_lookup_elem(&works, &index);
+
+		if (work && !__sync_val_compare_and_swap(&work->borrowed, 0, 1))
+			return i;
+	}
+	return -1;
+}
+
+/* NULL only on a CPU that came online late, when all spare buffers are in use. */
+static __always_inline struct work *work_claim(__u32 program)
+{
+	__u32 slot = cpu_here()->slot;
+	__u32 index = 1 + rules.spare_works + slot * WORKS_PER_CPU + program;
+
+	if (rules.spare_works && slot == NO_SLOT)
+		index = work_borrow();
 	return bpf_map_lookup_elem(&works, &index);
+}
+
+static __always_inline void work_release(struct work *work)
+{
+	if (rules.spare_works && work->borrowed)
+		store_release(&work->borrowed, 0);
 }
 
 /* For the iterator, which only the recorder's drain thread runs. */

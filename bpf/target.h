@@ -1,10 +1,16 @@
 /*
  * Decides in the kernel whose events are recorded.
  *
- * The verdict on a task is a mark in its task storage, which dies with it, so a reused pid inherits
- * nothing. The recorder lists pids in @seeds, attaches the fork and exec programs, runs the
- * iterator to mark the tasks that exist, and then sets state.running. Until then those programs
- * consult @seeds as well, so a thread that is born behind the iterator's back is not missed.
+ * The verdict on a task is a mark: a byte in an array that has one for every possible tid. Unlike
+ * task storage, that needs no allocation and no lock, so neither marking nor asking can fail. Every
+ * new task has its byte written before it first runs, so a reused tid inherits nothing.
+ *
+ * The recorder attaches the fork program, lists pids in @seeds, runs the iterator to mark the tasks
+ * that exist, and then sets state.running. Until then the fork program consults @seeds as well, so
+ * a thread that is born behind the iterator's back is not missed.
+ *
+ * Every object holds these maps and programs. Only the first object of a recording loads the
+ * programs, and the others use its maps.
  */
 #pragma once
 
@@ -13,17 +19,20 @@
 
 #define MAX_PID_LEVELS 33
 #define MAX_CGROUP_DEPTH 128
+#define PID_MAX_LIMIT (4 << 20)
+#define MARKS_PER_ENTRY 64
+#define PF_FORKNOEXEC 0x40
 
 char LICENSE[] SEC("license") = "GPL";
 
-const volatile struct tracer_config config SEC(".rodata.tracer");
-volatile struct tracer_state state SEC(".data.tracer");
+DEFINE_CONSTANT(struct tracer_config, config);
+volatile struct tracer_state state SEC(".data.state");
 
 struct {
-	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__type(key, int);
-	__type(value, __u32);
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, PID_MAX_LIMIT / MARKS_PER_ENTRY);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, MARKS_PER_ENTRY);
 } marks SEC(".maps");
 
 struct {
@@ -32,20 +41,10 @@ struct {
 	__type(value, __u8);
 } seeds SEC(".maps");
 
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(map_flags, BPF_F_MMAPABLE);
-	__type(key, __u32);
-	__type(value, struct tracer_losses);
-} losses SEC(".maps");
-
-static __always_inline void loss_count(__u32 kind, bool ring_was_full)
+/* Programs run with migration disabled, so this stays true while one runs. */
+static __always_inline const volatile struct cpu_place *cpu_here(void)
 {
-	struct tracer_losses *counts = bpf_map_lookup_elem(&losses, &kind);
-
-	if (counts)
-		__sync_fetch_and_add(ring_was_full ? &counts->ring : &counts->capture, 1);
-	__sync_fetch_and_add(&state.losses, 1);
+	return &config.cpus[bpf_get_smp_processor_id() % TRACER_MAX_CPUS];
 }
 
 /*
@@ -99,57 +98,75 @@ static __always_inline __u64 task_cgroup(struct task_struct *task)
 	return css ? css->cgroup->kn->id : 0;
 }
 
-__noinline int target_has_cgroup(void)
+/* Whether the struct cgroup_subsys_state at @css is that of -G, or lies below it. */
+__noinline int cgroup_is_wanted(__u64 css)
 {
-	struct cgroup_subsys_state *css = task_css(bpf_get_current_task_btf());
+	struct cgroup_subsys_state *at = (struct cgroup_subsys_state *)css;
 
-	for (int depth = 0; depth < MAX_CGROUP_DEPTH && css; depth++, css = css->parent)
-		if (css->cgroup->kn->id == config.cgroup)
+	for (int depth = 0; depth < MAX_CGROUP_DEPTH && at; depth++, at = BPF_CORE_READ(at, parent))
+		if (BPF_CORE_READ(at, cgroup, kn, id) == config.cgroup)
 			return true;
 	return false;
 }
 
-static __always_inline bool target_has_cpu(void)
+static __always_inline bool task_in_cgroup(struct task_struct *task)
 {
-	__u64 cpu = bpf_get_smp_processor_id();
+	struct cgroup_subsys_state *css = task_css(task);
 
-	return config.cpus[cpu / 64 % (TRACER_MAX_CPUS / 64)] >> cpu % 64 & 1;
+	if (!css)
+		return false;
+	return css->cgroup->kn->id == config.cgroup ||
+	       cgroup_is_wanted((__u64)BPF_CORE_READ(css, parent));
+}
+
+/* @tid is the kernel's own number, not that in a namespace. */
+static __always_inline volatile __u8 *mark_of(__u32 tid)
+{
+	__u32 index = tid / MARKS_PER_ENTRY;
+	__u8 *entry = bpf_map_lookup_elem(&marks, &index);
+
+	return entry ? entry + tid % MARKS_PER_ENTRY : NULL;
 }
 
 static __always_inline enum mark task_mark(struct task_struct *task)
 {
-	__u32 *mark = bpf_task_storage_get(&marks, task, NULL, 0);
+	volatile __u8 *place = mark_of(task->pid);
+	enum mark mark = place ? *place : MARK_NONE;
 
-	return mark ? *mark : MARK_NONE;
+	/* The kernel clears the flag once an execve can no longer fail. */
+	return mark == MARK_HELD && !(task->flags & PF_FORKNOEXEC) ? MARK_TRACED : mark;
+}
+
+static __always_inline void task_set_mark(struct task_struct *task, enum mark mark)
+{
+	volatile __u8 *place = mark_of(task->pid);
+
+	if (place)
+		*place = mark;
+}
+
+/* Whether @task is outside the target wherever it runs. */
+static __always_inline bool task_is_stranger(struct task_struct *task)
+{
+	return !config.system_wide && task_mark(task) == MARK_NONE;
 }
 
 /*
- * The verdict on @task, which must be the current one, here and now: MARK_TRACED, MARK_NONE, or
- * MARK_HELD for a command that will be traced once its execve has succeeded.
+ * The verdict on any @task, on this CPU and now: MARK_TRACED, MARK_NONE, MARK_HELD for a command
+ * that will be traced once its execve has succeeded, or MARK_SELF_TEST.
  */
 static __always_inline enum mark target_verdict(struct task_struct *task)
 {
-	if (!state.running || (config.some_cpus && !target_has_cpu()))
-		return MARK_NONE;
-
 	enum mark mark = task_mark(task);
 
+	if (!state.running)
+		return mark == MARK_SELF_TEST && state.self_testing ? mark : MARK_NONE;
 	if (config.system_wide)
-		mark = mark == MARK_BYSTANDER ? MARK_NONE : MARK_TRACED;
-	if (mark != MARK_NONE && config.cgroup && !target_has_cgroup())
+		mark = mark == MARK_NONE ? MARK_TRACED : MARK_NONE;
+	if (mark == MARK_NONE || mark == MARK_SELF_TEST ||
+	    (config.some_cpus && !cpu_here()->wanted) || (config.cgroup && !task_in_cgroup(task)))
 		return MARK_NONE;
 	return mark;
-}
-
-static __always_inline void task_set_mark(struct task_struct *task, enum mark value)
-{
-	__u32 *mark = bpf_task_storage_get(&marks, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
-
-	/* How much an unmarked task goes on to do is unknown, but the trace must not look whole. */
-	if (mark)
-		*mark = value;
-	else
-		loss_count(0, false);
 }
 
 static __always_inline enum mark task_mark_or_seed(struct task_struct *task)
@@ -169,34 +186,55 @@ int target_seed(struct bpf_iter__task *context)
 {
 	struct task_struct *task = context->task;
 
-	if (task && task_mark(task) == MARK_NONE && task_mark_or_seed(task) != MARK_NONE)
-		task_set_mark(task, config.seed_mark);
+	if (!task)
+		return 0;
+
+	enum mark mark = task_mark_or_seed(task);
+
+	if (mark != MARK_NONE && mark != MARK_SELF_TEST) {
+		task_set_mark(task, mark);
+		state.seeded++;
+	}
 	return 0;
 }
 
-SEC("tp_btf/sched_process_fork")
-int target_fork(__u64 *args)
+static __always_inline enum mark mark_for_child(struct task_struct *parent,
+						struct task_struct *child)
 {
-	struct task_struct *parent = (struct task_struct *)args[0];
-	struct task_struct *child = (struct task_struct *)args[1];
+	if (state.self_testing && task_pid(parent) == config.recorder)
+		return MARK_SELF_TEST;
+	if (config.seed_threads)
+		return MARK_NONE;
+
 	enum mark mark = task_mark_or_seed(parent);
 
-	if (mark == MARK_NONE || config.seed_threads)
-		return 0;
-	/* What the recorder itself starts is a workload. */
-	if (child->tgid != parent->tgid && task_pid(parent) == config.recorder)
-		return 0;
-	task_set_mark(child, mark);
+	/* A process that the recorder itself starts is a workload. */
+	if (mark != MARK_NONE && child->tgid != parent->tgid && task_pid(parent) == config.recorder)
+		return MARK_NONE;
+	return mark;
+}
+
+/*
+ * The parent passes sched_wakeup_new with interrupts off, so this program is never preempted and
+ * the kernel never skips a run of it. Since Linux 7.0 that is not true of sched_process_fork.
+ */
+SEC("tp_btf/sched_wakeup_new")
+int target_fork(__u64 *args)
+{
+	struct task_struct *child = (struct task_struct *)args[0];
+
+	task_set_mark(child, mark_for_child(bpf_get_current_task_btf(), child));
 	return 0;
 }
 
+/* A thread that execs takes its leader's tid. Only with -t can their marks differ. */
 SEC("tp_btf/sched_process_exec")
 int target_exec(__u64 *args)
 {
 	struct task_struct *task = (struct task_struct *)args[0];
-	enum mark mark = task_mark_or_seed(task);
+	volatile __u8 *former = mark_of(args[1]);
 
-	if (mark != MARK_NONE)
-		task_set_mark(task, mark == MARK_HELD ? MARK_TRACED : mark);
+	if (former)
+		task_set_mark(task, *former);
 	return 0;
 }

@@ -37,8 +37,8 @@ struct capture {
 
 struct capture_ops {
 	/*
-	 * Is offered an item of -e, in the order given. If the item is of its kind, it sets
-	 * @claimed and adds the sources that the item stands for to the run.
+	 * Optional. Is offered an item of -e, in the order given. If the item is of its kind, it
+	 * sets @claimed and adds the sources that the item stands for to the run.
 	 */
 	struct error *(*select)(struct capture *capture, const char *item, bool *claimed);
 
@@ -48,13 +48,15 @@ struct capture_ops {
 	/* Sets up what was selected, which may be nothing, and adds its feeds. No events yet. */
 	struct error *(*open)(struct capture *capture, struct feeds *feeds);
 
-	/* Events flow from here on; those of a command, from its exec. Feeds are being drained. */
+	/* Optional. Events flow from here on; those of a command, from its exec. */
 	struct error *(*start)(struct capture *capture);
 
 	/* Optional. Called several times a second while recording. */
 	struct error *(*tend)(struct capture *capture);
 
-	/* No more events. The feeds are drained once more afterwards. May add to the run's totals.
+	/*
+	 * Optional. No more events. The feeds are drained once more afterwards. May add to the
+	 * run's totals.
 	 */
 	void (*stop)(struct capture *capture);
 

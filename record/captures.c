@@ -1,17 +1,22 @@
 #include "record/captures.h"
 
+#include "record/bpf/tracer.h"
 #include "record/perf/events.h"
 #include "record/perf/list.h"
 
 /*
  * perf's events come last in the list: they choose a default only if nothing else was selected.
  * They start first and stop last, since their task records must cover all other events.
+ * The tracer follows its clients, the BPF captures, since it loads what they have opened.
  */
 static void create_all(struct captures *captures, const struct record_options *options,
 		       const struct capture_context *context)
 {
-	vec_push(&captures->all, sdt_capture_create(context, &options->sdt));
-	vec_push(&captures->all, syscall_capture_create(context, &options->syscalls));
+	struct tracer *tracer = tracer_create(context);
+
+	vec_push(&captures->all, sdt_capture_create(context, tracer, &options->sdt));
+	vec_push(&captures->all, syscall_capture_create(context, tracer, &options->syscalls));
+	vec_push(&captures->all, tracer_capture(tracer));
 	vec_push(&captures->all, perf_capture_create(context, &options->perf));
 }
 
@@ -29,7 +34,8 @@ static struct error *offer(struct captures *captures, const char *name, const ch
 		struct capture *capture = *entry;
 		bool taken = false;
 
-		TRY(capture->ops->select(capture, name, &taken));
+		if (capture->ops->select)
+			TRY(capture->ops->select(capture, name, &taken));
 		if (!taken)
 			continue;
 		*claimed = true;
@@ -72,7 +78,8 @@ struct error *captures_start(struct captures *captures)
 		struct capture *capture =
 			captures->all.items[captures->all.count - 1 - captures->started];
 
-		TRY(capture->ops->start(capture));
+		if (capture->ops->start)
+			TRY(capture->ops->start(capture));
 	}
 	return NULL;
 }
@@ -91,7 +98,8 @@ void captures_stop(struct captures *captures)
 		struct capture *capture =
 			captures->all.items[captures->all.count - captures->started];
 
-		capture->ops->stop(capture);
+		if (capture->ops->stop)
+			capture->ops->stop(capture);
 	}
 }
 

@@ -1,10 +1,39 @@
 #include "record/bpf/embedded.h"
 
+#include <stdint.h>
+
+#define BIND_MAP(name) skeleton->name = bpf_object__find_map_by_name(object, #name);
+#define BIND_PROGRAM(name) skeleton->name = bpf_object__find_program_by_name(object, #name);
+#define BIND_CONSTANT(type, name) skeleton->name = section_memory(object, ".rodata." #name);
+
+static void *section_memory(const struct bpf_object *object, const char *section)
+{
+	size_t size;
+
+	return (void *)bpf_map__initial_value(bpf_object__find_map_by_name(object, section), &size);
+}
+
+static struct bpf_object *open_common(struct skeleton *skeleton, const uint8_t *start,
+				      const uint8_t *end)
+{
+	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "kt");
+	struct bpf_object *object =
+		bpf_object__open_mem(start, (uintptr_t)end - (uintptr_t)start, &options);
+
+	if (!object)
+		return NULL;
+	skeleton->object = object;
+	skeleton->state = bpf_object__find_map_by_name(object, ".data.state");
+	TRACER_PARTS(BIND_MAP, BIND_PROGRAM, BIND_CONSTANT)
+	return object;
+}
+
 /*
- * Defines embedded_NAME() as the object file of bpf/NAME.bpf.c. The labels are declared hidden:
- * otherwise aarch64 reaches them through the GOT, where GNU ld gives both one slot.
+ * Embeds the object file of bpf/NAME.bpf.c, and defines NAME_skeleton_open(). The labels are
+ * declared hidden: otherwise aarch64 reaches them through the GOT, where GNU ld gives both one
+ * slot.
  */
-#define EMBED(name)                                                                           \
+#define EMBED(name, parts)                                                                    \
 	__asm__(".pushsection .rodata\n"                                                      \
 		".balign 8\n"                                                                 \
 		"embedded_" #name "_start:\n"                                                 \
@@ -13,12 +42,16 @@
 		".popsection\n");                                                             \
 	__attribute__((visibility("hidden"))) extern const uint8_t embedded_##name##_start[], \
 		embedded_##name##_end[];                                                      \
-	struct bytes embedded_##name(void)                                                    \
+	struct skeleton *name##_skeleton_open(struct name##_skeleton *skeleton)               \
 	{                                                                                     \
-		return bytes_of(embedded_##name##_start,                                      \
-				(uintptr_t)embedded_##name##_end -                            \
-					(uintptr_t)embedded_##name##_start);                  \
+		struct bpf_object *object = open_common(                                      \
+			&skeleton->common, embedded_##name##_start, embedded_##name##_end);   \
+                                                                                              \
+		if (!object)                                                                  \
+			return NULL;                                                          \
+		parts(BIND_MAP, BIND_PROGRAM, BIND_CONSTANT);                                 \
+		return &skeleton->common;                                                     \
 	}
 
-EMBED(sdt)
-EMBED(syscall)
+EMBED(sdt, SDT_PARTS)
+EMBED(syscall, SYSCALL_PARTS)

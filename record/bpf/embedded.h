@@ -1,7 +1,9 @@
-/* The compiled programs of bpf/, which are part of the executable. */
+/* The compiled objects of bpf/, which are part of the executable. */
 #pragma once
 
-#include "format/base/util.h"
+#include "bpf/sdt.h"
+#include "bpf/syscall.h"
+#include "record/bpf/skeleton.h"
 
-struct bytes embedded_sdt(void);
-struct bytes embedded_syscall(void);
+DECLARE_SKELETON(sdt, SDT_PARTS);
+DECLARE_SKELETON(syscall, SYSCALL_PARTS);

@@ -17,15 +17,18 @@ static inline size_t lane_footprint(size_t size)
 }
 
 /* Starts a pass over what has been written so far. */
-static inline struct lane lane_begin(void *lanes, size_t size, size_t cpu)
+static inline struct lane lane_begin(void *lanes, size_t size, size_t slot)
 {
-	struct lane_header *shared = (void *)((uint8_t *)lanes + cpu * lane_footprint(size));
+	struct lane_header *shared = (void *)((uint8_t *)lanes + slot * lane_footprint(size));
 
 	return (struct lane){ shared, size, shared->tail,
 			      __atomic_load_n(&shared->head, __ATOMIC_ACQUIRE) };
 }
 
-/* Gives the next record of the pass, valid until this has returned false. */
+/*
+ * Gives the next record of the pass, valid until this has returned false. If a size makes no sense,
+ * the rest of the pass cannot be found, and is given as one empty record.
+ */
 static inline bool lane_next(struct lane *lane, struct bytes *record)
 {
 	if (lane->next == lane->end) {
@@ -34,8 +37,10 @@ static inline bool lane_next(struct lane *lane, struct bytes *record)
 	}
 
 	const __u64 *at = (__u64 *)(lane->shared + 1) + (lane->next & (lane->size - 1)) / 8;
+	uint64_t size = __atomic_load_n(at, __ATOMIC_RELAXED), left = lane->end - lane->next;
+	bool sound = size <= LANE_MAX_RECORD && lane_span(size) <= left && left <= lane->size;
 
-	*record = bytes_of(at + 1, *at);
-	lane->next += lane_span(*at);
+	*record = bytes_of(at + 1, sound ? size : 0);
+	lane->next += sound ? lane_span(size) : left;
 	return true;
 }

@@ -48,6 +48,11 @@ static bool kernel_is_older(const struct utsname *system, unsigned long major, u
 struct error *refusal_explain(int errnum, const char *step)
 {
 	struct utsname system;
+
+	/* These say what is short, whatever else may be amiss. */
+	if (errnum == ENOMEM || errnum == EMFILE || errnum == ENFILE)
+		return error_errno(errnum, "failed to %s", step);
+
 	struct error *error = explain_permission(errnum);
 
 	if (error)
@@ -58,7 +63,13 @@ struct error *refusal_explain(int errnum, const char *step)
 	if (access(KERNEL_BTF, R_OK))
 		return error_new("the kernel does not describe its types in " KERNEL_BTF
 				 "; that needs CONFIG_DEBUG_INFO_BTF, and /sys mounted");
-	if (errnum == ENOMEM)
-		return error_new("no memory to %s; try a smaller -m", step);
 	return error_errno(errnum, "failed to %s (-v shows the details)", step);
+}
+
+struct error *refusal_dead(const char *symptom)
+{
+	return error_new(
+		"the capture is dead: the kernel took kt's BPF programs, but they %s. "
+		"This is a fault of kt with this kernel or this compiler; please report both versions",
+		symptom);
 }

@@ -2,221 +2,55 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
+#include <inttypes.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #include "format/base/io.h"
 #include "format/base/parse.h"
-#include "record/bpf/lane.h"
+#include "format/base/text.h"
+#include "record/bpf/buffers.h"
+#include "record/bpf/filter.h"
+#include "record/bpf/layout.h"
 #include "record/bpf/refusal.h"
-#include "record/bpf/ring.h"
-#include "record/bpf/stack.h"
 
-#define INITIAL_PID_NAMESPACE 0xeffffffc
 /* The CPUs of a ring share its lock. */
 #define CPUS_PER_RING 8
 /* For programs that were preempted, or sleep on a page, while they hold a slot. */
 #define SPARE_SCRATCH_SLOTS 126
-#define CACHE_LINE 64
 #define LANE_MAX_BYTES (1 * MiB)
 
-struct shard {
-	struct feed feed;
-	struct tracer *tracer;
-	struct ring ring;
-	uint32_t first_cpu, end_cpu;
-};
-
 struct tracer {
-	struct tracer_spec spec;
+	struct capture capture;
 	const struct capture_context *context;
+	struct clients clients;
 	struct tracer_config config;
-	struct bpf_object *object;
+	struct buffers buffers;
 	VEC(struct bpf_link *) links;
-
-	struct shard shards[TRACER_MAX_RINGS];
-	uint32_t shard_count;
-	uint32_t cpus;		    /* all that are possible */
-	struct tracer_state *state; /* these three are shared with the programs */
-	struct tracer_losses *losses;
-	void *lanes;
-
-	/* The drain thread's: what it has passed on of the shared counters. */
-	struct tracer_losses *reported;
-	uint64_t reported_total;
-
-	struct stack_decoder stacks; /* the worker thread's */
 };
 
-struct error *tracer_error(const struct tracer *tracer, int errnum, const char *step)
+static struct tracer *tracer_of(struct capture *capture)
 {
-	return error_wrap(refusal_explain(errnum, step), "cannot record %s", tracer->spec.what);
+	return container_of(capture, struct tracer, capture);
 }
 
-struct bpf_object *tracer_object(const struct tracer *tracer)
+static struct error *blame(const struct client_spec *spec, struct error *error)
 {
-	return tracer->object;
+	return error ? error_wrap(error, "cannot record %s", spec->what) : NULL;
 }
 
-struct bpf_map *tracer_map(const struct tracer *tracer, const char *name)
+/* Configuring. */
+
+static struct error *configure_cpus(struct tracer *tracer)
 {
-	return bpf_object__find_map_by_name(tracer->object, name);
-}
+	AUTO_NUMBERS struct numbers online = { 0 };
+	const char *wish = getenv("KT_CPUS_PER_RING");
+	uint64_t share = CPUS_PER_RING;
 
-struct bpf_program *tracer_program(const struct tracer *tracer, const char *name)
-{
-	return bpf_object__find_program_by_name(tracer->object, name);
-}
-
-struct error *tracer_set_constants(struct tracer *tracer, const char *section, struct bytes value)
-{
-	if (bpf_map__set_initial_value(tracer_map(tracer, section), value.data, value.size))
-		return tracer_error(tracer, errno, "configure the programs");
-	return NULL;
-}
-
-/* Draining and decoding. */
-
-static void report_count(struct tracer *tracer, struct batch *batch, uint32_t kind,
-			 const __u64 *counter, __u64 *reported, enum loss_cause cause)
-{
-	uint64_t count = __atomic_load_n(counter, __ATOMIC_RELAXED);
-
-	if (count != *reported)
-		batch_add_loss(batch, tracer->spec.schema(tracer->spec.owner, kind), -1,
-			       count - *reported, cause);
-	*reported = count;
-}
-
-/* The kernel skips a program that is already running on the same CPU. */
-static __u64 count_skipped_runs(const struct tracer *tracer)
-{
-	struct bpf_program *program;
-	__u64 total = 0;
-
-	bpf_object__for_each_program(program, tracer->object)
-	{
-		struct bpf_prog_info info = {};
-		uint32_t size = sizeof(info);
-		int fd = bpf_program__fd(program);
-
-		if (fd >= 0 && !bpf_obj_get_info_by_fd(fd, &info, &size))
-			total += info.recursion_misses;
-	}
-	return total;
-}
-
-static void report_losses(struct tracer *tracer, struct batch *batch, bool last)
-{
-	uint64_t total = __atomic_load_n(&tracer->state->losses, __ATOMIC_ACQUIRE);
-
-	if (total == tracer->reported_total && !last)
-		return;
-	tracer->reported_total = total;
-	for (uint32_t kind = 0; kind < tracer->spec.kinds; kind++) {
-		struct tracer_losses *now = &tracer->losses[kind], *old = &tracer->reported[kind];
-
-		report_count(tracer, batch, kind, &now->ring, &old->ring, LOSS_RING);
-		report_count(tracer, batch, kind, &now->capture, &old->capture, LOSS_CAPTURE);
-	}
-	if (last) {
-		__u64 skipped = count_skipped_runs(tracer), none = 0;
-
-		report_count(tracer, batch, 0, &skipped, &none, LOSS_CAPTURE);
-	}
-}
-
-static void shard_take(struct shard *shard, struct batch *batch, struct bytes record)
-{
-	const struct tracer_spec *spec = &shard->tracer->spec;
-	const struct record_header *header = (const void *)record.data;
-	const struct schema *schema = spec->schema(spec->owner, header->kind);
-	void *copy = schema ? batch_add(batch, &shard->feed, header->time, record.size, schema) :
-			      batch_try_add(batch, &shard->feed, header->time, record.size);
-
-	if (copy)
-		memcpy(copy, record.data, record.size);
-}
-
-static void shard_drain(struct feed *feed, struct batch *batch, bool last)
-{
-	struct shard *shard = container_of(feed, struct shard, feed);
-	struct tracer *tracer = shard->tracer;
-	struct bytes record;
-
-	for (uint32_t cpu = shard->first_cpu; tracer->lanes && cpu < shard->end_cpu; cpu++) {
-		struct lane lane = lane_begin(tracer->lanes, tracer->config.lane_bytes, cpu);
-
-		while (lane_next(&lane, &record))
-			shard_take(shard, batch, record);
-	}
-	ring_begin(&shard->ring);
-	while (ring_next(&shard->ring, last, &record))
-		shard_take(shard, batch, record);
-
-	uint32_t pressure = batch_under_pressure(batch);
-
-	if (pressure != tracer->state->pressure)
-		__atomic_store_n(&tracer->state->pressure, pressure, __ATOMIC_RELAXED);
-	if (shard == tracer->shards)
-		report_losses(tracer, batch, last);
-}
-
-static void shard_decode(struct feed *feed, struct bytes record, struct raw_event *raw)
-{
-	struct tracer *tracer = container_of(feed, struct shard, feed)->tracer;
-	const struct record_header *header = (const void *)record.data;
-
-	*raw = (struct raw_event){
-		.type = RAW_MEASURED,
-		.pid = header->pid,
-		.tid = header->tid,
-		.cpu = header->cpu,
-		.time = header->time,
-		.cgroup = header->cgroup,
-		.schema = tracer->spec.schema(tracer->spec.owner, header->kind),
-		.period = 1,
-	};
-	if (header->stack_at) {
-		const struct record_stack *stack = (const void *)(record.data + header->stack_at);
-
-		stack_decode(&tracer->stacks, stack,
-			     record.size - header->stack_at - sizeof(*stack), &raw->stack);
-		record.size = stack->body_end;
-	}
-	tracer->spec.decode(tracer->spec.owner, record, raw);
-}
-
-/* Setting up. */
-
-static const struct numbers *target_seeds(const struct target *target)
-{
-	return target->kind == TARGET_SYSTEM ? &target->bystanders : &target->ids;
-}
-
-static struct error *configure_filter(struct tracer_config *config, const struct target *target)
-{
-	static const uint8_t marks[] = {
-		[TARGET_COMMAND] = MARK_HELD,
-		[TARGET_PROCESSES] = MARK_TRACED,
-		[TARGET_THREADS] = MARK_TRACED,
-		[TARGET_SYSTEM] = MARK_BYSTANDER,
-	};
-	struct stat namespace;
-
-	if (stat("/proc/self/ns/pid", &namespace))
-		return error_errno(errno, "cannot find the pid namespace in /proc/self/ns/pid");
-	config->pid_namespace = namespace.st_ino == INITIAL_PID_NAMESPACE ? 0 : namespace.st_ino;
-	config->recorder = getpid();
-	config->system_wide = target->kind == TARGET_SYSTEM;
-	config->seed_mark = marks[target->kind];
-	config->seed_threads = target->kind == TARGET_THREADS;
-	config->cgroup = target->cgroup_fd >= 0 ? target->cgroup_id : 0;
-	config->some_cpus = target->some_cpus;
-	vec_for_each(cpu, &target->cpus)
-		if (*cpu < TRACER_MAX_CPUS)
-			config->cpus[*cpu / 64] |= UINT64_C(1) << *cpu % 64;
+	if (wish)
+		TRY(parse_option_number("KT_CPUS_PER_RING", wish, 1, TRACER_MAX_CPUS, &share));
+	cpus_read("online", &online);
+	tracer->buffers.cpu_slots = layout_cpus(&tracer->config, &online, share);
 	return NULL;
 }
 
@@ -231,233 +65,234 @@ static void configure_stacks(struct tracer_config *config, const struct capture_
 	}
 }
 
-static struct error *configure_rings(struct tracer *tracer)
+/* Each size is the largest that a client asks for. */
+static void configure_buffers(struct tracer *tracer)
 {
 	struct tracer_config *config = &tracer->config;
-	const char *wish = getenv("KT_CPUS_PER_RING");
-	uint64_t pages = tracer->context->settings.ring_pages, share = CPUS_PER_RING;
-	int cpus = libbpf_num_possible_cpus();
+	uint64_t pages = tracer->context->settings.ring_pages;
+	bool lanes = false;
 
-	if (cpus < 1)
-		return error_errno(errno, "cannot count the CPUs in /sys/devices/system/cpu");
-	if (wish)
-		TRY(parse_option_number("KT_CPUS_PER_RING", wish, 1, TRACER_MAX_CPUS, &share));
-	share = MAX(share, (uint64_t)howmany(cpus, TRACER_MAX_RINGS));
-	tracer->cpus = cpus;
-	tracer->shard_count = howmany(cpus, share);
-	config->cpus_per_ring = tracer->shard_count > 1 ? share : 0;
-	config->ring_bytes =
-		pages ? MIN(pages * getpagesize(), 1024 * MiB) : tracer->spec.ring_bytes;
+	vec_for_each(client, &tracer->clients) {
+		config->ring_bytes = MAX(config->ring_bytes, client->spec.ring_bytes);
+		config->record_bytes =
+			MAX(config->record_bytes, roundup(client->spec.record_bytes, 8));
+		lanes |= client->spec.lanes != NULL;
+	}
+	if (pages)
+		config->ring_bytes = MIN(pages * getpagesize(), 1024 * MiB);
 	/* A record with a stack is too large for a lane. */
-	if (tracer->spec.lanes && config->stacks == TRACER_STACKS_NONE)
+	if (lanes && config->stacks == TRACER_STACKS_NONE)
 		config->lane_bytes = MIN(config->ring_bytes / 4, LANE_MAX_BYTES);
-	config->record_bytes = roundup(tracer->spec.record_bytes, 8);
-	config->scratch_slots = 2 * cpus + SPARE_SCRATCH_SLOTS;
-	return NULL;
+	config->scratch_slots = 2 * tracer->buffers.cpu_slots + SPARE_SCRATCH_SLOTS;
 }
 
-/* With the slack that the verifier needs to see that no copy can run over. */
-static uint32_t scratch_slot_size(const struct tracer_config *config)
+struct error *tracer_add(struct tracer *tracer, const struct client_spec *spec,
+			 const struct skeleton *skeleton)
 {
-	size_t size = sizeof(struct scratch_header) + config->record_bytes + CACHE_LINE;
-
-	if (config->stacks == TRACER_STACKS_WALK)
-		size += TRACER_MAX_FRAMES * sizeof(__u64);
-	if (config->stacks == TRACER_STACKS_COPY)
-		size += REGS_WORDS * sizeof(__u64) + config->stack_bytes + TRACER_CHUNK;
-	return roundup(size, CACHE_LINE);
+	if (!skeleton)
+		return blame(
+			spec,
+			error_errno(
+				errno,
+				"libbpf cannot read the programs in this kt-record (-v shows the details)"));
+	vec_push(&tracer->clients, (struct client){ .spec = *spec, .bpf = *skeleton });
+	if (tracer->clients.count > 1)
+		return NULL;
+	configure_stacks(&tracer->config, &tracer->context->settings);
+	TRY(configure_cpus(tracer));
+	return filter_configure(&tracer->config, tracer->context->target);
 }
 
-static int size_lanes(const struct tracer *tracer)
+uint32_t tracer_cpu_slots(const struct tracer *tracer)
 {
-	struct bpf_map *map = tracer_map(tracer, "lanes");
-
-	return bpf_map__set_max_entries(map, tracer->cpus) ?:
-		       bpf_map__set_value_size(map, lane_footprint(tracer->config.lane_bytes));
+	return tracer->buffers.cpu_slots;
 }
 
-static size_t lanes_footprint(const struct tracer *tracer)
+uint32_t tracer_offline_cpus(const struct tracer *tracer)
 {
-	return tracer->cpus * lane_footprint(tracer->config.lane_bytes);
+	return MAX(libbpf_num_possible_cpus() - (int)tracer->buffers.cpu_slots, 0);
 }
 
-static struct error *tracer_prepare(struct tracer *tracer)
+/* Loading and attaching. */
+
+static struct error *load_client(struct tracer *tracer, const struct client *client)
 {
-	const struct capture_context *context = tracer->context;
-	struct tracer_config *config = &tracer->config;
-	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "kt");
-
-	/* libbpf's own messages, which include the verifier's log, are for -v. */
-	if (!context->verbose.say)
-		libbpf_set_print(NULL);
-	tracer->object =
-		bpf_object__open_mem(tracer->spec.object.data, tracer->spec.object.size, &options);
-	if (!tracer->object)
-		return tracer_error(tracer, errno, "open the programs");
-
-	TRY(configure_filter(config, context->target));
-	configure_stacks(config, &context->settings);
-	TRY(configure_rings(tracer));
-	stack_decoder_init(&tracer->stacks, config->stacks);
-
-	/* A command's pid may not be known yet. */
-	size_t seeds = target_seeds(context->target)->count + 1;
-
-	if (bpf_map__set_max_entries(tracer_map(tracer, "seeds"), seeds) ||
-	    bpf_map__set_max_entries(tracer_map(tracer, "losses"), tracer->spec.kinds) ||
-	    bpf_map__set_max_entries(tracer_map(tracer, "first_ring"), config->ring_bytes) ||
-	    bpf_map__set_max_entries(tracer_map(tracer, "scratch"), config->scratch_slots) ||
-	    bpf_map__set_value_size(tracer_map(tracer, "scratch"), scratch_slot_size(config)) ||
-	    (tracer->spec.lanes && size_lanes(tracer)))
-		return tracer_error(tracer, errno, "size the maps");
-	return tracer_set_constants(tracer, ".rodata.tracer", bytes_of(config, sizeof(*config)));
+	*client->bpf.config = tracer->config;
+	client->bpf.config->client = client - tracer->clients.items;
+	filter_prepare(&client->bpf, tracer->context->target, client == tracer->clients.items);
+	TRY(buffers_prepare(&tracer->buffers, client));
+	return bpf_object__load(client->bpf.object) ? refusal_explain(errno, "load the programs") :
+						      NULL;
 }
 
-struct error *tracer_open(const struct tracer_spec *spec, const struct capture_context *context,
-			  struct tracer **tracer)
+struct error *tracer_attach(struct tracer *tracer, const struct bpf_program *program)
 {
-	struct tracer *made = mem_new(struct tracer);
-
-	made->spec = *spec;
-	made->context = context;
-	made->reported = mem_zalloc(spec->kinds, sizeof(*made->reported));
-
-	struct error *error = tracer_prepare(made);
-
-	if (error)
-		tracer_destroy(take(made));
-	*tracer = made;
-	return error;
-}
-
-static void *share_map(const struct tracer *tracer, const char *name, size_t size)
-{
-	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED,
-			    bpf_map__fd(tracer_map(tracer, name)), 0);
-
-	return memory == MAP_FAILED ? NULL : memory;
-}
-
-static struct error *open_rings(struct tracer *tracer)
-{
-	uint32_t size = tracer->config.ring_bytes, count = tracer->shard_count;
-	uint32_t share = tracer->config.cpus_per_ring ?: tracer->cpus;
-	uint32_t keys[TRACER_MAX_RINGS];
-	int fds[TRACER_MAX_RINGS];
-
-	for (uint32_t i = 0; i < count; i++) {
-		struct shard *shard = &tracer->shards[i];
-
-		keys[i] = i;
-		fds[i] = i ? bpf_map_create(BPF_MAP_TYPE_RINGBUF, "ring", 0, 0, size, NULL) :
-			     bpf_map__fd(tracer_map(tracer, "first_ring"));
-		if (fds[i] < 0)
-			return tracer_error(tracer, errno, "create a ring");
-		shard->tracer = tracer;
-		shard->first_cpu = i * share;
-		shard->end_cpu = MIN((i + 1) * share, tracer->cpus);
-		shard->feed =
-			(struct feed){ .fd = fds[i], .drain = shard_drain, .decode = shard_decode };
-
-		int errnum = ring_map(&shard->ring, fds[i], size);
-
-		if (errnum)
-			return tracer_error(tracer, errnum, "map a ring");
-	}
-	if (count > 1 &&
-	    bpf_map_update_batch(bpf_map__fd(tracer_map(tracer, "rings")), keys, fds, &count, NULL))
-		return tracer_error(tracer, errno, "install the rings");
-	return NULL;
-}
-
-struct error *tracer_load(struct tracer *tracer, struct feeds *feeds)
-{
-	if (bpf_object__load(tracer->object))
-		return tracer_error(tracer, errno, "load the programs");
-	tracer->state = share_map(tracer, ".data.tracer", sizeof(*tracer->state));
-	tracer->losses = share_map(tracer, "losses", tracer->spec.kinds * sizeof(*tracer->losses));
-	if (!tracer->state || !tracer->losses)
-		return tracer_error(tracer, errno, "map the counters");
-	if (tracer->config.lane_bytes) {
-		tracer->lanes = share_map(tracer, "lanes", lanes_footprint(tracer));
-		if (!tracer->lanes)
-			return tracer_error(tracer, errno, "map the queues");
-	}
-	TRY(open_rings(tracer));
-	for (uint32_t i = 0; i < tracer->shard_count; i++)
-		vec_push(feeds, &tracer->shards[i].feed);
-	return NULL;
-}
-
-struct error *tracer_attach(struct tracer *tracer, const char *program)
-{
-	struct bpf_link *link = bpf_program__attach(tracer_program(tracer, program));
+	struct bpf_link *link = bpf_program__attach(program);
 
 	if (!link)
-		return tracer_error(tracer, errno, "attach a program");
+		return refusal_explain(errno, "attach a program");
 	vec_push(&tracer->links, link);
 	return NULL;
 }
 
-int tracer_iterate(const struct bpf_link *link)
+static struct error *attach_filter(struct tracer *tracer, const struct skeleton *bpf)
 {
-	AUTO_CLOSE int iterator = bpf_iter_create(bpf_link__fd(link));
-	ssize_t got = -1;
-	uint8_t byte;
-
-	/* It prints nothing, so one read takes it through every task. */
-	while (iterator >= 0 && (got = read(iterator, &byte, 1)) < 0 &&
-	       (errno == EAGAIN || errno == EINTR))
-		;
-	return got < 0 ? errno : 0;
+	TRY(tracer_attach(tracer, bpf->target_fork));
+	return bpf_program__autoload(bpf->target_exec) ? tracer_attach(tracer, bpf->target_exec) :
+							 NULL;
 }
 
-struct error *tracer_start(struct tracer *tracer)
+/* -m is named only where the rings are a real part of the memory that was refused. */
+static struct error *advise_on_memory(const struct tracer *tracer, struct error *error)
 {
-	int seeds = bpf_map__fd(tracer_map(tracer, "seeds"));
-	uint8_t byte = 1;
+	uint64_t rings = (uint64_t)tracer->config.ring_count * tracer->config.ring_bytes;
+	AUTO_BUF struct buf size = { 0 };
 
-	vec_for_each(id, target_seeds(tracer->context->target))
-		if (bpf_map_update_elem(seeds, id, &byte, BPF_ANY))
-			return tracer_error(tracer, errno, "list the target");
-	TRY(tracer_attach(tracer, "target_fork"));
-	TRY(tracer_attach(tracer, "target_exec"));
-	TRY(tracer_attach(tracer, "target_seed"));
+	if (!error || error->errnum != ENOMEM || rings < 4 * MiB)
+		return error;
+	text_size(&size, rings);
 
-	int errnum = tracer_iterate(vec_last(&tracer->links));
+	struct error *advised = error_new("%s; the rings take %s, which a smaller -m reduces",
+					  error->message, buf_string(&size));
 
-	if (errnum)
-		return tracer_error(tracer, errnum, "mark the target's tasks");
-	__atomic_store_n(&tracer->state->running, true, __ATOMIC_SEQ_CST);
+	error_free(error);
+	return advised;
+}
+
+/* The self-test. */
+
+struct self_test {
+	const struct clients *clients;
+	bool *passed;
+};
+
+static void *provoke_all(void *argument)
+{
+	const struct self_test *test = argument;
+
+	vec_for_each(client, test->clients)
+		test->passed[client - test->clients->items] =
+			!client->spec.provoke(client->spec.owner);
 	return NULL;
 }
 
-void tracer_stop(struct tracer *tracer)
+/*
+ * Programs that load and attach can still record nothing, as when a compiler has optimised them
+ * away. A new thread takes the whole way: the fork program marks it, each client's programs see it
+ * act, and their records come through the buffers.
+ */
+static struct error *self_test(struct tracer *tracer)
 {
-	if (tracer->state)
-		__atomic_store_n(&tracer->state->running, false, __ATOMIC_SEQ_CST);
+	AUTO_FREE bool *passed = mem_zalloc(tracer->clients.count, sizeof(*passed));
+	struct self_test test = { &tracer->clients, passed };
+	struct tracer_state *state = tracer->buffers.state;
+	pthread_t thread;
+
+	__atomic_store_n(&state->self_testing, true, __ATOMIC_SEQ_CST);
+
+	int errnum = pthread_create(&thread, NULL, provoke_all, &test);
+
+	if (errnum)
+		return error_errno(errnum, "cannot start a thread");
+	pthread_join(thread, NULL);
+	__atomic_store_n(&state->self_testing, false, __ATOMIC_SEQ_CST);
+	buffers_discard(&tracer->buffers, passed);
+	vec_for_each(client, &tracer->clients)
+		if (!passed[client - tracer->clients.items])
+			return blame(&client->spec, refusal_dead("did not record a test event"));
+	return NULL;
+}
+
+/* The steps of a capture. */
+
+static struct error *tracer_open(struct capture *capture, struct feeds *feeds)
+{
+	struct tracer *tracer = tracer_of(capture);
+	const struct client *first = tracer->clients.items;
+
+	if (!first)
+		return NULL;
+	configure_buffers(tracer);
+	vec_for_each(client, &tracer->clients)
+		TRY(blame(&client->spec, advise_on_memory(tracer, load_client(tracer, client))));
+	TRY(blame(&first->spec, advise_on_memory(tracer, buffers_open(&tracer->buffers, feeds))));
+	/* First, so that a client's program on sched_wakeup_new finds the new task marked. */
+	TRY(blame(&first->spec, attach_filter(tracer, &first->bpf)));
+	vec_for_each(client, &tracer->clients)
+		TRY(blame(&client->spec, client->spec.attach(client->spec.owner)));
+	return self_test(tracer);
+}
+
+static struct error *tracer_start(struct capture *capture)
+{
+	struct tracer *tracer = tracer_of(capture);
+	const struct client *first = tracer->clients.items;
+	struct tracer_state *state = tracer->buffers.state;
+
+	if (!first)
+		return NULL;
+	TRY(blame(&first->spec, filter_seed(&first->bpf, tracer->context->target, state)));
+	__atomic_store_n(&state->started, clock_now(), __ATOMIC_SEQ_CST);
+	__atomic_store_n(&state->running, true, __ATOMIC_SEQ_CST);
+	return NULL;
+}
+
+uint64_t tracer_start_time(const struct tracer *tracer)
+{
+	const struct tracer_state *state = tracer->buffers.state;
+
+	return __atomic_load_n(&state->started, __ATOMIC_ACQUIRE);
+}
+
+static void detach_all(struct tracer *tracer)
+{
 	vec_for_each(link, &tracer->links)
 		bpf_link__destroy(*link);
 	vec_deinit(&tracer->links);
 }
 
-void tracer_destroy(struct tracer *tracer)
+static void tracer_stop(struct capture *capture)
 {
-	if (!tracer)
-		return;
-	tracer_stop(tracer);
-	for (uint32_t i = 0; i < tracer->shard_count && tracer->shards[i].tracer; i++) {
-		ring_unmap(&tracer->shards[i].ring);
-		if (i)
-			fd_close(&tracer->shards[i].feed.fd);
-	}
-	if (tracer->state)
-		munmap(tracer->state, sizeof(*tracer->state));
-	if (tracer->losses)
-		munmap(tracer->losses, tracer->spec.kinds * sizeof(*tracer->losses));
-	if (tracer->lanes)
-		munmap(tracer->lanes, lanes_footprint(tracer));
-	bpf_object__close(tracer->object);
-	free(tracer->reported);
+	struct tracer *tracer = tracer_of(capture);
+
+	if (tracer->buffers.state)
+		__atomic_store_n(&tracer->buffers.state->running, false, __ATOMIC_SEQ_CST);
+	detach_all(tracer);
+}
+
+static void tracer_destroy(struct capture *capture)
+{
+	struct tracer *tracer = tracer_of(capture);
+
+	detach_all(tracer);
+	buffers_deinit(&tracer->buffers);
+	vec_for_each(client, &tracer->clients)
+		bpf_object__close(client->bpf.object);
+	vec_deinit(&tracer->clients);
 	free(tracer);
+}
+
+struct tracer *tracer_create(const struct capture_context *context)
+{
+	static const struct capture_ops ops = {
+		.open = tracer_open,
+		.start = tracer_start,
+		.stop = tracer_stop,
+		.destroy = tracer_destroy,
+	};
+	struct tracer *tracer = mem_new(struct tracer);
+
+	tracer->capture.ops = &ops;
+	tracer->context = context;
+	tracer->buffers.clients = &tracer->clients;
+	tracer->buffers.config = &tracer->config;
+	/* libbpf's own messages, which include the verifier's log, are for -v. */
+	if (!context->verbose.say)
+		libbpf_set_print(NULL);
+	return tracer;
+}
+
+struct capture *tracer_capture(struct tracer *tracer)
+{
+	return &tracer->capture;
 }

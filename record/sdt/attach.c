@@ -61,7 +61,10 @@ static int link_one(int program, const char *path, uint32_t type, const struct u
 	return event < 0 ? -1 : bpf_link_create(program, event, BPF_PERF_EVENT, &options);
 }
 
-/* Only a kernel that knows such links gets far enough to object to a folder. */
+/*
+ * Probes for uprobe_multi (Linux 6.6) by attaching to a directory: a kernel that supports it fails
+ * with EBADF.
+ */
 static bool kernel_links_many(void)
 {
 	const struct bpf_insn nothing[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },

@@ -2,15 +2,18 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 
+#include "format/base/io.h"
 #include "format/symbols/cache.h"
 #include "format/symbols/sdtsyms.h"
 #include "record/bpf/embedded.h"
+#include "record/bpf/refusal.h"
 #include "record/bpf/tracer.h"
 #include "record/sdt/attach.h"
 #include "record/sdt/catalog.h"
 #include "record/sdt/guard.h"
 #include "record/sdt/plan.h"
 #include "record/sdt/sdt.h"
+#include "record/sdt/selftest.h"
 #include "record/sdt/types.h"
 
 #define RING_BYTES (4 * MiB)
@@ -45,10 +48,12 @@ struct sdt_capture {
 	VEC(struct kind) kinds;
 	VEC(struct chosen_file) files;
 	VEC(struct uprobe) sites;
-	VEC(struct plan) plans;
+	VEC(struct site_plan) plans;
 
 	struct tracer *tracer;
+	struct sdt_skeleton bpf;
 	struct uprobes uprobes;
+	int own_file; /* kt-record itself, if the self-test has a probe in it; else -1 */
 	struct guard *guard;
 	bool started;
 	struct buf data; /* the worker thread's */
@@ -203,36 +208,64 @@ static void sdt_decode(void *owner, struct bytes record, struct raw_event *raw)
 	raw->stack.ip = hit->ip;
 }
 
-static struct error *load(struct sdt_capture *sdt, struct feeds *feeds)
+static struct error *sdt_attach(void *owner)
 {
-	struct tracer_spec spec = {
+	struct sdt_capture *sdt = owner;
+
+	for (uint32_t i = 0; i < sdt->plans.count; i++)
+		if (bpf_map_update_elem(bpf_map__fd(sdt->bpf.plans), &i, &sdt->plans.items[i],
+					BPF_ANY))
+			return refusal_explain(errno, "describe the sites");
+	/* The filter passes nothing before start(), so that all sites begin to count at once. */
+	vec_for_each(chosen, &sdt->files) {
+		struct error *error =
+			uprobes_attach(&sdt->uprobes, sdt->bpf.sdt_hit, chosen->file->elf->fd,
+				       sdt->sites.items + chosen->first, chosen->count);
+
+		if (error)
+			return error_wrap(error, "cannot probe %s", chosen->file->path);
+	}
+	sdt->own_file = selftest_attach(&sdt->uprobes, sdt->bpf.sdt_hit, sdt->sites.count,
+					&sdt->context->verbose);
+	sdt->guard = guard_start(&sdt->uprobes);
+	return NULL;
+}
+
+static bool sdt_provoke(void *owner)
+{
+	const struct sdt_capture *sdt = owner;
+
+	selftest_hit();
+	return sdt->own_file >= 0;
+}
+
+static struct error *join_tracer(struct sdt_capture *sdt)
+{
+	struct client_spec spec = {
 		.what = "SDT probes",
-		.object = embedded_sdt(),
 		.kinds = sdt->kinds.count,
+		.least_bytes = sizeof(struct hit),
 		.ring_bytes = sdt->context->settings.stacks == STACKS_UNWIND ?
 				      RING_BYTES_WITH_STACKS :
 				      RING_BYTES,
 		.owner = sdt,
+		.attach = sdt_attach,
+		.provoke = sdt_provoke,
 		.schema = sdt_schema,
 		.decode = sdt_decode,
 	};
 
+	/* The self-test's site follows the real ones. */
+	vec_push(&sdt->plans, (struct site_plan){ .mark = MARK_SELF_TEST });
 	vec_for_each(plan, &sdt->plans)
 		spec.record_bytes = MAX(spec.record_bytes, plan_record_bytes(plan));
-	TRY(tracer_open(&spec, sdt->context, &sdt->tracer));
-
-	struct bpf_map *plans = tracer_map(sdt->tracer, "plans");
-
-	bpf_map__set_max_entries(plans, sdt->plans.count);
-	uprobes_prepare(&sdt->uprobes, tracer_program(sdt->tracer, "sdt_hit"));
-	TRY(tracer_load(sdt->tracer, feeds));
-	for (uint32_t i = 0; i < sdt->plans.count; i++)
-		if (bpf_map_update_elem(bpf_map__fd(plans), &i, &sdt->plans.items[i], BPF_ANY))
-			return tracer_error(sdt->tracer, errno, "describe the sites");
+	TRY(tracer_add(sdt->tracer, &spec, sdt_skeleton_open(&sdt->bpf)));
+	bpf_map__set_max_entries(sdt->bpf.plans, sdt->plans.count);
+	uprobes_prepare(&sdt->uprobes, sdt->bpf.sdt_hit);
 	return NULL;
 }
 
-static struct error *sdt_open(struct capture *capture, struct feeds *feeds)
+static struct error *sdt_open(struct capture *capture, UNUSED struct feeds *feeds)
 {
 	struct sdt_capture *sdt = sdt_of(capture);
 
@@ -242,37 +275,13 @@ static struct error *sdt_open(struct capture *capture, struct feeds *feeds)
 	vec_for_each(file, &sdt->catalog.files)
 		TRY(add_file(sdt, file));
 	TRY(type_rules_check(&sdt->rules));
-	if (!sdt->sites.count)
-		return NULL;
-	TRY(load(sdt, feeds));
-
-	/* The filter passes nothing before start(), so that all sites begin to count at once. */
-	vec_for_each(chosen, &sdt->files) {
-		struct error *error = uprobes_attach(
-			&sdt->uprobes, tracer_program(sdt->tracer, "sdt_hit"),
-			chosen->file->elf->fd, sdt->sites.items + chosen->first, chosen->count);
-
-		if (error)
-			return error_wrap(error, "cannot probe %s", chosen->file->path);
-	}
-	sdt->guard = guard_start(&sdt->uprobes);
-	return NULL;
+	return sdt->sites.count ? join_tracer(sdt) : NULL;
 }
 
 static struct error *sdt_start(struct capture *capture)
 {
-	struct sdt_capture *sdt = sdt_of(capture);
-
-	sdt->started = sdt->tracer;
-	return sdt->tracer ? tracer_start(sdt->tracer) : NULL;
-}
-
-static void sdt_stop(struct capture *capture)
-{
-	struct sdt_capture *sdt = sdt_of(capture);
-
-	if (sdt->tracer)
-		tracer_stop(sdt->tracer);
+	sdt_of(capture)->started = true;
+	return NULL;
 }
 
 static void warn_of_overwritten_files(struct sdt_capture *sdt)
@@ -313,7 +322,7 @@ static void sdt_destroy(struct capture *capture)
 	if (sdt->started)
 		warn_of_overwritten_files(sdt);
 	uprobes_deinit(&sdt->uprobes);
-	tracer_destroy(sdt->tracer);
+	fd_close(&sdt->own_file);
 	if (sdt->started && !sdt->catalog.cache_refused)
 		remember_files(sdt);
 	catalog_deinit(&sdt->catalog);
@@ -329,14 +338,13 @@ static void sdt_destroy(struct capture *capture)
 	free(sdt);
 }
 
-struct capture *sdt_capture_create(const struct capture_context *context,
+struct capture *sdt_capture_create(const struct capture_context *context, struct tracer *tracer,
 				   const struct sdt_options *options)
 {
 	static const struct capture_ops ops = {
 		.select = sdt_select,
 		.open = sdt_open,
 		.start = sdt_start,
-		.stop = sdt_stop,
 		.destroy = sdt_destroy,
 	};
 	struct sdt_capture *sdt = mem_new(struct sdt_capture);
@@ -344,5 +352,7 @@ struct capture *sdt_capture_create(const struct capture_context *context,
 	sdt->capture.ops = &ops;
 	sdt->context = context;
 	sdt->options = options;
+	sdt->tracer = tracer;
+	sdt->own_file = -1;
 	return &sdt->capture;
 }

@@ -35,10 +35,10 @@ static struct fetch fetch_make(const struct sdt_operand *operand, bool string)
 	};
 }
 
-struct plan plan_make(uint16_t kind, const struct sdt_args *args,
-		      const struct probe_signature *signature, bool strings)
+struct site_plan plan_make(uint16_t kind, const struct sdt_args *args,
+			   const struct probe_signature *signature, bool strings)
 {
-	struct plan plan = { .kind = kind, .count = args->count };
+	struct site_plan plan = { .kind = kind, .count = args->count, .mark = MARK_TRACED };
 
 	for (size_t i = 0; i < args->count; i++)
 		plan.args[i] = fetch_make(&args->items[i],
@@ -46,7 +46,7 @@ struct plan plan_make(uint16_t kind, const struct sdt_args *args,
 	return plan;
 }
 
-size_t plan_record_bytes(const struct plan *plan)
+size_t plan_record_bytes(const struct site_plan *plan)
 {
 	size_t size = sizeof(struct hit) + PLAN_MAX_ARGS * sizeof(uint64_t);
 
@@ -61,12 +61,13 @@ void hit_encode(struct bytes record, const struct probe_signature *signature, bo
 {
 	const struct hit *hit = (const void *)record.data;
 	struct cursor texts = cursor_over(record);
+	size_t room = (record.size - sizeof(*hit)) / sizeof(*hit->values);
 
 	cursor_take(&texts, sizeof(*hit) + signature->count * sizeof(*hit->values));
 	for (size_t i = 0; i < signature->count; i++) {
-		struct probe_value value = { PROBE_VALUE, hit->values[i], { 0 } };
+		struct probe_value value = { PROBE_VALUE, i < room ? hit->values[i] : 0, { 0 } };
 
-		if (hit->unreadable >> i & 1) {
+		if (i >= room || hit->unreadable >> i & 1) {
 			value.state = PROBE_UNREADABLE;
 		} else if (hit->has_string >> i & 1) {
 			value.state = hit->string_cut >> i & 1 ? PROBE_STRING_CUT : PROBE_STRING;

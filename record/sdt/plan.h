@@ -6,11 +6,11 @@
 #include "format/symbols/sdtargs.h"
 
 /* With @strings, each argument of type str is followed. */
-struct plan plan_make(uint16_t kind, const struct sdt_args *args,
-		      const struct probe_signature *signature, bool strings);
+struct site_plan plan_make(uint16_t kind, const struct sdt_args *args,
+			   const struct probe_signature *signature, bool strings);
 
 /* The most that a hit of @plan takes, without its stack. */
-size_t plan_record_bytes(const struct plan *plan);
+size_t plan_record_bytes(const struct site_plan *plan);
 
 /* Appends the event data of the hit in @record. */
 void hit_encode(struct bytes record, const struct probe_signature *signature, bool strings,

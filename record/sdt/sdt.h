@@ -4,6 +4,8 @@
 #include "format/base/buf.h"
 #include "record/capture.h"
 
+struct tracer;
+
 struct sdt_options {
 	struct strings files; /* -x */
 	struct strings types; /* --sdt-args */
@@ -14,7 +16,7 @@ struct sdt_options {
 bool sdt_is_pattern(const char *item);
 
 /* Both arguments must outlive the capture. */
-struct capture *sdt_capture_create(const struct capture_context *context,
+struct capture *sdt_capture_create(const struct capture_context *context, struct tracer *tracer,
 				   const struct sdt_options *options);
 
 /* Describes the probes that match @pattern. If sdt_is_pattern(), none is an error. */

@@ -1,20 +1,27 @@
 #include "record/syscall/capture.h"
 
-#include <bpf/bpf.h>
 #include <errno.h>
 #include <fnmatch.h>
+#include <inttypes.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "format/base/io.h"
-#include "record/bpf/embedded.h"
-#include "record/bpf/tracer.h"
+#include "record/bpf/filter.h"
+#include "record/bpf/refusal.h"
+#include "record/syscall/hooks.h"
 #include "record/syscall/table.h"
 #include "record/syscall/transcode.h"
 
 #define RING_BYTES (16 * MiB)
 #define SWEEP_INTERVAL (200 * NSEC_PER_MSEC)
 #define NO_SOURCE UINT32_MAX
+#define MAX_SPARE_WORKS 32
+#define SELF_TEST_CALL SYS_getppid
 
 _Static_assert(PAYLOAD_MAX_BYTES <= COPY_MAX_BYTES, "a payload must fit in one copy");
+_Static_assert(sizeof(struct call_record) + CALL_SEND_BYTES <= TRACER_MAX_RECORD,
+	       "and in a record");
 
 struct syscall_capture {
 	struct capture capture;
@@ -24,12 +31,15 @@ struct syscall_capture {
 	uint32_t source;
 
 	struct tracer *tracer;
+	struct syscall_skeleton bpf;
+	struct hooks hooks;
+	bool may_skip;
 	struct transcoder transcoder;
 
 	/* A feed without records of its own: its turns on the drain thread run the sweep. */
 	struct feed sweeper;
 	struct bpf_link *sweep;
-	uint64_t started, next_sweep;
+	uint64_t next_sweep;
 };
 
 static struct syscall_capture *self_of(struct capture *capture)
@@ -92,23 +102,32 @@ static void note_selection(const struct syscall_capture *self)
 		strings_add(&self->context->run->notes, note);
 }
 
-static struct error *make_catalog(struct syscall_capture *self)
+/* Fills in the rules of the programs, and chooses among the programs. */
+static struct error *configure(struct syscall_capture *self, const struct btf *btf)
 {
-	struct btf *btf = btf__load_vmlinux_btf();
-
-	if (!btf)
-		return tracer_error(self->tracer, errno, "read the kernel's types");
-
+	struct syscall_rules *rules = self->bpf.rules;
 	struct catalog_options options = {
 		.btf = btf,
 		.subset = &self->subset,
 		.policy = { self->options->no_payload, self->options->payload_bytes },
 		.source = self->source,
 	};
-	struct error *error = catalog_create(&options, &self->transcoder.catalog);
 
-	btf__free(btf);
-	return error;
+	TRY(catalog_create(&options, &self->transcoder.catalog));
+	*rules = self->transcoder.catalog->rules;
+	rules->plans[KIND_NATIVE + SELF_TEST_CALL].flags |= PLAN_SELF_TEST;
+	rules->spare_works =
+		MIN(WORKS_PER_CPU * tracer_offline_cpus(self->tracer), MAX_SPARE_WORKS);
+	bpf_map__set_max_entries(self->bpf.works,
+				 1 + rules->spare_works +
+					 WORKS_PER_CPU * tracer_cpu_slots(self->tracer));
+	hooks_choose(&self->hooks, &self->bpf, btf, &self->context->verbose);
+	self->may_skip = rules->may_skip;
+	if (self->may_skip)
+		strings_add(
+			&self->context->run->notes,
+			"without tracefs, this kernel may skip a syscall's entry and exit, and such a call is not counted as lost");
+	return NULL;
 }
 
 static const struct schema *schema_of(void *owner, uint32_t kind)
@@ -125,62 +144,54 @@ static void decode(void *owner, struct bytes record, struct raw_event *raw)
 	transcode(&((struct syscall_capture *)owner)->transcoder, record, raw);
 }
 
-static int set_clock(const struct syscall_capture *self, struct syscall_clock clock)
-{
-	uint32_t key = 0;
-
-	return bpf_map_update_elem(bpf_map__fd(tracer_map(self->tracer, "clock")), &key, &clock,
-				   BPF_ANY);
-}
-
 static void sweep(struct feed *feed, UNUSED struct batch *batch, bool last)
 {
 	struct syscall_capture *self = container_of(feed, struct syscall_capture, sweeper);
-	uint64_t now = clock_now(), started = __atomic_load_n(&self->started, __ATOMIC_ACQUIRE);
+	uint64_t now = clock_now(), started = tracer_start_time(self->tracer);
 
 	if (!started || (!last && now < MAX(self->next_sweep, started + NSEC_PER_SEC)))
 		return;
 	self->next_sweep = now + SWEEP_INTERVAL;
 
-	int errnum = last && set_clock(self, (struct syscall_clock){ started, now }) ?
-			     errno :
-			     tracer_iterate(self->sweep);
+	int errnum = tasks_iterate(self->sweep);
 
 	if (errnum && last)
 		warner_say(&self->context->warner,
 			   "cannot list the syscalls that are unfinished: %s", strerror(errnum));
 }
 
-static struct error *load(struct syscall_capture *self, struct feeds *feeds)
+static struct error *attach(void *owner)
 {
-	const struct syscall_rules *rules = &self->transcoder.catalog->rules;
-	uint32_t works = 1 + WORKS_PER_CPU * libbpf_num_possible_cpus();
+	struct syscall_capture *self = owner;
 
-	if (bpf_map__set_max_entries(tracer_map(self->tracer, "works"), works))
-		return tracer_error(self->tracer, errno, "size the maps");
-	TRY(tracer_set_constants(self->tracer, ".rodata.syscall", bytes_of(rules, sizeof(*rules))));
+	TRY(tracer_attach(self->tracer, self->bpf.syscall_exec));
+	TRY(tracer_attach(self->tracer, self->bpf.syscall_death));
+	TRY(hooks_attach(&self->hooks, &self->bpf, self->tracer));
+	self->sweep = bpf_program__attach(self->bpf.syscall_sweep);
+	return self->sweep ? NULL : refusal_explain(errno, "attach a program");
+}
 
-	/* Ahead of the rings, so that their last turn collects what its last turn finds. */
-	self->sweeper = (struct feed){ .fd = -1, .drain = sweep };
-	vec_push(feeds, &self->sweeper);
-	TRY(tracer_load(self->tracer, feeds));
-	self->sweep = bpf_program__attach(tracer_program(self->tracer, "syscall_sweep"));
-	return self->sweep ? NULL : tracer_error(self->tracer, errno, "attach a program");
+static bool provoke(UNUSED void *owner)
+{
+	/* A seccomp filter that refuses the call keeps it from the tracepoint too. */
+	return syscall(SELF_TEST_CALL) >= 0;
 }
 
 static struct error *syscall_open(struct capture *capture, struct feeds *feeds)
 {
 	struct syscall_capture *self = self_of(capture);
 	bool stacks = self->context->settings.stacks != STACKS_NONE;
-	struct tracer_spec spec = {
+	const struct client_spec spec = {
 		.what = "syscalls",
-		.object = embedded_syscall(),
 		.kinds = KINDS,
+		.least_bytes = sizeof(struct call_record),
 		/* Records pass through the tracer's scratch memory only to get their stacks. */
 		.record_bytes = sizeof(struct call_record) + (stacks ? CALL_SEND_BYTES : 0),
 		.ring_bytes = RING_BYTES,
-		.lanes = true,
+		.lanes = &self->bpf.lanes,
 		.owner = self,
+		.attach = attach,
+		.provoke = provoke,
 		.schema = schema_of,
 		.decode = decode,
 	};
@@ -193,36 +204,46 @@ static struct error *syscall_open(struct capture *capture, struct feeds *feeds)
 		return NULL;
 	merge_selections(self);
 	note_selection(self);
-	TRY(tracer_open(&spec, self->context, &self->tracer));
-	TRY(make_catalog(self));
-	return load(self, feeds);
+	TRY(tracer_add(self->tracer, &spec, syscall_skeleton_open(&self->bpf)));
+
+	/* Ahead of the rings, so that their last turn collects what its last turn finds. */
+	self->sweeper = (struct feed){ .fd = -1, .drain = sweep };
+	vec_push(feeds, &self->sweeper);
+
+	struct btf *btf = btf__load_vmlinux_btf();
+
+	if (!btf)
+		return error_wrap(refusal_explain(errno, "read the kernel's types"),
+				  "cannot record syscalls");
+
+	struct error *error = configure(self, btf);
+
+	btf__free(btf);
+	return error;
 }
 
-static struct error *syscall_start(struct capture *capture)
+/* The kernel's count is of all processes' calls, so it cannot stand as a loss. */
+static void warn_of_skipped_runs(const struct syscall_capture *self)
 {
-	struct syscall_capture *self = self_of(capture);
+	uint64_t skipped = hooks_skipped_runs(&self->bpf);
+	const char *cause = "the kernel has been made preemptible since the start";
 
-	if (!self->tracer)
-		return NULL;
-	/* No call may be seen to begin before its end can be. */
-	TRY(tracer_attach(self->tracer, "syscall_exit"));
-	TRY(tracer_attach(self->tracer, "syscall_exec"));
-	TRY(tracer_attach(self->tracer, "syscall_death"));
-	TRY(tracer_attach(self->tracer, "syscall_enter"));
-
-	uint64_t now = clock_now();
-
-	if (set_clock(self, (struct syscall_clock){ .started = now }))
-		return tracer_error(self->tracer, errno, "set the clock");
-	TRY(tracer_start(self->tracer));
-	__atomic_store_n(&self->started, now, __ATOMIC_RELEASE);
-	return NULL;
+	if (self->may_skip)
+		cause = "to avoid that, run as root or with read access to tracefs";
+	else if (self->hooks.enter >= 0)
+		cause = "it does so while some task is preempted inside bpf()";
+	if (skipped)
+		warner_say(&self->context->warner,
+			   "warning: more syscalls may be missing than are counted as lost: "
+			   "the kernel skipped kt's programs %" PRIu64
+			   " time%s, for all processes together; %s",
+			   skipped, plural(skipped), cause);
 }
 
 static void syscall_stop(struct capture *capture)
 {
-	if (self_of(capture)->tracer)
-		tracer_stop(self_of(capture)->tracer);
+	if (self_of(capture)->sweep)
+		warn_of_skipped_runs(self_of(capture));
 }
 
 static void syscall_destroy(struct capture *capture)
@@ -230,20 +251,19 @@ static void syscall_destroy(struct capture *capture)
 	struct syscall_capture *self = self_of(capture);
 
 	bpf_link__destroy(self->sweep);
-	tracer_destroy(self->tracer);
+	hooks_close(&self->hooks);
 	catalog_destroy(self->transcoder.catalog);
 	transcoder_deinit(&self->transcoder);
 	subset_deinit(&self->subset);
 	free(self);
 }
 
-struct capture *syscall_capture_create(const struct capture_context *context,
+struct capture *syscall_capture_create(const struct capture_context *context, struct tracer *tracer,
 				       const struct syscall_options *options)
 {
 	static const struct capture_ops ops = {
 		.select = syscall_select,
 		.open = syscall_open,
-		.start = syscall_start,
 		.stop = syscall_stop,
 		.destroy = syscall_destroy,
 	};
@@ -252,6 +272,8 @@ struct capture *syscall_capture_create(const struct capture_context *context,
 	self->capture.ops = &ops;
 	self->context = context;
 	self->options = options;
+	self->tracer = tracer;
+	self->hooks = HOOKS_INIT;
 	self->source = NO_SOURCE;
 	return &self->capture;
 }

@@ -8,6 +8,8 @@
 #define PAYLOAD_DEFAULT_BYTES 32
 #define PAYLOAD_MAX_BYTES 32768
 
+struct tracer;
+
 struct syscall_options {
 	bool wanted; /* --syscalls */
 	struct subset subset;
@@ -16,8 +18,8 @@ struct syscall_options {
 	bool no_payload;
 };
 
-/* Both must outlive it. */
-struct capture *syscall_capture_create(const struct capture_context *context,
+/* All three must outlive it. */
+struct capture *syscall_capture_create(const struct capture_context *context, struct tracer *tracer,
 				       const struct syscall_options *options);
 
 /* Appends a line for each syscall that @glob, which may be NULL, matches. */

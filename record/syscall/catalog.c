@@ -59,7 +59,8 @@ static void entry_fill_raw(struct catalog *catalog, struct catalog_entry *entry,
 static uint8_t plan_flags(uint32_t traits)
 {
 	return PLAN_SELECTED | (traits & NO_RETURN ? PLAN_NO_RETURN : 0) |
-	       (traits & FORKS ? PLAN_FORKS : 0) | (traits & EXECS ? PLAN_EXECS : 0);
+	       (traits & FORKS ? PLAN_FORKS : 0) | (traits & EXECS ? PLAN_EXECS : 0) |
+	       (traits & SETS_REGISTERS ? PLAN_SETS_REGISTERS : 0);
 }
 
 static void install(struct builder *builder, uint32_t kind, const struct subject *subject,
@@ -149,8 +150,12 @@ static struct error *add_compat_calls(struct builder *builder)
 			continue;
 		while (row->name && strcmp(row->name, name))
 			row++;
+
+		/* Only the 32-bit ABI has the older sigreturn, so it has no row. */
+		uint32_t traits = strcmp(name, "sigreturn") ? row->traits : SETS_REGISTERS;
+
 		TRY(add_call(builder, KIND_COMPAT + number,
-			     &(struct subject){ name, COMPAT_ABI, number, row->traits },
+			     &(struct subject){ name, COMPAT_ABI, number, traits },
 			     alike ? row->prototype : NULL));
 	}
 	return NULL;
@@ -190,7 +195,7 @@ struct error *catalog_create(const struct catalog_options *options, struct catal
 	/* Calls without a name are recorded unless some were picked by name. */
 	if (subset_includes(options->subset, "", 0))
 		for (uint32_t kind = KIND_UNKNOWN; kind < KIND_VARIANTS; kind++)
-			made->rules.plans[kind].flags = PLAN_SELECTED;
+			made->rules.plans[kind].flags = PLAN_SELECTED | PLAN_SETS_REGISTERS;
 
 	struct error *error = add_calls(options, made);
 

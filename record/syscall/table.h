@@ -42,7 +42,8 @@ enum syscall_trait {
 	NO_RETURN = 1 << 8,
 	FORKS = 1 << 9,
 	EXECS = 1 << 10,
-	RECEIVES = 1 << 11, /* from a socket, as its argument "flags" says */
+	RECEIVES = 1 << 11,	  /* from a socket, as its argument "flags" says */
+	SETS_REGISTERS = 1 << 12, /* it replaces the caller's registers, its own number included */
 };
 
 struct syscall_row {

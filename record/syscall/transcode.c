@@ -25,13 +25,24 @@ static const struct copy *copy_next(const struct copy *copy)
 	return (const struct copy *)((const uint8_t *)(copy + 1) + copy->size);
 }
 
+static bool copy_is_sound(const struct copy *copy, size_t room)
+{
+	if (room < sizeof(*copy) || copy->size > room - sizeof(*copy))
+		return false;
+	if (copy->flags & COPY_PATHLESS && copy->size <= sizeof(struct pathless))
+		return false;
+	/* Only an output can belong to the result. */
+	return copy->depth || copy->slot < CALL_ARGS + !!(copy->flags & COPY_WRITTEN);
+}
+
+/* Stops at the first copy that makes no sense. */
 static void forest_add(struct forest *forest, const struct call_record *record)
 {
 	const struct copy *copy = (const struct copy *)(record + 1);
-	const struct copy *end = (const struct copy *)((const uint8_t *)copy + record->size);
+	const uint8_t *end = (const uint8_t *)copy + record->size;
 	struct tree *tree = NULL;
 
-	for (; copy < end; copy = copy_next(copy)) {
+	for (; copy_is_sound(copy, end - (const uint8_t *)copy); copy = copy_next(copy)) {
 		if (!copy->depth) {
 			if (copy->flags & COPY_WRITTEN)
 				tree = &forest->output[copy->slot];
@@ -268,6 +279,16 @@ void transcode(struct transcoder *transcoder, struct bytes bytes, struct raw_eve
 {
 	const struct call_record *record = (const struct call_record *)bytes.data;
 
+	if (unlikely(record->plan >= KINDS || record->size > bytes.size - sizeof(*record))) {
+		*raw = (struct raw_event){ .type = RAW_LOST,
+					   .pid = -1,
+					   .tid = -1,
+					   .cpu = -1,
+					   .time = raw->time,
+					   .schema = catalog_schema(transcoder->catalog, KIND_ANY),
+					   .lost = { .count = 1, .cause = LOSS_CAPTURE } };
+		return;
+	}
 	if (record->header.kind == KIND_PART) {
 		replace_part(transcoder, record->caller, mem_dup(bytes.data, bytes.size));
 		raw->type = RAW_NONE;

@@ -11,6 +11,7 @@ struct transcoder {
 	struct buf data, path;
 };
 
-/* Completes @raw, whose data is valid until the next call. A part becomes RAW_NONE. */
+/* Completes @raw, whose data is valid until the next call. A part becomes RAW_NONE, and a record
+ * that makes no sense RAW_LOST. @bytes holds at least a struct call_record. */
 void transcode(struct transcoder *transcoder, struct bytes bytes, struct raw_event *raw);
 void transcoder_deinit(struct transcoder *transcoder);

@@ -1,0 +1,95 @@
+/* The sweep: finds calls that are still blocked, and at the end, those that have not returned. */
+#pragma once
+
+#include "bpf/syscall_call.h"
+
+#define PENDING_AFTER_NS 1000000000ULL
+#define PF_NOT_USER (0x4 | 0x10 | 0x200000) /* PF_EXITING, PF_IO_WORKER, PF_KTHREAD */
+
+/* The memory of another task is out of reach, but its descriptors are not. */
+__noinline int step_if_path(struct work *work, __u32 index)
+{
+	if (!work)
+		return 0;
+	work->step = *step_at(work->record.plan, index);
+	if (work->step.op == OP_PATH)
+		copy_path(work, work->step.arg, argument(work, work->step.arg));
+	return 0;
+}
+
+/* Describes the call in which a task has slept since before the recording. */
+static __always_inline bool sweep_early(struct work *work, struct task_struct *task,
+					const struct task_call *call)
+{
+	struct pt_regs *regs = (struct pt_regs *)bpf_task_pt_regs(task);
+	__s32 number = regs_number(regs);
+
+	/* -a and -G would list every idle thread. */
+	if (config.system_wide || config.cgroup || task_mark(task) != MARK_TRACED ||
+	    !task_is_early(task, call) || !(task->__state & 3) /* asleep */ ||
+	    task->flags & PF_NOT_USER || number < 0 ||
+	    !(plan_at(kind_of(number, task_is_compat(task)))->flags & PLAN_SELECTED))
+		return false;
+	call_describe(&work->record, task, regs, number);
+	work->record.entered = state.started;
+	work->record.flags |= RECORD_EARLY;
+	work->task = (__u64)task;
+#pragma nounroll
+	for (__u32 i = 0; i < PLAN_MAX_STEPS && i < plan_at(work->record.plan)->entry_steps; i++)
+		step_if_path(work, i);
+	return true;
+}
+
+/*
+ * Copies the call of a task that may be running, and checks that it has stayed the same one. This
+ * is a seqlock: the task writes the record only outside PHASE_INSIDE, and each call has its time.
+ */
+static __always_inline bool sweep_inside(struct work *work, struct task_struct *task,
+					 const volatile struct task_call *call)
+{
+	__u64 entered = call->record.entered;
+
+	order_memory();
+	if (call->phase != PHASE_INSIDE)
+		return false;
+	order_memory();
+	work_load(work, task, (const struct task_call *)call);
+	order_memory();
+	if (call->phase != PHASE_INSIDE)
+		return false;
+	order_memory();
+	return call->record.entered == entered &&
+	       call_is_current(&work->record, (struct pt_regs *)bpf_task_pt_regs(task));
+}
+
+SEC("iter/task")
+int syscall_sweep(struct bpf_iter__task *context)
+{
+	struct task_struct *task = context->task;
+	struct work *work = work_of_sweep();
+
+	if (!task || !work || task_is_stranger(task))
+		return 0;
+
+	struct task_call *call = bpf_task_storage_get(&calls, task, NULL, 0);
+	struct call_record *record = &work->record;
+	__u64 now = bpf_ktime_get_ns();
+	bool last = !state.running;
+
+	if (!(call && sweep_inside(work, task, call)) && !sweep_early(work, task, call))
+		return 0;
+	record_fill(&record->header, task, last ? record->plan : KIND_PENDING, now);
+	record->header.cpu = NO_CPU;
+	if (last) {
+		record->flags |= RECORD_UNFINISHED;
+		ring_output(&record->header, record_size(record, CALL_SEND_BYTES));
+		return 0;
+	}
+	if (now < record->entered + PENDING_AFTER_NS)
+		return 0;
+	call = bpf_task_storage_get(&calls, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	if (call && call->announced != record->entered &&
+	    ring_try_output(&record->header, record_size(record, CALL_SEND_BYTES)))
+		call->announced = record->entered;
+	return 0;
+}

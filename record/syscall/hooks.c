@@ -1,0 +1,129 @@
+#include "record/syscall/hooks.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/klog.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "format/base/io.h"
+#include "record/bpf/refusal.h"
+#include "record/perf/tracefs.h"
+
+#define SYSLOG_ACTION_READ_ALL 3
+#define LOG_BYTES (1 * MiB)
+#define MODE_MESSAGE "] Dynamic Preempt: "
+
+/*
+ * Whether PREEMPT_DYNAMIC has preemption switched off. The kernel logs each mode that it takes. Its
+ * command line proves nothing, since a mode that it does not support is ignored there.
+ */
+static bool log_shows_no_preemption(void)
+{
+	AUTO_FREE char *log = mem_zalloc(LOG_BYTES + 1, 1);
+	const char *mode = "";
+
+	if (klogctl(SYSLOG_ACTION_READ_ALL, log, LOG_BYTES) < 0)
+		return false;
+	for (const char *at = log; (at = strstr(at, MODE_MESSAGE));)
+		mode = at += strlen(MODE_MESSAGE);
+	return starts_with(mode, "none\n") || starts_with(mode, "voluntary\n");
+}
+
+/*
+ * The change that let the programs of syscall tracepoints sleep also stopped disabling preemption
+ * around them. It added trace_call_bpf_faultable(), by which such a kernel is known.
+ */
+static bool kernel_preempts_raw_tracepoints(const struct btf *btf)
+{
+	struct utsname system;
+
+	return btf__find_by_name_kind(btf, "trace_call_bpf_faultable", BTF_KIND_FUNC) > 0 &&
+	       !uname(&system) && strstr(system.version, "PREEMPT") && !log_shows_no_preemption();
+}
+
+static struct error *open_event(int tracefs, const char *tracepoint, int *fd)
+{
+	AUTO_BUF struct buf format = { 0 };
+	uint64_t id;
+
+	TRY(tracefs_describe(tracefs, tracepoint, &id, &format));
+
+	/* The event itself counts nothing. It needs a CPU, but its program runs on all. */
+	const struct perf_event_attr attr = {
+		.size = sizeof(attr),
+		.type = PERF_TYPE_TRACEPOINT,
+		.config = id,
+		.disabled = true,
+	};
+
+	*fd = syscall(SYS_perf_event_open, &attr, -1, sched_getcpu(), -1, PERF_FLAG_FD_CLOEXEC);
+	return *fd < 0 ? error_errno(errno, "cannot open %s", tracepoint) : NULL;
+}
+
+static struct error *open_events(struct hooks *hooks)
+{
+	AUTO_CLOSE int tracefs = -1;
+
+	TRY(tracefs_open(&tracefs));
+	TRY(open_event(tracefs, "raw_syscalls:sys_enter", &hooks->enter));
+	return open_event(tracefs, "raw_syscalls:sys_exit", &hooks->exit);
+}
+
+void hooks_choose(struct hooks *hooks, const struct syscall_skeleton *bpf, const struct btf *btf,
+		  const struct warner *verbose)
+{
+	struct error *error = kernel_preempts_raw_tracepoints(btf) ? open_events(hooks) : NULL;
+
+	if (error) {
+		warner_say(verbose, "the kernel may skip some syscalls: %s", error->message);
+		error_free(error);
+		hooks_close(hooks);
+		bpf->rules->may_skip = true;
+	}
+
+	bool perf = hooks->enter >= 0;
+
+	bpf_program__set_autoload(bpf->syscall_enter, !perf);
+	bpf_program__set_autoload(bpf->syscall_exit, !perf);
+	bpf_program__set_autoload(bpf->syscall_enter_perf, perf);
+	bpf_program__set_autoload(bpf->syscall_exit_perf, perf);
+}
+
+struct error *hooks_attach(const struct hooks *hooks, const struct syscall_skeleton *bpf,
+			   struct tracer *tracer)
+{
+	if (hooks->enter < 0) {
+		TRY(tracer_attach(tracer, bpf->syscall_exit));
+		return tracer_attach(tracer, bpf->syscall_enter);
+	}
+	if (ioctl(hooks->exit, PERF_EVENT_IOC_SET_BPF, bpf_program__fd(bpf->syscall_exit_perf)) ||
+	    ioctl(hooks->enter, PERF_EVENT_IOC_SET_BPF, bpf_program__fd(bpf->syscall_enter_perf)))
+		return refusal_explain(errno, "attach a program");
+	return NULL;
+}
+
+void hooks_close(struct hooks *hooks)
+{
+	fd_close(&hooks->enter);
+	fd_close(&hooks->exit);
+}
+
+static uint64_t skipped_runs(const struct bpf_program *program)
+{
+	struct bpf_prog_info info = {};
+	uint32_t size = sizeof(info);
+	int fd = bpf_program__fd(program);
+
+	return fd >= 0 && !bpf_obj_get_info_by_fd(fd, &info, &size) ? info.recursion_misses : 0;
+}
+
+uint64_t hooks_skipped_runs(const struct syscall_skeleton *bpf)
+{
+	return skipped_runs(bpf->syscall_enter) + skipped_runs(bpf->syscall_exit) +
+	       skipped_runs(bpf->syscall_enter_perf) + skipped_runs(bpf->syscall_exit_perf);
+}
