@@ -90,8 +90,22 @@ static void outlive_interrupt(int signal)
 		sigaction(signal, &once, NULL);
 }
 
+/* Someone outside UTC may well have typed the time that their own clock showed. */
+static void warn_of_assumed_zone(const struct time_window *window)
+{
+	time_t now = time(NULL);
+	struct tm local;
+	char offset[16];
+
+	if ((window->start.assumed_utc || window->end.assumed_utc) && localtime_r(&now, &local) &&
+	    local.tm_gmtoff && strftime(offset, sizeof(offset), "%z", &local))
+		message("warning: --time is taken as UTC; end each time in %s for local time, or in Z",
+			offset);
+}
+
 void reading_options_finish(struct reader_options *options)
 {
+	warn_of_assumed_zone(&options->filter.time);
 	if (strings_contain(&options->paths, "-")) {
 		outlive_interrupt(SIGINT);
 		outlive_interrupt(SIGQUIT);

@@ -71,13 +71,13 @@ static bool parse_wall_clock(const char *text, struct time_bound *bound)
 
 	moment time = dated ? midnight + clock - offset : (clock - offset + 5 * DAY) % DAY;
 
-	*bound = (struct time_bound){ dated ? TIME_DATE : TIME_OF_DAY, (uint64_t)time };
+	*bound = (struct time_bound){ dated ? TIME_DATE : TIME_OF_DAY, (uint64_t)time, !*text };
 	return time >= 0 && time <= UINT64_MAX;
 }
 
 static bool parse_bound(const char *text, struct time_bound *bound)
 {
-	*bound = (struct time_bound){ TIME_OPEN };
+	*bound = (struct time_bound){ .base = TIME_OPEN };
 	switch (*text) {
 	case 0:
 		return true;

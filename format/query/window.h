@@ -16,6 +16,7 @@ enum time_base {
 struct time_bound {
 	enum time_base base;
 	uint64_t time;
+	bool assumed_utc; /* a wall-clock time that was given without a zone */
 };
 
 /* Both bounds are included. All zeroes is all of time. */

@@ -59,7 +59,7 @@ void nametree_init(struct nametree *tree, bool comparable)
 {
 	*tree = (struct nametree){
 		.comparable = comparable,
-		.merger = { &tree->calls, { label_frame, label_name, tree } },
+		.merger = { .tree = &tree->calls, .labeller = { label_frame, label_name, tree } },
 	};
 	vec_push(&tree->calls.nodes, (struct call_node){ 0 });
 }

@@ -62,6 +62,9 @@ event_times() {
 		event_times --time "$window" | cmp - expected
 		event_times --time "$window" -i- < <(cat trace.data) | cmp - expected
 	done
+	TZ=UTC-2 event_times --time "$from,$to" 2>errors | cmp - expected
+	grep -q 'taken as UTC; end each time in +0200' errors
+	TZ=UTC-2 event_times --time "${from}Z,${to}Z" 2>&1 | cmp - expected
 }
 
 @test "-DURATION counts back from the end of each run of a file, and a pipe is refused" {

@@ -41,7 +41,7 @@ got_one_signal() {
 	start setsid kt-record -q sleep 100
 	eventually test -s trace.data
 	kill -KILL "$PID" "$(pgrep -P "$PID")"
-	session_is_over() { ! ps -L -o stat= -s "$PID" | grep -qv Z; }
+	session_is_over() { [[ $(ps -L -o state= -s "$PID") != *[DRST]* ]]; }
 	eventually session_is_over
 }
 
