@@ -25,17 +25,17 @@ static struct filter only_item(const struct filter *filter, enum filter_list lis
 {
 	switch (list) {
 	case LIST_PIDS:
-		return (struct filter){ .pids = { filter->pids.items + index, 1 } };
+		return (struct filter){ .pids = { filter->pids.items + index, 1, 1 } };
 	case LIST_TIDS:
-		return (struct filter){ .tids = { filter->tids.items + index, 1 } };
+		return (struct filter){ .tids = { filter->tids.items + index, 1, 1 } };
 	case LIST_COMMS:
-		return (struct filter){ .comms = { filter->comms.items + index, 1 } };
+		return (struct filter){ .comms = { filter->comms.items + index, 1, 1 } };
 	case LIST_CGROUPS:
-		return (struct filter){ .cgroups = { filter->cgroups.items + index, 1 } };
+		return (struct filter){ .cgroups = { filter->cgroups.items + index, 1, 1 } };
 	case LIST_EVENTS:
-		return (struct filter){ .events = { filter->events.items + index, 1 } };
+		return (struct filter){ .events = { filter->events.items + index, 1, 1 } };
 	default:
-		return (struct filter){ .dsos = { filter->dsos.items + index, 1 } };
+		return (struct filter){ .dsos = { filter->dsos.items + index, 1, 1 } };
 	}
 }
 
