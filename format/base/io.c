@@ -3,14 +3,20 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <linux/openat2.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "format/base/parse.h"
+
+#define IN_ROOT_MAX_TRIES 16
 
 void fd_close(int *fd)
 {
@@ -53,32 +59,86 @@ int fd_write_all(int fd, struct bytes bytes)
 	return 0;
 }
 
+/* These call their entries regular files, but opening or reading one can have effects. */
+static bool is_kernel_interface(int fd)
+{
+	struct statfs system;
+
+	return !fstatfs(fd, &system) &&
+	       (system.f_type == SYSFS_MAGIC || system.f_type == DEBUGFS_MAGIC ||
+		system.f_type == TRACEFS_MAGIC);
+}
+
 static bool is_regular(int fd)
 {
 	struct stat status;
 
 	if (fstat(fd, &status))
 		return false;
+
+	bool regular = S_ISREG(status.st_mode) && !is_kernel_interface(fd);
+
 	errno = S_ISLNK(status.st_mode) ? ELOOP : EINVAL;
-	return S_ISREG(status.st_mode);
+	return regular;
 }
 
-int file_open_regular(int dirfd, const char *path, int flags)
+#define READ_MODE (O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
+
+/* Merely opening a device can have effects, so look first, then reopen what was seen. */
+static int reopen_regular(int handle)
 {
-	/* Merely opening a device can have effects, so look first, then reopen what was seen. */
-	AUTO_CLOSE int handle = openat(dirfd, path, O_PATH | O_CLOEXEC | flags);
-	const int mode = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
 	char link[32];
 
 	if (handle < 0 || !is_regular(handle))
 		return -1;
 	snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
+	return open(link, READ_MODE);
+}
 
-	AUTO_CLOSE int fd = open(link, mode);
+int file_open_regular(int dirfd, const char *path, int flags)
+{
+	AUTO_CLOSE int handle = openat(dirfd, path, O_PATH | O_CLOEXEC | flags);
+	AUTO_CLOSE int fd = reopen_regular(handle);
 
-	if (fd < 0 && errno == ENOENT) /* there is no /proc */
-		fd = openat(dirfd, path, mode | flags);
+	if (handle >= 0 && fd < 0 && errno == ENOENT) /* there is no /proc */
+		fd = openat(dirfd, path, READ_MODE | flags);
 	return fd >= 0 && is_regular(fd) ? fd_take(&fd) : -1;
+}
+
+int path_open_in_root(const char *root, const char *path)
+{
+	const struct open_how how = { .flags = O_PATH | O_CLOEXEC,
+				      .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
+	AUTO_CLOSE int top = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	int fd = -1;
+
+	/* A rename or a mount anywhere on the machine makes the kernel doubt a "..". */
+	for (int tries = 0; top >= 0 && tries < IN_ROOT_MAX_TRIES; tries++) {
+		fd = (int)syscall(SYS_openat2, top, path, &how, sizeof(how));
+		if (fd >= 0 || errno != EAGAIN)
+			break;
+	}
+	return fd;
+}
+
+int file_open_in_root(const char *root, const char *path)
+{
+	AUTO_CLOSE int handle = path_open_in_root(root, path);
+
+	return reopen_regular(handle);
+}
+
+bool file_has_data(int fd, uint64_t size)
+{
+	for (off_t end = 0; size;) {
+		off_t start = lseek(fd, end, SEEK_DATA);
+
+		end = start < 0 ? start : lseek(fd, start, SEEK_HOLE);
+		if (end <= start)
+			return false;
+		size -= MIN(size, (uint64_t)(end - start));
+	}
+	return true;
 }
 
 int file_read(int dirfd, const char *path, size_t most, struct buf *out)

@@ -33,6 +33,18 @@ MUST_CHECK int fd_write_all(int fd, struct bytes bytes);
  */
 int file_open_regular(int dirfd, const char *path, int flags);
 
+/*
+ * An O_PATH descriptor for @path as a process whose root is the folder @root sees it: no ".." and
+ * no symbolic link leads out. Returns -1 with errno set, and always before Linux 5.6.
+ */
+int path_open_in_root(const char *root, const char *path);
+
+/* As file_open_regular(), for a path under such a root. */
+int file_open_in_root(const char *root, const char *path);
+
+/* Whether the file holds at least @size bytes that are not holes. Moves its offset. */
+bool file_has_data(int fd, uint64_t size);
+
 /* Appends a whole file, of /proc too, to @out. Returns 0 or an errno; EFBIG past @most bytes. */
 MUST_CHECK int file_read(int dirfd, const char *path, size_t most, struct buf *out);
 

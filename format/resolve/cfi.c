@@ -4,6 +4,7 @@
 #include <elfutils/libdw.h>
 
 #include "format/base/intern.h"
+#include "format/symbols/cfilimits.h"
 
 #define EXPRESSION_MAX_OPS 64
 
@@ -12,11 +13,12 @@ struct cfi {
 	Dwarf_CFI *eh_frame, *debug_frame; /* either may be NULL */
 	Dwarf *dwarf;			   /* owns @debug_frame */
 	struct elf_file *debug;
+	const char *problem;
 	struct intern shapes; /* rules and expressions, each stored once */
 };
 
 /* libdw would read and inflate every debug section, which can be gigabytes. */
-static Dwarf *open_debug_frame(const struct elf_file *file)
+static Dwarf *open_debug_frame(struct cfi *cfi, const struct elf_file *file)
 {
 	bool present = false;
 	GElf_Shdr header;
@@ -30,7 +32,15 @@ static Dwarf *open_debug_frame(const struct elf_file *file)
 		else if (strstr(name, "debug_"))
 			elf_file_hide_section(scn);
 	}
-	return present ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL) : NULL;
+
+	Dwarf *dwarf = present ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL) : NULL;
+	const char *problem = dwarf ? cfi_limits_check_debug_frame(file) : NULL;
+
+	if (!problem)
+		return dwarf;
+	cfi->problem = problem;
+	dwarf_end(dwarf);
+	return NULL;
 }
 
 struct cfi *cfi_create(struct elf_file *file, struct elf_file *debug)
@@ -44,14 +54,21 @@ struct cfi *cfi_create(struct elf_file *file, struct elf_file *debug)
 	struct cfi *cfi = mem_new(struct cfi);
 
 	cfi->arch = arch;
-	cfi->eh_frame = dwarf_getcfi_elf(file->elf);
-	cfi->dwarf = open_debug_frame(file);
-	if (!cfi->dwarf && debug && (cfi->dwarf = open_debug_frame(debug))) {
+	cfi->problem = cfi_limits_check_eh_frame(file);
+	if (!cfi->problem)
+		cfi->eh_frame = dwarf_getcfi_elf(file->elf);
+	cfi->dwarf = open_debug_frame(cfi, file);
+	if (!cfi->dwarf && debug && (cfi->dwarf = open_debug_frame(cfi, debug))) {
 		cfi->debug = take(unused);
 		elf_file_detach(cfi->debug);
 	}
 	cfi->debug_frame = dwarf_getcfi(cfi->dwarf);
 	return cfi;
+}
+
+const char *cfi_problem(const struct cfi *cfi)
+{
+	return cfi ? cfi->problem : NULL;
 }
 
 void cfi_destroy(struct cfi *cfi)

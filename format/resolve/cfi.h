@@ -17,6 +17,9 @@ struct cfi;
  */
 struct cfi *cfi_create(struct elf_file *file, struct elf_file *debug);
 
+/* Why a table was left out, as a string constant; or NULL. Accepts NULL. */
+const char *cfi_problem(const struct cfi *cfi);
+
 /* Accepts NULL. */
 void cfi_destroy(struct cfi *cfi);
 

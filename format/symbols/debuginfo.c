@@ -9,6 +9,7 @@
 
 #include "format/base/cursor.h"
 #include "format/symbols/demangle.h"
+#include "format/symbols/elflimits.h"
 
 #define NESTING_MAX_DEPTH 64
 
@@ -110,6 +111,10 @@ static Dwarf *begin(struct elf_file *file)
 		    strstr(name, "debug_mac"))
 			elf_file_hide_section(scn);
 	}
+
+	file->refusal = elf_limits_check_dwarf(file);
+	if (file->refusal)
+		return NULL;
 
 	/* This also decompresses the sections. */
 	Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);

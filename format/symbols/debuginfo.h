@@ -25,7 +25,10 @@ bool debuginfo_is_in(const struct elf_file *file);
 /* The build-id of the file that dwz moved part of @file's DWARF to, and its name; or empty. */
 struct bytes debuginfo_supplement(const struct elf_file *file, const char **name);
 
-/* Both files must outlive it, and @supplement may be NULL. Returns NULL if there is no DWARF. */
+/*
+ * Both files must outlive it, and @supplement may be NULL. Returns NULL if there is no DWARF, or
+ * if that is beyond the limits, which sets the file's refusal.
+ */
 struct debuginfo *debuginfo_create(struct elf_file *file, struct elf_file *supplement);
 
 /* Accepts NULL. */

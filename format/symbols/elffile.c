@@ -1,13 +1,18 @@
 #include "format/symbols/elffile.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 #include <xxhash.h>
 
 #include "format/base/cursor.h"
 #include "format/base/io.h"
 #include "format/model/defs.h"
+#include "format/symbols/elflimits.h"
 
-#define NOTES_MAX_SIZE (1 * MiB)
+#define NOTES_MAX_SIZE (1 * MiB) /* of all that are searched for a build-id */
+#define HEADERS_MAX_SIZE (64 * KiB)
+#define SEGMENTS_MAX_COUNT 1024
+#define SECTION_NAME_MAX_SIZE 256
 #define CONTENT_MAX_SIZE (UINT64_C(4096) * MiB)
 #define PADDED_ID_SIZE 20
 
@@ -35,26 +40,28 @@ struct bytes build_id_in_notes(struct bytes notes, size_t align)
 	return (struct bytes){ 0 };
 }
 
-static void look_for_build_id(struct elf_file *file, uint64_t offset, uint64_t size, uint64_t align)
+static void look_for_build_id(struct elf_file *file, uint64_t offset, uint64_t size, uint64_t align,
+			      size_t *budget)
 {
-	if (file->build_id.size || size > NOTES_MAX_SIZE)
+	if (file->build_id.size || size > *budget)
 		return;
-
-	const Elf_Data *data = elf_getdata_rawchunk(file->elf, offset, size, ELF_T_BYTE);
-
-	if (data)
-		file->build_id = build_id_in_notes(bytes_of(data->d_buf, size), align == 8 ? 8 : 4);
+	*budget -= size;
+	free(file->notes);
+	file->notes = mem_alloc(size);
+	file->build_id = build_id_in_notes(elf_file_read(file, offset, file->notes, size),
+					   align == 8 ? 8 : 4);
 }
 
 static void read_headers(struct elf_file *file)
 {
+	size_t budget = NOTES_MAX_SIZE;
 	GElf_Phdr segment;
 	GElf_Shdr section;
 
-	for (int i = 0; i < PN_XNUM && gelf_getphdr(file->elf, i, &segment); i++) {
+	for (int i = 0; i < SEGMENTS_MAX_COUNT && gelf_getphdr(file->elf, i, &segment); i++) {
 		if (segment.p_type == PT_NOTE)
-			look_for_build_id(file, segment.p_offset, segment.p_filesz,
-					  segment.p_align);
+			look_for_build_id(file, segment.p_offset, segment.p_filesz, segment.p_align,
+					  &budget);
 		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X && segment.p_filesz)
 			vec_push(&file->segments,
 				 (struct elf_segment){ segment.p_offset, segment.p_vaddr,
@@ -64,30 +71,92 @@ static void read_headers(struct elf_file *file)
 	for (Elf_Scn *scn = NULL; !file->build_id.size && (scn = elf_nextscn(file->elf, scn));)
 		if (gelf_getshdr(scn, &section) && section.sh_type == SHT_NOTE)
 			look_for_build_id(file, section.sh_offset, section.sh_size,
-					  section.sh_addralign);
+					  section.sh_addralign, &budget);
 }
 
-static struct elf_file *create(int fd, void *memory, size_t size)
+union elf_header {
+	unsigned char ident[EI_NIDENT];
+	Elf32_Ehdr narrow;
+	Elf64_Ehdr wide;
+};
+
+/*
+ * With extended numbering, a count of any size is in the first section header, and elf_begin()
+ * allocates for it at once. If @header uses that, it is left without sections.
+ */
+static bool remove_extended_numbering(union elf_header *header)
 {
+	Elf32_Ehdr *narrow = &header->narrow;
+	Elf64_Ehdr *wide = &header->wide;
+
+	if (header->ident[EI_CLASS] == ELFCLASS32) {
+		if (narrow->e_phnum != PN_XNUM && (narrow->e_shnum || !narrow->e_shoff))
+			return false;
+		narrow->e_shoff = narrow->e_shnum = 0;
+	} else {
+		if (wide->e_phnum != PN_XNUM && (wide->e_shnum || !wide->e_shoff))
+			return false;
+		wide->e_shoff = wide->e_shnum = 0;
+	}
+	return true;
+}
+
+/* Sets @file->elf, unless that fails. What it returns must be freed after that has ended. */
+static void *begin(struct elf_file *file)
+{
+	union elf_header header = { 0 };
+	struct bytes start = elf_file_read(file, 0, (uint8_t *)&header, sizeof(header));
+
+	if (start.size < sizeof(header.narrow) || memcmp(start.data, ELFMAG, SELFMAG) != 0)
+		return NULL;
+	memmove(&header, start.data, start.size);
+	elf_version(EV_CURRENT);
+	if (!remove_extended_numbering(&header)) {
+		file->elf = file->memory ? elf_memory(file->memory, file->size) :
+					   elf_begin(file->fd, ELF_C_READ, NULL);
+		return NULL;
+	}
+
+	/* Its first pages hold the program headers, which lead to its build-id. */
+	uint8_t *room = mem_zalloc(HEADERS_MAX_SIZE, 1);
+
+	start = elf_file_read(file, 0, room, HEADERS_MAX_SIZE);
+	memmove(room, start.data, start.size);
+	memcpy(room, &header, sizeof(header));
+	file->elf = elf_memory((char *)room, HEADERS_MAX_SIZE);
+	file->refusal = "it has 65,280 or more sections, or 65,535 or more segments";
+	return room;
+}
+
+static struct elf_file *create(int fd, void *memory, uint64_t size)
+{
+	AUTO_FREE void *stand_in = NULL;
 	AUTO_ELF struct elf_file *file = mem_new(struct elf_file);
 	GElf_Ehdr header;
 
-	elf_version(EV_CURRENT);
-	file->fd = fd;
-	file->memory = memory;
-	file->elf = memory ? elf_memory(memory, size) : elf_begin(fd, ELF_C_READ, NULL);
+	*file = (struct elf_file){ .fd = fd, .memory = memory, .size = size };
+	stand_in = begin(file);
 	if (!gelf_getehdr(file->elf, &header))
 		return NULL;
 	file->machine = header.e_machine;
 	file->relocatable = header.e_type == ET_REL;
 	file->entry = header.e_entry;
 	read_headers(file);
+	if (!file->refusal)
+		file->refusal = elf_limits_check_tables(file);
+	if (file->refusal)
+		elf_end(take(file->elf));
 	return take(file);
 }
 
 struct elf_file *elf_file_from_fd(int fd)
 {
-	return fd < 0 ? NULL : create(fd, NULL, 0);
+	struct stat status = { 0 };
+
+	if (fd < 0)
+		return NULL;
+	fstat(fd, &status);
+	return create(fd, NULL, status.st_size);
 }
 
 struct elf_file *elf_file_open(int dirfd, const char *path)
@@ -114,6 +183,7 @@ void elf_file_close(struct elf_file *file)
 	elf_end(file->elf);
 	fd_close(&file->fd);
 	vec_deinit(&file->segments);
+	free(file->notes);
 	free(file->memory);
 	free(file);
 }
@@ -153,7 +223,10 @@ const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *
 
 	if (elf_getshdrstrndx(file->elf, &names))
 		return "";
-	return elf_strptr(file->elf, names, header->sh_name) ?: "";
+
+	const char *name = elf_strptr(file->elf, names, header->sh_name);
+
+	return name && strnlen(name, SECTION_NAME_MAX_SIZE) < SECTION_NAME_MAX_SIZE ? name : "";
 }
 
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
@@ -185,20 +258,22 @@ void elf_file_hide_section(Elf_Scn *scn)
 
 struct bytes elf_file_read(const struct elf_file *file, uint64_t offset, uint8_t *room, size_t size)
 {
-	size_t total = 0;
+	offset = MIN(offset, file->size);
+	size = MIN(size, file->size - offset);
+	if (file->memory)
+		return bytes_of((const uint8_t *)file->memory + offset, size);
 
-	if (!file->memory) {
-		ssize_t count = pread(file->fd, room, size, offset);
+	/* The files of /proc have a size of 0, so none of them is ever read. */
+	ssize_t count = size ? pread(file->fd, room, size, offset) : 0;
 
-		return bytes_of(room, MAX(count, 0));
-	}
-	elf_rawfile(file->elf, &total);
-	offset = MIN(offset, total);
-	return bytes_of((const uint8_t *)file->memory + offset, MIN(size, total - offset));
+	return bytes_of(room, MAX(count, 0));
 }
 
 bool elf_file_content_id(const struct elf_file *file, uint8_t id[CONTENT_ID_SIZE])
 {
+	if (file->size > CONTENT_MAX_SIZE)
+		return false;
+
 	const size_t step = 256 * KiB;
 	AUTO_FREE uint8_t *block = mem_alloc(step);
 	XXH3_state_t *state = XXH3_createState();

@@ -1,6 +1,7 @@
 /*
  * An ELF file that nobody vouches for. It is read, never mapped, so one that shrinks meanwhile
- * gives errors and no SIGBUS.
+ * gives errors and no SIGBUS. One that is beyond the limits of elflimits.h still opens, so that it
+ * can be known by its build-id, but has no sections.
  */
 #pragma once
 
@@ -14,13 +15,16 @@ struct elf_segment {
 };
 
 struct elf_file {
-	Elf *elf;
+	Elf *elf;	     /* NULL if it was refused */
+	const char *refusal; /* why; or NULL */
+	uint64_t size;
 	int fd;		  /* -1 if it is in memory, or after elf_file_detach() */
 	void *memory;	  /* the image, if it is in memory */
 	uint16_t machine; /* EM_* */
 	bool relocatable; /* an object file or a kernel module */
 	uint64_t entry;
 	struct bytes build_id;		  /* empty if it has none */
+	void *notes;			  /* that @build_id points into */
 	VEC(struct elf_segment) segments; /* the executable ones that have content */
 };
 

@@ -3,9 +3,11 @@
 #include <limits.h>
 #include <lzma.h>
 
+#include "format/symbols/elflimits.h"
+
 #define DEBUGDATA_MAX_SIZE (256 * MiB)
-/* Entries can share one long string, so the size of the file is no bound. */
 #define NAMES_MAX_SIZE (512 * MiB)
+#define NAMES_MAX_SHARING 8
 
 /* Assembly often leaves the type out, but gives a size. */
 static bool names_code(const struct elf_file *file, const GElf_Sym *symbol)
@@ -38,6 +40,17 @@ struct bytes elf_symbol_name(const struct elf_file *file, const GElf_Shdr *table
 	return bytes_of(name, version ? (size_t)(version - name) : size);
 }
 
+size_t elf_symbol_names_budget(const struct elf_file *file, const GElf_Shdr *table)
+{
+	GElf_Shdr strings = { 0 };
+
+	/* This has libelf decompress the strings, so that the header has their true size. */
+	if (elf_strptr(file->elf, table->sh_link, 0))
+		gelf_getshdr(elf_getscn(file->elf, table->sh_link), &strings);
+	return MIN(ELF_SLACK + NAMES_MAX_SHARING * (table->sh_size + strings.sh_size),
+		   NAMES_MAX_SIZE);
+}
+
 /* A table of one type, of which a file has one at most. */
 struct section {
 	Elf_Scn *scn;
@@ -63,68 +76,92 @@ static int64_t count_globals(const struct section *section)
 		       0;
 }
 
-static void read_table(const struct elf_file *file, const struct section *section,
-		       struct symtab *table)
+static const char *read_table(const struct elf_file *file, const struct section *section,
+			      struct symtab *table)
 {
 	Elf_Data *data = elf_getdata(section->scn, NULL);
+	size_t budget = elf_symbol_names_budget(file, &section->header);
 	GElf_Sym symbol;
 
 	for (int i = 0; i < INT_MAX && gelf_getsym(data, i, &symbol); i++) {
+		if (!names_code(file, &symbol))
+			continue;
+
 		/* The low bit of an address marks Thumb code. */
 		uint64_t thumb = file->machine == EM_ARM ? symbol.st_value % 2 : 0;
+		struct bytes name = elf_symbol_name(file, &section->header, &symbol);
 
-		if (names_code(file, &symbol) && table->names.held < NAMES_MAX_SIZE)
-			symtab_add(table, symbol.st_value - thumb, symbol.st_size,
-				   elf_symbol_name(file, &section->header, &symbol),
-				   rank_of(&symbol));
+		if (name.size > budget)
+			return "the names of its symbols take more than 512 MiB, or 8 times their tables";
+		budget -= name.size;
+		symtab_add(table, symbol.st_value - thumb, symbol.st_size, name, rank_of(&symbol));
 	}
+	return NULL;
 }
 
-static void read_tables(const struct elf_file *file, struct symtab *table)
+static const char *read_tables(const struct elf_file *file, struct symtab *table)
 {
+	if (file->refusal)
+		return file->refusal;
+
 	const struct section all = find_table(file, SHT_SYMTAB);
 	const struct section exported = find_table(file, SHT_DYNSYM);
+	const char *problem = read_table(file, &all, table);
 
-	read_table(file, &all, table);
 	/* Unless it was partly stripped, .symtab repeats all of .dynsym. */
-	if (!table->entries.count || count_globals(&all) < count_globals(&exported))
-		read_table(file, &exported, table);
+	if (!problem && (!table->entries.count || count_globals(&all) < count_globals(&exported)))
+		problem = read_table(file, &exported, table);
+	return problem;
 }
 
-static bool unpack_xz(struct bytes packed, struct buf *out)
+/* Returns LZMA_STREAM_END once all is unpacked, and LZMA_OK if it is larger than @most. */
+static lzma_ret unpack_xz(struct bytes packed, size_t most, struct buf *out)
 {
 	lzma_stream stream = LZMA_STREAM_INIT;
 	lzma_ret status = lzma_stream_decoder(&stream, DEBUGDATA_MAX_SIZE, 0);
 
 	stream.next_in = packed.data;
 	stream.avail_in = packed.size;
-	while (status == LZMA_OK && out->size < DEBUGDATA_MAX_SIZE) {
+	while (status == LZMA_OK && out->size < most) {
 		stream.avail_out = 64 * KiB;
 		stream.next_out = buf_room(out, stream.avail_out);
 		status = lzma_code(&stream, LZMA_FINISH);
 		out->size = stream.total_out;
 	}
 	lzma_end(&stream);
-	return status == LZMA_STREAM_END;
+	return status;
 }
 
 /* MiniDebugInfo: a compressed ELF file with the symbols that .dynsym lacks. */
-static void read_debugdata(const struct elf_file *file, struct symtab *table)
+static const char *read_debugdata(const struct elf_file *file, struct symtab *table)
 {
 	struct bytes packed = elf_file_section_bytes(file, ".gnu_debugdata");
+	size_t most = MIN(ELF_SLACK + packed.size * ELF_MAX_COMPRESSION, DEBUGDATA_MAX_SIZE);
 	AUTO_BUF struct buf image = { 0 };
 
-	if (!packed.size || !unpack_xz(packed, &image))
-		return;
+	if (!packed.size)
+		return NULL;
+
+	lzma_ret status = unpack_xz(packed, most, &image);
+
+	if (status == LZMA_OK || status == LZMA_MEMLIMIT_ERROR)
+		return "its .gnu_debugdata would grow past 256 MiB, or more than 64-fold";
+	if (status != LZMA_STREAM_END)
+		return NULL;
 
 	AUTO_ELF struct elf_file *inner = elf_file_from_bytes(buf_bytes(&image));
 
-	if (inner)
-		read_tables(inner, table);
+	return inner ? read_tables(inner, table) : NULL;
 }
 
-void elf_symbols_read(const struct elf_file *file, struct symtab *table)
+const char *elf_symbols_read(const struct elf_file *file, struct symtab *table)
 {
-	read_tables(file, table);
-	read_debugdata(file, table);
+	const size_t before = table->entries.count;
+	const char *problem = read_tables(file, table);
+
+	if (!problem)
+		problem = read_debugdata(file, table);
+	if (problem)
+		table->entries.count = before;
+	return problem;
 }

@@ -4,9 +4,15 @@
 #include "format/symbols/elffile.h"
 #include "format/symbols/symtab.h"
 
-/* Adds what .symtab, .dynsym and .gnu_debugdata name. */
-void elf_symbols_read(const struct elf_file *file, struct symtab *table);
+/*
+ * Adds what .symtab, .dynsym and .gnu_debugdata name. If the file is beyond a limit, it adds
+ * nothing and returns a string constant that says why; otherwise NULL.
+ */
+const char *elf_symbols_read(const struct elf_file *file, struct symtab *table);
 
 /* Without "@VERSION", which only .symtab spells out: stripping must not rename a function. */
 struct bytes elf_symbol_name(const struct elf_file *file, const GElf_Shdr *table,
 			     const GElf_Sym *symbol);
+
+/* How many bytes of names may be copied from @table. Its entries can all share one long string. */
+size_t elf_symbol_names_budget(const struct elf_file *file, const GElf_Shdr *table);

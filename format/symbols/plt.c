@@ -72,8 +72,14 @@ static void name_stubs(struct plt *plt, Elf_Data *relocations, Elf_Scn *scn, str
 	AUTO_BUF struct buf name = { 0 };
 	GElf_Rela relocation;
 
-	if (gelf_getshdr(scn, &symbols.header))
+	if (gelf_getshdr(scn, &symbols.header) &&
+	    (symbols.header.sh_type == SHT_DYNSYM || symbols.header.sh_type == SHT_SYMTAB))
 		symbols.data = elf_getdata(scn, NULL);
+	else
+		symbols.header = (GElf_Shdr){ 0 };
+
+	const size_t budget = elf_symbol_names_budget(plt->file, &symbols.header);
+
 	for (int i = 0; i < INT_MAX && gelf_getrela(relocations, i, &relocation); i++) {
 		const uint64_t slot = relocation.r_offset, stub = map_get(&plt->stub_of, slot);
 
@@ -83,7 +89,7 @@ static void name_stubs(struct plt *plt, Elf_Data *relocations, Elf_Scn *scn, str
 		struct bytes target = target_of(plt, &symbols, &relocation);
 
 		map_remove(&plt->stub_of, slot);
-		if (!target.size || target.size > TARGET_MAX_SIZE)
+		if (!target.size || target.size > TARGET_MAX_SIZE || stubs->names.held > budget)
 			continue;
 		name.size = 0;
 		buf_put(&name, target.data, target.size);

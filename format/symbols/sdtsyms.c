@@ -1,6 +1,7 @@
 #include "format/symbols/sdtsyms.h"
 
 #include "format/symbols/arch.h"
+#include "format/symbols/elfsyms.h"
 #include "format/symbols/search.h"
 
 #define MAX_SYMBOLS (16 * 1024 * 1024)
@@ -13,24 +14,31 @@ struct sdt_symbol {
 	uint8_t type;
 };
 
-static void add_table(struct sdt_symbols *symbols, Elf *elf, Elf_Scn *scn, size_t strings)
+static void add_table(struct sdt_symbols *symbols, const struct elf_file *file, Elf_Scn *scn,
+		      const GElf_Shdr *header)
 {
 	Elf_Data *data = elf_getdata(scn, NULL);
+	size_t budget = elf_symbol_names_budget(file, header);
 	uint32_t units = 0, unit = 0;
 	GElf_Sym symbol;
 
 	for (int i = 0; i < MAX_SYMBOLS && gelf_getsym(data, i, &symbol); i++) {
-		const char *name = elf_strptr(elf, strings, symbol.st_name) ?: "";
+		struct bytes name = elf_symbol_name(file, header, &symbol);
 		uint8_t type = GELF_ST_TYPE(symbol.st_info);
 		bool local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL;
 
+		/* With only some of the symbols, an argument could be read from a namesake. */
+		if (name.size > budget) {
+			intern_clear(&symbols->names);
+			return;
+		}
+		budget -= name.size;
 		if (type == STT_FILE)
-			unit = *name ? ++units : 0;
-		if (!*name || symbol.st_shndx == SHN_UNDEF || symbol.st_shndx == SHN_ABS)
+			unit = name.size ? ++units : 0;
+		if (!name.size || symbol.st_shndx == SHN_UNDEF || symbol.st_shndx == SHN_ABS)
 			continue;
 
-		/* A variable that was copied from a library is listed as "stdout@GLIBC_2.2.5". */
-		uint32_t id = intern_add(&symbols->names, bytes_of(name, strcspn(name, "@")), NULL);
+		uint32_t id = intern_add(&symbols->names, name, NULL);
 		uint32_t *newest = vec_slot(&symbols->newest, id);
 
 		vec_push(&symbols->all, (struct sdt_symbol){ symbol.st_value, symbol.st_size,
@@ -45,7 +53,7 @@ static bool add_section(struct sdt_symbols *symbols, const struct elf_file *file
 	Elf_Scn *scn = file ? elf_file_section(file, name, &header) : NULL;
 
 	if (scn)
-		add_table(symbols, file->elf, scn, header.sh_link);
+		add_table(symbols, file, scn, &header);
 	return scn;
 }
 

@@ -1,12 +1,15 @@
 #include "format/symbols/search.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <unistd.h>
 #include <zlib.h>
 
 #include "format/base/cursor.h"
 #include "format/base/io.h"
 #include "format/symbols/cache.h"
+#include "format/symbols/elflimits.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 #define DEBUG_FILE_MAX_SIZE (UINT64_C(16384) * MiB)
@@ -50,11 +53,27 @@ static struct elf_file *search_caches(struct bytes id)
 	return file;
 }
 
+static bool is_process_root(const char *root)
+{
+	return starts_with(root, "/proc/");
+}
+
+/* A process chooses the links under its root. Those under --symfs are the user's, and may lead out.
+ */
+static int open_under(const char *root, const char *path)
+{
+	if (is_process_root(root))
+		return file_open_in_root(root, path);
+
+	AUTO_FREE char *whole = mem_printf("%s/%s", root, path);
+
+	return file_open_regular(AT_FDCWD, whole, 0);
+}
+
 static struct elf_file *search_path(struct bytes id, const char *root, const char *path,
 				    const char **problem)
 {
-	AUTO_FREE char *whole = mem_printf("%s/%s", root, path);
-	AUTO_ELF struct elf_file *file = elf_file_open(AT_FDCWD, whole);
+	AUTO_ELF struct elf_file *file = elf_file_from_fd(open_under(root, path));
 
 	if (file && (!id.size || elf_file_has_id(file, id)))
 		return take(file);
@@ -97,26 +116,37 @@ static bool has_crc(int fd, uint32_t wanted)
 	return !count && crc == wanted;
 }
 
-/* Frees @path. Its first @hidden bytes differ from run to run and are left out of a warning. */
-static struct elf_file *open_debug_file(const struct wanted *wanted, char *path, size_t hidden)
+/* Why @file is not the debug file that is wanted; NULL if it is. */
+static const char *mismatch(const struct wanted *wanted, const struct elf_file *file)
 {
-	AUTO_FREE char *owned = path;
-	AUTO_ELF struct elf_file *file = elf_file_open(AT_FDCWD, path);
-
-	if (!file)
-		return NULL;
-	if (wanted->id.size ? build_id_equal(file->build_id, wanted->id) :
-			      has_crc(file->fd, wanted->crc))
-		return take(file);
-	warner_say(wanted->warner,
-		   "ignoring the debug file %s: it is of another build (its %s differs)",
-		   path + hidden, wanted->id.size ? "build-id" : "checksum");
-	return NULL;
+	if (file->refusal)
+		return file->refusal;
+	if (wanted->id.size)
+		return build_id_equal(file->build_id, wanted->id) ?
+			       NULL :
+			       "it is of another build (its build-id differs)";
+	if (file->size > DEBUG_FILE_MAX_SIZE || !elf_limits_backed(file, file->size))
+		return "it is over 16 GiB or mostly holes, so its checksum is not taken";
+	return has_crc(file->fd, wanted->crc) ? NULL :
+						"it is of another build (its checksum differs)";
 }
 
-static size_t hidden_size(const char *root)
+/* Frees @path. */
+static struct elf_file *open_debug_file(const struct wanted *wanted, const char *root, char *path)
 {
-	return starts_with(root, "/proc/") ? strlen(root) : 0;
+	AUTO_FREE char *owned = path;
+	int fd = open_under(root, path);
+	const char *problem = fd < 0 && errno == EINVAL ? "it is not a regular file" : NULL;
+	AUTO_ELF struct elf_file *file = elf_file_from_fd(fd);
+
+	if (file)
+		problem = mismatch(wanted, file);
+	if (!problem)
+		return take(file);
+	/* A process's root has a pid in it, which differs from run to run. */
+	warner_say(wanted->warner, "ignoring the debug file %s%s: %s",
+		   is_process_root(root) ? "" : root, path, problem);
+	return NULL;
 }
 
 struct elf_file *search_debug_file_by_id(struct bytes id, const char *root,
@@ -128,9 +158,8 @@ struct elf_file *search_debug_file_by_id(struct bytes id, const char *root,
 	if (!id.size)
 		return NULL;
 	if (root)
-		file = open_debug_file(&wanted, id_path(root, DEBUG_FOLDER, id, ".debug"),
-				       hidden_size(root));
-	file = file ?: open_debug_file(&wanted, id_path("", DEBUG_FOLDER, id, ".debug"), 0);
+		file = open_debug_file(&wanted, root, id_path("", DEBUG_FOLDER, id, ".debug"));
+	file = file ?: open_debug_file(&wanted, "", id_path("", DEBUG_FOLDER, id, ".debug"));
 	return file ?: open_with_id(search_perf_cache_path(id, "debug"), id);
 }
 
@@ -145,10 +174,9 @@ static struct elf_file *follow_link(const struct wanted *wanted, const char *roo
 
 	/* A debug file with the binary's own name cannot lie beside it. */
 	for (size_t i = !strcmp(name, base); !file && i < ARRAY_SIZE(places); i++)
-		file = open_debug_file(wanted,
-				       mem_printf("%s%s%.*s%s%s", root, places[i][0],
-						  (int)(base - path), path, places[i][1], name),
-				       hidden_size(root));
+		file = open_debug_file(wanted, root,
+				       mem_printf("%s%.*s%s%s", places[i][0], (int)(base - path),
+						  path, places[i][1], name));
 	return file;
 }
 
@@ -163,7 +191,7 @@ struct elf_file *search_debug_file(const struct elf_file *binary, const char *pa
 
 	const struct wanted wanted = { binary->build_id, cursor_u32(&link), warner };
 
-	if (!file && cursor_ok(&link) && !strchr(name, '/'))
+	if (!file && cursor_ok(&link) && !strchr(name, '/') && strlen(name) <= NAME_MAX)
 		file = (root ? follow_link(&wanted, root, path, name) : NULL) ?:
 			       follow_link(&wanted, "", path, name);
 	/* The cache may hold the same build from before it was stripped. */

@@ -120,6 +120,9 @@ static void open_build(struct source_finder *finder, struct build *build,
 		elf_symbols_read(file, &build->symbols);
 		symtab_finish(&build->symbols);
 	}
+	if (file && file->refusal && finder->warnings++ < WARNINGS_MAX_COUNT)
+		warner_say(finder->warner, "no source lines for %s: %s", module->path,
+			   file->refusal);
 	/* A library that simply has no debug information is nothing to remark on. */
 	if (!build->info && !build->binary && problem && finder->warnings++ < WARNINGS_MAX_COUNT)
 		warner_say(finder->warner, "no source lines for %s: %s", module->path, problem);

@@ -65,6 +65,8 @@ static void add_file(struct catalog *catalog, struct elf_file *elf, const char *
 
 	if (elf && elf_file_section(elf, ".note.stapsdt", &header) && is_new_file(catalog, elf->fd))
 		sdt_sites_read(elf, &file.sites);
+	if (elf && elf->refusal)
+		warner_say(warner, "not looking for probes in %s: %s", path, elf->refusal);
 	if (file.sites.rejected)
 		warner_say(warner, "%s: ignoring %zu SDT note%s: malformed, or not at a no-op",
 			   path, file.sites.rejected, plural(file.sites.rejected));
@@ -134,12 +136,12 @@ static struct elf_file *open_mapping(int32_t pid, const struct raw_mmap *map)
 {
 	AUTO_FREE char *direct = mem_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid,
 					    map->start, map->start + map->size);
-	AUTO_FREE char *rooted = mem_printf("/proc/%d/root%s", pid, map->path);
+	AUTO_FREE char *root = mem_printf("/proc/%d/root", pid);
 	int fd = file_open_regular(AT_FDCWD, direct, 0);
 	struct stat status;
 
 	if (fd < 0) {
-		fd = file_open_regular(AT_FDCWD, rooted, 0);
+		fd = file_open_in_root(root, map->path);
 		if (fd >= 0 && (fstat(fd, &status) || status.st_ino != map->inode))
 			fd_close(&fd);
 	}
