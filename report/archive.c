@@ -242,8 +242,7 @@ void archive_print_stats(const struct trace_summary *summary, const struct profi
 	vec_for_each(index, &profile->metric_order) {
 		const struct metric *metric = &profile->metrics.items[*index];
 
-		if (metric->measure <= MEASURE_CALLS)
-			add_stat(&table, "events", metric->source->name, metric->total.samples);
+		add_stat(&table, "events", metric->source->name, metric->total.samples);
 	}
 	add_stat(&table, "quality", "lost", trace_summary_lost(summary));
 	add_stat(&table, "quality", "late", counts->late);

@@ -1,13 +1,17 @@
 #include "report/keys.h"
 
+#include <math.h>
+
 #include "format/base/io.h"
 #include "format/base/parse.h"
+#include "format/base/text.h"
 #include "format/model/stable.h"
 
 /* What a key makes of an event or a frame. Drafts that agree in all but the owner are one value. */
 struct draft {
 	const char *name;
 	int64_t number;
+	bool is_numeral;
 	const char *label; /* NULL if it is the name or the number */
 	const char *site;
 	const char *owner; /* the command that a number is shown with; the latest one wins */
@@ -20,7 +24,7 @@ struct frame_query {
 	bool is_site;
 };
 
-/* A key has @of_event or @of_frame. */
+/* A key has @of_event or @of_frame, or else it is a field. */
 struct sort_key {
 	const char *name, *alias, *title;
 	struct draft (*of_event)(const struct event *event);
@@ -75,6 +79,11 @@ static struct draft host_of(const struct event *event)
 static struct draft run_of(const struct event *event)
 {
 	return numbered(event->run->number, NULL);
+}
+
+static struct draft event_of(const struct event *event)
+{
+	return named(event->schema->name);
 }
 
 static struct draft dso_of(const struct frame_query *query)
@@ -151,6 +160,33 @@ static struct draft srcline_of(const struct frame_query *query)
 	return named(keyset_text(set, keep_scratch(set)));
 }
 
+/* A key is a C string, so text that holds a NUL is kept in the form that a terminal gets. */
+static const char *keep_bytes(struct keyset *set, struct bytes text)
+{
+	if (text.size && memchr(text.data, 0, text.size))
+		text_plain(&set->scratch, text);
+	else
+		buf_put(&set->scratch, text.data, text.size);
+	return keyset_text(set, keep_scratch(set));
+}
+
+/* Programs get what JSON lines have, and people the names of a number. */
+static struct draft field_of(struct keyset *set, const struct value *value)
+{
+	if (value->type == VALUE_TEXT || (value->type == VALUE_CHOICE && value->text.size))
+		return (struct draft){ .name = keep_bytes(set, value->text) };
+
+	struct draft draft = { .number = (int64_t)value->number };
+
+	value_print_number(&set->scratch, value);
+	draft.name = keyset_text(set, keep_scratch(set));
+	draft.is_numeral = value->type != VALUE_ADDRESS &&
+			   (value->type != VALUE_REAL || isfinite(value->real));
+	if (value->text.size && set->detail == DETAIL_PEOPLE)
+		draft.label = keep_bytes(set, value->text);
+	return draft;
+}
+
 static const struct sort_key sort_keys[] = {
 	{ "comm", "command", "Command", .of_event = comm_of },
 	{ "pid", "tgid", "Pid:Command", .of_event = pid_of },
@@ -162,13 +198,19 @@ static const struct sort_key sort_keys[] = {
 	{ "cpu", NULL, "CPU", .of_event = cpu_of, .numeric = true },
 	{ "host", "hostname", "Host", .of_event = host_of },
 	{ "run", NULL, "Run", .of_event = run_of, .numeric = true },
+	{ "event", "syscall", "Event", .of_event = event_of },
 };
 
-_Static_assert(ARRAY_SIZE(sort_keys) <= KEYS_MAX, "a set must have room for every key");
+#define FIELD_KEYS_MAX 8
+
+_Static_assert(ARRAY_SIZE(sort_keys) + FIELD_KEYS_MAX <= KEYS_MAX,
+	       "a set must have room for every key");
 
 void keyset_deinit(struct keyset *set)
 {
 	source_finder_destroy(set->sources);
+	vec_deinit(&set->fields);
+	arena_deinit(&set->field_keys);
 	intern_deinit(&set->identities);
 	vec_deinit(&set->values);
 	intern_deinit(&set->tuples);
@@ -198,7 +240,26 @@ static bool add_key(struct keyset *set, const char *name)
 	return false;
 }
 
-struct error *keyset_parse(struct keyset *set, const char *list)
+static struct error *add_field_key(struct keyset *set, const char *name, struct filter *filter)
+{
+	const struct field_ref *field;
+
+	if (keyset_find(set, name) >= 0)
+		return NULL;
+	if (set->fields.count == FIELD_KEYS_MAX)
+		return error_misuse("-s takes at most %d fields", FIELD_KEYS_MAX);
+	TRY(filter_add_field(filter, "-s", name, &field));
+
+	struct sort_key *key = arena_new(&set->field_keys, struct sort_key);
+	const char *colon = strchr(field->name, ':');
+
+	*key = (struct sort_key){ field->name, .title = colon ? colon + 1 : "Path" };
+	set->keys[set->count++] = key;
+	vec_push(&set->fields, field);
+	return NULL;
+}
+
+struct error *keyset_parse(struct keyset *set, const char *list, struct filter *filter)
 {
 	AUTO(strings_deinit) struct strings names = { 0 };
 	AUTO_BUF struct buf known = { 0 };
@@ -207,9 +268,13 @@ struct error *keyset_parse(struct keyset *set, const char *list)
 	vec_for_each(name, &names) {
 		if (add_key(set, *name))
 			continue;
+		if (starts_with(*name, ARGUMENT_PREFIX) || !strcmp(*name, "path")) {
+			TRY(add_field_key(set, *name, filter));
+			continue;
+		}
 		for (size_t i = 0; i < ARRAY_SIZE(sort_keys); i++)
 			buf_printf(&known, " %s", sort_keys[i].name);
-		return error_misuse("unknown sort key '%s'; the keys are%s", *name,
+		return error_misuse("unknown sort key '%s'; the keys are%s path arg:NAME", *name,
 				    buf_string(&known));
 	}
 	return NULL;
@@ -247,8 +312,8 @@ static uint32_t add_value(struct keyset *set, size_t position, struct draft draf
 		size_t position;
 		struct key_value value;
 	} identity = { position,
-		       { keep_text(set, draft.name), draft.number, keep_text(set, draft.label),
-			 keep_text(set, draft.site) } };
+		       { keep_text(set, draft.name), draft.number, draft.is_numeral,
+			 keep_text(set, draft.label), keep_text(set, draft.site) } };
 	bool added;
 	uint32_t id = intern_add(&set->identities, bytes_of(&identity, sizeof(identity)), &added);
 	struct key_value *value = vec_slot(&set->values, id);
@@ -271,13 +336,16 @@ static uint32_t add_tuple(struct keyset *set, const uint32_t *values)
 	return intern_add(&set->tuples, bytes_of(values, set->count * sizeof(*values)), NULL);
 }
 
-uint32_t keyset_origin(struct keyset *set, const struct event *event)
+uint32_t keyset_origin(struct keyset *set, const struct event *event, const struct value *fields)
 {
 	uint32_t values[KEYS_MAX] = { 0 };
 
-	for (size_t i = 0; i < set->count; i++)
+	for (size_t i = 0; i < set->count; i++) {
 		if (set->keys[i]->of_event)
 			values[i] = add_value(set, i, set->keys[i]->of_event(event));
+		else if (!set->keys[i]->of_frame && fields)
+			values[i] = add_value(set, i, field_of(set, fields++));
+	}
 	return add_tuple(set, values);
 }
 
@@ -316,7 +384,7 @@ uint32_t keyset_frame_label(struct keyset *set, const struct frame *frame, bool 
 /* The half of @key that the key at @position belongs to. */
 static uint32_t *part_at(const struct keyset *set, struct row_key *key, size_t position)
 {
-	return set->keys[position]->of_event ? &key->origin : &key->place;
+	return set->keys[position]->of_frame ? &key->place : &key->origin;
 }
 
 static uint32_t value_id(const struct keyset *set, struct row_key key, size_t position)
@@ -350,9 +418,12 @@ static int compare_values(const struct key_value *a, const struct key_value *b)
 {
 	if (a == b || !a || !b)
 		return !b - !a;
-	return COMPARE(a->number, b->number)	  ?:
-		       strcmp(a->label, b->label) ?:
-						    strcmp(a->site ?: "", b->site ?: "");
+	if (a->number != b->number)
+		return COMPARE(a->number, b->number);
+
+	int order = strcmp(a->label, b->label);
+
+	return order ? order : strcmp(a->site ? a->site : "", b->site ? b->site : "");
 }
 
 int keyset_compare(const struct keyset *set, struct row_key a, struct row_key b)
@@ -382,6 +453,8 @@ void keyset_add_cells(const struct keyset *set, struct row_key key, struct table
 			table_skip(table);
 		else if (style_is_for_people(table->style))
 			table_text(table, value->label);
+		else if (value->is_numeral)
+			table_raw(table, bytes_of_string(value->name));
 		else if (value->name)
 			table_text(table, value->name);
 		else

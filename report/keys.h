@@ -1,7 +1,8 @@
 /*
- * Sort keys. Some describe where an event came from (comm, pid, cgroup, ...) and make up its
- * origin; the others describe a frame (dso, sym) and make up its place. A row is an origin and a
- * place. Both are small numbers, from 1, that stand for the same values in every segment and run.
+ * Sort keys. Some describe where an event came from (comm, pid, cgroup, ...) or what it
+ * holds (arg:NAME, path) and make up its origin; the others describe a frame (dso, sym) and make up
+ * its place. A row is an origin and a place. Both are small numbers, from 1, that stand for the
+ * same values in every segment and run.
  *
  * One thread at a time: during a scan, that means in commit().
  */
@@ -9,11 +10,11 @@
 
 #include "format/base/error.h"
 #include "format/base/intern.h"
-#include "format/model/event.h"
+#include "format/query/filter.h"
 #include "format/symbols/source.h"
 #include "report/table.h"
 
-#define KEYS_MAX 16
+#define KEYS_MAX 24
 
 /* How finely frames are told apart. */
 enum key_detail {
@@ -25,14 +26,18 @@ enum key_detail {
 struct key_value {
 	const char *name; /* for programs; NULL if the value is @number */
 	int64_t number;
-	const char *label; /* for people */
-	const char *site;  /* "MODULE+0xOFFSET" where the name does not tell it apart; or NULL */
+	uint64_t is_numeral; /* @name is a number, which needs no quotes */
+	const char *label;   /* for people */
+	const char *site;    /* "MODULE+0xOFFSET" where the name does not tell it apart; or NULL */
 };
 
 /* All zeroes is a set that takes the default keys. */
 struct keyset {
 	const struct sort_key *keys[KEYS_MAX];
 	size_t count;
+	/* Those of the keys that are fields. Any thread may read this list during a scan. */
+	VEC(const struct field_ref *) fields;
+	struct arena field_keys;
 	enum key_detail detail;
 	struct source_finder *sources; /* owned; srcline needs it */
 
@@ -45,8 +50,8 @@ struct keyset {
 
 void keyset_deinit(struct keyset *set);
 
-/* Adds the keys of a comma list. */
-struct error *keyset_parse(struct keyset *set, const char *list);
+/* Adds the keys of a comma list. @filter keeps those that are fields. */
+struct error *keyset_parse(struct keyset *set, const char *list, struct filter *filter);
 
 /* If there are no keys yet, chooses those that suit @run, which may be NULL. */
 void keyset_settle(struct keyset *set, const struct run *run);
@@ -57,8 +62,8 @@ int keyset_find(const struct keyset *set, const char *name);
 /* Whether two frames of one symbol can have different places. */
 bool keyset_needs_offsets(const struct keyset *set);
 
-/* The same for all events of one context, so ask once for each. */
-uint32_t keyset_origin(struct keyset *set, const struct event *event);
+/* With a value for each of the set's @fields. report/grouping.h says which events share one. */
+uint32_t keyset_origin(struct keyset *set, const struct event *event, const struct value *fields);
 
 /* @is_site: @frame is the innermost of an SDT hit. */
 uint32_t keyset_place(struct keyset *set, const struct frame *frame, bool is_site);

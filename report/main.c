@@ -31,7 +31,11 @@ static void print_tables(const struct job *job, const struct profile *profile,
 	const struct options *options = job->options;
 	const struct style *style = &options->style;
 	bool has_syscalls = trace_has_syscalls(summary);
-	bool events = !options->only_syscalls && (!has_syscalls || trace_has_others(summary));
+	bool only_syscalls = options->overhead.only_syscalls;
+	bool events = overhead_has_tables(profile, &options->overhead) ||
+		      (!has_syscalls && !only_syscalls);
+	/* The table by fields answers the question, and the summary would only repeat its rows. */
+	bool answered = options->sum || (options->keys.fields.count && !only_syscalls);
 
 	if (events)
 		overhead_print(profile, &options->overhead, &options->reader.filter, style,
@@ -39,11 +43,13 @@ static void print_tables(const struct job *job, const struct profile *profile,
 	else if (style->format == FORMAT_JSON)
 		buf_puts(&job->output->buf, ",\n \"events\": []");
 
-	if (options->only_syscalls && !has_syscalls)
+	if (answered && style->format != FORMAT_JSON)
+		return;
+	if (only_syscalls && !has_syscalls)
 		message("the trace has no syscalls; kt-record --syscalls records them");
 	if (events && has_syscalls && style->format == FORMAT_CSV)
 		message("CSV has room for one table; --syscalls prints that of the syscalls");
-	else if (has_syscalls || options->only_syscalls)
+	else if (has_syscalls || only_syscalls)
 		syscall_summary_print(syscalls, options->overhead.percent_limit, style,
 				      job->output);
 }
@@ -62,9 +68,11 @@ static struct error *view_report(const struct job *job)
 	struct consumer consumers[] = { notices_consumer(&notices),
 					syscall_summary_consumer(&syscalls),
 					profile_consumer(&profile) };
-	size_t count = ARRAY_SIZE(consumers) - options->only_syscalls;
+	size_t count =
+		ARRAY_SIZE(consumers) - (overhead->only_syscalls && !overhead->chains.layout);
 
 	profile.options.stacks = overhead->children != CHOICE_NO || overhead->chains.layout;
+	profile.options.sum = options->sum;
 	profile.options.exact_labels = options->exact_labels;
 	TRY(consumers_scan(job->reader, options->threads, consumers, count));
 
@@ -88,7 +96,7 @@ static struct error *view_headers(const struct job *job)
 static struct error *view_stats(const struct job *job)
 {
 	AUTO(profile_deinit)
-	struct profile profile = { .keys = &job->options->keys, .options.syscalls = true };
+	struct profile profile = { .keys = &job->options->keys };
 	struct consumer consumer = profile_consumer(&profile);
 
 	TRY(consumers_scan(job->reader, job->options->threads, &consumer, 1));

@@ -19,7 +19,9 @@ const char options_help[] =
 	READING_HELP
 	"\n"
 	"Rows:\n"
-	"  -s, --sort KEYS        comm pid tid dso sym srcline cgroup cpu host run (comm,dso,sym)\n"
+	"  -s, --sort KEYS        comm pid tid dso sym srcline cgroup cpu host run event\n"
+	"                         path arg:NAME (comm,dso,sym)\n"
+	"      --sum NAME         weigh each event by this field, such as ret or duration\n"
 	"      --[no-]children    also charge callers for their callees (if there are stacks)\n"
 	"  -g, --call-graph SPEC  graph, fractal, flat, folded or none, and any of:\n"
 	"                         THRESHOLD[,LIMIT], caller|callee, function|address,\n"
@@ -52,6 +54,7 @@ const char options_help[] =
 	"\n"
 	"Examples:\n"
 	"  kt-report --no-children -s sym -n\n"
+	"  kt-report --event write -s path --sum ret\n"
 	"  kt-record -a -o- sleep 1 | kt-report -i-\n"
 	"  kt-report -i web1.data -i web2.data -s host,comm --format json\n"
 	"  kt-report --baseline base.data -i new.data --fail-above 5\n"
@@ -61,6 +64,7 @@ const char options_help[] =
 
 enum {
 	OPTION_IGNORED = 256,
+	OPTION_SUM,
 	OPTION_CHILDREN,
 	OPTION_NO_CHILDREN,
 	OPTION_PERCENT_LIMIT,
@@ -83,6 +87,7 @@ static const struct option long_options[] = {
 	READING_OPTIONS,
 	{ "stdio", no_argument, NULL, OPTION_IGNORED },
 	{ "sort", required_argument, NULL, 's' },
+	{ "sum", required_argument, NULL, OPTION_SUM },
 	{ "children", no_argument, NULL, OPTION_CHILDREN },
 	{ "no-children", no_argument, NULL, OPTION_NO_CHILDREN },
 	{ "call-graph", optional_argument, NULL, 'g' },
@@ -247,7 +252,9 @@ static struct error *parse_option(struct parser *parser, int code, char *const *
 
 	switch (code) {
 	case 's':
-		return keyset_parse(&options->keys, optarg);
+		return keyset_parse(&options->keys, optarg, &options->reader.filter);
+	case OPTION_SUM:
+		return filter_add_field(&options->reader.filter, "--sum", optarg, &options->sum);
 	case 'g':
 		return parse_chains(parser, argv);
 	case OPTION_PERCENT_LIMIT:
@@ -261,7 +268,7 @@ static struct error *parse_option(struct parser *parser, int code, char *const *
 	case OPTION_HEADER_ONLY:
 		return set_action(parser, ACTION_HEADER, "--header-only");
 	case OPTION_SYSCALLS:
-		options->only_syscalls = true;
+		options->overhead.only_syscalls = true;
 		return set_action(parser, ACTION_REPORT, "--syscalls");
 	case OPTION_STATS:
 		return set_action(parser, ACTION_STATS, "--stats");
@@ -310,6 +317,8 @@ static struct error *check(const struct parser *parser)
 	if (options->header && options->action != ACTION_REPORT && options->action != ACTION_HEADER)
 		return error_misuse("--header and %s cannot be used together",
 				    parser->action_option);
+	if (options->sum && parser->action_option && options->action != ACTION_COMPARE)
+		return error_misuse("--sum and %s cannot be used together", parser->action_option);
 	if (options->action == ACTION_VERIFY && !filter_is_empty(&options->reader.filter))
 		return error_misuse("--verify checks the whole trace, and takes no filter");
 	return check_comparison(options);
@@ -336,7 +345,8 @@ static void supply_defaults(const struct parser *parser)
 		source_finder_create(options->reader.symfs, &options->reader.warner);
 	options->keys.detail =
 		style_is_for_people(&options->style) ? DETAIL_PEOPLE : DETAIL_PROGRAMS;
-	if (!parser->has_chains && options->style.format != FORMAT_TEXT)
+	if (!parser->has_chains &&
+	    (options->style.format != FORMAT_TEXT || overhead->only_syscalls))
 		overhead->chains.layout = CHAINS_NONE;
 	if (!parser->has_threshold)
 		overhead->chains.threshold = options->has_percent_limit ? overhead->percent_limit :

@@ -21,7 +21,8 @@ struct options {
 	unsigned threads;
 	struct style style;
 	struct keyset keys;
-	bool header, only_syscalls;
+	const struct field_ref *sum; /* may be NULL */
+	bool header;
 	struct overhead_options overhead;
 	bool exact_labels;
 

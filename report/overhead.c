@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "format/base/text.h"
+
 struct view {
 	const struct profile *profile;
 	const struct overhead_options *options;
@@ -14,6 +16,24 @@ struct view {
 	VEC(const struct row *) rows; /* all that are shown, by metric and then by weight */
 	size_t tables;		      /* printed so far */
 };
+
+static bool has_table(const struct profile *profile, const struct overhead_options *options,
+		      const struct metric *metric)
+{
+	if (!source_is(metric->source, KIND_CALL))
+		return !options->only_syscalls;
+	if (metric->runs_with_stacks && options->chains.layout != CHAINS_NONE)
+		return true;
+	return !options->only_syscalls && (metric->summed || profile->keys->fields.count);
+}
+
+bool overhead_has_tables(const struct profile *profile, const struct overhead_options *options)
+{
+	vec_for_each(metric, &profile->metrics)
+		if (has_table(profile, options, metric))
+			return true;
+	return false;
+}
 
 static struct weight shown_weight(const struct view *view, const struct row *row)
 {
@@ -42,7 +62,7 @@ static void select_rows(struct view *view)
 		const struct metric *metric = &view->profile->metrics.items[row->root->metric];
 		struct weight weight = shown_weight(view, row);
 
-		if (weight.samples &&
+		if (weight.samples && has_table(view->profile, view->options, metric) &&
 		    percent_of(weight.period, metric->total.period) >= view->options->percent_limit)
 			vec_push(&view->rows, row);
 	}
@@ -71,10 +91,13 @@ static void add_columns(const struct view *view, struct table *table)
 {
 	const struct overhead_options *options = view->options;
 	bool csv = view->style->format == FORMAT_CSV;
+	bool sum = view->profile->options.sum;
+	bool names_event = csv && keyset_find(view->profile->keys, "event") < 0;
 
-	table_column(table, NULL, csv ? "event" : NULL, ALIGN_LEFT);
+	table_column(table, NULL, names_event ? "event" : NULL, ALIGN_LEFT);
 	table_column(table, view->children ? "Children" : NULL, NULL, ALIGN_RIGHT);
 	table_column(table, view->children ? "Self" : "Overhead", NULL, ALIGN_RIGHT);
+	table_column(table, sum ? "Sum" : NULL, NULL, ALIGN_RIGHT);
 	table_column(table, options->show_samples ? "Samples" : NULL, NULL, ALIGN_RIGHT);
 	table_column(table, options->show_period ? "Period" : NULL, NULL, ALIGN_RIGHT);
 	keyset_add_columns(view->profile->keys, table);
@@ -83,6 +106,7 @@ static void add_columns(const struct view *view, struct table *table)
 	table_column(table, NULL, view->sites ? "site" : NULL, ALIGN_LEFT);
 	table_column(table, NULL, "samples", ALIGN_RIGHT);
 	table_column(table, NULL, "period", ALIGN_RIGHT);
+	table_column(table, NULL, sum ? "sum" : NULL, ALIGN_RIGHT);
 	table_column(table, NULL, csv ? "percent" : NULL, ALIGN_RIGHT);
 	table_column(table, NULL, view->children ? "children" : NULL, ALIGN_RIGHT);
 	table_column(table, NULL, view->children ? "children_samples" : NULL, ALIGN_RIGHT);
@@ -94,6 +118,23 @@ static bool has_chains(const struct view *view, const struct metric *metric)
 	return metric->runs_with_stacks && view->chains.layout != CHAINS_NONE;
 }
 
+static void print_sum(const struct metric *metric, uint64_t sum, struct buf *out)
+{
+	if (metric->unit == UNIT_NANOSECONDS)
+		text_duration(out, sum);
+	else
+		buf_decimal(out, sum);
+}
+
+static void add_sum(const struct metric *metric, uint64_t sum, struct table *table)
+{
+	AUTO_BUF struct buf text = { 0 };
+
+	if (metric->summed)
+		print_sum(metric, sum, &text);
+	table_raw(table, buf_bytes(&text));
+}
+
 static void add_cells(struct view *view, const struct row *row, struct table *table)
 {
 	const struct keyset *keys = view->profile->keys;
@@ -103,6 +144,7 @@ static void add_cells(struct view *view, const struct row *row, struct table *ta
 	table_text(table, metric->source->name);
 	table_percent(table, row->total.period, metric->total.period);
 	table_percent(table, row->self.period, metric->total.period);
+	add_sum(metric, shown_weight(view, row).period, table);
 	table_number(table, row->self.samples);
 	table_number(table, row->self.period);
 	keyset_add_cells(keys, row->key, table);
@@ -117,6 +159,7 @@ static void add_cells(struct view *view, const struct row *row, struct table *ta
 	else
 		table_skip(table);
 	table_number(table, row->self.samples);
+	table_number(table, row->self.period);
 	table_number(table, row->self.period);
 	table_percent(table, row->self.period, metric->total.period);
 	table_number(table, row->total.period);
@@ -133,6 +176,22 @@ static uint64_t count_cuts(const struct metric *metric)
 	return metric->total.samples - metric->cuts[CUT_NONE];
 }
 
+static void print_total(const struct metric *metric, const struct style *style, struct buf *out)
+{
+	AUTO_BUF struct buf sum = { 0 };
+
+	if (!metric->summed) {
+		style_remark(style, out, "Event count (approx.): %" PRIu64, metric->total.period);
+		return;
+	}
+	print_sum(metric, metric->total.period, &sum);
+	style_remark(style, out, "Sum of %s: %s", metric->summed, buf_string(&sum));
+	if (metric->unsummed)
+		style_remark(style, out,
+			     "Not in the sum: %" PRIu64 " value%s below 0, or no whole number",
+			     metric->unsummed, metric->unsummed == 1 ? " that is" : "s that are");
+}
+
 static void print_remarks(const struct view *view, const struct metric *metric)
 {
 	const struct style *style = view->style;
@@ -141,7 +200,7 @@ static void print_remarks(const struct view *view, const struct metric *metric)
 
 	style_remark(style, out, "Samples: %" PRIu64 "  of event '%s'", samples,
 		     metric->source->name);
-	style_remark(style, out, "Event count (approx.): %" PRIu64, metric->total.period);
+	print_total(metric, style, out);
 	if (count_cuts(metric))
 		style_remark(style, out,
 			     "Truncated stacks: %.2f%% of the samples (%" PRIu64 "), under %s",
@@ -173,7 +232,11 @@ static void open_json(const struct view *view, const struct metric *metric)
 			   metric->cuts[cut]);
 		comma = ", ";
 	}
-	buf_puts(out, "}, \"rows\": ");
+	buf_putc(out, '}');
+	if (metric->summed)
+		buf_printf(out, ", \"sum\": %" PRIu64 ", \"unsummed\": %" PRIu64,
+			   metric->total.period, metric->unsummed);
+	buf_puts(out, ", \"rows\": ");
 }
 
 static void print_with_chains(struct view *view, const struct table *table, size_t first,
@@ -210,9 +273,11 @@ static void print_metric(struct view *view, size_t index)
 	view->tables++;
 }
 
-static bool is_shown(const struct metric *metric, const struct filter *filter)
+static bool is_shown(const struct view *view, const struct metric *metric,
+		     const struct filter *filter)
 {
-	return metric->measure == MEASURE_PERIOD && metric_is_selected(metric, filter);
+	return has_table(view->profile, view->options, metric) &&
+	       metric_is_selected(metric, filter);
 }
 
 static void choose_columns(struct view *view, const struct filter *filter)
@@ -221,7 +286,7 @@ static void choose_columns(struct view *view, const struct filter *filter)
 	bool stacks = false;
 
 	vec_for_each(metric, &view->profile->metrics) {
-		if (!is_shown(metric, filter))
+		if (!is_shown(view, metric, filter))
 			continue;
 		stacks |= metric->runs_with_stacks > 0;
 		view->sites |= source_is(metric->source, KIND_SITED);
@@ -244,7 +309,7 @@ void overhead_print(const struct profile *profile, const struct overhead_options
 	if (style->format == FORMAT_JSON)
 		buf_puts(&output->buf, ",\n \"events\": [");
 	vec_for_each(index, &profile->metric_order)
-		if (is_shown(&profile->metrics.items[*index], filter))
+		if (is_shown(&view, &profile->metrics.items[*index], filter))
 			print_metric(&view, *index);
 	if (style->format == FORMAT_JSON)
 		buf_putc(&output->buf, ']');

@@ -13,9 +13,16 @@ struct overhead_options {
 	enum choice children;	  /* by default, if the trace has stacks */
 	enum choice callee_first; /* by default, if there is no Children column */
 	struct chain_options chains;
+	bool only_syscalls;
 	bool show_samples, show_period;
 	double percent_limit;
 };
+
+/*
+ * Whether there is any table to print. Syscalls have a summary of their own, and get a table only
+ * where it says more: with call chains, with --sum or with keys that are fields.
+ */
+bool overhead_has_tables(const struct profile *profile, const struct overhead_options *options);
 
 /* In JSON it is the member "events", after a comma. Events that @filter rules out are left out. */
 void overhead_print(const struct profile *profile, const struct overhead_options *options,

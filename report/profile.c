@@ -42,10 +42,20 @@ static uint32_t add_metric(struct profile *profile, const struct source *source,
 	if (!id) {
 		vec_push(&profile->metrics,
 			 (struct metric){ source, measure, .identity = identity });
+		vec_last(&profile->metrics).summed =
+			profile->options.sum ? profile->options.sum->name : NULL;
 		id = profile->metrics.count;
 		map_put(&profile->metric_ids, identity, id);
 	}
 	return id - 1;
+}
+
+unsigned profile_measures(const struct profile *profile, const struct source *source)
+{
+	bool calls =
+		profile->options.by_call && !profile->options.sum && source_is(source, KIND_CALL);
+
+	return calls ? MEASURE_BYTES - MEASURE_CALLS + 1 : 1;
 }
 
 const uint32_t *profile_meet_run(struct profile *profile, const struct run *run)
@@ -58,8 +68,12 @@ const uint32_t *profile_meet_run(struct profile *profile, const struct run *run)
 	profile->last_run = run;
 	profile->source_metrics.count = 0;
 	vec_for_each(source, &run->sources) {
-		bool calls = source->kind == SOURCE_SYSCALLS;
-		enum measure measure = calls ? MEASURE_CALLS : MEASURE_PERIOD;
+		bool calls = profile_measures(profile, source) > 1;
+		enum measure measure = profile->options.sum ? MEASURE_SUM : MEASURE_PERIOD;
+
+		if (calls)
+			measure = MEASURE_CALLS;
+
 		uint32_t name = identify(profile, source, measure, 0);
 		size_t repeat = map_get(&repeats, name);
 
@@ -100,7 +114,7 @@ static void count_runs(struct profile *profile, const struct trace_summary *summ
 		for (size_t i = 0; i < (*run)->sources.count; i++) {
 			const struct source *source = &(*run)->sources.items[i];
 
-			for (size_t j = 0; j < (source->kind == SOURCE_SYSCALLS ? 3 : 1); j++) {
+			for (size_t j = 0; j < profile_measures(profile, source); j++) {
 				struct metric *metric = &profile->metrics.items[indexes[i] + j];
 
 				if (!metric->runs++)

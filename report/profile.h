@@ -11,9 +11,10 @@
 #include "report/consumer.h"
 #include "report/keys.h"
 
-/* What is summed as the period. The source of syscalls has the last three. */
+/* What is summed as the period. Call by call, the source of syscalls has the last three. */
 enum measure {
 	MEASURE_PERIOD,
+	MEASURE_SUM, /* the field of --sum */
 	MEASURE_CALLS,
 	MEASURE_ERRORS,
 	MEASURE_BYTES,
@@ -26,12 +27,18 @@ struct metric {
 	uint32_t identity; /* the same in every profile that shares the keys */
 	uint32_t runs, runs_with_stacks;
 	struct weight total;
+	/* Of MEASURE_SUM: the field, its unit, and the events whose value could not be added. */
+	const char *summed;
+	enum unit unit;
+	uint64_t unsummed;
 	uint64_t cuts[CUT_REASONS + 1]; /* samples; the last is for reasons that a newer kt knows */
 };
 
-/* Whether --event leaves it in. A name may also select events by their schema. */
+/* Whether --event and --sum leave it in. A name may also select events by their schema. */
 static inline bool metric_is_selected(const struct metric *metric, const struct filter *filter)
 {
+	if (metric->measure == MEASURE_SUM)
+		return metric->total.samples;
 	return metric->total.samples || filter_passes_event_name(filter, metric->source->name);
 }
 
@@ -71,7 +78,8 @@ struct profile_options {
 	bool stacks;	   /* keep callers, and not just the innermost frame */
 	bool exact_labels; /* tell the frames of one function apart */
 	bool by_run;
-	bool syscalls;
+	bool by_call; /* each syscall has roots of its own, and its errors and bytes count too */
+	const struct field_ref *sum; /* weighs each event; may be NULL */
 };
 
 /* Set the first two members and zero the rest. */
@@ -118,7 +126,10 @@ static inline bool profile_is_frame(const struct profile *profile, uint32_t node
 
 /* For the consumer. */
 
-/* The index of the metric of each source of @run; one of syscalls has the next two as well. */
+/* How many metrics @source has. They are consecutive. */
+unsigned profile_measures(const struct profile *profile, const struct source *source);
+
+/* The index of the first metric of each source of @run. */
 const uint32_t *profile_meet_run(struct profile *profile, const struct run *run);
 uint32_t profile_add_root(struct profile *profile, struct root root);
 uint32_t profile_add_spot(struct profile *profile, struct spot spot);

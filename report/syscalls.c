@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "format/payload/syscall/call.h"
+#include "report/grouping.h"
 #include "report/latency.h"
 
 struct failure {
@@ -26,13 +27,15 @@ struct call_row {
 	struct call_totals totals;
 };
 
-/* The calls of one segment with the same context and innermost frame. */
+/* The calls of one segment with the same origin and innermost frame. */
 struct group {
+	uint32_t origin_group;
 	struct event example; /* without its data */
 	struct call_totals totals;
 };
 
 struct call_tally {
+	struct grouping grouping;
 	struct map numbers; /* of groups, from 1 */
 	VEC(struct group) groups;
 };
@@ -95,17 +98,20 @@ static void totals_merge(struct call_totals *sum, const struct call_totals *more
 		add_failure(sum, failure->errnum, failure->name, failure->count);
 }
 
-static void add(UNUSED const void *context, void *own, const struct event *event)
+static void add(const void *context, void *own, const struct event *event)
 {
 	if (!event_is(event, KIND_COUNTED))
 		return;
 
 	struct call_tally *tally = own;
-	uint64_t key = map_key(event->context, event->stack ? event->stack->frame->handle.id : 0);
+	const struct syscall_summary *summary = context;
+	uint32_t origin_group = grouping_add(&tally->grouping, summary->keys, event);
+	uint64_t key = map_key(origin_group, event->stack ? event->stack->frame->handle.id : 0);
 	size_t number = map_get(&tally->numbers, key);
 
 	if (unlikely(!number)) {
 		struct group group = {
+			.origin_group = origin_group,
 			.example = *event,
 			.totals.counts_bytes = signature_counts_bytes(event->schema->detail),
 		};
@@ -117,8 +123,10 @@ static void add(UNUSED const void *context, void *own, const struct event *event
 	totals_add(&tally->groups.items[number - 1].totals, event);
 }
 
-static struct call_row *row_of(struct syscall_summary *summary, const struct event *event)
+static struct call_row *row_of(struct syscall_summary *summary, const struct call_tally *tally,
+			       const struct group *group)
 {
+	const struct event *event = &group->example;
 	struct keyset *keys = summary->keys;
 	struct {
 		uint32_t name;
@@ -126,7 +134,8 @@ static struct call_row *row_of(struct syscall_summary *summary, const struct eve
 	} identity = { keyset_add_text(keys, event->schema->name), { 0 } };
 
 	if (keys->count) {
-		identity.key.origin = keyset_origin(keys, event);
+		identity.key.origin =
+			grouping_origin(&tally->grouping, keys, group->origin_group, event);
 		identity.key.place = event->stack ? keyset_place(keys, event->stack->frame, false) :
 						    keyset_nowhere(keys, NAME_UNKNOWN);
 	}
@@ -145,6 +154,7 @@ static void tally_clear(struct call_tally *tally)
 	vec_for_each(group, &tally->groups)
 		totals_deinit(&group->totals);
 	tally->groups.count = 0;
+	grouping_clear(&tally->grouping);
 	map_clear(&tally->numbers);
 }
 
@@ -153,7 +163,7 @@ static void commit(void *context, void *own, UNUSED const struct segment *segmen
 	struct call_tally *tally = own;
 
 	vec_for_each(group, &tally->groups)
-		totals_merge(&row_of(context, &group->example)->totals, &group->totals);
+		totals_merge(&row_of(context, tally, group)->totals, &group->totals);
 	tally_clear(tally);
 }
 
@@ -162,6 +172,7 @@ static void tally_deinit(void *own)
 	struct call_tally *tally = own;
 
 	tally_clear(tally);
+	grouping_deinit(&tally->grouping);
 	map_deinit(&tally->numbers);
 	vec_deinit(&tally->groups);
 }
@@ -186,23 +197,13 @@ void syscall_summary_deinit(struct syscall_summary *summary)
 	intern_deinit(&summary->row_ids);
 }
 
-static bool has_source(const struct trace_summary *trace, bool of_syscalls)
+bool trace_has_syscalls(const struct trace_summary *trace)
 {
 	vec_for_each(run, &trace->runs)
 		vec_for_each(source, &(*run)->sources)
-			if ((source->kind == SOURCE_SYSCALLS) == of_syscalls)
+			if (source_is(source, KIND_CALL))
 				return true;
 	return false;
-}
-
-bool trace_has_syscalls(const struct trace_summary *trace)
-{
-	return has_source(trace, true);
-}
-
-bool trace_has_others(const struct trace_summary *trace)
-{
-	return has_source(trace, false);
 }
 
 /* Printing. */
@@ -211,9 +212,12 @@ static int compare_rows(const void *left, const void *right)
 {
 	const struct call_row *a = left, *b = right;
 
-	return COMPARE(b->totals.time, a->totals.time) ?:
-		       strcmp(a->name, b->name)	       ?:
-							 keyset_compare(a->keys, a->key, b->key);
+	if (a->totals.time != b->totals.time)
+		return COMPARE(b->totals.time, a->totals.time);
+
+	int order = strcmp(a->name, b->name);
+
+	return order ? order : keyset_compare(a->keys, a->key, b->key);
 }
 
 static int compare_failures(const void *left, const void *right)

@@ -14,9 +14,7 @@ struct syscall_summary {
 struct consumer syscall_summary_consumer(struct syscall_summary *summary);
 void syscall_summary_deinit(struct syscall_summary *summary);
 
-/* Whether any run has a source of syscalls, and whether any has one of another kind. */
 bool trace_has_syscalls(const struct trace_summary *trace);
-bool trace_has_others(const struct trace_summary *trace);
 
 /*
  * In JSON it is the member "syscalls", after a comma. Rows with less than @percent_limit of the

@@ -1,38 +1,42 @@
 /*
- * Feeds a profile. For each event a thread only adds to the sum for its context and stack. When the
+ * Feeds a profile. For each event a thread only adds to the sum for its group and stack. When the
  * segment ends, each distinct stack is followed into the profile's call tree once.
  */
-#include "format/payload/syscall/call.h"
 #include "format/payload/syscall/signature.h"
 #include "format/profile/merger.h"
+#include "format/query/sum.h"
+#include "report/grouping.h"
 #include "report/profile.h"
 
-/* The events of one context that have the same stack. */
+/* The events of one group that have the same stack. */
 struct sum {
 	uint64_t key;
 	const struct stack *stack;
-	uint32_t next; /* of the same context, as an id */
+	uint32_t next; /* of the same group, as an id */
 	bool mapped;
 	struct weight weight;
 	uint64_t errors, bytes; /* of syscalls; every positive result counts as bytes here */
 };
 
 struct origin {
-	struct event event; /* the first of the context */
-	uint32_t first_sum;
+	struct event event; /* the first of the group */
+	uint32_t group, first_sum;
+	enum unit unit; /* of --sum */
+	uint64_t unsummed;
 };
 
-/* The sums of a context, and where one of their measures goes. */
-struct delivery {
+/* The sums of a group, and the root that one of their measures is added under. */
+struct batch {
 	uint32_t root, metric, first_sum;
 	bool has_sites;
 };
 
 struct tally {
+	struct grouping grouping;
 	VEC(struct sum) sums;	   /* by id - 1 */
 	VEC(uint32_t) latest_sums; /* by stack, or by frame if stacks are not kept */
 	struct map sum_ids;	   /* by key */
-	VEC(uint32_t) origin_ids;  /* by context */
+	VEC(uint32_t) origin_ids;  /* by group */
 	VEC(struct origin) origins;
 
 	/* For the commit. The first three arrays are indexed by the ids of handles. */
@@ -41,7 +45,7 @@ struct tally {
 	VEC(uint32_t) frame_spots;
 	VEC(uint32_t) symbol_spots;
 	VEC(uint32_t) module_ids; /* among the profile's */
-	VEC(struct delivery) deliveries;
+	VEC(struct batch) batches;
 	bool exact; /* frames of one function can have different spots */
 };
 
@@ -49,6 +53,7 @@ static void tally_deinit(void *data)
 {
 	struct tally *tally = data;
 
+	grouping_deinit(&tally->grouping);
 	map_deinit(&tally->sum_ids);
 	vec_deinit(&tally->sums);
 	vec_deinit(&tally->latest_sums);
@@ -58,15 +63,16 @@ static void tally_deinit(void *data)
 	vec_deinit(&tally->frame_spots);
 	vec_deinit(&tally->symbol_spots);
 	vec_deinit(&tally->module_ids);
-	vec_deinit(&tally->deliveries);
+	vec_deinit(&tally->batches);
 }
 
 static uint32_t add_sum(struct tally *tally, uint64_t key, const struct event *event)
 {
-	uint32_t *origin_id = vec_slot(&tally->origin_ids, event->context);
+	uint32_t group = key >> 32;
+	uint32_t *origin_id = vec_slot(&tally->origin_ids, group);
 
 	if (!*origin_id) {
-		vec_push(&tally->origins, (struct origin){ .event = *event });
+		vec_push(&tally->origins, (struct origin){ .event = *event, .group = group });
 		*origin_id = tally->origins.count;
 	}
 
@@ -84,10 +90,10 @@ static uint32_t cut_of(const struct stack *stack)
 }
 
 /*
- * A stack mostly recurs in the context that it was last seen in, so an array finds its sum. Only
+ * A stack mostly recurs in the group that it was last seen in, so an array finds its sum. Only
  * the sums that were pushed out of that array go into the map.
  */
-static struct sum *find_sum(const struct profile *profile, struct tally *tally,
+static struct sum *find_sum(const struct profile *profile, struct tally *tally, uint32_t group,
 			    const struct event *event)
 {
 	const struct stack *stack = event->stack;
@@ -96,7 +102,7 @@ static struct sum *find_sum(const struct profile *profile, struct tally *tally,
 	if (stack)
 		index = profile->options.stacks ? stack->handle.id : stack->frame->handle.id;
 
-	uint64_t key = map_key(event->context, index * (CUT_REASONS + 1) + cut_of(stack));
+	uint64_t key = map_key(group, index * (CUT_REASONS + 1) + cut_of(stack));
 	uint32_t *latest = vec_slot(&tally->latest_sums, index);
 
 	if (!*latest) {
@@ -112,16 +118,39 @@ static struct sum *find_sum(const struct profile *profile, struct tally *tally,
 	return &tally->sums.items[*latest - 1];
 }
 
+static void add_summand(const struct profile *profile, struct tally *tally,
+			const struct event *event)
+{
+	struct summand summand = summand_of(profile->options.sum, &tally->grouping.reader, event);
+
+	if (!summand.present)
+		return;
+
+	uint32_t group = grouping_add(&tally->grouping, profile->keys, event);
+
+	weight_add(&find_sum(profile, tally, group, event)->weight,
+		   (struct weight){ 1, summand.amount });
+
+	struct origin *origin = &tally->origins.items[tally->origin_ids.items[group] - 1];
+
+	origin->unit = MAX(origin->unit, summand.unit);
+	origin->unsummed += summand.unusable;
+}
+
 static void tally_add(const void *context, void *data, const struct event *event)
 {
 	const struct profile *profile = context;
+	struct tally *tally = data;
 
-	if (event_is(event, KIND_CALL) && !profile->options.syscalls)
+	if (profile->options.sum) {
+		add_summand(profile, tally, event);
 		return;
+	}
 
-	struct sum *sum = find_sum(profile, data, event);
+	struct sum *sum = find_sum(profile, tally,
+				   grouping_add(&tally->grouping, profile->keys, event), event);
 
-	weight_add(&sum->weight, (struct weight){ 1, event_weight(event) });
+	weight_add(&sum->weight, (struct weight){ 1, event_tree_period(event) });
 	if (event_failed(event))
 		sum->errors++;
 	else if (event_has_result(event) && event->ret > 0)
@@ -184,10 +213,10 @@ static uint32_t spot_of_name(void *context, const char *name, UNUSED bool in_ker
 	return profile_add_spot(profile, spot);
 }
 
-static uint32_t find_node(struct profile *profile, struct tally *tally,
-			  const struct delivery *delivery, const struct stack *stack)
+static uint32_t find_node(struct profile *profile, struct tally *tally, const struct batch *batch,
+			  const struct stack *stack)
 {
-	uint32_t parent = delivery->root;
+	uint32_t parent = batch->root;
 
 	if (!stack)
 		return call_tree_child(&profile->calls, parent,
@@ -195,8 +224,8 @@ static uint32_t find_node(struct profile *profile, struct tally *tally,
 	if (profile->options.stacks)
 		parent = stack_merger_add_callers(&tally->merger, parent, stack);
 	return call_tree_child(&profile->calls, parent,
-			       delivery->has_sites ? make_spot(profile, stack->frame, true) :
-						     spot_of(tally, stack->frame));
+			       batch->has_sites ? make_spot(profile, stack->frame, true) :
+						  spot_of(tally, stack->frame));
 }
 
 static struct weight weigh(const struct sum *sum, enum measure measure)
@@ -213,50 +242,52 @@ static struct weight weigh(const struct sum *sum, enum measure measure)
 	}
 }
 
-static void deliver(struct profile *profile, struct tally *tally, const struct delivery *delivery)
+static void merge_batch(struct profile *profile, struct tally *tally, const struct batch *batch)
 {
-	struct metric *metric = &profile->metrics.items[delivery->metric];
+	struct metric *metric = &profile->metrics.items[batch->metric];
 
-	for (uint32_t id = delivery->first_sum; id; id = tally->sums.items[id - 1].next) {
+	for (uint32_t id = batch->first_sum; id; id = tally->sums.items[id - 1].next) {
 		const struct sum *sum = &tally->sums.items[id - 1];
 		struct weight weight = weigh(sum, metric->measure);
 
 		if (!weight.samples)
 			continue;
 
-		uint32_t node = find_node(profile, tally, delivery, sum->stack);
+		uint32_t node = find_node(profile, tally, batch, sum->stack);
 
 		weight_add(&profile->calls.nodes.items[node].self, weight);
 		metric->cuts[cut_of(sum->stack)] += weight.samples;
 	}
 }
 
-static void plan_deliveries(struct profile *profile, struct tally *tally,
-			    const struct origin *origin)
+static void add_batches(struct profile *profile, struct tally *tally, const struct origin *origin)
 {
 	const struct event *event = &origin->event;
 	struct root root = {
 		.metric = profile_meet_run(profile, event->run)[event->schema->source],
-		.origin = keyset_origin(profile->keys, event),
+		.origin = grouping_origin(&tally->grouping, profile->keys, origin->group, event),
 		.run = profile->options.by_run ? event->run->number : 0,
 	};
-	unsigned measures = 1;
+	struct metric *metric = &profile->metrics.items[root.metric];
+	unsigned measures = profile_measures(profile, event_source(event));
 
+	metric->unit = MAX(metric->unit, origin->unit);
+	metric->unsummed += origin->unsummed;
 	stack_merger_set_segment(&tally->merger, event->segment);
 	intern_string(&profile->commands, event->task->comm);
-	if (event_source(event)->kind == SOURCE_SYSCALLS) {
+	if (profile->options.by_call && event_is(event, KIND_CALL))
 		root.call = keyset_add_text(profile->keys, event->schema->name);
-		measures = signature_counts_bytes(event->schema->detail) ? 3 : 2;
-	}
+	if (measures > 1 && !signature_counts_bytes(event->schema->detail))
+		measures--;
 	for (; measures--; root.metric++)
-		vec_push(&tally->deliveries,
-			 (struct delivery){ profile_add_root(profile, root), root.metric,
-					    origin->first_sum, event_is(event, KIND_SITED) });
+		vec_push(&tally->batches,
+			 (struct batch){ profile_add_root(profile, root), root.metric,
+					 origin->first_sum, event_is(event, KIND_SITED) });
 }
 
-static int compare_deliveries(const void *left, const void *right)
+static int compare_batches(const void *left, const void *right)
 {
-	const struct delivery *a = left, *b = right;
+	const struct batch *a = left, *b = right;
 
 	return COMPARE(a->root, b->root) ?: COMPARE(a->first_sum, b->first_sum);
 }
@@ -273,16 +304,17 @@ static void tally_commit(void *context, void *data, const struct segment *segmen
 	tally->merger.tops_in_turn = true;
 	tally->exact = profile->options.exact_labels || keyset_needs_offsets(profile->keys);
 	vec_for_each(origin, &tally->origins)
-		plan_deliveries(profile, tally, origin);
+		add_batches(profile, tally, origin);
 	/* The merger is promised that each root is finished before the next. */
-	vec_sort(&tally->deliveries, compare_deliveries);
-	vec_for_each(delivery, &tally->deliveries)
-		deliver(profile, tally, delivery);
+	vec_sort(&tally->batches, compare_batches);
+	vec_for_each(batch, &tally->batches)
+		merge_batch(profile, tally, batch);
 
+	grouping_clear(&tally->grouping);
 	map_clear(&tally->sum_ids);
 	tally->sums.count = tally->origin_ids.count = tally->origins.count = 0;
 	tally->frame_spots.count = tally->symbol_spots.count = 0;
-	tally->latest_sums.count = tally->module_ids.count = tally->deliveries.count = 0;
+	tally->latest_sums.count = tally->module_ids.count = tally->batches.count = 0;
 }
 
 struct consumer profile_consumer(struct profile *profile)

@@ -40,16 +40,16 @@ const char *metric_title(const struct metric *metric)
 		[MEASURE_BYTES] = "syscall bytes",
 	};
 
-	return titles[metric->measure] ?: metric->source->name;
+	return titles[metric->measure] ? titles[metric->measure] : metric->source->name;
 }
 
 bool metric_is_complete(const struct metric *metric)
 {
 	const struct source *source = metric->source;
 
-	if (source->kind == SOURCE_SYSCALLS || source->flags & SOURCE_OFF_CPU)
+	if (source_is(source, KIND_CALL | KIND_WEIGHS_TIME) || source->flags & SOURCE_OFF_CPU)
 		return true;
-	if (metric->total.samples)
+	if (metric->total.samples && !metric->summed)
 		return metric->total.period == metric->total.samples;
 	return !source->frequency && source->period <= 1 && !(source->flags & SOURCE_NANOSECONDS);
 }

@@ -96,6 +96,8 @@ bool metric_is_complete(const struct metric *metric);
 
 static inline bool metric_is_time(const struct metric *metric)
 {
+	if (metric->summed)
+		return metric->unit == UNIT_NANOSECONDS;
 	return metric->measure == MEASURE_PERIOD && metric->source->flags & SOURCE_NANOSECONDS;
 }
 

@@ -10,8 +10,9 @@ static struct error *read_side(struct trial *trial, struct trace_reader *reader,
 			       struct options *options)
 {
 	trial->profile.keys = &options->keys;
-	trial->profile.options =
-		(struct profile_options){ .stacks = true, .by_run = true, .syscalls = true };
+	trial->profile.options = (struct profile_options){
+		.stacks = true, .by_run = true, .by_call = true, .sum = options->sum
+	};
 
 	struct consumer consumer = profile_consumer(&trial->profile);
 
@@ -53,7 +54,7 @@ static struct error *compare(struct trace_reader *readers[SIDES], struct options
 	};
 	options->keys.detail = DETAIL_BUILDS;
 	if (!options->keys.count)
-		TRY(keyset_parse(&options->keys, "sym"));
+		TRY(keyset_parse(&options->keys, "sym", &options->reader.filter));
 	for (enum side side = 0; side < SIDES; side++)
 		TRY(read_side(&comparison.sides[side], readers[side], options));
 

@@ -154,7 +154,7 @@ static bool is_large(const struct comparison *comparison, const struct candidate
 		if (percent_of(sum, own->total.period) >= options->min_share)
 			return true;
 		if (options->large_counts && metric_is_count(own) &&
-		    own->measure != MEASURE_BYTES && sum >= LARGE_COUNT * own->runs)
+		    own->measure != MEASURE_BYTES && !own->summed && sum >= LARGE_COUNT * own->runs)
 			return true;
 	}
 	return false;

@@ -130,7 +130,7 @@ static size_t print_metric(const struct printer *printer, size_t index)
 					      "95% interval" };
 	const struct metric *metric = printer->order.items[index]->metric;
 	AUTO_TABLE struct table table = { .style = printer->style };
-	bool calls = metric->measure != MEASURE_PERIOD;
+	bool calls = source_is(metric->source, KIND_CALL);
 
 	for (size_t i = 0; i < ARRAY_SIZE(titles); i++)
 		table_column(&table, titles[i], NULL, ALIGN_RIGHT);
@@ -142,8 +142,9 @@ static size_t print_metric(const struct printer *printer, size_t index)
 	for (; index < printer->order.count && printer->order.items[index]->metric == metric;
 	     index++)
 		add_readable_row(printer, printer->order.items[index], &table);
-	style_remark(printer->style, &printer->output->buf, "%s, mean of a run%s",
-		     metric_title(metric),
+	style_remark(printer->style, &printer->output->buf, "%s%s%s, mean of a run%s",
+		     metric_title(metric), metric->summed ? ", sum of " : "",
+		     metric->summed ? metric->summed : "",
 		     printer->comparison->options.children ? ", with children" : "");
 	style_remark(printer->style, &printer->output->buf, "%s", "");
 	table_print(&table, printer->output);
@@ -266,7 +267,10 @@ static void add_text_if(struct table *table, const char *text)
 static void add_exact_row(const struct printer *printer, const struct finding *finding,
 			  struct table *table)
 {
-	static const char *const measures[] = { "period", "calls", "errors", "bytes" };
+	static const char *const measures[] = {
+		[MEASURE_PERIOD] = "period", [MEASURE_SUM] = "sum",	[MEASURE_CALLS] = "calls",
+		[MEASURE_ERRORS] = "errors", [MEASURE_BYTES] = "bytes",
+	};
 	const struct estimate *estimate = &finding->estimate;
 	const double numbers[] = {
 		finding->sides[SIDE_BASELINE].mean,
