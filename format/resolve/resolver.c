@@ -7,6 +7,7 @@
 
 #include "format/base/intern.h"
 #include "format/base/io.h"
+#include "format/payload/payload.h"
 #include "format/resolve/cgroups.h"
 #include "format/resolve/fieldnames.h"
 #include "format/resolve/preview.h"
@@ -28,6 +29,7 @@ struct resolver {
 	struct cgroups cgroups;
 	struct walker walker;
 	struct field_namer field_namer;
+	struct payloads *payloads; /* for RUN_NO_PAYLOAD */
 	uint64_t next_sweep;
 	uint64_t measured;
 
@@ -78,6 +80,7 @@ struct resolver *resolver_create(const struct resolver_options *options)
 	tasks_init(&resolver->tasks);
 	resolver->jits.origin = &resolver->origin;
 	walker_init(&resolver->walker, &resolver->origin, &resolver->jits);
+	resolver->payloads = payloads_create(NULL);
 	return resolver;
 }
 
@@ -87,6 +90,7 @@ void resolver_destroy(struct resolver *resolver)
 		return;
 	walker_deinit(&resolver->walker);
 	field_namer_deinit(&resolver->field_namer);
+	payloads_destroy(resolver->payloads);
 	tasks_deinit(&resolver->tasks);
 	previews_deinit(&resolver->previews);
 	binaries_deinit(&resolver->binaries);
@@ -285,6 +289,8 @@ static struct error *add_measured(struct resolver *resolver, const struct raw_ev
 			       .duration = raw->duration,
 			       .ret = raw->ret };
 
+	if (run->flags & RUN_NO_PAYLOAD && event.data.size)
+		payloads_strip(resolver->payloads, &event);
 	if (event.type == EVENT_TRACEPOINT) {
 		kernel_refresh(resolver->walker.kernel, raw->time);
 		field_namer_apply(&resolver->field_namer, resolver->walker.kernel, &event);

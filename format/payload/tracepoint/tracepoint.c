@@ -2,7 +2,7 @@
 
 #include "format/base/text.h"
 #include "format/payload/tracepoint/printer.h"
-#include "format/payload/tracepoint/tracefields.h"
+#include "format/payload/tracepoint/strip.h"
 
 struct tracepoint {
 	struct record_layout layout;
@@ -201,23 +201,19 @@ static void tracepoint_visit(void *layout, const struct event *event, const char
 	}
 }
 
-/* On newer kernels, syscalls:* copy strings and buffers from user memory to dynamic fields. */
 static void tracepoint_strip(void *layout, struct event *event, struct buf *room)
 {
 	const struct tracepoint *tracepoint = layout;
-	struct bytes record = trace_data_split(event).record, value;
+	struct bytes record = trace_data_split(event).record;
 
 	if (!tracepoint || !record.size) {
 		event->data.size = 0;
 		event->flags &= ~EVENT_NAMED;
 		return;
 	}
-	if (!starts_with(event->schema->name, "syscalls:"))
-		return;
 	buf_put(room, event->data.data, event->data.size);
-	vec_for_each(field, &tracepoint->layout.fields)
-		if (field->place != PLACE_FIXED && record_field_locate(field, record, &value))
-			memset(room->data + (value.data - event->data.data), 0, value.size);
+	record_strip(event->schema->name, &tracepoint->layout, record,
+		     room->data + (record.data - event->data.data));
 	event->data = buf_bytes(room);
 }
 
