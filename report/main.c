@@ -8,22 +8,8 @@
 #include "report/buildids.h"
 #include "report/gate/gate.h"
 #include "report/notices.h"
-#include "report/options.h"
 #include "report/syscalls.h"
-
-/* A view reads the trace, and only if that succeeds begins its output. */
-struct job {
-	struct options *options;
-	struct trace_reader *reader;
-	struct output *output;
-};
-
-static const struct trace_summary *begin_output(const struct job *job)
-{
-	if (job->options->style.format == FORMAT_JSON)
-		buf_puts(&job->output->buf, "{\"schema\": 1");
-	return trace_reader_summary(job->reader);
-}
+#include "report/view.h"
 
 static void print_tables(const struct job *job, const struct profile *profile,
 			 struct syscall_summary *syscalls, const struct trace_summary *summary)
@@ -76,7 +62,7 @@ static struct error *view_report(const struct job *job)
 	profile.options.exact_labels = options->exact_labels;
 	TRY(consumers_scan(job->reader, options->threads, consumers, count));
 
-	const struct trace_summary *summary = begin_output(job);
+	const struct trace_summary *summary = job_begin_output(job);
 
 	profile_finish(&profile, summary);
 	if (options->header)
@@ -89,7 +75,7 @@ static struct error *view_report(const struct job *job)
 static struct error *view_headers(const struct job *job)
 {
 	TRY(trace_reader_skim(job->reader));
-	archive_print_headers(begin_output(job), &job->options->style, job->output);
+	archive_print_headers(job_begin_output(job), &job->options->style, job->output);
 	return NULL;
 }
 
@@ -101,7 +87,7 @@ static struct error *view_stats(const struct job *job)
 
 	TRY(consumers_scan(job->reader, job->options->threads, &consumer, 1));
 
-	const struct trace_summary *summary = begin_output(job);
+	const struct trace_summary *summary = job_begin_output(job);
 
 	profile_finish(&profile, summary);
 	archive_print_stats(summary, &profile, &job->options->style, job->output);
@@ -114,7 +100,7 @@ static struct error *view_buildids(const struct job *job)
 	struct consumer consumer = buildids_consumer(&list);
 
 	TRY(consumers_scan(job->reader, job->options->threads, &consumer, 1));
-	begin_output(job);
+	job_begin_output(job);
 	buildids_print(&list, &job->options->style, job->output);
 	return NULL;
 }
@@ -122,7 +108,7 @@ static struct error *view_buildids(const struct job *job)
 static struct error *view_verify(const struct job *job)
 {
 	TRY(consumers_scan(job->reader, job->options->threads, NULL, 0));
-	archive_print_verdict(begin_output(job), &job->options->style, job->output);
+	archive_print_verdict(job_begin_output(job), &job->options->style, job->output);
 	return NULL;
 }
 

@@ -1,0 +1,56 @@
+#include "format/model/ownframe.h"
+
+#include <ctype.h>
+
+static const char *const runtime_modules[] = {
+	"libc.",   "libc-",	"libc.musl", "ld-",	  "ld.so",   "libpthread", "libm.",
+	"libm-",   "librt.",	"libdl.",    "libgcc_s.", "libc++",  "libstdc++",  "libgomp.",
+	"libstd-", "libpython", "libjvm.",   "libjava.",  "libnio.",
+};
+
+/* Runtimes that are linked into the program are known by their names. */
+static const char *const runtime_symbols[] = {
+	"std::",    "core::", "alloc::",  "runtime.", "runtime/", "internal/",
+	"syscall.", "sync.",  "pthread_", "java.",    "jdk.",	  "sun.",
+};
+
+static bool starts_with_any(const char *name, const char *const *prefixes, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (starts_with(name, prefixes[i]))
+			return true;
+	return false;
+}
+
+/* C and C++ keep such names for the implementation, as in __lll_lock_wait and _IO_file_write. */
+static bool is_reserved(const char *name)
+{
+	return name[0] == '_' && (name[1] == '_' || isupper((uint8_t)name[1]));
+}
+
+bool frame_is_own(const struct frame *frame)
+{
+	const char *name = frame_symbol_name(frame);
+
+	if (frame_in_kernel(frame) || frame->module->kind == MODULE_VDSO ||
+	    starts_with_any(module_name(frame->module), runtime_modules,
+			    ARRAY_SIZE(runtime_modules)))
+		return false;
+	/* Rust writes a trait's method as <std::fs::File as std::io::Read>::read. */
+	name += strspn(name, "<&");
+	return !is_reserved(name) && strcmp(name, "_start") &&
+	       !starts_with_any(name, runtime_symbols, ARRAY_SIZE(runtime_symbols));
+}
+
+const struct frame *stack_own_frame(const struct stack *stack)
+{
+	const struct frame *user = NULL;
+
+	stack_for_each(node, stack) {
+		if (frame_is_own(node->frame))
+			return node->frame;
+		if (!user && !frame_in_kernel(node->frame))
+			user = node->frame;
+	}
+	return user || !stack ? user : stack->frame;
+}
