@@ -50,7 +50,7 @@ enum {
 	"Input and filters (lists take commas; names take globs):\n" \
 	"  -i, --input FILE       a trace or a perf.data, - for stdin; repeatable (trace.data)\n" \
 	"      --time START,END   seconds as kt-script prints them, +2s after the run's start,\n" \
-	"                         -10s before its end, or a time in UTC: [2025-06-01T]14:03:20\n" \
+	"                         or -10s before its end, or UTC: [2025-06-01T]14:03:20\n" \
 	"      --pid LIST, --tid LIST, --comm LIST\n" \
 	"      --dso LIST         by the innermost frame's module\n" \
 	"      --cgroup LIST      these cgroups and those below them\n" \

@@ -106,7 +106,7 @@ pprof() {
 @test "an export of no events is valid" {
 	forge_small
 	json_is "$(kt-script --pid 1 --format chrome)" '.traceEvents == []'
-	run -0 kt-script --pid 1 --format folded
+	run -0 --separate-stderr kt-script --pid 1 --format folded
 	[[ -z $output ]]
 	kt-script --pid 1 --format pprof | gzip -t
 	kt-script --pid 1 --format kt | kt-script -i-
