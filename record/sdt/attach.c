@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "format/base/io.h"
+#include "record/privilege.h"
 
 #define UPROBE_TYPE "/sys/bus/event_source/devices/uprobe/type"
 #define UPROBE_SEMAPHORE_SHIFT 32
@@ -86,15 +87,17 @@ void uprobes_prepare(struct uprobes *uprobes, struct bpf_program *program)
 
 static struct error *keep_link(struct uprobes *uprobes, int file, int link)
 {
+	int errnum = errno;
+
 	if (link >= 0) {
 		vec_push(&uprobes->links, (struct uprobe_link){ link, file });
 		return NULL;
 	}
-	if (errno == EMFILE)
+	if (errnum == EMFILE && !uprobes->many_per_link)
 		return error_new("this kernel needs a descriptor for each site; raise ulimit -n");
-	if (errno == EACCES || errno == EPERM)
+	if ((errnum == EACCES || errnum == EPERM) && !privilege_has(CAP_SYS_ADMIN))
 		return error_new("the kernel allows uprobes only with CAP_SYS_ADMIN; run as root");
-	return error_errno(errno, "the kernel refuses the probe");
+	return error_errno(errnum, "the kernel refuses the probe");
 }
 
 struct error *uprobes_attach(struct uprobes *uprobes, const struct bpf_program *program, int file,

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fnmatch.h>
-#include <inttypes.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -33,7 +32,6 @@ struct syscall_capture {
 	struct tracer *tracer;
 	struct syscall_skeleton bpf;
 	struct hooks hooks;
-	bool may_skip;
 	struct transcoder transcoder;
 
 	/* A feed without records of its own: its turns on the drain thread run the sweep. */
@@ -121,9 +119,8 @@ static struct error *configure(struct syscall_capture *self, const struct btf *b
 	bpf_map__set_max_entries(self->bpf.works,
 				 1 + rules->spare_works +
 					 WORKS_PER_CPU * tracer_cpu_slots(self->tracer));
-	hooks_choose(&self->hooks, &self->bpf, btf, &self->context->verbose);
-	self->may_skip = rules->may_skip;
-	if (self->may_skip)
+	hooks_choose(&self->hooks, &self->bpf, btf);
+	if (rules->may_skip)
 		strings_add(
 			&self->context->run->notes,
 			"without tracefs, this kernel may skip a syscall's entry and exit, and such a call is not counted as lost");
@@ -222,28 +219,12 @@ static struct error *syscall_open(struct capture *capture, struct feeds *feeds)
 	return error;
 }
 
-/* The kernel's count is of all processes' calls, so it cannot stand as a loss. */
-static void warn_of_skipped_runs(const struct syscall_capture *self)
-{
-	uint64_t skipped = hooks_skipped_runs(&self->bpf);
-	const char *cause = "the kernel has been made preemptible since the start";
-
-	if (self->may_skip)
-		cause = "to avoid that, run as root or with read access to tracefs";
-	else if (self->hooks.enter >= 0)
-		cause = "it does so while some task is preempted inside bpf()";
-	if (skipped)
-		warner_say(&self->context->warner,
-			   "warning: more syscalls may be missing than are counted as lost: "
-			   "the kernel skipped kt's programs %" PRIu64
-			   " time%s, for all processes together; %s",
-			   skipped, plural(skipped), cause);
-}
-
 static void syscall_stop(struct capture *capture)
 {
-	if (self_of(capture)->sweep)
-		warn_of_skipped_runs(self_of(capture));
+	struct syscall_capture *self = self_of(capture);
+
+	if (self->sweep)
+		hooks_warn_of_skips(&self->hooks, &self->bpf, &self->context->warner);
 }
 
 static void syscall_destroy(struct capture *capture)
@@ -251,7 +232,7 @@ static void syscall_destroy(struct capture *capture)
 	struct syscall_capture *self = self_of(capture);
 
 	bpf_link__destroy(self->sweep);
-	hooks_close(&self->hooks);
+	hooks_deinit(&self->hooks);
 	catalog_destroy(self->transcoder.catalog);
 	transcoder_deinit(&self->transcoder);
 	subset_deinit(&self->subset);

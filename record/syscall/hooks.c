@@ -2,6 +2,7 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <linux/perf_event.h>
 #include <sched.h>
 #include <sys/ioctl.h>
@@ -74,15 +75,17 @@ static struct error *open_events(struct hooks *hooks)
 	return open_event(tracefs, "raw_syscalls:sys_exit", &hooks->exit);
 }
 
-void hooks_choose(struct hooks *hooks, const struct syscall_skeleton *bpf, const struct btf *btf,
-		  const struct warner *verbose)
+static void close_events(struct hooks *hooks)
 {
-	struct error *error = kernel_preempts_raw_tracepoints(btf) ? open_events(hooks) : NULL;
+	fd_close(&hooks->enter);
+	fd_close(&hooks->exit);
+}
 
-	if (error) {
-		warner_say(verbose, "the kernel may skip some syscalls: %s", error->message);
-		error_free(error);
-		hooks_close(hooks);
+void hooks_choose(struct hooks *hooks, const struct syscall_skeleton *bpf, const struct btf *btf)
+{
+	hooks->obstacle = kernel_preempts_raw_tracepoints(btf) ? open_events(hooks) : NULL;
+	if (hooks->obstacle) {
+		close_events(hooks);
 		bpf->rules->may_skip = true;
 	}
 
@@ -107,12 +110,6 @@ struct error *hooks_attach(const struct hooks *hooks, const struct syscall_skele
 	return NULL;
 }
 
-void hooks_close(struct hooks *hooks)
-{
-	fd_close(&hooks->enter);
-	fd_close(&hooks->exit);
-}
-
 static uint64_t skipped_runs(const struct bpf_program *program)
 {
 	struct bpf_prog_info info = {};
@@ -122,8 +119,33 @@ static uint64_t skipped_runs(const struct bpf_program *program)
 	return fd >= 0 && !bpf_obj_get_info_by_fd(fd, &info, &size) ? info.recursion_misses : 0;
 }
 
-uint64_t hooks_skipped_runs(const struct syscall_skeleton *bpf)
+/* The kernel's count is of all processes' calls, so it cannot stand as a loss. */
+void hooks_warn_of_skips(const struct hooks *hooks, const struct syscall_skeleton *bpf,
+			 const struct warner *warner)
 {
-	return skipped_runs(bpf->syscall_enter) + skipped_runs(bpf->syscall_exit) +
-	       skipped_runs(bpf->syscall_enter_perf) + skipped_runs(bpf->syscall_exit_perf);
+	uint64_t skipped = skipped_runs(bpf->syscall_enter) + skipped_runs(bpf->syscall_exit) +
+			   skipped_runs(bpf->syscall_enter_perf) +
+			   skipped_runs(bpf->syscall_exit_perf);
+	AUTO_FREE char *cause = NULL;
+
+	if (!skipped)
+		return;
+	if (hooks->obstacle)
+		cause = mem_printf("kt avoids that through tracefs, but: %s",
+				   hooks->obstacle->message);
+	else if (hooks->enter >= 0)
+		cause = mem_printf("it does so while some task is preempted inside bpf()");
+	else
+		cause = mem_printf("it has become preemptible since the recording began");
+	warner_say(warner,
+		   "warning: more syscalls may be missing than are counted as lost: "
+		   "the kernel skipped kt's programs %" PRIu64
+		   " time%s, for all processes together; %s",
+		   skipped, plural(skipped), cause);
+}
+
+void hooks_deinit(struct hooks *hooks)
+{
+	close_events(hooks);
+	error_free(take(hooks->obstacle));
 }

@@ -15,20 +15,21 @@
 #include "record/bpf/tracer.h"
 
 struct hooks {
-	int enter, exit; /* perf events, or -1 for raw tracepoints */
+	int enter, exit;	/* perf events, or -1 for raw tracepoints */
+	struct error *obstacle; /* why those are used although the kernel may skip them; or NULL */
 };
 
-#define HOOKS_INIT ((struct hooks){ -1, -1 })
+#define HOOKS_INIT ((struct hooks){ -1, -1, NULL })
 
 /* Before loading. Sets rules->may_skip, and which programs are loaded. */
-void hooks_choose(struct hooks *hooks, const struct syscall_skeleton *bpf, const struct btf *btf,
-		  const struct warner *verbose);
+void hooks_choose(struct hooks *hooks, const struct syscall_skeleton *bpf, const struct btf *btf);
 
 struct error *hooks_attach(const struct hooks *hooks, const struct syscall_skeleton *bpf,
 			   struct tracer *tracer);
 
-/* Detaches from perf's events, which waits for RCU grace periods. */
-void hooks_close(struct hooks *hooks);
+/* If the kernel has skipped either program, says so and why. */
+void hooks_warn_of_skips(const struct hooks *hooks, const struct syscall_skeleton *bpf,
+			 const struct warner *warner);
 
-/* How often the kernel has skipped either program, for any task. */
-uint64_t hooks_skipped_runs(const struct syscall_skeleton *bpf);
+/* Detaches from perf's events, which waits for RCU grace periods. */
+void hooks_deinit(struct hooks *hooks);
