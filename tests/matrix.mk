@@ -8,12 +8,12 @@ WITH_CLANG = $(MAKE) --no-print-directory -s BUILD=$(BUILD)/clang CC='$(CLANG)' 
 .PHONY: test-matrix test-vm test-toolchains test-fresh
 
 test-matrix: | $(AFTER_DEPS)
-	@failed=; for system in $(MATRIX); do \
+	@+failed=; for system in $(MATRIX); do \
 		BUILD=$(BUILD) tests/matrix/run $$system || failed="$$failed $$system"; done; \
 	[ -z "$$failed" ] || { echo "failed on$$failed"; false; }
 
 test-vm: e2e-programs
-	@BUILD=$(BUILD) tests/matrix/run host@bookworm
+	@+BUILD=$(BUILD) tests/matrix/run host@bookworm
 
 # Builds everything with clang, and the readers with no BPF toolchain.
 test-toolchains: | $(AFTER_DEPS)

@@ -98,7 +98,7 @@ load record
 	lost=$(kt-script --format jsonl --show-lost-events --event none |
 		jq -s 'map(select(.event == "syscalls:sys_enter_write").count) | add // 0')
 	json_is "$(report)" ".events[0].samples + $lost == $count and .lost >= $lost"
-	((lost == 0)) || [[ $output == *"lost; try"* ]]
+	((lost == 0)) || [[ $output == *"lost"*"try a larger -m"* ]]
 }
 
 @test "a stalled reader costs counted loss, not memory" {

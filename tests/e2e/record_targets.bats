@@ -4,7 +4,7 @@ load record
 
 # bats test_tags=vm
 @test "a command is recorded with its children, and named" {
-	kt-record -g -F 500 -- sh -c "$WORKLOADS/spin 300; true"
+	kt-record -g -e cpu-clock -F 500 -- sh -c "$WORKLOADS/spin 300; true"
 	json_is "$(report --no-children --dso spin)" '.complete and .lost == 0 and
 		(.events[0].rows[0] | .comm == "spin" and .dso == "spin" and .sym == "parse")'
 	kt-script -i trace.data | grep -A2 ' parse+' | grep -q ' main+'

@@ -66,7 +66,8 @@ walk() {
 # bats test_tags=vm
 @test "samples in the vDSO belong to it and reach main" {
 	record -g ./shapes ask_time
-	kt-script --format jsonl --dso '[vdso]' | jq -r '[.stack[].sym] | join(" ")' >stacks.txt
+	kt-script --format jsonl --dso '[vdso]' | jq -r '[.stack[].sym] | join(" ")' |
+		grep -v getrandom >stacks.txt # which newer C libraries call before main
 	all_of . 'clock_gettime (ask_time main|.* _start$)'
 	all_of . ' main .*_start$'
 }
