@@ -4,14 +4,27 @@
  * A line is a verb and KEY=VALUE words; %XX in a value is a byte. A frame is unescaped once more.
  *
  *   run       host kernel cpu label note flags status salvaged, and events=NAME/KIND,... where
- *             KIND is clock, flat (a clock without stacks), hits, sdt or syscalls
+ *             KIND is clock, flat (a clock without stacks), hits, sdt, syscalls,
+ *             offcpu or sched
  *   hit       event (an index) n period comm pid tid cpu cgroup cut, and stack=FRAME;... from the
  *             root, where FRAME is [MODULE!]NAME[+OFFSET]; the name ? is no symbol, and the
- *             module k is the kernel. A syscall also takes name, ret, bytes and unfinished.
+ *             module k is the kernel. A syscall also takes name, ret, bytes, unfinished, and fd
+ *             with its path. A sched source is found without an index.
  *   lost      event n cause
  *   multiplexed  event enabled running, once in a run
  *   throttle  event
  *   note      text
+ *   running   for
+ *   wait      cause blocked runnable object address syscall ended_by stack unfinished synthesized,
+ *             and waker (a tid) with waker_pid, waker_comm and waker_stack
+ *   fork      ppid ptid
+ *   exec      argv=WORD,...; with synthesized=1 or rename=1, a COMM that is no exec
+ *   exit      ppid, and status as wait() gives it
+ *
+ * The last five take comm, pid, tid, serial, cpu and cgroup too. Times have units, as in 1.5ms.
+ * Any event takes at (from the start of the run, which is at 1 s), and a hit takes for. Those
+ * five, and a hit with for, start by default where the thread's last such event ended. Events with
+ * a time are sorted by their end, so a script may go thread by thread. Other events are 1 ms apart.
  */
 #include <stdio.h>
 #include <unistd.h>
@@ -20,14 +33,17 @@
 #include "format/base/parse.h"
 #include "format/cli/message.h"
 #include "format/container/writer.h"
-#include "format/payload/syscall/signature.h"
+#include "format/payload/syscall/call.h"
+#include "format/payload/wait.h"
 
 struct maker {
 	struct trace_writer *writer;
 	struct run *run;
 	struct run_totals totals;
 	struct strings words;
-	struct arena arena; /* for one line */
+	struct arena arena;	 /* for one run */
+	VEC(struct event) timed; /* written when the run ends */
+	struct map clocks;	 /* by tid: where its last event ended */
 };
 
 static const char *text(const struct maker *maker, const char *key, const char *fallback)
@@ -45,6 +61,17 @@ static int64_t number(const struct maker *maker, const char *key, int64_t fallba
 	return value ? strtoll(value, NULL, 0) : fallback;
 }
 
+static uint64_t duration(const struct maker *maker, const char *key)
+{
+	uint64_t time = 0;
+
+	if (!parse_duration(text(maker, key, "0"), 1, &time)) {
+		message_error(error_new("%s is not a duration", key));
+		exit(1);
+	}
+	return time;
+}
+
 static void unescape(char *word)
 {
 	char *out = word;
@@ -60,11 +87,29 @@ static void unescape(char *word)
 	*out = 0;
 }
 
+/* By their end. Until they are written, @segment is the place in the script. */
+static int compare_events(const void *left, const void *right)
+{
+	const struct event *a = left, *b = right;
+	int order = COMPARE(a->time + a->duration, b->time + b->duration);
+
+	return order ? order : COMPARE(a->segment, b->segment);
+}
+
 static struct error *end_run(struct maker *maker)
 {
 	if (!maker->run)
 		return NULL;
+	vec_sort(&maker->timed, compare_events);
+	vec_for_each(event, &maker->timed) {
+		event->segment = 0;
+		maker->totals.end_time = MAX(maker->totals.end_time, event_interval(event).last);
+		TRY(trace_writer_add(maker->writer, event));
+	}
 	TRY(trace_writer_end_run(maker->writer, &maker->totals));
+	vec_deinit(&maker->timed);
+	map_deinit(&maker->clocks);
+	arena_deinit(&maker->arena);
 	run_destroy(take(maker->run));
 	return NULL;
 }
@@ -82,6 +127,11 @@ static void add_source(struct run *run, char *spec)
 		source = (struct source){ SOURCE_SDT, .name = name };
 	else if (!strcmp(kind, "syscalls"))
 		source = (struct source){ SOURCE_SYSCALLS, .name = name };
+	else if (!strcmp(kind, "offcpu"))
+		source.flags |= SOURCE_STACKS | SOURCE_OFF_CPU;
+	else if (!strcmp(kind, "sched"))
+		source = (struct source){ SOURCE_SCHED, SOURCE_STACKS | SOURCE_NANOSECONDS,
+					  .name = name };
 	run_add_source(run, source);
 }
 
@@ -138,9 +188,9 @@ static const struct frame *make_frame(struct arena *arena, char *spec)
 	return frame;
 }
 
-static const struct stack *make_stack(struct maker *maker)
+static const struct stack *make_stack(struct maker *maker, const char *key)
 {
-	char *frames = arena_strdup(&maker->arena, text(maker, "stack", ""));
+	char *frames = arena_strdup(&maker->arena, text(maker, key, ""));
 	const struct stack *caller = NULL;
 
 	while (frames && *frames) {
@@ -154,8 +204,55 @@ static const struct stack *make_stack(struct maker *maker)
 	return caller;
 }
 
+static const struct task *make_task(struct maker *maker, int32_t pid, int32_t tid, uint64_t serial,
+				    const char *comm)
+{
+	struct task *task = arena_new(&maker->arena, struct task);
+
+	*task = (struct task){ .pid = pid, .tid = tid, serial, arena_strdup(&maker->arena, comm) };
+	return task;
+}
+
+/* An event with what every verb about a task takes. */
+static struct event make_event(struct maker *maker, enum event_type type)
+{
+	int32_t pid = number(maker, "pid", 100), tid = number(maker, "tid", pid);
+	struct cgroup *cgroup = arena_new(&maker->arena, struct cgroup);
+
+	cgroup->inode = 1;
+	cgroup->path = arena_strdup(&maker->arena, text(maker, "cgroup", ""));
+	return (struct event){
+		.type = type,
+		.flags = (number(maker, "unfinished", 0) ? EVENT_UNFINISHED : 0) |
+			 (number(maker, "synthesized", 0) ? EVENT_SYNTHESIZED : 0),
+		.cpu = number(maker, "cpu", -1),
+		.task = make_task(maker, pid, tid, number(maker, "serial", tid),
+				  text(maker, "comm", "app")),
+		.cgroup = *cgroup->path ? cgroup : NULL,
+		.stack = make_stack(maker, "stack"),
+	};
+}
+
+static struct error *add_timed(struct maker *maker, struct event *event)
+{
+	uint32_t tid = event->task ? event->task->tid : 0;
+	bool placed = text(maker, "at", NULL);
+	uint64_t start = maker->run->start_time;
+
+	for (int64_t count = event->task ? number(maker, "n", 1) : 1; count--; placed = false) {
+		event->time = placed ? start + duration(maker, "at") :
+				       MAX(start, map_get(&maker->clocks, tid));
+		event->segment = maker->timed.count;
+		vec_push(&maker->timed, *event);
+		map_put(&maker->clocks, tid, event->time + event->duration);
+	}
+	return NULL;
+}
+
 static struct error *add_events(struct maker *maker, struct event *event, int64_t count)
 {
+	if (text(maker, "at", NULL) || text(maker, "for", NULL))
+		return add_timed(maker, event);
 	while (count--) {
 		event->time = maker->totals.end_time += NSEC_PER_MSEC;
 		TRY(trace_writer_add(maker->writer, event));
@@ -163,33 +260,118 @@ static struct error *add_events(struct maker *maker, struct event *event, int64_
 	return trace_writer_flush(maker->writer);
 }
 
+static void describe_call(struct maker *maker, struct schema *schema, struct event *event)
+{
+	AUTO_BUF struct buf detail = { 0 }, data = { 0 };
+	struct shape result = { SHAPE_NUMBER, .size = 8 };
+	struct shape descriptor = { SHAPE_NUMBER, .size = 4, .style = STYLE_DESCRIPTOR };
+	struct signature signature = { .abi = "x86_64", .result = &result };
+	struct piece path = { .bytes = bytes_of_string(text(maker, "path", "")) };
+
+	signature.flags = number(maker, "bytes", 0) ? SIGNATURE_COUNTS_BYTES : 0;
+	if (path.bytes.size || text(maker, "fd", NULL)) {
+		signature.parameters[signature.count++] = (struct parameter){ "fd", &descriptor };
+		call_encode(&(struct call){ .count = 1, .args = { number(maker, "fd", 3) } },
+			    &data);
+	}
+	if (path.bytes.size)
+		piece_encode(&path, &data);
+	signature_encode(&signature, &detail);
+	schema->detail = arena_bytes(&maker->arena, buf_bytes(&detail));
+	event->data = arena_bytes(&maker->arena, buf_bytes(&data));
+}
+
 static struct error *add_hits(struct maker *maker, struct schema *schema, enum source_kind kind)
 {
-	AUTO_BUF struct buf detail = { 0 };
-	int32_t pid = number(maker, "pid", 100), tid = number(maker, "tid", pid);
-	struct task task = { .pid = pid, .tid = tid, .serial = tid, text(maker, "comm", "app") };
-	struct cgroup cgroup = { .inode = 1, .path = text(maker, "cgroup", NULL) };
-	struct event event = {
-		.type = (enum event_type)kind,
-		.flags = number(maker, "unfinished", 0) ? EVENT_UNFINISHED : 0,
-		.cpu = number(maker, "cpu", -1),
-		.schema = schema,
-		.task = &task,
-		.cgroup = cgroup.path ? &cgroup : NULL,
-		.stack = make_stack(maker),
-		.period = number(maker, "period", kind == SOURCE_SAMPLES ? 250000 : 1),
-		.ret = number(maker, "ret", 0),
-	};
+	struct event event = make_event(maker, (enum event_type)kind);
 
-	if (kind == SOURCE_SYSCALLS) {
-		struct shape result = { SHAPE_NUMBER, .size = 8 };
-		struct signature signature = { .abi = "x86_64", .result = &result };
-
-		signature.flags = number(maker, "bytes", 0) ? SIGNATURE_COUNTS_BYTES : 0;
-		signature_encode(&signature, &detail);
-		schema->detail = buf_bytes(&detail);
-	}
+	event.schema = schema;
+	event.period = number(maker, "period", kind == SOURCE_SAMPLES ? 250000 : 1);
+	event.ret = number(maker, "ret", 0);
+	event.duration = duration(maker, "for");
+	if (event.duration)
+		event.parts = PART_DURATION;
+	if (kind == SOURCE_SYSCALLS)
+		describe_call(maker, schema, &event);
 	return add_events(maker, &event, number(maker, "n", 1));
+}
+
+static struct wait make_wait(const struct maker *maker)
+{
+	struct wait wait = { .blocked = duration(maker, "blocked"),
+			     .runnable = duration(maker, "runnable"),
+			     .object = bytes_of_string(text(maker, "object", "")),
+			     .address = number(maker, "address", 0),
+			     .syscall = bytes_of_string(text(maker, "syscall", "")) };
+	const char *ender = text(maker, "ended_by", text(maker, "waker", NULL) ? "task" : "");
+
+	for (enum wait_cause cause = 0; cause < WAIT_CAUSES; cause++)
+		if (!strcmp(text(maker, "cause", ""), wait_cause_name(cause)))
+			wait.cause = cause;
+	for (enum wait_ender each = 0; each < ENDERS; each++)
+		if (!strcmp(ender, wait_ender_name(each)))
+			wait.ended_by = each;
+	return wait;
+}
+
+static struct error *add_wait(struct maker *maker)
+{
+	AUTO_BUF struct buf detail = { 0 }, data = { 0 };
+	struct schema *schema = arena_new(&maker->arena, struct schema);
+	struct event event = make_event(maker, EVENT_WAIT);
+	struct wait wait = make_wait(maker);
+	int32_t waker = number(maker, "waker", -1);
+
+	vec_for_each(source, &maker->run->sources)
+		if (source->kind == SOURCE_SCHED)
+			schema->source = source - maker->run->sources.items;
+	field_list_encode(&wait_fields, &detail);
+	wait_encode(&wait, &data);
+	schema->name = "wait";
+	schema->detail = arena_bytes(&maker->arena, buf_bytes(&detail));
+	event.schema = schema;
+	event.data = arena_bytes(&maker->arena, buf_bytes(&data));
+	event.period = event.duration = wait.blocked + wait.runnable;
+	event.peer.stack = make_stack(maker, "waker_stack");
+	if (waker >= 0)
+		event.peer.task = make_task(maker, number(maker, "waker_pid", event.task->pid),
+					    waker, waker, text(maker, "waker_comm", "app"));
+	event.parts = PART_DURATION | (event.peer.task || event.peer.stack ? PART_PEER : 0);
+	return add_timed(maker, &event);
+}
+
+static struct error *add_running(struct maker *maker)
+{
+	struct event event = make_event(maker, EVENT_RUNNING);
+
+	event.parts = PART_DURATION;
+	event.duration = duration(maker, "for");
+	return add_timed(maker, &event);
+}
+
+static struct error *add_fork_or_exit(struct maker *maker, enum event_type type)
+{
+	struct event event = make_event(maker, type);
+
+	event.parent.pid =
+		number(maker, "ppid", event.task->pid == event.task->tid ? 1 : event.task->pid);
+	event.parent.tid = number(maker, "ptid", event.parent.pid);
+	event.parts = text(maker, "status", NULL) ? PART_RESULT : 0;
+	event.ret = number(maker, "status", 0);
+	return add_timed(maker, &event);
+}
+
+static struct error *add_exec(struct maker *maker)
+{
+	struct event event = make_event(maker, EVENT_COMM);
+	char *argv = arena_strdup(&maker->arena, text(maker, "argv", ""));
+
+	if (!event.flags && !number(maker, "rename", 0))
+		event.flags = EVENT_EXEC;
+	event.data = bytes_of(argv, *argv ? strlen(argv) + 1 : 0);
+	while (strsep(&argv, ","))
+		;
+	return add_timed(maker, &event);
 }
 
 static struct error *obey(struct maker *maker, const char *verb)
@@ -203,11 +385,23 @@ static struct error *obey(struct maker *maker, const char *verb)
 		return error_new("'%s' needs a run that has the event", verb);
 
 	const struct source *source = &maker->run->sources.items[index];
-	struct schema schema = { .source = index, .name = text(maker, "name", source->name) };
-	struct event event = { .type = EVENT_THROTTLE, .cpu = -1, .schema = &schema };
+	struct schema *schema = arena_new(&maker->arena, struct schema);
+	struct event event = { .type = EVENT_THROTTLE, .cpu = -1, .schema = schema };
 
+	schema->source = index;
+	schema->name = arena_strdup(&maker->arena, text(maker, "name", source->name));
+	if (!strcmp(verb, "wait"))
+		return add_wait(maker);
+	if (!strcmp(verb, "running"))
+		return add_running(maker);
+	if (!strcmp(verb, "fork"))
+		return add_fork_or_exit(maker, EVENT_FORK);
+	if (!strcmp(verb, "exit"))
+		return add_fork_or_exit(maker, EVENT_EXIT);
+	if (!strcmp(verb, "exec"))
+		return add_exec(maker);
 	if (!strcmp(verb, "hit"))
-		return add_hits(maker, &schema, source->kind);
+		return add_hits(maker, schema, source->kind);
 	if (!strcmp(verb, "multiplexed")) {
 		struct multiplexing *times = arena_new(&maker->run->arena, struct multiplexing);
 
@@ -223,7 +417,7 @@ static struct error *obey(struct maker *maker, const char *verb)
 		event.lost.count = number(maker, "n", 1);
 	} else if (!strcmp(verb, "note")) {
 		event = (struct event){ .type = EVENT_NOTE, .cpu = -1 };
-		event.note = bytes_of_string(text(maker, "text", ""));
+		event.note = arena_bytes(&maker->arena, bytes_of_string(text(maker, "text", "")));
 	} else if (strcmp(verb, "throttle")) {
 		return error_new("unknown verb '%s'", verb);
 	}
@@ -245,7 +439,6 @@ int main(void)
 			unescape(*word);
 		error = obey(&maker, maker.words.items[0]);
 		strings_deinit(&maker.words);
-		arena_deinit(&maker.arena);
 	}
 	error = error ?: end_run(&maker);
 	trace_writer_destroy(maker.writer);
