@@ -68,7 +68,7 @@ const char script_help[] =
 	"\n"
 	READING_HELP
 	"      --failed           only syscalls that failed\n"
-	"      --duration MS      only syscalls that took at least this long\n"
+	"      --duration MS      only events that lasted at least this long\n"
 	"      --max-events N     stop after N events\n"
 	"\n"
 	"Output:\n"

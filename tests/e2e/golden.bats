@@ -83,3 +83,20 @@ numbers_under() {
 	run -1 reader events changed.data
 	[[ $output == *"a bad chunk body"* ]]
 }
+
+# released_agrees TRACE: the last release finds the same events in it, but for what it cannot know.
+released_agrees() {
+	local older='select(.type | IN("wait", "running", "signal", "call", "multiplexed") | not) |
+		del(.argv) | if .type == "exit" then del(.status, .signal, .core) else . end'
+	all_events "$1" | jq -c "$older" >now
+	PATH=$ROOT/build/released/build:$PATH all_events "$1" | jq -c . | diff now -
+	"$ROOT/build/released/build/kt-report" -i "$1" --verify
+}
+
+@test "the released readers read the older kinds of event in traces of the present format" {
+	[[ -x $ROOT/build/released/build/kt-script ]] || skip "needs make released-readers, and git's history"
+	cat "$GOLDEN"/traces/*.kt | kt-script -i- --format kt -o anew.data
+	kt-report -i anew.data --header-only | grep -q 'format *: 1\.1'
+	released_agrees anew.data
+	json_is "$(jq -s 'map(.type)' now)" 'contains(["sample", "tracepoint", "sdt", "syscall"])'
+}
