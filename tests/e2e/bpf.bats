@@ -9,10 +9,10 @@ setup() {
 	PREEMPTED=$WORKLOADS/preempted
 }
 
-# wrong_seeks [OPTION...]: prints how many lseek calls the trace has, and how many are not one
+# Prints how many lseek calls the trace has, and how many are not one
 # call's own: the result is not the offset, the offsets of a thread do not rise, or it says seccomp.
 wrong_seeks() {
-	kt-script --strace --event lseek "$@" | awk '
+	kt-script --strace --event lseek | awk '
 		{ split($0, part, /, | = /); offset = part[2] + 0 }
 		offset != $NF || offset <= last[$1] || /seccomp/ { wrong++ }
 		{ last[$1] = offset }
@@ -20,7 +20,7 @@ wrong_seeks() {
 }
 
 lost() {
-	kt-report --format json "$@" | jq .lost
+	kt-report --format json | jq .lost
 }
 
 # start_stranger: the same work outside the target, until the test ends.

@@ -76,7 +76,7 @@ static void random_copies(uint64_t *seed, struct buf *out)
 			.slot = random_below(seed, 20) ? random_below(seed, CALL_ARGS + 2) :
 							 random_next(seed),
 			.depth = random_below(seed, 3) / 2,
-			.flags = random_below(seed, 64) & random_below(seed, 64),
+			.flags = random_below(seed, 64) >> random_below(seed, 4),
 		};
 
 		buf_put(out, &copy, sizeof(copy));

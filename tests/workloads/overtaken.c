@@ -15,6 +15,7 @@
 #include <sys/mman.h>
 #include <sys/sdt.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 static __attribute__((noinline)) void hit(const char *text, long number)
@@ -28,6 +29,12 @@ static void *hit_first(void *page)
 	return NULL;
 }
 
+static void *hit_second(void *unused)
+{
+	hit("second", 2);
+	return unused;
+}
+
 int main(void)
 {
 	size_t size = getpagesize();
@@ -39,7 +46,8 @@ int main(void)
 					 0 };
 	struct uffdio_copy copy = { (uintptr_t)held, (uintptr_t)content, size, 0, 0 };
 	int faults = syscall(SYS_userfaultfd, O_CLOEXEC | O_NONBLOCK);
-	pthread_t thread;
+	pthread_t first, second;
+	struct timespec until;
 	cpu_set_t cpus;
 
 	if (faults < 0 || ioctl(faults, UFFDIO_API, &(struct uffdio_api){ .api = UFFD_API }) ||
@@ -49,9 +57,17 @@ int main(void)
 	CPU_ZERO(&cpus);
 	CPU_SET(sched_getcpu(), &cpus);
 	sched_setaffinity(0, sizeof(cpus), &cpus);
-	pthread_create(&thread, NULL, hit_first, held);
+	pthread_create(&first, NULL, hit_first, held);
 	if (poll(&(struct pollfd){ faults, POLLIN, 0 }, 1, 60000) != 1)
 		return 1;
-	hit("second", 2);
-	return ioctl(faults, UFFDIO_COPY, &copy) || pthread_join(thread, NULL);
+	pthread_create(&second, NULL, hit_second, NULL);
+	/* A uprobe that is a perf event takes one hit at a time on a CPU, so the second may wait.
+	 */
+	clock_gettime(CLOCK_REALTIME, &until);
+	until.tv_sec += 2;
+
+	int waiting = pthread_timedjoin_np(second, NULL, &until);
+
+	return ioctl(faults, UFFDIO_COPY, &copy) || pthread_join(first, NULL) ||
+	       (waiting && pthread_join(second, NULL));
 }
