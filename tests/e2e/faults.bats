@@ -92,7 +92,7 @@ samples_under() {
 }
 
 @test "SIGKILL at random moments, from the start until well into the recording" {
-	local began=${EPOCHREALTIME/./} span round pause
+	local began=${EPOCHREALTIME/./} span round pause traces=0
 	launch kt-record "${EVERYTHING[@]}" -p "$WITNESS" true
 	ends_with 0 'written to'
 	span=$((${EPOCHREALTIME/./} - began))
@@ -106,9 +106,11 @@ samples_under() {
 		wait_status "$RECORDER"
 		nothing_is_left
 		[[ -s trace.data ]] || continue
+		traces=$((traces + 1))
 		run kt-report
 		((status == 0)) || [[ $status == 3 && $output == *"cut short"* ]]
 	done
+	((traces)) || skip "every kill came before the trace was begun"
 }
 
 @test "a full disk ends the recording and the command" {
