@@ -1,11 +1,11 @@
-/* The copies of kernel records on their way from the drain thread to the worker. */
+/* The copies of kernel records on their way from a drain thread to the sink. */
 #pragma once
 
 #include <stdatomic.h>
 
 #include "record/feed.h"
 
-/* The memory that all copies hold. Shared by both threads. */
+/* The memory that all copies hold. Shared by all threads. */
 struct budget {
 	atomic_size_t used;
 	size_t limit;
@@ -33,7 +33,8 @@ struct batch {
 	struct budget *budget;
 	struct block *first, *last;
 	size_t block_size;
-	/* Summed by kind, so that they take no more room however long the worker is stalled. */
+	/* Summed by kind, so that they take no more room however long the tracking thread is
+	 * stalled. */
 	VEC(struct loss) losses;
 };
 

@@ -1,6 +1,6 @@
 /*
- * A feed is a kernel buffer as the pipeline sees it. The drain thread copies its records out
- * as they are; the worker thread later gets each back, in time order, to decode.
+ * A feed is a kernel buffer as the pipeline sees it. A drain thread copies its records out
+ * as they are; the tracking thread later gets each back, in time order, to decode.
  */
 #pragma once
 
@@ -12,22 +12,25 @@ struct batch;
 
 struct feed {
 	int fd; /* readable when the buffer wants draining; -1 if it is only drained on the timer */
+	/* One that writes to it. Feeds of distant CPUs may be drained at once, by two threads. */
+	unsigned cpu;
 
 	/*
 	 * Drain thread, at least every FEED_INTERVAL_MS. Moves all that is in the buffer to
-	 * @batch. @last is set on the final call, after the capture has stopped.
+	 * @batch. @last is set on the final call, after the capture has stopped. One thread
+	 * makes all of those, in the order of the feeds.
 	 */
 	void (*drain)(struct feed *feed, struct batch *batch, bool last);
 
 	/*
-	 * Worker thread. Fills all of @raw, which may point into @record or into the feed's own
+	 * Tracking thread. Fills all of @raw, which may point into @record or into the feed's own
 	 * scratch memory; RAW_NONE drops the record. @record is aligned to 8 bytes.
 	 */
 	void (*decode)(struct feed *feed, struct bytes record, struct raw_event *raw);
 
 	/*
-	 * Worker thread, optional. After the last record, it is called until it returns false, for
-	 * the events that decode() has held back. The recording ended at @time.
+	 * Tracking thread, optional. After the last record, it is called until it returns false,
+	 * for the events that decode() has held back. The recording ended at @time.
 	 */
 	bool (*finish)(struct feed *feed, uint64_t time, struct raw_event *raw);
 

@@ -9,6 +9,7 @@
 #include "format/cli/message.h"
 #include "record/input.h"
 #include "record/list.h"
+#include "record/pipeline.h"
 #include "record/recording.h"
 
 struct outcome {
@@ -88,7 +89,9 @@ static struct error *record(const struct record_options *options, int *status)
 	recorder.writer =
 		trace_writer_create(&(struct writer_options){ .fd = destination->file.fd,
 							      .name = destination->file.name,
-							      .level = options->level });
+							      .level = options->level,
+							      .threaded = true,
+							      .nice = PIPELINE_NICE });
 	error = error ?: record_runs(&recorder, &outcome);
 
 	bool never_ran = error && !trace_writer_bytes(recorder.writer) &&

@@ -1,15 +1,14 @@
 #include "record/pipeline.h"
 
 #include <errno.h>
-#include <poll.h>
-#include <pthread.h>
 #include <sys/eventfd.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "format/base/io.h"
+#include "format/base/pool.h"
+#include "format/resolve/doorbell.h"
 #include "format/resolve/sorter.h"
-#include "record/batch.h"
+#include "record/drain.h"
 #include "record/memory.h"
 
 /*
@@ -17,85 +16,63 @@
  * taken away in between, by a hypervisor above all. This is how long the order stays open.
  */
 #define ORDER_WINDOW (40 * NSEC_PER_MSEC)
+
+/* How long all events wait for a binary, to keep their order. Most load in a tenth of this. */
+#define LOAD_PATIENCE (150 * NSEC_PER_MSEC)
+
+/* The second is for the time when events are held back, and so are older when they are flushed. */
 #define FLUSH_INTERVAL (200 * NSEC_PER_MSEC)
+#define FLUSH_INTERVAL_BEHIND (40 * NSEC_PER_MSEC)
 
 #define BUDGET_BASE (192 * MiB)
 #define BUDGET_PER_CPU (16 * MiB)
 #define BUDGET_MAX (2048 * MiB)
 
-/* Against many busy threads, a fair share of the CPU would lose most of their events. */
-#define DRAIN_NICE (-20)
-#define WORKER_NICE (-18)
+#define CPUS_PER_DRAIN 16
 
 struct pipeline {
 	const struct feeds *feeds;
+	struct event_sink *sink;
+	const struct run *run;
 	struct budget budget;
-	int wake_fd, done_fd;
-	pthread_t drainer, worker;
-	unsigned threads;
+	struct drains *drains;
+	struct doorbell doorbell;
+	int done_fd;
+	pthread_t tracker;
+	bool running;
 
-	pthread_mutex_t lock;
-	pthread_cond_t changed;
-	struct batch queue;
-	uint64_t drained_to; /* when the last whole pass began; UINT64_MAX after the final one */
-	uint64_t released_at, end_time; /* 0 until then */
-	struct pipeline_sink sink;
+	/* 0 until then. The tracking thread may read @snapshot once it sees the release. */
+	_Atomic uint64_t released_at, end_time;
+	struct snapshot *snapshot;
 
-	/* The worker's own. */
-	struct sorter sorter;
-	uint64_t flushed_at;
+	/* The tracking thread's own. */
+	struct resolver *resolver;
+	struct sorter sorter, sideband;
+	uint64_t next_flush;
+	struct pipeline_costs costs;
 	struct error *error;
 };
 
-static void become(const char *name, int nice)
+static void wake(void *context)
 {
-	pthread_setname_np(pthread_self(), name);
-	setpriority(PRIO_PROCESS, gettid(), nice); /* where that is allowed */
+	struct pipeline *pipeline = context;
+
+	doorbell_ring(&pipeline->doorbell);
 }
 
-static void wait_for_feeds(const struct pipeline *pipeline, struct pollfd *fds)
+static void give_back(void *context, const void *memory)
 {
-	size_t count = pipeline->feeds->count;
-	eventfd_t ignored;
+	struct pipeline *pipeline = context;
 
-	poll(fds, count + 1, FEED_INTERVAL_MS);
-	if (fds[count].revents)
-		eventfd_read(pipeline->wake_fd, &ignored);
-	/* One that has hung up would wake us without end; the timer still drains it. */
-	for (size_t i = 0; i < count; i++)
-		if (fds[i].revents & (POLLHUP | POLLERR | POLLNVAL))
-			fds[i].fd = -1;
+	record_release(&pipeline->budget, container_of(memory, struct record, data));
 }
 
-static void *drain(void *argument)
+/* Waiting must end well before the queue is full enough to shorten stacks. */
+static bool can_wait(void *context, uint64_t elapsed)
 {
-	struct pipeline *pipeline = argument;
-	const struct feeds *feeds = pipeline->feeds;
-	AUTO_FREE struct pollfd *fds = mem_zalloc(feeds->count + 1, sizeof(*fds));
-	AUTO(batch_deinit) struct batch batch = { .budget = &pipeline->budget };
+	const struct pipeline *pipeline = context;
 
-	become("kt-drain", DRAIN_NICE);
-	for (size_t i = 0; i <= feeds->count; i++) {
-		fds[i].fd = i < feeds->count ? feeds->items[i]->fd : pipeline->wake_fd;
-		fds[i].events = POLLIN;
-	}
-	for (bool last = false; !last;) {
-		wait_for_feeds(pipeline, fds);
-		pthread_mutex_lock(&pipeline->lock);
-		last = pipeline->end_time;
-		pthread_mutex_unlock(&pipeline->lock);
-
-		uint64_t began = clock_now();
-
-		vec_for_each(feed, feeds)
-			(*feed)->drain(*feed, &batch, last);
-		pthread_mutex_lock(&pipeline->lock);
-		batch_move(&pipeline->queue, &batch);
-		pipeline->drained_to = last ? UINT64_MAX : began;
-		pthread_mutex_unlock(&pipeline->lock);
-		pthread_cond_signal(&pipeline->changed);
-	}
-	return NULL;
+	return elapsed < LOAD_PATIENCE && pipeline->budget.used < pipeline->budget.limit / 2;
 }
 
 static void decode(const struct record *record, struct raw_event *raw)
@@ -117,30 +94,42 @@ static void decode(const struct record *record, struct raw_event *raw)
 static void admit(void *context, struct record *record)
 {
 	struct pipeline *pipeline = context;
-	struct raw_event raw;
 
 	sorter_add(&pipeline->sorter, record->time, record);
-	if (!record->feed || !record->feed->sideband)
-		return;
-	decode(record, &raw);
-	if (raw.type < RAW_FORK || raw.type > RAW_MMAP)
-		return;
-	if (pipeline->sink.snapshot)
-		snapshot_reconcile(pipeline->sink.snapshot, &raw);
-	resolver_preview(pipeline->sink.resolver, &raw);
+	if (record->feed && record->feed->sideband)
+		sorter_add(&pipeline->sideband, record->time, record);
+}
+
+/* In time order as far as they have come, so that a fork is seen before its child's mappings. */
+static void preview_sideband(struct pipeline *pipeline)
+{
+	struct raw_event raw;
+	bool late;
+
+	sorter_advance(&pipeline->sideband, UINT64_MAX);
+	for (struct record *record; (record = sorter_next(&pipeline->sideband, &late));) {
+		decode(record, &raw);
+		if (!raw_is_task_record(&raw))
+			continue;
+		if (pipeline->snapshot)
+			snapshot_reconcile(pipeline->snapshot, &raw);
+		resolver_preview(pipeline->resolver, &raw);
+	}
 }
 
 static struct error *flush_if_due(struct pipeline *pipeline)
 {
-	uint64_t now = clock_now();
+	const uint64_t now = clock_now();
 
-	if (now - pipeline->flushed_at < FLUSH_INTERVAL)
+	if (now < pipeline->next_flush)
 		return NULL;
-	pipeline->flushed_at = now;
-	return trace_writer_flush(pipeline->sink.writer);
+	pipeline->next_flush =
+		now + (resolver_awaits_binary(pipeline->resolver) ? FLUSH_INTERVAL_BEHIND :
+								    FLUSH_INTERVAL);
+	return pipeline->sink->ops->flush(pipeline->sink);
 }
 
-static struct error *write_ready(struct pipeline *pipeline)
+static struct error *track_ready(struct pipeline *pipeline)
 {
 	struct record *record;
 	struct raw_event raw;
@@ -149,130 +138,167 @@ static struct error *write_ready(struct pipeline *pipeline)
 	for (size_t count = 1; (record = sorter_next(&pipeline->sorter, &late)); count++) {
 		decode(record, &raw);
 		raw.flags |= late && record->feed ? EVENT_LATE : 0;
-
-		struct error *error = raw.type ? resolver_add(pipeline->sink.resolver, &raw) : NULL;
-
-		record_release(&pipeline->budget, record);
-		TRY(error);
+		if (raw.type)
+			TRY(resolver_add_lent(pipeline->resolver, &raw,
+					      bytes_of(record->data, record->size)));
+		else
+			record_release(&pipeline->budget, record);
 		if (count % 256 == 0)
 			TRY(flush_if_due(pipeline));
 	}
-	return flush_if_due(pipeline);
+	return NULL;
 }
 
-static struct error *write_held_back(struct pipeline *pipeline)
+static struct error *track_held_back(struct pipeline *pipeline)
 {
 	struct raw_event raw;
 
 	vec_for_each(feed, pipeline->feeds)
 		while ((*feed)->finish && (*feed)->finish(*feed, pipeline->end_time, &raw))
-			TRY(resolver_add(pipeline->sink.resolver, &raw));
+			TRY(resolver_add(pipeline->resolver, &raw));
 	return NULL;
 }
 
-/*
- * Waits for a pass after @drained_to. The first must also have begun after the release, so that
- * it holds all that happened while the snapshot was read. False if there will never be a sink.
- */
-static bool take_queue(struct pipeline *pipeline, struct batch *batch, uint64_t *drained_to)
+/* Takes what the drains have copied into the order. Returns how far they have come. */
+static uint64_t order(struct pipeline *pipeline, struct batch *batch)
 {
-	pthread_mutex_lock(&pipeline->lock);
-	while (pipeline->drained_to != UINT64_MAX &&
-	       (!pipeline->released_at ||
-		pipeline->drained_to <= MAX(*drained_to, pipeline->released_at)))
-		pthread_cond_wait(&pipeline->changed, &pipeline->lock);
-	batch_move(batch, &pipeline->queue);
-	*drained_to = pipeline->drained_to;
+	const uint64_t began = thread_cpu_time();
+	const uint64_t drained_to = drains_take(pipeline->drains, batch);
 
-	bool released = pipeline->released_at;
-
-	pthread_mutex_unlock(&pipeline->lock);
-	return released;
+	batch_unpack(batch, admit, pipeline);
+	sorter_advance(&pipeline->sorter, drained_to - MIN(drained_to, ORDER_WINDOW));
+	pipeline->costs.order += thread_cpu_time() - began;
+	return drained_to;
 }
 
-static struct error *work_until_end(struct pipeline *pipeline)
+/*
+ * The first batch must hold all that happened while the snapshot was read, so this waits for
+ * passes that began after the release. False if the pipeline was stopped without one.
+ */
+static bool wait_for_release(struct pipeline *pipeline)
+{
+	for (;; doorbell_wait(&pipeline->doorbell, NSEC_PER_SEC)) {
+		const uint64_t drained_to = drains_take(pipeline->drains, NULL);
+		const uint64_t released_at = pipeline->released_at;
+
+		if (drained_to == UINT64_MAX || (released_at && drained_to > released_at))
+			return released_at;
+	}
+}
+
+static struct error *track_until_end(struct pipeline *pipeline)
 {
 	AUTO(batch_deinit) struct batch batch = { .budget = &pipeline->budget };
-	struct pipeline_sink *sink = &pipeline->sink;
+	struct resolver *resolver = pipeline->resolver;
 
-	for (uint64_t drained_to = 0; drained_to != UINT64_MAX;) {
-		if (!take_queue(pipeline, &batch, &drained_to))
-			return NULL;
-		resolver_poll(sink->resolver);
-		batch_unpack(&batch, admit, pipeline);
-		if (sink->snapshot)
-			TRY(snapshot_emit(take(sink->snapshot), sink->resolver, sink->start_time));
-		sorter_advance(&pipeline->sorter, drained_to - MIN(drained_to, ORDER_WINDOW));
-		TRY(write_ready(pipeline));
+	if (!wait_for_release(pipeline))
+		return NULL;
+	pipeline->next_flush = clock_now() + FLUSH_INTERVAL;
+	for (;; doorbell_wait(&pipeline->doorbell, NSEC_PER_SEC)) {
+		const bool last = order(pipeline, &batch) == UINT64_MAX;
+
+		preview_sideband(pipeline);
+		if (pipeline->snapshot)
+			TRY(snapshot_emit(take(pipeline->snapshot), resolver,
+					  pipeline->run->start_time));
+		TRY(track_ready(pipeline));
+		TRY(resolver_poll(resolver));
+		if (last)
+			break;
+		TRY(flush_if_due(pipeline));
 	}
-	return write_held_back(pipeline);
+	TRY(track_held_back(pipeline));
+	while (resolver_awaits_binary(resolver)) {
+		doorbell_wait(&pipeline->doorbell, FLUSH_INTERVAL_BEHIND);
+		TRY(resolver_poll(resolver));
+		TRY(flush_if_due(pipeline));
+	}
+	return resolver_finish(resolver);
 }
 
-static void *work(void *argument)
+static void *run_tracker(void *argument)
 {
 	struct pipeline *pipeline = argument;
+	struct pipeline_costs *costs = &pipeline->costs;
 
-	become("kt-resolve", WORKER_NICE);
-	pipeline->error = work_until_end(pipeline);
+	thread_set_up("kt-track", PIPELINE_NICE);
+	pipeline->error = track_until_end(pipeline);
+
+	const struct resolver_costs others = resolver_costs(pipeline->resolver);
+
+	costs->encode = others.sink;
+	costs->unwind = others.unwind;
+	costs->load = others.load;
+	costs->track = thread_cpu_time() - costs->order - costs->encode;
 	eventfd_write(pipeline->done_fd, 1);
 	return NULL;
 }
 
-static int start_threads(struct pipeline *pipeline)
+static size_t default_budget(void)
 {
-	if (pipeline->wake_fd < 0 || pipeline->done_fd < 0)
-		return errno;
+	const size_t cpus = sysconf(_SC_NPROCESSORS_ONLN);
+	const size_t share = memory_limit() / 8;
 
-	int failure = pthread_create(&pipeline->drainer, NULL, drain, pipeline);
-
-	if (failure)
-		return failure;
-	failure = pthread_create(&pipeline->worker, NULL, work, pipeline);
-	pipeline->threads = failure ? 1 : 2;
-	return failure;
+	return MIN(BUDGET_BASE + BUDGET_PER_CPU * cpus, MIN(BUDGET_MAX, share));
 }
 
-struct error *pipeline_start(const struct feeds *feeds, struct pipeline **result)
+static struct error *start_threads(struct pipeline *pipeline,
+				   const struct pipeline_options *options)
 {
-	struct pipeline *pipeline = mem_new(struct pipeline);
-	size_t cpus = sysconf(_SC_NPROCESSORS_ONLN);
-	size_t memory = memory_limit();
+	struct resolver_options resolver = options->resolver;
+	const unsigned cpus = options->cpus_per_drain ? options->cpus_per_drain : CPUS_PER_DRAIN;
 
-	pipeline->feeds = feeds;
-	pipeline->budget.limit =
-		MIN(BUDGET_BASE + BUDGET_PER_CPU * cpus, MIN(BUDGET_MAX, memory / 8));
-	pipeline->queue.budget = &pipeline->budget;
-	pipeline->flushed_at = clock_now();
-	pthread_mutex_init(&pipeline->lock, NULL);
-	pthread_cond_init(&pipeline->changed, NULL);
-	pipeline->wake_fd = eventfd(0, EFD_CLOEXEC);
+	resolver.nice = PIPELINE_NICE;
+	resolver.driver = (struct resolver_driver){ .context = pipeline,
+						    .wake = wake,
+						    .give_back = give_back,
+						    .can_wait = can_wait,
+						    .parked_limit = pipeline->budget.limit / 2 };
+	pipeline->resolver = resolver_create(&resolver);
+	TRY(drains_start(options->feeds, cpus, &pipeline->budget, wake, pipeline,
+			 &pipeline->drains));
 	pipeline->done_fd = eventfd(0, EFD_CLOEXEC);
 
-	int failure = start_threads(pipeline);
+	const int failure = pipeline->done_fd < 0 ?
+				    errno :
+				    pthread_create(&pipeline->tracker, NULL, run_tracker, pipeline);
 
-	if (failure)
-		return error_first(error_errno(failure, "cannot start the recorder's threads"),
-				   pipeline_finish(pipeline));
-	*result = pipeline;
-	return NULL;
+	pipeline->running = !failure;
+	return failure ? error_errno(failure, "cannot start the recorder's threads") : NULL;
 }
 
-void pipeline_release(struct pipeline *pipeline, const struct pipeline_sink *sink)
+struct error *pipeline_start(const struct pipeline_options *options, struct pipeline **result)
 {
-	pthread_mutex_lock(&pipeline->lock);
-	pipeline->sink = *sink;
+	struct pipeline *pipeline = mem_new(struct pipeline);
+
+	pipeline->feeds = options->feeds;
+	pipeline->sink = options->resolver.sink;
+	pipeline->run = options->resolver.run;
+	pipeline->budget.limit = options->budget ? options->budget : default_budget();
+	pipeline->done_fd = -1;
+	doorbell_init(&pipeline->doorbell, NULL, NULL);
+
+	struct error *error = start_threads(pipeline, options);
+
+	if (error)
+		pipeline_destroy(pipeline);
+	else
+		*result = pipeline;
+	return error;
+}
+
+void pipeline_release(struct pipeline *pipeline, struct snapshot *snapshot)
+{
+	pipeline->snapshot = snapshot;
 	pipeline->released_at = clock_now();
-	pthread_mutex_unlock(&pipeline->lock);
-	eventfd_write(pipeline->wake_fd, 1);
+	drains_hurry(pipeline->drains);
 }
 
 void pipeline_stop(struct pipeline *pipeline, uint64_t end_time)
 {
-	pthread_mutex_lock(&pipeline->lock);
 	if (!pipeline->end_time)
 		pipeline->end_time = end_time;
-	pthread_mutex_unlock(&pipeline->lock);
-	eventfd_write(pipeline->wake_fd, 1);
+	drains_stop(pipeline->drains);
 }
 
 int pipeline_done_fd(const struct pipeline *pipeline)
@@ -282,26 +308,41 @@ int pipeline_done_fd(const struct pipeline *pipeline)
 
 struct error *pipeline_finish(struct pipeline *pipeline)
 {
-	struct record *record;
+	pipeline_stop(pipeline, clock_now());
+	pipeline->costs.drain = drains_join(pipeline->drains);
+	if (pipeline->running)
+		pthread_join(pipeline->tracker, NULL);
+	pipeline->running = false;
+	return take(pipeline->error);
+}
+
+struct resolver *pipeline_resolver(const struct pipeline *pipeline)
+{
+	return pipeline->resolver;
+}
+
+struct pipeline_costs pipeline_costs(const struct pipeline *pipeline)
+{
+	return pipeline->costs;
+}
+
+void pipeline_destroy(struct pipeline *pipeline)
+{
 	bool late;
 
-	pipeline_stop(pipeline, clock_now());
-	if (pipeline->threads > 0)
-		pthread_join(pipeline->drainer, NULL);
-	if (pipeline->threads > 1)
-		pthread_join(pipeline->worker, NULL);
-
-	struct error *error = pipeline->error;
-
+	if (!pipeline)
+		return;
+	if (pipeline->drains) {
+		error_free(pipeline_finish(pipeline));
+		drains_destroy(pipeline->drains);
+	}
+	resolver_destroy(pipeline->resolver);
 	sorter_advance(&pipeline->sorter, UINT64_MAX);
-	while ((record = sorter_next(&pipeline->sorter, &late)))
+	for (struct record *record; (record = sorter_next(&pipeline->sorter, &late));)
 		record_release(&pipeline->budget, record);
 	sorter_deinit(&pipeline->sorter);
-	batch_deinit(&pipeline->queue);
-	pthread_mutex_destroy(&pipeline->lock);
-	pthread_cond_destroy(&pipeline->changed);
-	fd_close(&pipeline->wake_fd);
+	sorter_deinit(&pipeline->sideband);
+	doorbell_deinit(&pipeline->doorbell);
 	fd_close(&pipeline->done_fd);
 	free(pipeline);
-	return error;
 }

@@ -1,11 +1,11 @@
 /*
- * From the kernel's buffers to the writer, on two threads.
+ * From the kernel's buffers to a sink.
  *
- * The drain thread only copies, so that the buffers never wait for a symbol table or a disk. The
- * worker orders the copies, resolves them and writes. The queue between them has a fixed budget:
- * as it fills, stacks are shortened, then events are dropped, and last of all task records.
+ * Drain threads copy records into a queue. The tracking thread orders them and feeds the resolver,
+ * whose workers unwind them, and gives the results to the sink. The queue has a fixed budget: as
+ * it fills, stacks are shortened, then events are dropped, and last of all task records.
  *
- * The functions here are for the main thread.
+ * The functions here are for one other thread at a time.
  */
 #pragma once
 
@@ -13,25 +13,49 @@
 #include "record/feed.h"
 #include "record/snapshot.h"
 
-/* These are the worker's from pipeline_release() until pipeline_finish() returns. */
-struct pipeline_sink {
-	struct resolver *resolver;
-	struct trace_writer *writer;
-	struct snapshot *snapshot; /* goes first, at @start_time; may be NULL */
-	uint64_t start_time;
+/* The niceness of the threads after the drains. A fair share of the CPU would not keep up. */
+#define PIPELINE_NICE (-18)
+
+struct pipeline_options {
+	const struct feeds *feeds;
+	struct resolver_options resolver; /* but for its niceness and its driver */
+	/* 0 for the defaults. */
+	size_t budget;
+	unsigned cpus_per_drain;
+};
+
+/* The CPU time of each stage, in nanoseconds. */
+struct pipeline_costs {
+	uint64_t drain;
+	uint64_t order, track, encode; /* the serial stages, on the tracking thread */
+	uint64_t unwind, load;
 };
 
 struct pipeline;
 
-/* Starts both threads. Records queue up until there is a sink. */
-struct error *pipeline_start(const struct feeds *feeds, struct pipeline **result);
-void pipeline_release(struct pipeline *pipeline, const struct pipeline_sink *sink);
+/* Starts all threads. Records queue up until the release. */
+struct error *pipeline_start(const struct pipeline_options *options, struct pipeline **result);
 
-/* The captures have stopped, at @end_time: drain a last time, and write what is left. */
+/*
+ * The sink has begun the run, and is the pipeline's until pipeline_finish() returns. So is
+ * @snapshot, which may be NULL, and goes first, at the run's start.
+ */
+void pipeline_release(struct pipeline *pipeline, struct snapshot *snapshot);
+
+/* The captures have stopped, at @end_time: drain a last time, and pass on what is left. */
 void pipeline_stop(struct pipeline *pipeline, uint64_t end_time);
 
-/* Readable once the worker is done. Before pipeline_stop(), that means it has failed. */
+/* Readable once the tracking thread is done. Before pipeline_stop(), that means it has failed. */
 int pipeline_done_fd(const struct pipeline *pipeline);
 
-/* Stops it if need be, waits for the threads and frees it. Returns the worker's failure. */
+/* Stops it if need be, and waits until the sink has had all events. Returns the sink's failure. */
 struct error *pipeline_finish(struct pipeline *pipeline);
+
+/* For use before the release, or after pipeline_finish(). */
+struct resolver *pipeline_resolver(const struct pipeline *pipeline);
+
+/* After pipeline_finish(). */
+struct pipeline_costs pipeline_costs(const struct pipeline *pipeline);
+
+/* In any state. Accepts NULL. */
+void pipeline_destroy(struct pipeline *pipeline);

@@ -12,6 +12,7 @@
 #include "record/host.h"
 #include "record/pipeline.h"
 #include "record/privilege.h"
+#include "record/proc/system.h"
 
 #define WATCH_INTERVAL_MS 50
 
@@ -29,7 +30,7 @@ struct recording {
 	struct captures captures;
 	struct pipeline *pipeline;
 	struct snapshot *snapshot;
-	struct resolver *resolver;
+	struct resolver *resolver; /* the pipeline's */
 };
 
 static struct run *describe_run(const struct record_options *options, const struct target *target)
@@ -44,6 +45,37 @@ static struct run *describe_run(const struct record_options *options, const stru
 	vec_for_each(label, &options->labels)
 		strings_add(&run->labels, *label);
 	return run;
+}
+
+/*
+ * Even after a snapshot there are things that no record announces: a task that is moved into
+ * the cgroup of -G, a cgroup that is made by a task outside the target.
+ */
+static uint32_t private_look_ups(const struct recording *recording)
+{
+	uint32_t synth = recording->options->synth;
+
+	if (synth & RUN_SYNTH_TAIL || recording->target.cgroup_folder)
+		return synth & ~RUN_SYNTH_TAIL;
+	return synth & RUN_SYNTH_CGROUP;
+}
+
+static struct error *start_pipeline(struct recording *recording)
+{
+	const struct pipeline_options options = {
+		.feeds = &recording->captures.feeds,
+		.resolver = { .sink = trace_writer_sink(recording->recorder->writer),
+			      .run = recording->run,
+			      .system = &system_live,
+			      .workers = resolver_default_workers(),
+			      .has_mappings = true,
+			      .look_up = private_look_ups(recording),
+			      .warner = recording->recorder->warner },
+	};
+
+	TRY(pipeline_start(&options, &recording->pipeline));
+	recording->resolver = pipeline_resolver(recording->pipeline);
+	return NULL;
 }
 
 /* All that can be refused is refused here, before the command has run or a file is replaced. */
@@ -74,7 +106,7 @@ static struct error *prepare(struct recording *recording)
 		.verbose = recorder->verbose,
 	};
 	TRY(captures_open(&recording->captures, options, &recording->context));
-	TRY(pipeline_start(&recording->captures.feeds, &recording->pipeline));
+	TRY(start_pipeline(recording));
 	host_anchor_clock(recording->run);
 	TRY(captures_start(&recording->captures));
 	/* Without any, the binaries could not be read, and the trace would have no names. */
@@ -87,19 +119,6 @@ static void take_snapshot(struct recording *recording)
 
 	recording->snapshot =
 		snapshot_take(&recording->target, options->synth, options->synth_threads);
-}
-
-/*
- * Even after a snapshot there are things that no record announces: a task that is moved into
- * the cgroup of -G, a cgroup that is made by a task outside the target.
- */
-static uint32_t private_look_ups(const struct recording *recording)
-{
-	uint32_t synth = recording->options->synth;
-
-	if (synth & RUN_SYNTH_TAIL || recording->target.cgroup_folder)
-		return synth & ~RUN_SYNTH_TAIL;
-	return synth & RUN_SYNTH_CGROUP;
 }
 
 struct writing {
@@ -162,13 +181,6 @@ static struct error *begin(struct recording *recording)
 
 	if (!(recording->options->synth & RUN_SYNTH_TAIL))
 		take_snapshot(recording);
-	recording->resolver = resolver_create(&(struct resolver_options){
-		.writer = recorder->writer,
-		.run = recording->run,
-		.live = true,
-		.look_up = private_look_ups(recording),
-		.warner = recorder->warner,
-	});
 	if (recording->target.kind == TARGET_COMMAND)
 		resolver_expect_exec(recording->resolver, recording->command.pid,
 				     recording->command.path);
@@ -180,12 +192,7 @@ static struct error *begin(struct recording *recording)
 	privilege_drop(privilege_needed(recording->run, recording->options->command),
 		       ++recorder->runs_begun == recording->options->repeat);
 	TRY(write_interruptibly(recording, write_header));
-	pipeline_release(recording->pipeline, &(struct pipeline_sink){
-						      .resolver = recording->resolver,
-						      .writer = recorder->writer,
-						      .snapshot = recording->snapshot,
-						      .start_time = recording->run->start_time,
-					      });
+	pipeline_release(recording->pipeline, recording->snapshot);
 	return NULL;
 }
 
@@ -218,10 +225,11 @@ static struct error *watch(struct recording *recording)
 
 static struct error *write_end(struct recording *recording)
 {
-	TRY(pipeline_finish(take(recording->pipeline)));
+	TRY(pipeline_finish(recording->pipeline));
 	if (!recording->snapshot) {
 		take_snapshot(recording);
 		TRY(snapshot_emit(recording->snapshot, recording->resolver, clock_now()));
+		TRY(resolver_finish(recording->resolver));
 	}
 	recording->recorder->measured += resolver_measured(recording->resolver);
 	TRY(trace_writer_end_run(recording->recorder->writer, recording->totals));
@@ -258,10 +266,7 @@ static void wait_for_command(struct recording *recording)
 static void stop_tracing(struct recording *recording)
 {
 	captures_stop(&recording->captures);
-	if (recording->pipeline)
-		error_free(pipeline_finish(recording->pipeline));
-	if (recording->resolver)
-		resolver_destroy(recording->resolver);
+	pipeline_destroy(recording->pipeline);
 	snapshot_destroy(recording->snapshot);
 	captures_deinit(&recording->captures);
 	run_destroy(recording->run);

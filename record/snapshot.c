@@ -8,8 +8,8 @@
 
 #include "format/base/io.h"
 #include "format/base/map.h"
-#include "format/resolve/cgroups.h"
-#include "format/resolve/procmaps.h"
+#include "record/proc/cgroups.h"
+#include "record/proc/maps.h"
 
 #define THREADS_PER_SCANNER 256
 #define SCANNERS_DEFAULT_MAX 8

@@ -10,8 +10,8 @@
 #include "format/base/io.h"
 #include "format/base/parse.h"
 #include "format/base/procstatus.h"
-#include "format/resolve/cgroups.h"
 #include "record/bystanders.h"
+#include "record/proc/cgroups.h"
 
 #define RANGE_MAX 65535
 

@@ -56,6 +56,22 @@ char *arena_strdup(struct arena *arena, const char *string)
 	return arena_string(arena, bytes_of_string(string));
 }
 
+void arena_clear(struct arena *arena)
+{
+	const size_t size = arena->held;
+
+	if (!size)
+		return;
+	if (arena->blocks->older) {
+		arena_deinit(arena);
+		add_block(arena, size);
+	} else {
+		memset(arena->blocks->data, 0, size - arena->left);
+	}
+	arena->next = (uint8_t *)arena->blocks->data;
+	arena->left = size;
+}
+
 void arena_deinit(struct arena *arena)
 {
 	while (arena->blocks) {

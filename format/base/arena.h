@@ -20,5 +20,8 @@ struct bytes arena_bytes(struct arena *arena, struct bytes bytes);
 RETURNS_NONNULL char *arena_string(struct arena *arena, struct bytes bytes);
 RETURNS_NONNULL char *arena_strdup(struct arena *arena, const char *string);
 
+/* Empties it, but keeps enough memory to be filled again without the allocator. */
+void arena_clear(struct arena *arena);
+
 /* Frees everything. The arena is empty and usable afterwards. */
 void arena_deinit(struct arena *arena);

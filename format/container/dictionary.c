@@ -1,8 +1,14 @@
 #include "format/container/dictionary.h"
 
+void dictionary_forget_handles(struct dictionary *dictionary)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(dictionary->by_handle); i++)
+		map_clear(&dictionary->by_handle[i]);
+}
+
 void dictionary_reset(struct dictionary *dictionary)
 {
-	dictionary->epoch++;
+	dictionary_forget_handles(dictionary);
 	for (size_t i = 0; i < ARRAY_SIZE(dictionary->known); i++)
 		intern_clear(&dictionary->known[i]);
 	map_clear(&dictionary->nodes);
@@ -17,21 +23,26 @@ void dictionary_deinit(struct dictionary *dictionary)
 	buf_deinit(&dictionary->stacks);
 	for (size_t i = 0; i < ARRAY_SIZE(dictionary->known); i++)
 		intern_deinit(&dictionary->known[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(dictionary->by_handle); i++)
+		map_deinit(&dictionary->by_handle[i]);
 	map_deinit(&dictionary->nodes);
 	vec_deinit(&dictionary->depths);
 	buf_deinit(&dictionary->scratch);
 	vec_deinit(&dictionary->path);
 }
 
-static bool memo_holds(const struct dictionary *dictionary, const struct handle *handle)
+/* 0 unless the object has been seen under this handle. */
+static uint32_t recall(const struct dictionary *dictionary, enum record_kind kind,
+		       const struct handle *handle)
 {
-	return handle->memo.epoch == dictionary->epoch;
+	return map_get(&dictionary->by_handle[kind], handle->id);
 }
 
-static uint32_t memo_set(const struct dictionary *dictionary, const struct handle *handle,
-			 uint32_t id)
+static uint32_t remember(struct dictionary *dictionary, enum record_kind kind,
+			 const struct handle *handle, uint32_t id)
 {
-	((struct handle *)handle)->memo = (struct memo){ dictionary->epoch, id };
+	if (handle->id)
+		map_put(&dictionary->by_handle[kind], handle->id, id);
 	return id;
 }
 
@@ -53,13 +64,15 @@ static uint32_t define(struct dictionary *dictionary, enum record_kind kind,
 		buf_put(&dictionary->frames, body.data, body.size);
 	else if (added)
 		record_put(&dictionary->records, kind, body);
-	return memo_set(dictionary, handle, id);
+	return remember(dictionary, kind, handle, id);
 }
 
 uint32_t dictionary_schema(struct dictionary *dictionary, const struct schema *schema)
 {
-	if (!schema || memo_holds(dictionary, &schema->handle))
-		return schema ? schema->handle.memo.id : 0;
+	const uint32_t id = schema ? recall(dictionary, RECORD_SCHEMA, &schema->handle) : 0;
+
+	if (id || !schema)
+		return id;
 
 	struct buf *body = begin(dictionary);
 
@@ -71,8 +84,10 @@ uint32_t dictionary_schema(struct dictionary *dictionary, const struct schema *s
 
 uint32_t dictionary_task(struct dictionary *dictionary, const struct task *task)
 {
-	if (!task || memo_holds(dictionary, &task->handle))
-		return task ? task->handle.memo.id : 0;
+	const uint32_t id = task ? recall(dictionary, RECORD_TASK, &task->handle) : 0;
+
+	if (id || !task)
+		return id;
 
 	struct buf *body = begin(dictionary);
 
@@ -85,8 +100,10 @@ uint32_t dictionary_task(struct dictionary *dictionary, const struct task *task)
 
 uint32_t dictionary_cgroup(struct dictionary *dictionary, const struct cgroup *cgroup)
 {
-	if (!cgroup || memo_holds(dictionary, &cgroup->handle))
-		return cgroup ? cgroup->handle.memo.id : 0;
+	const uint32_t id = cgroup ? recall(dictionary, RECORD_CGROUP, &cgroup->handle) : 0;
+
+	if (id || !cgroup)
+		return id;
 
 	struct buf *body = begin(dictionary);
 
@@ -97,8 +114,10 @@ uint32_t dictionary_cgroup(struct dictionary *dictionary, const struct cgroup *c
 
 uint32_t dictionary_module(struct dictionary *dictionary, const struct module *module)
 {
-	if (!module || memo_holds(dictionary, &module->handle))
-		return module ? module->handle.memo.id : 0;
+	const uint32_t id = module ? recall(dictionary, RECORD_MODULE, &module->handle) : 0;
+
+	if (id || !module)
+		return id;
 
 	struct buf *body = begin(dictionary);
 
@@ -112,8 +131,10 @@ uint32_t dictionary_module(struct dictionary *dictionary, const struct module *m
 
 static uint32_t dictionary_symbol(struct dictionary *dictionary, const struct symbol *symbol)
 {
-	if (memo_holds(dictionary, &symbol->handle))
-		return symbol->handle.memo.id;
+	const uint32_t id = recall(dictionary, RECORD_SYMBOL, &symbol->handle);
+
+	if (id)
+		return id;
 
 	uint32_t module = dictionary_module(dictionary, symbol->module);
 	struct buf *body = begin(dictionary);
@@ -127,8 +148,10 @@ static uint32_t dictionary_symbol(struct dictionary *dictionary, const struct sy
 
 static uint32_t dictionary_frame(struct dictionary *dictionary, const struct frame *frame)
 {
-	if (memo_holds(dictionary, &frame->handle))
-		return frame->handle.memo.id;
+	const uint32_t id = recall(dictionary, RECORD_FRAMES, &frame->handle);
+
+	if (id)
+		return id;
 
 	const struct symbol *symbol = frame->symbol;
 	uint64_t owner = symbol ? dictionary_symbol(dictionary, symbol) :
@@ -166,18 +189,19 @@ static uint32_t define_node(struct dictionary *dictionary, uint32_t caller,
 
 uint32_t dictionary_stack(struct dictionary *dictionary, const struct stack *stack)
 {
+	uint32_t id = 0;
+
 	dictionary->path.count = 0;
-	for (; stack && !memo_holds(dictionary, &stack->handle); stack = stack->caller)
+	for (; stack && !(id = recall(dictionary, RECORD_STACKS, &stack->handle));
+	     stack = stack->caller)
 		vec_push(&dictionary->path, stack);
-
-	uint32_t id = stack ? stack->handle.memo.id : 0;
-
 	if (dictionary->path.count + (id ? dictionary->depths.items[id - 1] : 0) > STACK_MAX_DEPTH)
 		return 0;
 	for (size_t i = dictionary->path.count; i--;) {
 		const struct stack *node = dictionary->path.items[i];
 
-		id = memo_set(dictionary, &node->handle, define_node(dictionary, id, node));
+		id = remember(dictionary, RECORD_STACKS, &node->handle,
+			      define_node(dictionary, id, node));
 	}
 	return id;
 }

@@ -1,7 +1,7 @@
 /*
  * The writer's memory of what the current segment has defined. Each function returns the id of
  * an object, 0 for NULL, and appends its definition, and those that it rests on, if it is new.
- * Objects are the same if their content is.
+ * Objects are the same if their content is, and are never changed.
  */
 #pragma once
 
@@ -13,7 +13,8 @@ struct dictionary {
 	/* Definitions for the next chunk: whole records, and the entries of two more. */
 	struct buf records, frames, stacks;
 
-	uint32_t epoch;				/* memos of any other are stale */
+	/* From the id of an object's handle to its id here, by record kind. */
+	struct map by_handle[RECORD_STACKS + 1];
 	struct intern known[RECORD_FRAMES + 1]; /* by record kind */
 	struct map nodes;			/* (caller, frame) to stack id */
 	VEC(uint16_t) depths;			/* by stack id - 1 */
@@ -25,6 +26,9 @@ struct dictionary {
 
 /* Starts a segment. Needed before first use of a zeroed dictionary too. */
 void dictionary_reset(struct dictionary *dictionary);
+
+/* The ids of handles have started again, and now stand for other objects. */
+void dictionary_forget_handles(struct dictionary *dictionary);
 void dictionary_deinit(struct dictionary *dictionary);
 
 uint32_t dictionary_schema(struct dictionary *dictionary, const struct schema *schema);

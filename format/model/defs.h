@@ -14,20 +14,16 @@
 #define BUILD_ID_MAX_SIZE 64
 
 /*
- * Every definition starts with one of these, zeroed by whoever makes the object.
+ * Every definition starts with one of these. Two objects of one kind with the same id have the
+ * same content, as long as their events have the same @segment. So whoever changes a copy of an
+ * object must zero its id, which makes no such promise.
  *
- * A reader sets @id: 1, 2, 3, ... for each kind of definition within a segment, so that a consumer
- * can keep what it has derived from one in an array.
- *
- * The writer notes in @memo that it has stored the object, even through a const pointer, and
- * so spares itself a look-up by content. An object must therefore live in writable memory, go to
- * one writer only, and have its handle zeroed if it is ever changed.
+ * A reader numbers each kind 1, 2, 3, ..., so that a consumer can keep what it has derived from an
+ * object in an array. The resolver uses fingerprints of the content. A writer keeps its own ids,
+ * and uses these only to spare itself a look-up by content.
  */
 struct handle {
-	uint32_t id;
-	struct memo {
-		uint32_t epoch, id;
-	} memo;
+	uint64_t id;
 };
 
 /* One thread under one name. */

@@ -6,6 +6,7 @@
  */
 #include "format/perfdata/convert.h"
 
+#include "format/container/writer.h"
 #include "format/perfdata/decode.h"
 #include "format/perfdata/translate.h"
 #include "format/resolve/sorter.h"
@@ -58,8 +59,10 @@ static struct error *begin_run(struct converter *converter)
 	perf_meta_finish(meta, converter->earliest);
 	TRY(trace_writer_begin_run(converter->writer, meta->run));
 	converter->translator.resolver = resolver_create(&(struct resolver_options){
-		.writer = converter->writer,
+		.sink = trace_writer_sink(converter->writer),
 		.run = meta->run,
+		.system = &system_past,
+		.workers = resolver_default_workers(),
 		.symfs = converter->options->symfs,
 		.warner = converter->options->warner,
 	});
@@ -172,7 +175,10 @@ static struct error *flush(void *context)
 {
 	struct converter *converter = context;
 
-	return converter->translator.resolver ? trace_writer_flush(converter->writer) : NULL;
+	if (!converter->translator.resolver)
+		return NULL;
+	TRY(resolver_finish(converter->translator.resolver));
+	return trace_writer_flush(converter->writer);
 }
 
 static struct error *convert(struct converter *converter)
@@ -196,6 +202,7 @@ static struct error *convert(struct converter *converter)
 	TRY(release(converter, UINT64_MAX));
 	perf_deferrals_end(&converter->deferrals);
 	TRY(translate_joined(converter));
+	TRY(resolver_finish(converter->translator.resolver));
 	return trace_writer_end_run(converter->writer,
 				    &(struct run_totals){
 					    .end_time = converter->findings->latest,

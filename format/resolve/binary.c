@@ -1,63 +1,50 @@
 #include "format/resolve/binary.h"
 
 #include <sys/resource.h>
-#include <time.h>
-#include <unistd.h>
 
 #include "format/base/intern.h"
 #include "format/base/io.h"
-#include "format/resolve/procmaps.h"
 #include "format/symbols/cache.h"
-#include "format/symbols/elfsyms.h"
-#include "format/symbols/plt.h"
-#include "format/symbols/search.h"
 
-#define FRESH_MAX_SIZE (2 * MiB)
-#define FRESH_MAX_SECONDS 600
 #define IDLE_MAX_COUNT 64
 #define OPEN_MAX_COUNT 4096
 
-void binaries_init(struct binaries *binaries, const struct origin *origin)
+#define LOADER_COUNT 4
+#define HASHER_COUNT 2
+
+/* A file without a build-id is hashed in about a millisecond up to the first size. */
+#define HASH_AT_ONCE_MAX_SIZE (4 * MiB)
+#define HUGE_MIN_SIZE (256 * MiB)
+
+void binaries_init(struct binaries *binaries, const struct origin *origin, bool threaded, int nice,
+		   struct doorbell *doorbell)
 {
 	struct rlimit limit = { 0 };
 
 	getrlimit(RLIMIT_NOFILE, &limit);
-	*binaries = (struct binaries){ .origin = origin,
-				       .open_limit = MIN(limit.rlim_cur / 4, OPEN_MAX_COUNT) };
+	*binaries = (struct binaries){
+		.origin = origin,
+		.open_limit = MIN(limit.rlim_cur / 4, OPEN_MAX_COUNT),
+		.loaders = pool_create("kt-load", threaded ? LOADER_COUNT : 0, nice),
+		/* Hashing gigabytes must not take the CPU from the threads that keep events. */
+		.hashers = pool_create(
+			"kt-hash", threaded && origin->system->files_change ? HASHER_COUNT : 0, 0),
+		.doorbell = doorbell,
+	};
+	pthread_mutex_init(&binaries->lock, NULL);
 	TAILQ_INIT(&binaries->idle);
 }
 
-static bool holds_descriptor(const struct binary *binary)
+/* Notes what the content holds, for the time when a loader has it. */
+static void note_file(struct binary *binary)
 {
-	return binary->file && binary->file->fd >= 0;
-}
+	const struct content *content = &binary->content;
 
-/* Takes over @file, which may be NULL. */
-static void set_file(struct binary *binary, struct elf_file *file)
-{
-	binary->owner->open_count -= holds_descriptor(binary);
-	elf_file_close(binary->file);
-	binary->file = file;
-	if (holds_descriptor(binary)) {
-		binary->owner->open_count++;
-		fstat(file->fd, &binary->status);
-	}
-}
-
-static void close_code(struct binary *binary)
-{
-	elf_file_close(take(binary->code));
-	binary->code_sought = false;
-}
-
-static void unload(struct binary *binary)
-{
-	close_code(binary);
-	cfi_destroy(take(binary->cfi));
-	symtab_deinit(&binary->stubs);
-	image_forget(&binary->image);
-	symtab_deinit(&binary->symbols);
-	binary->loaded = false;
+	binary->owner->open_count -= binary->has_descriptor;
+	binary->has_file = content->file;
+	binary->has_descriptor = (content->file && content->file->fd >= 0) || content->code_kept;
+	binary->owner->open_count += binary->has_descriptor;
+	binary->status = content->status;
 }
 
 static void unlist(struct binary *binary, enum binary_key kind)
@@ -79,9 +66,8 @@ static void destroy(struct binary *binary)
 {
 	for (enum binary_key kind = 0; kind < BINARY_KEYS; kind++)
 		unlist(binary, kind);
-	unload(binary);
-	set_file(binary, NULL);
-	image_deinit(&binary->image);
+	binary->owner->open_count -= binary->has_descriptor;
+	content_deinit(&binary->content);
 	free(binary);
 }
 
@@ -99,6 +85,10 @@ static void trim_idle(struct binaries *binaries, size_t most)
 
 void binaries_deinit(struct binaries *binaries)
 {
+	pool_destroy(binaries->loaders);
+	pool_destroy(binaries->hashers);
+	binaries_collect(binaries);
+	pthread_mutex_destroy(&binaries->lock);
 	trim_idle(binaries, 0);
 	for (enum binary_key kind = 0; kind < BINARY_KEYS; kind++)
 		map_deinit(&binaries->by_key[kind]);
@@ -121,11 +111,82 @@ void binary_release(struct binary *binary)
 		destroy(binary);
 		return;
 	}
-	close_code(binary);
+	content_close_code(&binary->content);
 	TAILQ_INSERT_TAIL(&binary->owner->idle, binary, idle);
 	binary->owner->idle_count++;
 	trim_idle(binary->owner, IDLE_MAX_COUNT);
 }
+
+/* Loading. */
+
+static void hand_back(struct binary *binary)
+{
+	struct binaries *binaries = binary->owner;
+
+	pthread_mutex_lock(&binaries->lock);
+	SLIST_INSERT_HEAD(&binaries->finished, binary, finished);
+	pthread_mutex_unlock(&binaries->lock);
+	doorbell_ring(binaries->doorbell);
+}
+
+static void run_hash(struct work *work)
+{
+	struct binary *binary = container_of(work, struct binary, work);
+
+	content_identify(&binary->content);
+	hand_back(binary);
+}
+
+static void run_load(struct work *work)
+{
+	struct binary *binary = container_of(work, struct binary, work);
+
+	content_load(&binary->content, &binary->mapper);
+	if (binary->identified) {
+		hand_back(binary);
+		return;
+	}
+	work->run = run_hash;
+	pool_submit(binary->owner->hashers, work);
+}
+
+static void hand_over(struct binary *binary, bool load)
+{
+	binary_hold(binary);
+	binary->busy = true;
+	binary->wants_load = load;
+	binary->requested_at = clock_now();
+	binary->work.run = load ? run_load : run_hash;
+	pool_submit(load ? binary->owner->loaders : binary->owner->hashers, &binary->work);
+}
+
+void binary_request(struct binary *binary, const struct mapper *mapper)
+{
+	if (binary->busy || binary->loaded)
+		return;
+	binary->mapper = *mapper;
+	hand_over(binary, true);
+}
+
+void binaries_collect(struct binaries *binaries)
+{
+	pthread_mutex_lock(&binaries->lock);
+
+	struct binary *binary = SLIST_FIRST(&binaries->finished);
+
+	SLIST_INIT(&binaries->finished);
+	pthread_mutex_unlock(&binaries->lock);
+	for (struct binary *next; binary; binary = next) {
+		next = SLIST_NEXT(binary, finished);
+		note_file(binary);
+		binary->busy = binary->huge = false;
+		binary->identified = true;
+		binary->loaded = binary->wants_load;
+		binary_release(binary);
+	}
+}
+
+/* Finding. */
 
 static uint64_t key_of(const char *path, struct bytes identity)
 {
@@ -145,53 +206,41 @@ static struct binary *find(struct binaries *binaries, enum binary_key kind, uint
 	return map_get_pointer(&binaries->by_key[kind], key);
 }
 
-static struct binary *create(struct binaries *binaries, const char *path, struct bytes id)
+static struct binary *create(struct binaries *binaries, const char *path, struct bytes id,
+			     uint32_t flags)
 {
-	const enum module_kind kind = starts_with(path, "[vdso") ? MODULE_VDSO : MODULE_FILE;
+	const struct module module = {
+		.kind = starts_with(path, "[vdso") ? MODULE_VDSO : MODULE_FILE,
+		.flags = flags,
+		.path = path,
+		.build_id = id,
+	};
 	struct binary *binary = mem_new(struct binary);
 
-	image_init(&binary->image, kind, path, id);
-	if (!binaries->origin->live && !id.size && kind == MODULE_FILE)
-		binary->image.module.flags = MODULE_UNVERIFIED;
+	content_init(&binary->content, binaries->origin, &module);
+	binary->identified = true;
 	binary->owner = binaries;
-	enlist(binary, KEY_BUILD, key_of(path, id));
 	return binary;
 }
 
 /* The binary to use when no file is at hand. */
-static struct binary *find_build(struct binaries *binaries, const char *path, struct bytes id)
+static struct binary *find_build(struct binaries *binaries, const char *path, struct bytes id,
+				 uint32_t flags)
 {
-	return find(binaries, KEY_BUILD, key_of(path, id)) ?: create(binaries, path, id);
-}
+	struct binary *binary = find(binaries, KEY_BUILD, key_of(path, id));
 
-static bool was_rewritten(const struct binary *binary)
-{
-	struct stat now;
-
-	return holds_descriptor(binary) &&
-	       (fstat(binary->file->fd, &now) || !file_unchanged(&binary->status, &now));
+	if (!binary) {
+		binary = create(binaries, path, id, flags);
+		enlist(binary, KEY_BUILD, key_of(path, id));
+	}
+	return binary;
 }
 
 static bool wants_file(const struct binary *binary)
 {
-	return !binary->file || was_rewritten(binary);
-}
-
-/* A program that was just written may be overwritten again before its samples have their turn. */
-static void copy_if_fresh(struct binary *binary)
-{
-	const size_t size = binary->status.st_size;
-
-	if (!holds_descriptor(binary) || size > FRESH_MAX_SIZE ||
-	    time(NULL) - binary->status.st_ctime > FRESH_MAX_SECONDS)
-		return;
-
-	AUTO_FREE uint8_t *room = mem_alloc(size);
-	struct elf_file *copy = elf_file_from_bytes(elf_file_read(binary->file, 0, room, size));
-
-	if (copy && !was_rewritten(binary))
-		set_file(binary, take(copy));
-	elf_file_close(copy);
+	if (binary->busy || binary->loaded)
+		return !binary->has_file;
+	return content_wants_file(&binary->content);
 }
 
 /* Takes over @file, which may be NULL. Past the limit, it is looked for again when it is hit. */
@@ -203,22 +252,50 @@ static struct binary *find_file(struct binaries *binaries, const char *path, str
 	struct stat status = { 0 };
 
 	if (!id.size)
-		return find_build(binaries, path, id);
+		return find_build(binaries, path, id, 0);
 	fstat(file->fd, &status);
 
 	const uint64_t key = copy_key(path, id, &status);
 	struct binary *binary = find(binaries, KEY_COPY, key);
 
-	/* One that was read in vain keeps its nameless frames. */
-	if (!binary || (binary->loaded && !binary->file))
-		binary = create(binaries, path, id);
+	/* One that was sought in vain keeps its nameless frames. */
+	if (!binary || ((binary->busy || binary->loaded) && !binary->has_file)) {
+		binary = create(binaries, path, id, file->build_id.size ? 0 : MODULE_CONTENT_ID);
+		enlist(binary, KEY_BUILD, key_of(path, id));
+	}
 	enlist(binary, KEY_COPY, key);
-	binary->image.module.flags = file->build_id.size ? 0 : MODULE_CONTENT_ID;
-	if (!binary->loaded && wants_file(binary) && binaries->open_count < binaries->open_limit) {
-		set_file(binary, take(spare));
-		copy_if_fresh(binary);
+	if (wants_file(binary) && binaries->open_count < binaries->open_limit) {
+		content_set_file(&binary->content, take(spare));
+		content_copy_if_fresh(&binary->content);
+		note_file(binary);
 	}
 	return binary;
+}
+
+/*
+ * Takes over @file, a large one without a build-id, and has it hashed on another thread. One that
+ * was mapped just now is loaded first, since it may well be replaced before the hash is done.
+ */
+static struct binary *create_unidentified(struct binaries *binaries, const char *path,
+					  struct elf_file *file, const struct raw_event *raw)
+{
+	struct binary *binary = create(binaries, path, (struct bytes){ 0 }, 0);
+
+	content_set_file(&binary->content, file);
+	content_keep_code(&binary->content);
+	note_file(binary);
+	binary->identified = false;
+	binary->huge = (uint64_t)binary->status.st_size >= HUGE_MIN_SIZE;
+	binary->mapper =
+		(struct mapper){ raw->pid, raw->mmap.start, raw->mmap.start + raw->mmap.size };
+	hand_over(binary, !(raw->flags & EVENT_SYNTHESIZED));
+	return binary;
+}
+
+static bool is_same_inode(const struct binary *binary, const struct stat *status)
+{
+	return binary->has_file && file_unchanged(&binary->status, status) &&
+	       !memcmp(&binary->status.st_ctim, &status->st_ctim, sizeof(status->st_ctim));
 }
 
 static struct binary *find_by_inode(struct binaries *binaries, const char *path,
@@ -231,15 +308,15 @@ static struct binary *find_by_inode(struct binaries *binaries, const char *path,
 	struct binary *binary = find(binaries, KEY_INODE, key);
 
 	/* A scan of /proc meets the same libraries in every process. */
-	if (binary && scanned && holds_descriptor(binary) && !was_rewritten(binary))
+	if (binary && scanned && binary->has_descriptor && !binary->busy && !binary->loaded &&
+	    !wants_file(binary))
 		return binary;
 
-	AUTO_CLOSE int fd = locate_by_inode(raw->pid, map, scanned ? UINT64_MAX : raw->time);
+	AUTO_CLOSE int fd = binaries->origin->system->open_inode(raw->pid, map,
+								 scanned ? UINT64_MAX : raw->time);
 	struct stat status = { 0 };
 
-	if (fd >= 0 && !fstat(fd, &status) && binary && binary->file &&
-	    file_unchanged(&binary->status, &status) &&
-	    !memcmp(&binary->status.st_ctim, &status.st_ctim, sizeof(status.st_ctim)))
+	if (fd >= 0 && !fstat(fd, &status) && binary && is_same_inode(binary, &status))
 		return binary;
 
 	struct elf_file *file = elf_file_from_fd(fd_take(&fd));
@@ -247,8 +324,12 @@ static struct binary *find_by_inode(struct binaries *binaries, const char *path,
 	/* Some JIT compilers write their code to a memory file. */
 	if (!file && starts_with(path, "/memfd:"))
 		return NULL;
-	binary = find_file(binaries, path, file);
-	if (binary->file && file_unchanged(&binary->status, &status))
+	if (file && !file->build_id.size && (uint64_t)status.st_size > HASH_AT_ONCE_MAX_SIZE &&
+	    binaries->open_count < binaries->open_limit)
+		binary = create_unidentified(binaries, path, file, raw);
+	else
+		binary = find_file(binaries, path, file);
+	if (binary->has_file && file_unchanged(&binary->status, &status))
 		enlist(binary, KEY_INODE, key);
 	return binary;
 }
@@ -263,7 +344,7 @@ static struct binary *find_by_id(struct binaries *binaries, const char *path,
 	const char *problem;
 	struct stat status;
 
-	if (locate_status(raw->pid, &raw->mmap, &status))
+	if (binaries->origin->system->mapped_status(raw->pid, &raw->mmap, &status))
 		binary = find(binaries, KEY_COPY, copy_key(path, module.build_id, &status));
 	if (binary && !wants_file(binary))
 		return binary;
@@ -271,7 +352,8 @@ static struct binary *find_by_id(struct binaries *binaries, const char *path,
 	struct elf_file *file =
 		locate_by_id(binaries->origin, &module, raw->pid, &raw->mmap, &problem);
 
-	return file ? find_file(binaries, path, file) : find_build(binaries, path, module.build_id);
+	return file ? find_file(binaries, path, file) :
+		      find_build(binaries, path, module.build_id, 0);
 }
 
 static bool is_anonymous(const char *path)
@@ -288,17 +370,21 @@ static bool is_anonymous(const char *path)
 static struct binary *find_mapped(struct binaries *binaries, const char *path,
 				  const struct raw_event *raw)
 {
+	const struct system *system = binaries->origin->system;
 	const struct raw_mmap *map = &raw->mmap;
+	const bool is_vdso = starts_with(path, "[vdso");
 
-	if (!binaries->origin->live)
-		return find_build(binaries, path, map->build_id);
 	/* A 32-bit process has another vDSO, which is not in this one. */
-	if (!strcmp(path, "[vdso]") && map->start > UINT32_MAX)
+	if (is_vdso && system->same_kernel && map->start > UINT32_MAX)
 		return find_file(binaries, path, locate_own_vdso());
+	if (!system->files_change)
+		return find_build(binaries, path, map->build_id,
+				  map->build_id.size || is_vdso ? 0 : MODULE_UNVERIFIED);
 	if (map->build_id.size)
 		return find_by_id(binaries, path, raw);
-	return map->inode ? find_by_inode(binaries, path, raw) :
-			    find_build(binaries, path, map->build_id);
+	if (map->inode)
+		return find_by_inode(binaries, path, raw);
+	return find_build(binaries, path, map->build_id, 0);
 }
 
 struct binary *binaries_get(struct binaries *binaries, const struct raw_event *raw)
@@ -306,95 +392,4 @@ struct binary *binaries_get(struct binaries *binaries, const struct raw_event *r
 	AUTO_FREE char *path = path_undeleted(raw->mmap.path);
 
 	return is_anonymous(path) ? NULL : binary_hold(find_mapped(binaries, path, raw));
-}
-
-static void read_file(struct binary *binary, int32_t pid)
-{
-	const struct origin *origin = binary->owner->origin;
-	AUTO_FREE char *root =
-		origin->live ? mem_printf("/proc/%d/root", process_living_thread(pid)) : NULL;
-	AUTO_ELF struct elf_file *debug = search_debug_file(binary->file, binary->image.module.path,
-							    root ?: origin->symfs, &origin->warner);
-
-	elf_symbols_read(binary->file, &binary->symbols);
-	if (debug)
-		elf_symbols_read(debug, &binary->symbols);
-	symtab_finish(&binary->symbols);
-	plt_read(binary->file, &binary->symbols, &binary->stubs);
-	symtab_finish(&binary->stubs);
-	if (origin->has_stacks)
-		binary->cfi = cfi_create(binary->file, take(debug));
-}
-
-static struct elf_file *locate(const struct binary *binary, const struct mapper *mapper,
-			       const char **problem)
-{
-	const struct raw_mmap map = { .start = mapper->start,
-				      .size = mapper->end - mapper->start,
-				      .path = binary->image.module.path };
-
-	return locate_by_id(binary->owner->origin, &binary->image.module, mapper->pid, &map,
-			    problem);
-}
-
-const struct elf_file *binary_code(struct binary *binary, const struct mapper *mapper)
-{
-	const char *problem;
-
-	if (binary->file->memory)
-		return binary->file;
-	if (!binary->code_sought)
-		binary->code = locate(binary, mapper, &problem);
-	binary->code_sought = true;
-	return binary->code && binary->code->machine == binary->file->machine ? binary->code : NULL;
-}
-
-static void load(struct binary *binary, const struct mapper *mapper)
-{
-	const struct origin *origin = binary->owner->origin;
-	const struct module *module = &binary->image.module;
-	const char *problem = NULL;
-
-	if (wants_file(binary))
-		set_file(binary, locate(binary, mapper, &problem));
-	if (binary->file)
-		read_file(binary, mapper->pid);
-	if (was_rewritten(binary)) {
-		unload(binary);
-		set_file(binary, NULL);
-		problem = "the file changed while it was being read";
-	}
-	binary->loaded = true;
-	if (!binary->file) {
-		if (module->path[0] == '/')
-			warner_say(&origin->warner, "no names for %s, only offsets: %s",
-				   module->path, problem);
-		return;
-	}
-	if (module->flags & MODULE_UNVERIFIED)
-		warner_say(
-			&origin->warner,
-			"some binaries were recorded without a build-id; their names are unverified, and come from the files that are at their paths now");
-	binary->owner->open_count -= holds_descriptor(binary);
-	elf_file_detach(binary->file);
-}
-
-struct site *binary_add_site(struct binary *binary, uint64_t offset, bool is_return,
-			     const struct mapper *mapper)
-{
-	const uint64_t inside = offset - is_return;
-	const struct symtab_entry *found = NULL;
-	struct symtab_entry entry;
-	uint64_t address;
-
-	if (!binary->loaded)
-		load(binary, mapper);
-	if (binary->file && elf_file_address_of(binary->file, inside, &address))
-		found = symtab_find(&binary->stubs, address) ?:
-							       symtab_find(&binary->symbols, address);
-	if (!found || address - found->start > inside)
-		return image_add_site(&binary->image, offset, is_return, NULL);
-	entry = *found;
-	entry.start = inside - (address - found->start);
-	return image_add_site(&binary->image, offset, is_return, &entry);
 }

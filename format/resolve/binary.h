@@ -1,17 +1,17 @@
 /*
  * The files that processes have mapped.
  *
- * A binary is opened when its mapping appears, read when it is first hit, and closed at once
- * after that. One that no process maps any more is kept only if it was read, and only among the
+ * A binary is opened when its mapping appears, loaded when it is first hit, and closed at once
+ * after that. One that no process maps any more is kept only if it was loaded, and only among the
  * most recent few, so neither memory nor descriptors follow the number of processes.
+ *
+ * The functions here are for the tracking thread, which hands each load to a thread of its own.
  */
 #pragma once
 
-#include <sys/queue.h>
-
-#include "format/resolve/cfi.h"
-#include "format/resolve/image.h"
-#include "format/resolve/locate.h"
+#include "format/base/pool.h"
+#include "format/resolve/content.h"
+#include "format/resolve/doorbell.h"
 
 /*
  * What a binary is found by, always with its path. A build-id does not cover the symbol table, so
@@ -25,19 +25,25 @@ enum binary_key {
 };
 
 struct binary {
-	struct image image;
+	/* A worker may use @content.module once it sees the first, and all of it after the second.
+	 */
+	atomic_bool identified, loaded;
+	struct content content; /* a loader's own while @busy */
+
 	struct binaries *owner;
 	uint32_t users;
 	TAILQ_ENTRY(binary) idle;
 	uint64_t keys[BINARY_KEYS];
+	bool has_file, has_descriptor; /* of @content, as it was before it became @busy */
+	struct stat status;	       /* when it was opened */
 
-	struct elf_file *file; /* NULL if it was not found, or not looked for yet */
-	struct stat status;    /* when it was opened */
-	bool loaded;
-	struct symtab symbols, stubs; /* by address as linked */
-	struct cfi *cfi;	      /* NULL unless stacks are wanted and can be had */
-	struct elf_file *code;	      /* the file once more, while binary_code() needs it */
-	bool code_sought;
+	/* The request that a loader has. */
+	bool busy, wants_load;
+	bool huge; /* its hash will take too long to be worth waiting for */
+	uint64_t requested_at;
+	struct mapper mapper;
+	struct work work;
+	SLIST_ENTRY(binary) finished;
 };
 
 struct binaries {
@@ -46,9 +52,16 @@ struct binaries {
 	TAILQ_HEAD(, binary) idle;
 	size_t idle_count;
 	size_t open_count, open_limit; /* descriptors */
+
+	struct pool *loaders, *hashers;
+	struct doorbell *doorbell;
+	pthread_mutex_t lock;
+	SLIST_HEAD(, binary) finished; /* under @lock */
 };
 
-void binaries_init(struct binaries *binaries, const struct origin *origin);
+/* With @threaded, loads run on other threads, which ring @doorbell after each. */
+void binaries_init(struct binaries *binaries, const struct origin *origin, bool threaded, int nice,
+		   struct doorbell *doorbell);
 
 /* Every binary must have been released. */
 void binaries_deinit(struct binaries *binaries);
@@ -60,15 +73,8 @@ struct binary *binaries_get(struct binaries *binaries, const struct raw_event *r
 struct binary *binary_hold(struct binary *binary);
 void binary_release(struct binary *binary);
 
-/* A process that maps a binary, and where: the way to a file that has no other name. */
-struct mapper {
-	int32_t pid;
-	uint64_t start, end;
-};
+/* Starts to load it, unless it is loaded or busy. */
+void binary_request(struct binary *binary, const struct mapper *mapper);
 
-/* Makes a site that the image lacks. */
-struct site *binary_add_site(struct binary *binary, uint64_t offset, bool is_return,
-			     const struct mapper *mapper);
-
-/* The file, open for reading instructions, which few binaries need; or NULL. */
-const struct elf_file *binary_code(struct binary *binary, const struct mapper *mapper);
+/* Takes in what the loaders have finished, and so ends @busy. */
+void binaries_collect(struct binaries *binaries);

@@ -1,11 +1,12 @@
-/* The paths of cgroups, by the id that samples carry. All zeroes is an empty table. */
+/* The paths of cgroups, by the id that samples carry. */
 #pragma once
 
 #include "format/base/arena.h"
 #include "format/base/map.h"
-#include "format/model/defs.h"
+#include "format/resolve/origin.h"
 
 struct cgroups {
+	const struct origin *origin; /* set by the caller; the rest starts zeroed */
 	struct map by_id;
 	struct map missing; /* ids that the tree was searched for in vain */
 	const char *top;    /* the kernel's path for the root of our mount; NULL until known */
@@ -21,14 +22,7 @@ const struct cgroup *cgroups_add(struct cgroups *cgroups, uint64_t id, const cha
  */
 const char *cgroups_local_path(struct cgroups *cgroups, uint64_t id, const char *path);
 
-/* NULL if the path is not known. With @look_up, this machine's tree is asked for a new id. */
+/* NULL if the path is not known. With @look_up, the system is asked for a new id. */
 const struct cgroup *cgroups_find(struct cgroups *cgroups, uint64_t id, bool look_up);
 
 void cgroups_deinit(struct cgroups *cgroups);
-
-/* Where the hierarchy that samples refer to is mounted, for the caller to free; or NULL. */
-char *cgroup_tree_mount(void);
-
-/* Calls @visit for each cgroup under @mount, parents first. The root's path is "/". */
-void cgroup_tree_walk(const char *mount,
-		      void (*visit)(void *context, uint64_t id, const char *path), void *context);

@@ -33,7 +33,8 @@ static const struct record_layout *find_layout(struct field_namer *namer,
 	return layout;
 }
 
-void field_namer_apply(struct field_namer *namer, struct kernel *kernel, struct event *event)
+void field_namer_apply(struct field_namer *namer, struct kernel *kernel,
+		       const struct warner *warner, struct event *event)
 {
 	const struct record_layout *layout = find_layout(namer, event->schema);
 	struct buf *data = &namer->data;
@@ -49,11 +50,17 @@ void field_namer_apply(struct field_namer *namer, struct kernel *kernel, struct 
 			continue;
 
 		uint64_t address = record_field_item(field, value, 0);
-		/* The kernel has the upper half of the address space. */
-		const struct frame *frame =
-			address >> 63 ? &kernel_site(kernel, address, false)->frame : NULL;
 
-		if (frame && frame->symbol && strlen(frame->symbol->name) <= TRACE_NAME_MAX_SIZE)
+		/* The kernel has the upper half of the address space. */
+		if (!(address >> 63))
+			continue;
+
+		const struct site *site =
+			kernel_site(kernel_view(kernel, event->time), address, false);
+		const struct frame *frame = &site->frame;
+
+		warnings_give(site->warnings, warner);
+		if (frame->symbol && strlen(frame->symbol->name) <= TRACE_NAME_MAX_SIZE)
 			trace_names_add(data, (struct trace_name){ address,
 								   address - (frame->offset -
 									      frame->symbol->start),

@@ -14,4 +14,5 @@ struct field_namer {
 void field_namer_deinit(struct field_namer *namer);
 
 /* May change the data and flags of @event, which are then valid until the next call. */
-void field_namer_apply(struct field_namer *namer, struct kernel *kernel, struct event *event);
+void field_namer_apply(struct field_namer *namer, struct kernel *kernel,
+		       const struct warner *warner, struct event *event);

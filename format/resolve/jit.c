@@ -1,17 +1,14 @@
 #include "format/resolve/jit.h"
 
-#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdio.h>
-#include <sys/utsname.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "format/base/io.h"
-#include "format/base/procstatus.h"
+#include "format/resolve/fingerprint.h"
 #include "format/resolve/locate.h"
-#include "format/resolve/procmaps.h"
 #include "format/resolve/unwind.h"
 #include "format/symbols/jitmap.h"
 #include "format/symbols/lines.h"
@@ -20,6 +17,8 @@
 #define READ_STEP (256 * KiB)
 #define TAIL_SIZE 64
 #define GROWTH_MAX_COUNT 1024
+/* The addresses of JIT code never stop changing, so its sites are dropped from time to time. */
+#define VIEW_MAX_SITES 65536
 
 #define POLL_INTERVAL (5 * NSEC_PER_MSEC)
 #define ABSENT_POLL_INTERVAL (100 * NSEC_PER_MSEC)
@@ -32,15 +31,13 @@ struct growth {
 };
 
 struct jit {
-	struct image image;
+	struct module module;
 	struct jits *owner;
 	int32_t pid;
 	uint32_t users;
 
-	int folder; /* the process's /tmp */
+	struct jit_place place;
 	char name[32];
-	uid_t uid;
-	uint64_t born;
 	uint64_t first_use; /* the time of the event that it was made for */
 
 	int fd;
@@ -48,6 +45,8 @@ struct jit {
 	uint64_t polled;
 	VEC(struct growth) unread;
 
+	struct jit_view *view; /* the current one, or NULL */
+	pthread_mutex_t lock;  /* for @map, and for adding to the sites of a view */
 	struct jitmap map;
 	uint64_t offset; /* of the first line that has not been read */
 	/* The bytes before @offset, which show whether the file has been written anew. */
@@ -60,57 +59,6 @@ static void complain(const struct jit *jit, const char *problem)
 	warner_say(&jit->owner->origin->warner, "ignoring /tmp/%s: %s", jit->name, problem);
 }
 
-/* When the process began, or @fallback. */
-static uint64_t birth_time(int process, uint64_t fallback)
-{
-	AUTO_FREE char *text = file_read_text(process, "stat");
-	struct cursor in = cursor_over(bytes_of_string((text ? strrchr(text, ')') : NULL) ?: ""));
-	struct timespec boot;
-
-	for (int i = 0; i < 20; i++)
-		cursor_until(&in, ' ');
-
-	uint64_t start = cursor_decimal(&in) * (NSEC_PER_SEC / sysconf(_SC_CLK_TCK));
-
-	/* That clock goes on during suspend, and ours does not. */
-	clock_gettime(CLOCK_BOOTTIME, &boot);
-
-	uint64_t age = boot.tv_sec * NSEC_PER_SEC + boot.tv_nsec - start, now = clock_now();
-
-	return cursor_ok(&in) ? now - MIN(age, now) : fallback;
-}
-
-/* A process in a container writes to its own /tmp, under the pid that it has there. */
-static void find_live_map(struct jit *jit)
-{
-	AUTO_FREE char *path = mem_printf("/proc/%d", jit->pid);
-	AUTO_FREE char *root = mem_printf("/proc/%d/root", process_living_thread(jit->pid));
-	AUTO_CLOSE int process = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	/* 0 if the process is gone. */
-	const int own_pid = jit->pid > 0 ? (int)proc_status_number(jit->pid, "NSpid", 10, 0) : 0;
-
-	snprintf(jit->name, sizeof(jit->name), "perf-%d.map", own_pid ?: jit->pid);
-	jit->uid = proc_status_number(jit->pid, "Uid", 10, geteuid());
-	jit->born = birth_time(process, jit->born);
-	jit->folder = folder_open_inside(AT_FDCWD, root, "tmp");
-	if (jit->folder < 0 && !own_pid)
-		jit->folder = folder_open_inside(AT_FDCWD, "/", "tmp");
-}
-
-/* Nothing ties a map to an old recording but the user's word, or the name of the machine. */
-static void find_saved_map(struct jit *jit)
-{
-	const struct origin *origin = jit->owner->origin;
-	struct utsname here;
-
-	snprintf(jit->name, sizeof(jit->name), "perf-%d.map", jit->pid);
-	jit->uid = geteuid();
-	jit->born = 0;
-	jit->image.module.flags = MODULE_UNVERIFIED;
-	if (origin->symfs || (!uname(&here) && !strcmp(here.nodename, origin->run->host)))
-		jit->folder = folder_open_inside(AT_FDCWD, origin->symfs ?: "/", "tmp");
-}
-
 static void skip_to(struct jit *jit, uint64_t offset)
 {
 	const size_t size = MIN(offset, TAIL_SIZE);
@@ -120,7 +68,7 @@ static void skip_to(struct jit *jit, uint64_t offset)
 
 static void open_map(struct jit *jit)
 {
-	AUTO_CLOSE int fd = file_open_regular(jit->folder, jit->name, O_NOFOLLOW);
+	AUTO_CLOSE int fd = file_open_regular(jit->place.folder, jit->name, O_NOFOLLOW);
 	struct stat status;
 
 	if (fd < 0 || fstat(fd, &status)) {
@@ -129,7 +77,7 @@ static void open_map(struct jit *jit)
 							"it is not a regular file");
 		return;
 	}
-	if ((status.st_uid && status.st_uid != jit->uid) || status.st_nlink > 1) {
+	if ((status.st_uid && status.st_uid != jit->place.uid) || status.st_nlink > 1) {
 		complain(jit, "it belongs to another user, or has another name too");
 		return;
 	}
@@ -138,7 +86,7 @@ static void open_map(struct jit *jit)
 	jit->status = (struct stat){ .st_ino = status.st_ino };
 	jit->unread.count = jit->offset = 0;
 	/* Left by an earlier process with the same pid. */
-	if (file_time(status.st_mtim) + 2 * TICK < jit->born) {
+	if (file_time(status.st_mtim) + 2 * TICK < jit->place.born) {
 		skip_to(jit, status.st_size);
 		jit->status = status;
 	}
@@ -146,11 +94,10 @@ static void open_map(struct jit *jit)
 
 static void note_growth(struct jit *jit, const struct stat *status)
 {
-	const bool live = jit->owner->origin->live;
 	const uint64_t by = MIN(add_saturating(file_time(status->st_mtim), TICK), clock_now());
 	struct growth growth = { status->st_size, { jit->polled, MAX(by, jit->polled) } };
 
-	if (!live)
+	if (jit->place.saved)
 		growth.written = (struct time_span){ 0, UINT64_MAX };
 	if (status->st_size < jit->status.st_size)
 		jit->unread.count = jit->offset = 0;
@@ -164,9 +111,9 @@ static void poll_map(struct jit *jit, uint64_t now)
 {
 	struct stat status;
 
-	if (jit->folder < 0)
+	if (jit->place.folder < 0)
 		return;
-	if (!fstatat(jit->folder, jit->name, &status, AT_SYMLINK_NOFOLLOW) &&
+	if (!fstatat(jit->place.folder, jit->name, &status, AT_SYMLINK_NOFOLLOW) &&
 	    (jit->fd < 0 || status.st_ino != jit->status.st_ino))
 		open_map(jit);
 	if (jit->fd >= 0 && !fstat(jit->fd, &status) && !file_unchanged(&jit->status, &status))
@@ -182,7 +129,7 @@ static uint64_t absent_interval(const struct jit *jit, uint64_t now)
 
 void jits_poll(struct jits *jits)
 {
-	if (!jits->by_pid.count || !jits->origin->live)
+	if (!jits->by_pid.count)
 		return;
 
 	const uint64_t now = clock_now();
@@ -193,6 +140,8 @@ void jits_poll(struct jits *jits)
 	map_for_each(entry, &jits->by_pid) {
 		struct jit *jit = entry->pointer;
 
+		if (jit->place.saved)
+			break;
 		if (jit->fd >= 0 || now - jit->polled >= absent_interval(jit, now))
 			poll_map(jit, now);
 	}
@@ -212,8 +161,12 @@ static void read_growth(struct jit *jit, const struct growth *growth, uint8_t *r
 	while (jit->offset < growth->size && jit->total < MAP_MAX_SIZE) {
 		ssize_t count = pread(jit->fd, room, MIN(growth->size - jit->offset, READ_STEP),
 				      jit->offset);
+
+		pthread_mutex_lock(&jit->lock);
+
 		size_t used = jitmap_add(&jit->map, bytes_of(room, MAX(count, 0)), growth->written);
 
+		pthread_mutex_unlock(&jit->lock);
 		if (!used && count < (ssize_t)READ_STEP)
 			break; /* the line is not finished yet */
 		jit->offset += used ?: READ_STEP;
@@ -236,21 +189,55 @@ static void read_lines(struct jit *jit)
 	if (jit->total >= MAP_MAX_SIZE || jit->map.entries.count >= JITMAP_MAX_ENTRIES) {
 		complain(jit, "it is too large");
 		fd_close(&jit->fd);
-		fd_close(&jit->folder);
+		fd_close(&jit->place.folder);
+		pthread_mutex_lock(&jit->lock);
 		jitmap_deinit(&jit->map);
-		image_forget(&jit->image);
-	} else if (!jit->owner->origin->live) {
+		pthread_mutex_unlock(&jit->lock);
+	} else if (jit->place.saved) {
 		warner_say(&jit->owner->origin->warner,
 			   "names of JIT code come from /tmp/%s, which may be of another run",
 			   jit->name);
 	}
 }
 
-void jit_refresh(struct jit *jit)
+static void view_drop(struct jit_view *view)
 {
-	image_trim(&jit->image);
-	if (jit->unread.count)
+	if (!view || --view->users)
+		return;
+	site_store_deinit(&view->sites.store);
+	free(view);
+}
+
+struct jit_view *jit_view(struct jit *jit)
+{
+	if (jit->unread.count) {
 		read_lines(jit);
+		view_drop(take(jit->view));
+	}
+	if (jit->view && jit->view->sites.count > VIEW_MAX_SITES)
+		view_drop(take(jit->view));
+	if (!jit->view) {
+		jit->view = mem_new(struct jit_view);
+		jit->view->users = 1;
+		jit->view->jit = jit;
+	}
+	return jit->view;
+}
+
+void jit_view_hold(struct jit_view *view)
+{
+	if (!view)
+		return;
+	view->users++;
+	view->jit->users++;
+}
+
+void jit_view_release(struct jit_view *view)
+{
+	struct jit *jit = view ? view->jit : NULL;
+
+	view_drop(view);
+	jit_release(jit);
 }
 
 /* JIT code is taken to keep frame pointers, but for what the processor has a rule for. */
@@ -267,29 +254,48 @@ static void route_frameless(struct site *site, const struct arch *arch,
 	site->frame_pointer = FP_OWN_FRAME;
 }
 
-struct site *jit_site(struct jit *jit, uint64_t address, bool is_return, uint64_t time)
+static struct site *make_site(const struct jit *jit, struct site_store *store, uint64_t address,
+			      bool is_return, const struct symtab_entry *entry)
 {
-	struct site *site = image_find_site(&jit->image, address, is_return);
-	const uint32_t version = jit->map.entries.count + 1;
-	bool settled;
-
-	if (site && site->jit_version == version)
-		return site;
-
-	/* A saved map has no times: all of it is from around any moment. */
-	const struct symtab_entry *entry = jitmap_find(
-		&jit->map, address - is_return, jit->owner->origin->live ? time : 1, &settled);
-
-	if (!site || site->mangled != (entry ? entry->name : NULL))
-		site = image_add_site(&jit->image, address, is_return, entry);
+	struct site *site = site_create(store, &jit->module, address, is_return, entry);
 	/* Its frame is not there yet at the first instruction, nor any more at a final return. */
 	const bool at_edge = entry && !is_return &&
 			     (address == entry->start || address == entry->start + entry->size - 1);
 
+	/* The map's own copy of the name may be freed first. */
+	if (entry)
+		site->mangled = site->frame.symbol->name;
 	site->way = at_edge ? WAY_CALL : WAY_FRAME_POINTER;
 	if (!at_edge)
 		route_frameless(site, jit->owner->origin->arch, entry);
-	site->jit_version = settled || !jit->owner->origin->live ? version : 0;
+	return site;
+}
+
+const struct site *jit_site(struct jit_view *view, uint64_t address, bool is_return, uint64_t time,
+			    struct site_store *scratch)
+{
+	const struct site *known = site_table_find(&view->sites, address, is_return);
+	struct jit *jit = view->jit;
+	bool settled;
+
+	/* A saved map has no times: all of it is from around any moment. */
+	if (jit->place.saved)
+		time = 1;
+	if (known && known->since <= time)
+		return known;
+	pthread_mutex_lock(&jit->lock);
+
+	const struct symtab_entry *entry =
+		jitmap_find(&jit->map, address - is_return, time, &settled);
+	const bool shared =
+		(settled || jit->place.saved) && !site_table_find(&view->sites, address, is_return);
+	struct site *site =
+		make_site(jit, shared ? &view->sites.store : scratch, address, is_return, entry);
+
+	site->since = time;
+	if (shared)
+		site_table_add(&view->sites, site);
+	pthread_mutex_unlock(&jit->lock);
 	return site;
 }
 
@@ -302,16 +308,19 @@ struct jit *jits_get(struct jits *jits, int32_t pid, uint64_t since)
 		return jit;
 	}
 	jit = mem_new(struct jit);
-	*jit = (struct jit){ .owner = jits,
+	*jit = (struct jit){ .module = { .kind = MODULE_JIT, .path = NAME_JIT },
+			     .owner = jits,
 			     .pid = pid,
 			     .users = 1,
-			     .folder = -1,
+			     .place = { .folder = -1, .pid = pid, .uid = geteuid(), .born = since },
 			     .fd = -1,
-			     .born = since,
 			     .first_use = since };
-	image_init(&jit->image, MODULE_JIT, NAME_JIT, (struct bytes){ 0 });
+	pthread_mutex_init(&jit->lock, NULL);
 	map_put_pointer(&jits->by_pid, (uint32_t)pid, jit);
-	(jits->origin->live ? find_live_map : find_saved_map)(jit);
+	jits->origin->system->find_jit_map(jits->origin, pid, &jit->place);
+	snprintf(jit->name, sizeof(jit->name), "perf-%d.map", jit->place.pid);
+	jit->module.flags = jit->place.saved ? MODULE_UNVERIFIED : 0;
+	module_seal(&jit->module, jits->origin->seed);
 	poll_map(jit, clock_now());
 	return jit;
 }
@@ -331,10 +340,11 @@ void jit_release(struct jit *jit)
 	if (map_get_pointer(&jit->owner->by_pid, (uint32_t)jit->pid) == jit)
 		map_remove(&jit->owner->by_pid, (uint32_t)jit->pid);
 	fd_close(&jit->fd);
-	fd_close(&jit->folder);
+	fd_close(&jit->place.folder);
 	vec_deinit(&jit->unread);
 	jitmap_deinit(&jit->map);
-	image_deinit(&jit->image);
+	view_drop(jit->view);
+	pthread_mutex_destroy(&jit->lock);
 	free(jit);
 }
 

@@ -1,10 +1,12 @@
 #include "format/resolve/kernel.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <sys/utsname.h>
 
 #include "format/base/intern.h"
 #include "format/base/io.h"
+#include "format/resolve/fingerprint.h"
 #include "format/symbols/bootcache.h"
 #include "format/symbols/elffile.h"
 #include "format/symbols/kallsyms.h"
@@ -17,32 +19,56 @@
 /* Code that a record announced. */
 struct region {
 	uint64_t start, size;
-	struct image *image;
+	const struct module *module;
 	const char *symbol; /* that covers all of it; NULL for a module */
 	bool removed;
 };
 
+struct regions {
+	struct region *items; /* oldest first */
+	size_t count, capacity;
+};
+
+struct kernel_view {
+	uint32_t users;
+	struct kernel *kernel;
+	struct regions regions;
+	struct site_table sites; /* by address */
+};
+
+/* Modules by name and build-id. One thread at a time. */
+struct modules {
+	struct map by_print;
+	struct arena arena;
+};
+
 struct kernel {
 	const struct origin *origin;
-	struct map sites[2]; /* as in an image, but of all of them */
-	struct intern image_keys;
-	VEC(struct image *) images; /* by key */
-	VEC(struct region) regions; /* oldest first */
+	struct modules announced;
+	struct regions regions;
 	struct intern region_names;
+	struct kernel_view *view; /* the current one, or NULL */
+	uint64_t next_check;
 
-	struct image *core;
+	/* These are settled before the first view is made, and are read-only from then on. */
+	bool viewed;
+	const struct module *core;
+	/* A perf.data says where one symbol was, which tells how far KASLR had moved them all. */
+	char *reference;
+	uint64_t reference_address;
+
+	pthread_mutex_t lock; /* for the rest, and for adding to the sites of a view */
+	struct warnings warnings;
+	struct modules running;
 	struct kallsyms kallsyms;
 	bool opened;
 	bool worth_saving; /* its symbols are this boot's, and not in the cache */
 	bool ours;	   /* the recorded kernel is the build that runs here */
-	/* A perf.data says where one symbol was, which tells how far KASLR had moved them all. */
-	char *reference;
-	uint64_t reference_address, slide;
+	uint64_t slide;
 
 	/* The modules and BPF programs that run here. */
 	struct kernel_parts parts;
 	char *modules; /* /proc/modules when they were read; NULL before that */
-	uint64_t next_check;
 };
 
 static struct bytes read_build_id(const char *path, struct buf *notes)
@@ -65,35 +91,51 @@ static struct bytes running_build_id(const char *name, struct buf *notes)
 	return read_build_id(path, notes);
 }
 
-static bool runs_here(const struct image *image)
+static bool runs_here(const struct module *module)
 {
 	AUTO_BUF struct buf notes = { 0 };
 
-	return build_id_equal(running_build_id(image->module.path, &notes), image->module.build_id);
+	return build_id_equal(running_build_id(module->path, &notes), module->build_id);
 }
 
-static struct image *image_for(struct kernel *kernel, const char *name, struct bytes id)
+static const struct module *module_for(const struct kernel *kernel, struct modules *modules,
+				       const char *name, struct bytes id)
 {
-	AUTO_BUF struct buf key = { 0 };
+	struct module wanted = { .kind = MODULE_KERNEL, .path = name };
 
-	buf_blob(&key, id);
-	buf_puts(&key, name);
+	if (id.size <= BUILD_ID_MAX_SIZE)
+		wanted.build_id = id;
+	module_seal(&wanted, kernel->origin->seed);
 
-	struct image **slot = vec_slot(&kernel->images,
-				       intern_add(&kernel->image_keys, buf_bytes(&key), NULL) - 1);
+	struct module *module = map_get_pointer(&modules->by_print, wanted.handle.id);
 
-	if (!*slot) {
-		*slot = mem_new(struct image);
-		image_init(*slot, MODULE_KERNEL, name, id);
+	if (!module) {
+		module = arena_new(&modules->arena, struct module);
+		*module = wanted;
+		module->path = arena_strdup(&modules->arena, name);
+		module->build_id = arena_bytes(&modules->arena, wanted.build_id);
+		map_put_pointer(&modules->by_print, wanted.handle.id, module);
 	}
-	return *slot;
+	return module;
 }
 
-static struct image *running_image(struct kernel *kernel, const char *name)
+static void modules_deinit(struct modules *modules)
+{
+	map_deinit(&modules->by_print);
+	arena_deinit(&modules->arena);
+}
+
+static const struct module *announced_module(struct kernel *kernel, const char *name,
+					     struct bytes id)
+{
+	return module_for(kernel, &kernel->announced, name, id);
+}
+
+static const struct module *running_module(struct kernel *kernel, const char *name)
 {
 	AUTO_BUF struct buf notes = { 0 };
 
-	return image_for(kernel, name, running_build_id(name, &notes));
+	return module_for(kernel, &kernel->running, name, running_build_id(name, &notes));
 }
 
 struct kernel *kernel_create(const struct origin *origin)
@@ -102,36 +144,46 @@ struct kernel *kernel_create(const struct origin *origin)
 
 	kernel->origin = origin;
 	kernel->kallsyms.fd = -1;
-	kernel->core = origin->live ? running_image(kernel, KERNEL_NAME) :
-				      image_for(kernel, KERNEL_NAME, (struct bytes){ 0 });
+	pthread_mutex_init(&kernel->lock, NULL);
+	kernel->core = origin->system->same_kernel ?
+			       running_module(kernel, KERNEL_NAME) :
+			       announced_module(kernel, KERNEL_NAME, (struct bytes){ 0 });
 	return kernel;
 }
 
-static void forget_sites(struct kernel *kernel)
+void kernel_view_hold(struct kernel_view *view)
 {
-	if (!kernel->sites[0].count && !kernel->sites[1].count)
+	if (view)
+		view->users++;
+}
+
+void kernel_view_release(struct kernel_view *view)
+{
+	if (!view || --view->users)
 		return;
-	map_deinit(&kernel->sites[0]);
-	map_deinit(&kernel->sites[1]);
-	vec_for_each(image, &kernel->images)
-		image_forget(*image);
+	vec_deinit(&view->regions);
+	site_store_deinit(&view->sites.store);
+	free(view);
+}
+
+static void end_view(struct kernel *kernel)
+{
+	kernel_view_release(take(kernel->view));
 }
 
 void kernel_destroy(struct kernel *kernel)
 {
 	if (kernel->worth_saving)
 		boot_cache_save(&kernel->kallsyms);
-	forget_sites(kernel);
-	vec_for_each(image, &kernel->images) {
-		image_deinit(*image);
-		free(*image);
-	}
-	vec_deinit(&kernel->images);
+	end_view(kernel);
+	modules_deinit(&kernel->announced);
+	modules_deinit(&kernel->running);
 	vec_deinit(&kernel->regions);
-	intern_deinit(&kernel->image_keys);
 	intern_deinit(&kernel->region_names);
+	strings_deinit(&kernel->warnings.messages);
 	kallsyms_deinit(&kernel->kallsyms);
 	kernel_parts_deinit(&kernel->parts);
+	pthread_mutex_destroy(&kernel->lock);
 	free(kernel->modules);
 	free(kernel->reference);
 	free(kernel);
@@ -154,34 +206,36 @@ static char *module_label(const char *path)
 
 const struct module *kernel_map(struct kernel *kernel, const struct raw_mmap *map)
 {
-	forget_sites(kernel);
+	end_view(kernel);
 	if (!starts_with(map->path, KERNEL_NAME)) {
 		AUTO_FREE char *label = module_label(map->path);
-		struct image *image = image_for(kernel, label, map->build_id);
+		const struct module *module = announced_module(kernel, label, map->build_id);
 
 		/* The entry trampolines are mapped as well, but are part of the kernel. */
 		if (starts_with(label, "__entry"))
-			return &kernel->core->module;
-		vec_push(&kernel->regions,
-			 (struct region){ .start = map->start, .size = map->size, .image = image });
-		return &image->module;
+			return kernel->core;
+		vec_push(&kernel->regions, (struct region){ .start = map->start,
+							    .size = map->size,
+							    .module = module });
+		return module;
 	}
-	if (!kernel->opened) {
-		kernel->core = image_for(kernel, KERNEL_NAME, map->build_id);
+	if (!kernel->viewed) {
+		kernel->core = announced_module(kernel, KERNEL_NAME, map->build_id);
 		free(kernel->reference);
 		kernel->reference = mem_strdup(map->path + strlen(KERNEL_NAME));
 		kernel->reference_address = map->offset;
 	}
-	return &kernel->core->module;
+	return kernel->core;
 }
 
 void kernel_change(struct kernel *kernel, const struct raw_event *raw)
 {
-	const char *owner = raw->ksymbol.module ?: raw->ksymbol.bpf ? "[bpf]" : "[trampoline]";
+	const char *kind = raw->ksymbol.bpf ? "[bpf]" : "[trampoline]";
+	const char *owner = raw->ksymbol.module ? raw->ksymbol.module : kind;
 	const struct region region = {
 		.start = raw->ksymbol.start,
 		.size = raw->ksymbol.size,
-		.image = image_for(kernel, owner, (struct bytes){ 0 }),
+		.module = announced_module(kernel, owner, (struct bytes){ 0 }),
 		.symbol = intern_text(&kernel->region_names,
 				      intern_string(&kernel->region_names, raw->ksymbol.name)),
 		.removed = raw->ksymbol.removed,
@@ -193,7 +247,7 @@ void kernel_change(struct kernel *kernel, const struct raw_event *raw)
 			kernel->regions.items[kept++] = *old;
 	kernel->regions.count = kept;
 	vec_push(&kernel->regions, region);
-	forget_sites(kernel);
+	end_view(kernel);
 }
 
 /* Only the names, sizes and addresses count: the numbers of users change all the time. */
@@ -216,19 +270,36 @@ static char *read_modules(void)
 	return file_read_text(AT_FDCWD, "/proc/modules") ?: mem_strdup("");
 }
 
-void kernel_refresh(struct kernel *kernel, uint64_t time)
+/* Modules come and go with no record. If a worker has the lock, a later event checks. */
+static void check_modules(struct kernel *kernel, uint64_t time)
 {
-	if (likely(!kernel->modules || time < kernel->next_check || !kernel->origin->live))
+	if (pthread_mutex_trylock(&kernel->lock))
 		return;
 
-	AUTO_FREE char *modules = read_modules();
+	AUTO_FREE char *modules = kernel->modules ? read_modules() : NULL;
 
 	kernel->next_check = time + MODULES_CHECK_INTERVAL;
-	if (same_modules(kernel->modules, modules))
-		return;
-	forget_sites(kernel);
-	kernel_parts_deinit(&kernel->parts);
-	free(take(kernel->modules));
+	if (modules && !same_modules(kernel->modules, modules)) {
+		end_view(kernel);
+		kernel_parts_deinit(&kernel->parts);
+		free(take(kernel->modules));
+	}
+	pthread_mutex_unlock(&kernel->lock);
+}
+
+struct kernel_view *kernel_view(struct kernel *kernel, uint64_t time)
+{
+	if (unlikely(time >= kernel->next_check) && kernel->origin->system->same_kernel)
+		check_modules(kernel, time);
+	if (likely(kernel->view))
+		return kernel->view;
+	kernel->viewed = true;
+	kernel->view = mem_new(struct kernel_view);
+	kernel->view->users = 1;
+	kernel->view->kernel = kernel;
+	vec_for_each(region, &kernel->regions)
+		vec_push(&kernel->view->regions, *region);
+	return kernel->view;
 }
 
 static const struct kernel_parts *running_parts(struct kernel *kernel)
@@ -255,26 +326,28 @@ static bool recorded_here(const struct run *run)
 /* Returns what stands in the way of names, or NULL. */
 static const char *open_symbols(struct kernel *kernel)
 {
+	const bool same_kernel = kernel->origin->system->same_kernel;
+	const struct warner warner = warnings_collector(&kernel->warnings);
 	struct kallsyms *kallsyms = &kernel->kallsyms;
-	struct bytes id = kernel->core->module.build_id;
+	struct bytes id = kernel->core->build_id;
 	AUTO_FREE char *saved = search_perf_cache_path(id, "kallsyms");
 	/* perf records no build-ids in a pipe or with -z. The same boot is then the best proof. */
-	const bool by_boot =
-		!kernel->origin->live && !id.size && recorded_here(kernel->origin->run);
+	const bool by_boot = !same_kernel && !id.size && recorded_here(kernel->origin->run);
 
-	kernel->ours = kernel->origin->live || by_boot || runs_here(kernel->core);
+	kernel->ours = same_kernel || by_boot || runs_here(kernel->core);
 	if (kernel->ours || saved)
 		kallsyms->fd =
 			file_open_regular(AT_FDCWD, kernel->ours ? "/proc/kallsyms" : saved, 0);
+	if (kallsyms->fd < 0 && kernel->ours)
+		return "/proc/kallsyms cannot be read";
 	if (kallsyms->fd < 0)
-		return kernel->ours ? "/proc/kallsyms cannot be read" :
-		       id.size	    ? "it is not the one that runs here" :
-				      "its build-id was not recorded";
+		return id.size ? "it is not the one that runs here" :
+				 "its build-id was not recorded";
 	if (!kallsyms_address_of(kallsyms, "_stext"))
 		return "/proc/kallsyms hides its addresses from this user; see kernel.kptr_restrict";
 	if (kernel->ours && !boot_cache_load(kallsyms))
-		kernel->worth_saving = kernel->origin->live;
-	if (kernel->origin->live)
+		kernel->worth_saving = same_kernel;
+	if (same_kernel)
 		return NULL;
 
 	uint64_t here = kallsyms_address_of(kallsyms, kernel->reference ?: "");
@@ -286,7 +359,7 @@ static const char *open_symbols(struct kernel *kernel)
 		return "its build-id was not recorded, and this machine has rebooted since";
 	if (by_boot)
 		warner_say(
-			&kernel->origin->warner,
+			&warner,
 			"the kernel was recorded without a build-id; its names are unverified, though its host, release and address are the running one's");
 	return NULL;
 }
@@ -298,7 +371,9 @@ static bool find_in_core(struct kernel *kernel, uint64_t address, struct symtab_
 
 		kernel->opened = true;
 		if (problem) {
-			warner_say(&kernel->origin->warner, "no names for the kernel: %s", problem);
+			const struct warner warner = warnings_collector(&kernel->warnings);
+
+			warner_say(&warner, "no names for the kernel: %s", problem);
 			kallsyms_deinit(&kernel->kallsyms);
 			kernel->kallsyms = (struct kallsyms){ .fd = -1, .whole = true };
 		}
@@ -319,13 +394,13 @@ static bool find_in_region(struct kernel *kernel, const struct region *region, u
 						.name = region->symbol };
 		return !region->removed;
 	}
-	if (!region->image->module.build_id.size || !runs_here(region->image))
+	if (!region->module->build_id.size || !runs_here(region->module))
 		return false;
 	vec_for_each(part, running_parts(kernel)) {
 		uint64_t slide = part->start - region->start;
 		const struct symtab_entry *found = symtab_find(&part->symbols, address + slide);
 
-		if (found && part->start && !strcmp(part->name, region->image->module.path)) {
+		if (found && part->start && !strcmp(part->name, region->module->path)) {
 			*entry = *found;
 			entry->start -= slide;
 			return true;
@@ -334,44 +409,58 @@ static bool find_in_region(struct kernel *kernel, const struct region *region, u
 	return false;
 }
 
-static struct site *add_site(struct kernel *kernel, uint64_t address, bool is_return)
+static struct site *make_site(struct kernel_view *view, uint64_t address, bool is_return)
 {
+	struct site_store *store = &view->sites.store;
+	struct kernel *kernel = view->kernel;
 	const uint64_t inside = address - is_return;
 	struct symtab_entry entry;
 
-	for (size_t i = kernel->regions.count; i--;) {
-		const struct region *region = &kernel->regions.items[i];
+	for (size_t i = view->regions.count; i--;) {
+		const struct region *region = &view->regions.items[i];
 
-		if (inside - region->start < region->size) {
-			bool found = find_in_region(kernel, region, inside, &entry);
-
-			/* One name can be loaded at several addresses. */
-			map_clear(&region->image->symbols);
-			return image_add_site(region->image, address, is_return,
-					      found ? &entry : NULL);
-		}
+		if (inside - region->start < region->size)
+			return site_create(store, region->module, address, is_return,
+					   find_in_region(kernel, region, inside, &entry) ? &entry :
+											    NULL);
 	}
-	if (find_in_core(kernel, inside, &entry))
-		return image_add_site(kernel->core, address, is_return, &entry);
-	if (kernel->origin->live && kernel->kallsyms.last) {
+
+	const bool named = find_in_core(kernel, inside, &entry);
+
+	if (!named && kernel->origin->system->same_kernel && kernel->kallsyms.last) {
 		vec_for_each(part, running_parts(kernel)) {
 			const struct symtab_entry *found = symtab_find(&part->symbols, inside);
 
 			if (found)
-				return image_add_site(running_image(kernel, part->name), address,
-						      is_return, found);
+				return site_create(store, running_module(kernel, part->name),
+						   address, is_return, found);
 		}
 	}
-	return image_add_site(kernel->core, address, is_return, NULL);
+
+	struct site *site =
+		site_create(store, kernel->core, address, is_return, named ? &entry : NULL);
+
+	if (kernel->warnings.messages.count)
+		site->warnings = &kernel->warnings;
+	return site;
 }
 
-struct site *kernel_site(struct kernel *kernel, uint64_t address, bool is_return)
+const struct site *kernel_site(struct kernel_view *view, uint64_t address, bool is_return)
 {
-	struct site *site = map_get_pointer(&kernel->sites[is_return], address);
+	const struct site *found = site_table_find(&view->sites, address, is_return);
 
-	if (unlikely(!site)) {
-		site = add_site(kernel, address, is_return);
-		map_put_pointer(&kernel->sites[is_return], address, site);
+	if (likely(found))
+		return found;
+	pthread_mutex_lock(&view->kernel->lock);
+	found = site_table_find(&view->sites, address, is_return);
+	if (!found) {
+		struct site *site = make_site(view, address, is_return);
+
+		/* The names of modules are freed when one comes or goes. */
+		site->mangled = NULL;
+		site_table_add(&view->sites, site);
+		found = site;
 	}
-	return site;
+	pthread_mutex_unlock(&view->kernel->lock);
+	return found;
 }

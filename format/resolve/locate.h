@@ -7,18 +7,15 @@
 #include "format/resolve/raw.h"
 #include "format/symbols/elffile.h"
 
-/* Of the file that @map most likely means: good for recognising one that was checked before. */
-bool locate_status(int32_t pid, const struct raw_mmap *map, struct stat *status);
-
-/* Opens what the live process @pid mapped as @map at @time, or returns -1. */
-int locate_by_inode(int32_t pid, const struct raw_mmap *map, uint64_t time);
-
 /*
- * Finds a file with the module's build-id: through the process if it is live, at its path, or in
+ * Finds a file with the module's build-id: through the process, at its path, or in
  * a cache. Otherwise returns NULL and sets @problem to a string constant.
  */
 struct elf_file *locate_by_id(const struct origin *origin, const struct module *module, int32_t pid,
 			      const struct raw_mmap *map, const char **problem);
+
+/* @file if it has the build @id. Otherwise closes it, and returns NULL. It may be NULL. */
+struct elf_file *file_with_id(struct elf_file *file, struct bytes id);
 
 /* The vDSO of this process. */
 struct elf_file *locate_own_vdso(void);

@@ -1,14 +1,16 @@
-/* Where the events come from, which decides what may be believed about them. */
+/* Where the events come from, which decides what may be believed about them. It never changes. */
 #pragma once
 
 #include "format/base/error.h"
 #include "format/model/run.h"
+#include "format/resolve/system.h"
 
 struct origin {
-	bool live; /* this machine, now */
+	const struct system *system;
 	const struct run *run;
 	const char *symfs;	 /* may be NULL */
 	const struct arch *arch; /* NULL if kt cannot unwind it */
 	bool has_stacks;	 /* some source has call chains */
-	struct warner warner;	 /* says each message once */
+	uint64_t seed;		 /* of all fingerprints; random */
+	struct warner warner;	 /* for the tracking thread only */
 };

@@ -5,7 +5,7 @@
 
 enum raw_type {
 	RAW_NONE,     /* nothing that kt has a use for */
-	RAW_MEASURED, /* becomes an event of @event_type */
+	RAW_MEASURED, /* becomes an event of @event_type, which need have no schema */
 	RAW_FORK,
 	RAW_COMM,
 	RAW_EXIT,
@@ -45,6 +45,14 @@ struct raw_stack {
 	struct bytes memory;
 };
 
+/* A second task, such as a waker. Its stack is resolved in its own address space. */
+struct raw_peer {
+	bool present;
+	int32_t pid, tid; /* -1 if there is no task, as in an interrupt */
+	uint64_t time;	  /* when @stack was captured; 0 for the time of the event */
+	struct raw_stack stack;
+};
+
 struct raw_mmap {
 	uint64_t start, size, offset;
 	uint32_t prot; /* as in struct event */
@@ -75,6 +83,7 @@ struct raw_event {
 	uint32_t parts;
 	uint64_t duration;
 	int64_t ret;
+	struct raw_peer peer;
 
 	union {
 		struct {
@@ -101,3 +110,10 @@ struct raw_event {
 		} lost;			/* with no schema: task and mapping records were lost */
 	};
 };
+
+/* Whether it tells of a task's life, name or mappings. */
+static inline bool raw_is_task_record(const struct raw_event *raw)
+{
+	return raw->type == RAW_FORK || raw->type == RAW_COMM || raw->type == RAW_EXIT ||
+	       raw->type == RAW_MMAP;
+}

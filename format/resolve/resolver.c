@@ -1,86 +1,107 @@
 #include "format/resolve/resolver.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
 #include <sys/mman.h>
 
-#include "format/base/intern.h"
 #include "format/base/io.h"
 #include "format/payload/payload.h"
 #include "format/resolve/cgroups.h"
+#include "format/resolve/dispatcher.h"
 #include "format/resolve/fieldnames.h"
-#include "format/resolve/preview.h"
-#include "format/resolve/procmaps.h"
+#include "format/resolve/fingerprint.h"
+#include "format/resolve/lookup.h"
 #include "format/resolve/sharing.h"
-#include "format/resolve/walk.h"
 #include "format/symbols/arch.h"
 
-#define WARNINGS_MAX_COUNT 50
+/* More would wait for the tracking thread, whose share of an event is about a third of theirs. */
+#define WORKERS_MAX_COUNT 16
+
 #define KERNEL_COMM_LENGTH 15
 
 struct resolver {
 	struct resolver_options options;
 	struct origin origin;
+	struct doorbell doorbell;
 	struct binaries binaries;
+	struct kernel *kernel;
 	struct jits jits;
 	struct previews previews;
 	struct tasks tasks;
+	struct lookups lookups;
 	struct cgroups cgroups;
-	struct walker walker;
 	struct field_namer field_namer;
 	struct payloads *payloads; /* for RUN_NO_PAYLOAD */
-	uint64_t next_sweep;
-	uint64_t measured;
+	struct map schemas;	   /* from the caller's to a copy whose handle has an id */
+	struct dispatcher dispatcher;
 
-	struct intern warnings;
-	uint32_t warnings_written;
+	struct strings warnings; /* that go before the next event */
+	struct bytes lent;	 /* for the event at hand, until the dispatcher has it */
+	uint64_t time;		 /* of that event */
+	uint64_t measured;
 };
 
-static void warn_once(void *context, const char *message)
+static void warn(void *context, const char *message)
 {
 	struct resolver *resolver = context;
-	bool added;
 
-	if (intern_count(&resolver->warnings) >= WARNINGS_MAX_COUNT)
-		message = "further warnings are left out";
-	intern_add(&resolver->warnings, bytes_of_string(message), &added);
-	if (added)
-		warner_say(&resolver->options.warner, "%s", message);
+	if (!strings_contain(&resolver->warnings, message))
+		strings_add(&resolver->warnings, message);
 }
 
-static struct error *write_warnings(struct resolver *resolver, uint64_t time)
+static struct error *emit_warnings(struct resolver *resolver)
 {
-	while (resolver->warnings_written < intern_count(&resolver->warnings)) {
-		struct event note = { .type = EVENT_NOTE, .time = time, .cpu = -1 };
+	if (likely(!resolver->warnings.count))
+		return NULL;
 
-		note.note = intern_key(&resolver->warnings, ++resolver->warnings_written);
-		TRY(trace_writer_add(resolver->options.writer, &note));
+	AUTO(strings_deinit) struct strings warnings = resolver->warnings;
+
+	resolver->warnings = (struct strings){ 0 };
+	vec_for_each(message, &warnings) {
+		struct pending_event note = { .event = { .type = EVENT_NOTE,
+							 .time = resolver->time,
+							 .note = bytes_of_string(*message) } };
+
+		TRY(dispatcher_add(&resolver->dispatcher, &note));
 	}
 	return NULL;
+}
+
+unsigned resolver_default_workers(void)
+{
+	const unsigned cpus = usable_cpus();
+
+	return MIN(cpus, WORKERS_MAX_COUNT);
 }
 
 struct resolver *resolver_create(const struct resolver_options *options)
 {
 	struct resolver *resolver = mem_new(struct resolver);
+	const struct origin *origin = &resolver->origin;
 
 	resolver->options = *options;
-	if (!options->live)
-		resolver->options.look_up = 0;
 	resolver->origin = (struct origin){
-		.live = options->live,
+		.system = options->system,
 		.run = options->run,
 		.symfs = options->symfs,
-		.arch = options->live ? arch_native() : arch_by_name(options->run->arch),
-		.warner = { warn_once, resolver },
+		.arch = options->system->same_kernel ? arch_native() :
+						       arch_by_name(options->run->arch),
+		.seed = options->run->id,
+		.warner = { warn, resolver },
 	};
 	vec_for_each(source, &options->run->sources)
 		resolver->origin.has_stacks |= source->flags & SOURCE_STACKS;
-	binaries_init(&resolver->binaries, &resolver->origin);
-	tasks_init(&resolver->tasks);
-	resolver->jits.origin = &resolver->origin;
-	walker_init(&resolver->walker, &resolver->origin, &resolver->jits);
+	doorbell_init(&resolver->doorbell, options->driver.wake, options->driver.context);
+	binaries_init(&resolver->binaries, origin, options->workers, options->nice,
+		      &resolver->doorbell);
+	resolver->kernel = kernel_create(origin);
+	resolver->jits.origin = resolver->cgroups.origin = origin;
+	tasks_init(&resolver->tasks, origin->seed);
+	resolver->lookups = (struct lookups){ .origin = origin,
+					      .wanted = options->look_up,
+					      .tasks = &resolver->tasks,
+					      .previews = &resolver->previews,
+					      .binaries = &resolver->binaries };
 	resolver->payloads = payloads_create(NULL);
+	dispatcher_init(&resolver->dispatcher, &resolver->options, &resolver->binaries);
 	return resolver;
 }
 
@@ -88,15 +109,20 @@ void resolver_destroy(struct resolver *resolver)
 {
 	if (!resolver)
 		return;
-	walker_deinit(&resolver->walker);
+	dispatcher_deinit(&resolver->dispatcher);
+	kernel_destroy(resolver->kernel);
 	field_namer_deinit(&resolver->field_namer);
 	payloads_destroy(resolver->payloads);
 	tasks_deinit(&resolver->tasks);
 	previews_deinit(&resolver->previews);
 	binaries_deinit(&resolver->binaries);
+	doorbell_deinit(&resolver->doorbell);
 	jits_deinit(&resolver->jits);
 	cgroups_deinit(&resolver->cgroups);
-	intern_deinit(&resolver->warnings);
+	map_for_each(entry, &resolver->schemas)
+		free(entry->pointer);
+	map_deinit(&resolver->schemas);
+	strings_deinit(&resolver->warnings);
 	free(resolver);
 }
 
@@ -126,9 +152,31 @@ static struct backing open_backing(struct resolver *resolver, const struct raw_e
 	return backing;
 }
 
-void resolver_poll(struct resolver *resolver)
+struct error *resolver_poll(struct resolver *resolver)
 {
 	jits_poll(&resolver->jits);
+	return dispatcher_poll(&resolver->dispatcher);
+}
+
+struct error *resolver_finish(struct resolver *resolver)
+{
+	TRY(emit_warnings(resolver));
+	return dispatcher_finish(&resolver->dispatcher);
+}
+
+bool resolver_awaits_binary(const struct resolver *resolver)
+{
+	return dispatcher_awaits_binary(&resolver->dispatcher);
+}
+
+struct resolver_costs resolver_costs(const struct resolver *resolver)
+{
+	return (struct resolver_costs){
+		.unwind = pool_cpu_time(resolver->dispatcher.workers),
+		.load = pool_cpu_time(resolver->binaries.loaders) +
+			pool_cpu_time(resolver->binaries.hashers),
+		.sink = resolver->dispatcher.sink_time,
+	};
 }
 
 static bool is_known(const struct resolver *resolver, int32_t pid)
@@ -143,7 +191,8 @@ static void preview_mapping(struct resolver *resolver, const struct raw_event *r
 	if (!raw->untraced || is_known(resolver, raw->pid))
 		backing = open_backing(resolver, raw);
 	if (backing.binary)
-		backing.with_parent = sharing_with_parent(&resolver->previews, raw);
+		backing.with_parent =
+			sharing_with_parent(&resolver->origin, &resolver->previews, raw);
 	previews_add(&resolver->previews, raw, backing);
 }
 
@@ -156,113 +205,34 @@ void resolver_preview(struct resolver *resolver, const struct raw_event *raw)
 		previews_add(&resolver->previews, raw, (struct backing){ 0 });
 }
 
-/* Private reads of /proc. */
-
-static void read_name(struct resolver *resolver, struct thread *thread)
-{
-	const struct task *task = &thread->task;
-
-	thread->scanned = true;
-	if (task->tid <= 0 || previews_rename(&resolver->previews, task->pid, task->tid))
-		return;
-
-	AUTO_FREE char *path = mem_printf("/proc/%d/task/%d/comm", task->pid, task->tid);
-	AUTO_FREE char *comm = file_read_text(AT_FDCWD, path);
-
-	if (comm)
-		thread_rename(thread, comm);
-}
-
-static struct mapping mapping_of(const struct raw_mmap *map, struct binary *binary)
-{
-	return (struct mapping){ map->start, add_saturating(map->start, map->size), map->offset,
-				 binary, false };
-}
-
-/* Returns whether /proc had any. What is known already is replaced only if it is @stale. */
-static bool read_mappings(struct resolver *resolver, struct process *process, bool stale)
-{
-	AUTO(procmaps_deinit) struct procmaps found = { 0 };
-	struct raw_event raw = { .type = RAW_MMAP,
-				 .flags = EVENT_SYNTHESIZED,
-				 .pid = process->pid };
-
-	process->scanned = true;
-	if (process->pid <= 0 || procmaps_read(&found, process->pid))
-		return false;
-	vec_for_each(map, &found.maps) {
-		if (previews_remap(&resolver->previews, process->pid, map))
-			continue;
-		raw.mmap = *map;
-
-		struct binary *binary = binaries_get(&resolver->binaries, &raw);
-
-		(stale ? space_map : space_fill)(&process->space, mapping_of(map, binary));
-		binary_release(binary);
-	}
-	process->complete |= found.maps.count;
-	return found.maps.count;
-}
-
-static void look_up_mappings(struct resolver *resolver, struct process *process)
-{
-	if (resolver->options.look_up & RUN_SYNTH_MMAP && !process->complete && !process->scanned)
-		read_mappings(resolver, process, false);
-}
-
-static struct thread *find_thread(struct resolver *resolver, int32_t pid, int32_t tid,
-				  uint64_t time)
-{
-	struct thread *thread = tasks_get(&resolver->tasks, pid, tid, time);
-
-	if (resolver->options.look_up & (RUN_SYNTH_TASK | RUN_SYNTH_MMAP) && !thread->named &&
-	    !thread->scanned)
-		read_name(resolver, thread);
-	return thread;
-}
-
-/* After a loss of task records. */
-
-static void catch_up(struct resolver *resolver, struct thread *thread)
-{
-	struct process *process = thread->process;
-	const bool may_scan = resolver->origin.live && resolver->origin.run->flags & RUN_SYNTH_MMAP;
-
-	process->losses = resolver->tasks.losses;
-	process->sure_from = UINT64_MAX;
-	process->bare = false;
-	if (may_scan && read_mappings(resolver, process, true)) {
-		read_name(resolver, thread);
-		process->sure_from = clock_now();
-	}
-}
-
-/* Threads whose EXIT was lost would stay for ever. */
-static void sweep_threads(struct resolver *resolver)
-{
-	const uint64_t now = clock_now();
-
-	if (!resolver->origin.live || now < resolver->next_sweep)
-		return;
-	resolver->next_sweep = now + NSEC_PER_SEC;
-	map_for_each(entry, &resolver->tasks.threads) {
-		struct thread *thread = entry->pointer;
-
-		if (!thread->exited && thread->task.tid > 0 && kill(thread->task.tid, 0) &&
-		    errno == ESRCH)
-			tasks_exit(&resolver->tasks, thread, now);
-	}
-}
-
 /* Records. */
 
-/* Writes @event with what all kinds have in common. @thread may be NULL. */
-static struct error *emit(struct resolver *resolver, const struct raw_event *raw,
-			  struct thread *thread, struct event *event)
+static const struct schema *schema_with_id(struct resolver *resolver, const struct schema *schema)
 {
+	struct schema *copy =
+		schema ? map_get_pointer(&resolver->schemas, (uintptr_t)schema) : NULL;
+
+	if (likely(copy || !schema))
+		return copy;
+	copy = mem_dup(schema, sizeof(*schema));
+	map_put_pointer(&resolver->schemas, (uintptr_t)schema, copy);
+	copy->handle.id = resolver->schemas.count;
+	return copy;
+}
+
+/* Sends @draft on its way, with what all kinds have in common. @thread may be NULL. */
+static struct error *emit_draft(struct resolver *resolver, const struct raw_event *raw,
+				struct thread *thread, struct pending_event *draft)
+{
+	struct event *event = &draft->event;
+
 	event->flags |= raw->flags;
 	event->time = raw->time;
 	event->cpu = raw->cpu;
+	event->schema = schema_with_id(resolver, event->schema);
+	event->parts |= raw->parts;
+	event->duration = raw->duration;
+	event->ret = raw->ret;
 	if (thread) {
 		if (raw->cgroup && (!thread->cgroup || thread->cgroup->inode != raw->cgroup))
 			thread->cgroup = cgroups_find(&resolver->cgroups, raw->cgroup,
@@ -270,53 +240,140 @@ static struct error *emit(struct resolver *resolver, const struct raw_event *raw
 		event->task = &thread->task;
 		event->cgroup = thread->cgroup;
 	}
-	TRY(write_warnings(resolver, raw->time));
+	TRY(emit_warnings(resolver));
 	if (raw->untraced)
 		return NULL;
-	return trace_writer_add(resolver->options.writer, event);
+	draft->lent = resolver->lent;
+	resolver->lent = (struct bytes){ 0 };
+	return dispatcher_add(&resolver->dispatcher, draft);
+}
+
+static struct error *emit(struct resolver *resolver, const struct raw_event *raw,
+			  struct thread *thread, const struct event *event)
+{
+	return emit_draft(resolver, raw, thread, &(struct pending_event){ .event = *event });
+}
+
+/* Until a process is seen in its new code, a sample in the kernel has the old one's registers. */
+static bool is_in_exec(const struct origin *origin, struct process *process,
+		       const struct raw_stack *stack)
+{
+	uint64_t pc;
+
+	if (likely(!process->starting) || !raw_stack_user_pc(stack, origin->arch, &pc))
+		return false;
+	process->starting = raw_stack_starts_in_kernel(stack);
+	return process->starting && !space_find(process->space, pc);
+}
+
+/* Completes @walk, which has its stack and time, and holds it until release_walk(). */
+static void prepare_walk(struct resolver *resolver, struct thread *thread, struct walk *walk,
+			 struct event *event)
+{
+	struct process *process = thread->process;
+
+	lookup_before_walk(&resolver->lookups, thread);
+	if (unlikely(walk->time < process->sure_from) && process->space->count)
+		event->flags |= EVENT_UNVERIFIED;
+	if (unlikely(process->space->has_anonymous && !process->jit))
+		process->jit = jits_get(&resolver->jits, process->pid, process->born);
+	if (process->jit) {
+		jits_poll(&resolver->jits);
+		walk->jit = jit_view(process->jit);
+	}
+	if (walk->raw.mode != RAW_MODE_USER)
+		walk->kernel = kernel_view(resolver->kernel, resolver->time);
+	walk->pid = process->pid;
+	walk->space = process->space;
+	walk->complete = process->complete;
+	walk->exited = thread->exited;
+	walk->main_thread = thread->task.tid == process->pid;
+	walk->in_exec = walk->whole && !walk->outdated &&
+			is_in_exec(&resolver->origin, process, &walk->raw);
+	/* Preparing the event's other walk may replace any of these. */
+	space_hold(walk->space);
+	jit_view_hold(walk->jit);
+	kernel_view_hold(walk->kernel);
+}
+
+static void release_walk(const struct walk *walk)
+{
+	if (!walk)
+		return;
+	space_release(walk->space);
+	jit_view_release(walk->jit);
+	kernel_view_release(walk->kernel);
+}
+
+/* The task is copied to @name, since finding the event's own thread may replace this one. */
+static void add_peer(struct resolver *resolver, const struct raw_event *raw,
+		     struct pending_event *draft, struct walk *walk, struct thread *name)
+{
+	const struct raw_peer *peer = &raw->peer;
+	struct thread *thread = lookup_peer(&resolver->lookups, peer->pid, peer->tid, raw->time);
+
+	draft->event.parts |= PART_PEER;
+	if (peer->tid >= 0) {
+		*name = *thread;
+		name->task.comm = name->comm;
+		draft->event.peer.task = &name->task;
+	}
+	if (!raw_stack_is_present(&peer->stack))
+		return;
+	*walk = (struct walk){ .raw = peer->stack,
+			       .time = peer->time ? peer->time : resolver->time,
+			       .whole = true };
+	walk->outdated = peer->time && peer->time < thread->process->exec_time;
+	prepare_walk(resolver, thread, walk, &draft->event);
+	/* It was not on its way out yet when the stack was captured. */
+	walk->exited &= !peer->time;
+	draft->walks[1] = walk;
+}
+
+static bool wants_whole_stack(const struct run *run, const struct schema *schema)
+{
+	return schema && schema->source < run->sources.count &&
+	       run->sources.items[schema->source].flags & SOURCE_STACKS;
 }
 
 static struct error *add_measured(struct resolver *resolver, const struct raw_event *raw)
 {
-	const struct run *run = resolver->origin.run;
-	struct thread *thread = find_thread(resolver, raw->pid, raw->tid, raw->time);
-	struct process *process = thread->process;
-	struct event event = { .type = raw->event_type,
-			       .schema = raw->schema,
-			       .period = raw->period,
-			       .data = raw->data,
-			       .parts = raw->parts,
-			       .duration = raw->duration,
-			       .ret = raw->ret };
+	struct pending_event draft = { .event = { .type = raw->event_type,
+						  .flags = raw->flags,
+						  .parts = raw->parts,
+						  .ret = raw->ret,
+						  .time = raw->time,
+						  .schema = raw->schema,
+						  .period = raw->period,
+						  .data = raw->data } };
+	struct walk own, peers;
+	struct thread peer;
 
-	if (run->flags & RUN_NO_PAYLOAD && event.data.size)
-		payloads_strip(resolver->payloads, &event);
-	if (event.type == EVENT_TRACEPOINT) {
-		kernel_refresh(resolver->walker.kernel, raw->time);
-		field_namer_apply(&resolver->field_namer, resolver->walker.kernel, &event);
-	}
-	if (raw->stack.mode != RAW_MODE_NONE || raw->stack.chain.size || raw->stack.regs.size) {
-		const bool whole = raw->schema->source < run->sources.count &&
-				   run->sources.items[raw->schema->source].flags & SOURCE_STACKS;
+	if (unlikely(raw->peer.present))
+		add_peer(resolver, raw, &draft, &peers, &peer);
 
-		look_up_mappings(resolver, process);
-		if (unlikely(process->losses != resolver->tasks.losses))
-			catch_up(resolver, thread);
-		if (process->jit)
-			jits_poll(&resolver->jits);
-		event.stack = walker_walk(&resolver->walker, thread, raw, whole);
-		if (unlikely(raw->time < process->sure_from) && process->space.count)
-			event.flags |= EVENT_UNVERIFIED;
-		if (unlikely(resolver->walker.contested)) {
-			event.flags |= EVENT_UNVERIFIED;
-			warner_say(
-				&resolver->origin.warner,
-				"some names of %s are unverified: its child mapped other code at their addresses, and may have shared its memory",
-				thread->comm);
-		}
+	struct thread *thread = lookup_thread(&resolver->lookups, raw->pid, raw->tid, raw->time);
+
+	if (resolver->origin.run->flags & RUN_NO_PAYLOAD && raw->data.size)
+		payloads_strip(resolver->payloads, &draft.event);
+	if (raw->event_type == EVENT_TRACEPOINT)
+		field_namer_apply(&resolver->field_namer, resolver->kernel,
+				  &resolver->origin.warner, &draft.event);
+	if (raw_stack_is_present(&raw->stack)) {
+		own = (struct walk){ .raw = raw->stack,
+				     .time = raw->time,
+				     .whole =
+					     wants_whole_stack(resolver->origin.run, raw->schema) };
+		prepare_walk(resolver, thread, &own, &draft.event);
+		draft.walks[0] = &own;
 	}
-	resolver->measured++;
-	return emit(resolver, raw, thread, &event);
+	resolver->measured += event_is_measured(&draft.event);
+
+	struct error *error = emit_draft(resolver, raw, thread, &draft);
+
+	release_walk(draft.walks[0]);
+	release_walk(draft.walks[1]);
+	return error;
 }
 
 uint64_t resolver_measured(const struct resolver *resolver)
@@ -336,11 +393,12 @@ static struct error *add_fork(struct resolver *resolver, const struct raw_event 
 		return emit(resolver, raw, thread, &event);
 	}
 
-	struct thread *parent = find_thread(resolver, raw->parent.pid, raw->parent.tid, raw->time);
+	struct thread *parent =
+		lookup_thread(&resolver->lookups, raw->parent.pid, raw->parent.tid, raw->time);
 
 	/* The child may be gone before /proc can be asked about it. */
 	if (raw->pid == raw->tid) {
-		look_up_mappings(resolver, parent->process);
+		lookup_mappings(&resolver->lookups, parent->process);
 		jits_disown(&resolver->jits, raw->pid, raw->time);
 	}
 	thread = tasks_fork(&resolver->tasks, raw->pid, raw->tid, parent, raw->time);
@@ -357,7 +415,12 @@ static struct error *add_comm(struct resolver *resolver, const struct raw_event 
 		tasks_exec(&resolver->tasks, thread, raw->time);
 	if (!is_synthesized(raw) || !thread->named)
 		thread_rename(thread, raw->comm);
-	return emit(resolver, raw, thread, &(struct event){ .type = EVENT_COMM });
+
+	struct event event = { .type = EVENT_COMM };
+
+	if (!(resolver->origin.run->flags & RUN_NO_PAYLOAD))
+		event.data = raw->data;
+	return emit(resolver, raw, thread, &event);
 }
 
 /*
@@ -366,10 +429,11 @@ static struct error *add_comm(struct resolver *resolver, const struct raw_event 
  */
 static bool is_detachment(const struct resolver *resolver, const struct process *process)
 {
-	return resolver->origin.live && process->bare && process->losses == resolver->tasks.losses;
+	return resolver->options.has_mappings && process->bare &&
+	       process->losses == resolver->tasks.losses;
 }
 
-static struct error *add_detachment(struct resolver *resolver, struct thread *thread, uint64_t time)
+static struct error *add_detachment(struct resolver *resolver, struct thread *thread)
 {
 	thread->process->bare = false;
 	if (!(resolver->origin.run->flags & RUN_SYSTEM_WIDE))
@@ -377,16 +441,16 @@ static struct error *add_detachment(struct resolver *resolver, struct thread *th
 			&resolver->origin.warner,
 			"the kernel gives no samples, tracepoints or mappings of %s or its children, since it is set-user-ID, set-group-ID, unreadable or has file capabilities; use -a or -G as root",
 			thread->comm);
-	return write_warnings(resolver, time);
+	return emit_warnings(resolver);
 }
 
 static struct error *add_exit(struct resolver *resolver, const struct raw_event *raw)
 {
 	struct event event = { .type = EVENT_EXIT, .parent = { raw->parent.pid, raw->parent.tid } };
-	struct thread *thread = find_thread(resolver, raw->pid, raw->tid, raw->time);
+	struct thread *thread = lookup_thread(&resolver->lookups, raw->pid, raw->tid, raw->time);
 
 	if (is_detachment(resolver, thread->process))
-		return add_detachment(resolver, thread, raw->time);
+		return add_detachment(resolver, thread);
 	tasks_exit(&resolver->tasks, thread, raw->time);
 	return emit(resolver, raw, thread, &event);
 }
@@ -394,7 +458,7 @@ static struct error *add_exit(struct resolver *resolver, const struct raw_event 
 static struct error *add_mmap(struct resolver *resolver, const struct raw_event *raw)
 {
 	const struct raw_mmap *map = &raw->mmap;
-	struct thread *thread = find_thread(resolver, raw->pid, raw->tid, raw->time);
+	struct thread *thread = lookup_thread(&resolver->lookups, raw->pid, raw->tid, raw->time);
 	struct process *process = thread->process;
 	struct module plain = { .kind = map->prot & PROT_EXEC ? MODULE_JIT : MODULE_FILE,
 				.path = map->path };
@@ -402,34 +466,34 @@ static struct error *add_mmap(struct resolver *resolver, const struct raw_event 
 			       .mmap = { map->start, map->size, map->offset, map->prot, &plain } };
 	AUTO(backing_release) struct backing backing = { 0 };
 
+	process->peer_read = 0;
 	/* Its exit was a detachment, which could not be told at the time. */
 	if (process->bare && !is_synthesized(raw)) {
 		process->bare = false;
 		tasks_revive(&resolver->tasks, thread);
 	}
 	if (map->kernel) {
-		event.mmap.module = kernel_map(resolver->walker.kernel, map);
+		event.mmap.module = kernel_map(resolver->kernel, map);
 	} else if (map->prot & PROT_EXEC) {
 		previews_take(&resolver->previews, raw, &backing);
 		if (!backing.binary && !backing.jit)
 			backing = open_backing(resolver, raw);
-		if (backing.binary)
-			event.mmap.module = &backing.binary->image.module;
-		else if (!process->jit)
+		if (!backing.binary && !process->jit)
 			process->jit = take(backing.jit);
 
 		const struct mapping mapping = mapping_of(map, backing.binary);
 
 		if (!is_synthesized(raw)) {
-			space_map(&process->space, mapping);
+			space_map(space_edit(&process->space), mapping);
 			sharing_spread(&resolver->origin, &resolver->previews, process, map,
 				       mapping, backing.with_parent);
 		} else if (!previews_remap(&resolver->previews, raw->pid, map)) {
-			space_fill(&process->space, mapping);
+			space_fill(space_edit(&process->space), mapping);
 		}
 		process->complete |= is_synthesized(raw);
 	}
-	return emit(resolver, raw, thread, &event);
+	return emit_draft(resolver, raw, thread,
+			  &(struct pending_event){ .event = event, .mapped = backing.binary });
 }
 
 static struct error *add_cgroup(struct resolver *resolver, const struct raw_event *raw)
@@ -452,7 +516,7 @@ static struct error *add_loss(struct resolver *resolver, const struct raw_event 
 	if (!raw->schema && raw->lost.count) {
 		resolver->tasks.losses++;
 		resolver->tasks.gap_end = MAX(resolver->tasks.gap_end, raw->lost.until);
-		sweep_threads(resolver);
+		lookup_exits(&resolver->lookups);
 	}
 	return emit(resolver, raw, NULL, &event);
 }
@@ -478,8 +542,24 @@ static struct error *add_untraced(struct resolver *resolver, const struct raw_ev
 	return NULL;
 }
 
+struct error *resolver_add_lent(struct resolver *resolver, const struct raw_event *raw,
+				struct bytes memory)
+{
+	const struct resolver_driver *driver = &resolver->options.driver;
+
+	resolver->lent = memory;
+
+	struct error *error = resolver_add(resolver, raw);
+
+	if (resolver->lent.data)
+		driver->give_back(driver->context, memory.data);
+	resolver->lent = (struct bytes){ 0 };
+	return error;
+}
+
 struct error *resolver_add(struct resolver *resolver, const struct raw_event *raw)
 {
+	resolver->time = raw->time;
 	if (raw->type != RAW_MEASURED)
 		tasks_reap(&resolver->tasks, raw->time);
 	if (unlikely(raw->untraced))
@@ -498,7 +578,7 @@ struct error *resolver_add(struct resolver *resolver, const struct raw_event *ra
 	case RAW_CGROUP:
 		return add_cgroup(resolver, raw);
 	case RAW_KSYMBOL:
-		kernel_change(resolver->walker.kernel, raw);
+		kernel_change(resolver->kernel, raw);
 		return NULL;
 	case RAW_LOST:
 		return add_loss(resolver, raw);

@@ -10,10 +10,10 @@
 #define PROLOGUE_MAX_SIZE 64
 #define FRAMELESS_MAX_SIZE 4096
 
-static bool is_root(const struct binary *binary, const struct site *site, uint64_t address)
+static bool is_root(const struct content *content, const struct site *site, uint64_t address)
 {
 	const char *name = site->mangled ?: "";
-	const uint64_t entry = binary->file->entry;
+	const uint64_t entry = content->file->entry;
 
 	/* Go's goroutines are made to look as if this had called them. */
 	if (!strcmp(name, "runtime.goexit") || !strcmp(name, "runtime.goexit.abi0"))
@@ -22,7 +22,7 @@ static bool is_root(const struct binary *binary, const struct site *site, uint64
 		return unwind_rule_is_outermost(site->rule);
 	/* The dynamic linker's entry has neither a rule nor a symbol. */
 	return *name ? !strcmp(name, "_start") :
-		       entry && address - entry < NEARBY && !cfi_find(binary->cfi, entry);
+		       entry && address - entry < NEARBY && !cfi_find(content->cfi, entry);
 }
 
 /* Whether the function has not begun yet, or has finished: nothing of its own is on the stack. */
@@ -86,34 +86,34 @@ static bool has_set_up_frame(const struct elf_file *code, const struct frame *fr
 }
 
 /* Code that lacks a rule among code that has them was written by hand, and keeps no frame. */
-static bool is_among_rules(struct binary *binary, uint64_t address)
+static bool is_among_rules(struct content *content, uint64_t address)
 {
-	const struct elf_segment *text = binary->file->segments.items;
+	const struct elf_segment *text = content->file->segments.items;
 	unsigned covered = 0;
 
 	for (unsigned i = 0; i < PROBES; i++)
-		covered += !!cfi_find(binary->cfi, text->address + text->size / PROBES * i);
-	return covered > PROBES / 2 || cfi_find(binary->cfi, address - HOLE_SIZE);
+		covered += !!cfi_find(content->cfi, text->address + text->size / PROBES * i);
+	return covered > PROBES / 2 || cfi_find(content->cfi, address - HOLE_SIZE);
 }
 
-static enum way find_way(struct binary *binary, struct site *site, const struct mapper *mapper)
+static enum way find_way(struct content *content, struct site *site, const struct mapper *mapper)
 {
 	uint64_t address;
 
-	if (!binary->cfi)
+	if (!content->cfi)
 		return WAY_NO_BINARY;
-	if (!elf_file_address_of(binary->file, site->frame.offset - site->frame.is_return,
+	if (!elf_file_address_of(content->file, site->frame.offset - site->frame.is_return,
 				 &address))
 		return WAY_DOUBTFUL;
-	site->rule = cfi_find(binary->cfi, address);
-	if (is_root(binary, site, address))
+	site->rule = cfi_find(content->cfi, address);
+	if (is_root(content, site, address))
 		return WAY_OUTERMOST;
 	if (site->rule)
 		return WAY_RULE;
 	if (site->mangled && ends_with(site->mangled, PLT_SUFFIX))
 		return WAY_CALL;
 
-	const struct elf_file *code = binary_code(binary, mapper);
+	const struct elf_file *code = content_code(content, mapper);
 
 	if (!code)
 		return WAY_NO_BINARY;
@@ -132,33 +132,55 @@ static enum way find_way(struct binary *binary, struct site *site, const struct 
 	/* The vDSO's nameless helpers are leaves, whose frame pointer is still their caller's. */
 	if (site->frame.module->kind == MODULE_VDSO && !site->frame.is_return)
 		return WAY_DOUBTFUL;
-	return is_among_rules(binary, address) ? WAY_DOUBTFUL : WAY_FRAME_POINTER;
+	return is_among_rules(content, address) ? WAY_DOUBTFUL : WAY_FRAME_POINTER;
 }
 
-void route_plan(struct binary *binary, struct site *site, const struct mapper *mapper)
+void route_plan(struct content *content, struct site *site, const struct mapper *mapper)
 {
-	site->way = find_way(binary, site, mapper);
+	site->way = find_way(content, site, mapper);
 	if (site->way == WAY_RULE)
 		site->frame_pointer = unwind_rule_frame_pointer(
-			site->rule, arch_by_machine(binary->file->machine));
+			site->rule, arch_by_machine(content->file->machine));
 }
 
-bool route_is_call(struct binary *binary, uint64_t end, const struct site *callee,
-		   const struct mapper *mapper)
+static bool leads_to(const struct elf_file *code, uint64_t target, const struct frame *callee)
 {
-	const struct elf_file *code = binary_code(binary, mapper);
+	if (callee->symbol)
+		return target == callee->symbol->start;
+	if (arch_by_machine(code->machine)->is_frameless)
+		return is_frameless(code, target, callee->offset, callee);
+	return callee->offset - target < NEARBY;
+}
+
+static bool has_call(const struct elf_file *code, uint64_t end, size_t reach,
+		     const struct frame *callee)
+{
 	const struct arch *arch = code ? arch_by_machine(code->machine) : NULL;
-	const struct symbol *symbol = callee->frame.symbol;
-	uint8_t room[8];
+	uint8_t room[ROUTE_MAX_REACH + 8];
 	int64_t distance;
 
-	if (!arch ||
-	    !arch->decode_call(elf_file_read(code, end - arch->call_size, room, arch->call_size),
-			       &distance))
+	if (!arch)
 		return false;
-	if (symbol)
-		return end + distance == symbol->start;
-	if (arch->is_frameless)
-		return is_frameless(code, end + distance, callee->frame.offset, &callee->frame);
-	return callee->frame.offset - (end + distance) < NEARBY;
+
+	const uint64_t start = end - reach - arch->call_size;
+	const struct bytes text = elf_file_read(code, start, room, reach + arch->call_size);
+
+	for (size_t at = 0; at + arch->call_size <= text.size; at++)
+		if (arch->decode_call(bytes_of(text.data + at, arch->call_size), &distance) &&
+		    leads_to(code, start + at + arch->call_size + distance, callee))
+			return true;
+	return false;
+}
+
+bool route_is_call(struct content *content, uint64_t end, size_t reach, const struct site *callee,
+		   const struct mapper *mapper)
+{
+	if (!content->file)
+		return false;
+	pthread_mutex_lock(&content->lock);
+
+	const bool found = has_call(content_code(content, mapper), end, reach, &callee->frame);
+
+	pthread_mutex_unlock(&content->lock);
+	return found;
 }

@@ -1,11 +1,16 @@
 /* Decides, once for each place in a binary, how to get from a frame there to its caller. */
 #pragma once
 
-#include "format/resolve/binary.h"
+#include "format/resolve/content.h"
 
-/* Sets the site's @way and @rule. @site is of @binary. */
-void route_plan(struct binary *binary, struct site *site, const struct mapper *mapper);
+/* Sets the @way and @rule of a new @site. The caller holds the lock of @content. */
+void route_plan(struct content *content, struct site *site, const struct mapper *mapper);
 
-/* Whether the instruction that ends at @end is a direct call of the function that @callee is in. */
-bool route_is_call(struct binary *binary, uint64_t end, const struct site *callee,
+#define ROUTE_MAX_REACH 64
+
+/*
+ * Whether an instruction that ends at @end, or up to @reach bytes before it, is a direct call of
+ * the function that @callee is in. Takes the lock.
+ */
+bool route_is_call(struct content *content, uint64_t end, size_t reach, const struct site *callee,
 		   const struct mapper *mapper);

@@ -1,12 +1,5 @@
 #include "format/resolve/sharing.h"
 
-#include <linux/kcmp.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
-#include "format/base/procstatus.h"
-#include "format/resolve/procmaps.h"
-
 /* A vfork() child that calls vfork() is already unheard of. */
 #define GENERATIONS_MAX_COUNT 4
 
@@ -20,12 +13,13 @@ void sharing_preview(struct previews *previews, const struct raw_event *raw)
 		map_remove(&previews->parents, (uint32_t)raw->pid);
 }
 
-static enum sharing has_mapping(int32_t pid, const struct raw_mmap *map)
+static enum sharing has_mapping(const struct origin *origin, int32_t pid,
+				const struct raw_mmap *map)
 {
 	AUTO(procmaps_deinit) struct procmaps found = { 0 };
 	AUTO_FREE char *path = path_undeleted(map->path);
 
-	procmaps_read(&found, pid);
+	origin->system->mappings(pid, &found);
 	vec_for_each(seen, &found.maps) {
 		if (seen->start >= map->start + map->size || map->start >= seen->start + seen->size)
 			continue;
@@ -40,11 +34,12 @@ static enum sharing has_mapping(int32_t pid, const struct raw_mmap *map)
 	return SHARING_UNKNOWN;
 }
 
-enum sharing sharing_with_parent(const struct previews *previews, const struct raw_event *raw)
+enum sharing sharing_with_parent(const struct origin *origin, const struct previews *previews,
+				 const struct raw_event *raw)
 {
 	const int32_t parent = (int32_t)map_get(&previews->parents, (uint32_t)raw->pid);
 
-	return parent ? has_mapping(parent, &raw->mmap) : SHARING_UNKNOWN;
+	return parent ? has_mapping(origin, parent, &raw->mmap) : SHARING_UNKNOWN;
 }
 
 static void spread_to_parents(const struct origin *origin, const struct previews *previews,
@@ -54,8 +49,8 @@ static void spread_to_parents(const struct origin *origin, const struct previews
 	for (unsigned i = 0; i < GENERATIONS_MAX_COUNT && process->parent; i++) {
 		struct process *parent = process->parent;
 
-		if (!answer && origin->live && mapping.binary)
-			answer = has_mapping(parent->pid, map);
+		if (!answer && mapping.binary)
+			answer = has_mapping(origin, parent->pid, map);
 		/* /proc may have shown a later mapping of the parent's own. */
 		if (previews_remap(previews, parent->pid, map))
 			answer = SHARING_UNKNOWN;
@@ -64,38 +59,31 @@ static void spread_to_parents(const struct origin *origin, const struct previews
 		if (answer == SHARING_UNKNOWN) {
 			/* If the parent runs code where it has mapped none, it is the child's. */
 			if (parent->complete && mapping.binary)
-				space_fill(&parent->space, mapping);
-			space_contest(&parent->space, mapping);
+				space_fill(space_edit(&parent->space), mapping);
+			space_contest(space_edit(&parent->space), mapping);
 			return;
 		}
-		space_map(&parent->space, mapping);
+		space_map(space_edit(&parent->space), mapping);
 		process = parent;
 		answer = SHARING_UNKNOWN;
 	}
 }
 
-/* To kcmp(), any two zombies have the same address space: none. */
-static bool has_memory(int32_t pid)
-{
-	AUTO_FREE char *size = proc_status_text(pid, "VmSize");
-
-	return size;
-}
-
 /* A child that runs beside its parent is still there to be asked about. */
-static void spread_to_children(struct process *process, struct mapping mapping)
+static void spread_to_children(const struct origin *origin, struct process *process,
+			       struct mapping mapping)
 {
 	struct process *child;
 
 	LIST_FOREACH(child, &process->children, siblings)
 	{
 		if (!child->shares_parent)
-			child->shares_parent = syscall(SYS_kcmp, process->pid, child->pid, KCMP_VM,
-						       0, 0) || !has_memory(child->pid) ?
-						       SHARING_NO :
-						       SHARING_YES;
+			child->shares_parent =
+				origin->system->share_memory(process->pid, child->pid) ?
+					SHARING_YES :
+					SHARING_NO;
 		if (child->shares_parent == SHARING_YES)
-			space_map(&child->space, mapping);
+			space_map(space_edit(&child->space), mapping);
 	}
 }
 
@@ -104,6 +92,5 @@ void sharing_spread(const struct origin *origin, const struct previews *previews
 		    enum sharing with_parent)
 {
 	spread_to_parents(origin, previews, process, map, mapping, with_parent);
-	if (origin->live)
-		spread_to_children(process, mapping);
+	spread_to_children(origin, process, mapping);
 }

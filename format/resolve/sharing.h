@@ -13,7 +13,8 @@
 void sharing_preview(struct previews *previews, const struct raw_event *raw);
 
 /* Whether the parent of the process that made the previewed mapping @raw has it too, right now. */
-enum sharing sharing_with_parent(const struct previews *previews, const struct raw_event *raw);
+enum sharing sharing_with_parent(const struct origin *origin, const struct previews *previews,
+				 const struct raw_event *raw);
 
 /*
  * Applies @mapping, which @process made, to the relatives that share its memory. @with_parent is

@@ -15,13 +15,12 @@ static size_t first_ending_after(const struct space *space, uint64_t address)
 	return low;
 }
 
-const struct mapping *space_search(struct space *space, uint64_t address)
+const struct mapping *space_find(const struct space *space, uint64_t address)
 {
 	size_t index = first_ending_after(space, address);
 
 	if (index == space->count || space->items[index].start > address)
 		return NULL;
-	space->recent = index;
 	return &space->items[index];
 }
 
@@ -53,6 +52,7 @@ void space_map(struct space *space, struct mapping mapping)
 		binary_hold(pieces[i].binary);
 	for (size_t i = first; i < past; i++)
 		binary_release(old[i].binary);
+	space->has_anonymous |= !mapping.binary;
 	vec_reserve(space, space->count + count);
 	memmove(space->items + first + count, space->items + past,
 		(space->count - past) * sizeof(mapping));
@@ -85,18 +85,37 @@ void space_contest(struct space *space, struct mapping rival)
 	}
 }
 
-void space_copy(struct space *copy, const struct space *space)
+struct space *space_create(void)
 {
-	vec_reserve(copy, space->count);
-	vec_for_each(mapping, space) {
-		binary_hold(mapping->binary);
-		copy->items[copy->count++] = *mapping;
-	}
+	return space_hold(mem_new(struct space));
 }
 
-void space_deinit(struct space *space)
+void space_release(struct space *space)
 {
+	if (!space || --space->users)
+		return;
 	vec_for_each(mapping, space)
 		binary_release(mapping->binary);
 	vec_deinit(space);
+	free(space);
+}
+
+struct space *space_edit(struct space **space)
+{
+	struct space *shared = *space;
+
+	if (shared->users == 1)
+		return shared;
+
+	struct space *copy = space_create();
+
+	vec_reserve(copy, shared->count + 1);
+	vec_for_each(mapping, shared) {
+		binary_hold(mapping->binary);
+		copy->items[copy->count++] = *mapping;
+	}
+	copy->has_anonymous = shared->has_anonymous;
+	shared->users--;
+	*space = copy;
+	return copy;
 }

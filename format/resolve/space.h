@@ -1,4 +1,10 @@
-/* The executable mappings of one process. All zeroes is an empty address space. */
+/*
+ * The executable mappings of one process.
+ *
+ * A space is shared, by a forked process and by the events that wait for a worker, and is copied
+ * before a change if it has more than one user. So a worker sees it as it was at its event. Only
+ * the tracking thread holds, releases or changes one.
+ */
 #pragma once
 
 #include "format/resolve/binary.h"
@@ -10,12 +16,34 @@ struct mapping {
 	bool contested; /* a child that may share this address space mapped something else here */
 };
 
+static inline struct mapping mapping_of(const struct raw_mmap *map, struct binary *binary)
+{
+	return (struct mapping){ map->start, add_saturating(map->start, map->size), map->offset,
+				 binary, false };
+}
+
 /* Sorted and disjoint. Each holds its binary. */
 struct space {
 	struct mapping *items;
 	size_t count, capacity;
-	size_t recent; /* the index of the last one found: callers tend to be near their callees */
+	uint32_t users;
+	bool has_anonymous; /* at some time */
 };
+
+/* An empty one, for the caller to release. */
+struct space *space_create(void);
+
+static inline struct space *space_hold(struct space *space)
+{
+	space->users++;
+	return space;
+}
+
+/* Accepts NULL. */
+void space_release(struct space *space);
+
+/* Makes *@space one that only its caller has, as the functions that change it require. */
+struct space *space_edit(struct space **space);
 
 /* The highest address that is mapped, or 0. */
 static inline uint64_t space_last_address(const struct space *space)
@@ -32,20 +60,5 @@ void space_fill(struct space *space, struct mapping mapping);
 /* Marks the mappings that @rival would give other names to. */
 void space_contest(struct space *space, struct mapping rival);
 
-/* @copy must be empty. */
-void space_copy(struct space *copy, const struct space *space);
-void space_deinit(struct space *space);
-
-const struct mapping *space_search(struct space *space, uint64_t address);
-
 /* NULL if nothing is mapped there. */
-static inline const struct mapping *space_find(struct space *space, uint64_t address)
-{
-	if (space->recent < space->count) {
-		const struct mapping *recent = &space->items[space->recent];
-
-		if (address >= recent->start && address < recent->end)
-			return recent;
-	}
-	return space_search(space, address);
-}
+const struct mapping *space_find(const struct space *space, uint64_t address);

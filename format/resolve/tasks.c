@@ -2,12 +2,14 @@
 
 #include <stdio.h>
 
+#include "format/resolve/fingerprint.h"
+
 #define LINGER_TIME NSEC_PER_SEC
 #define LINGER_MAX_COUNT 4096
 
-void tasks_init(struct tasks *tasks)
+void tasks_init(struct tasks *tasks, uint64_t seed)
 {
-	*tasks = (struct tasks){ 0 };
+	*tasks = (struct tasks){ .seed = seed };
 	TAILQ_INIT(&tasks->leaving);
 }
 
@@ -16,6 +18,7 @@ static struct process *process_create(struct tasks *tasks, int32_t pid)
 	struct process *process = mem_new(struct process);
 
 	process->pid = pid;
+	process->space = space_create();
 	map_put_pointer(&tasks->processes, (uint32_t)pid, process);
 	return process;
 }
@@ -35,7 +38,7 @@ static void process_leave(struct tasks *tasks, struct process *process)
 		process_disown(LIST_FIRST(&process->children));
 	if (map_get_pointer(&tasks->processes, (uint32_t)process->pid) == process)
 		map_remove(&tasks->processes, (uint32_t)process->pid);
-	space_deinit(&process->space);
+	space_release(process->space);
 	jit_release(process->jit);
 	free(process);
 }
@@ -68,7 +71,7 @@ void thread_rename(struct thread *thread, const char *comm)
 {
 	snprintf(thread->comm, sizeof(thread->comm), "%s", comm);
 	thread->named = true;
-	thread->task.handle = (struct handle){ 0 };
+	thread->task.handle.id = fingerprint_text(thread->print, thread->comm);
 }
 
 /* Replaces whichever thread had @tid. */
@@ -80,6 +83,7 @@ static struct thread *thread_create(struct tasks *tasks, struct process *process
 	thread->task = (struct task){
 		.pid = process->pid, .tid = tid, .serial = ++tasks->serial, .comm = thread->comm
 	};
+	thread->task.handle.id = thread->print = fingerprint(tasks->seed, tasks->serial);
 	thread->process = process;
 	process->threads++;
 	if (tid)
@@ -94,7 +98,9 @@ static struct thread *thread_create(struct tasks *tasks, struct process *process
 
 static struct process *process_get(struct tasks *tasks, int32_t pid)
 {
-	return map_get_pointer(&tasks->processes, (uint32_t)pid) ?: process_create(tasks, pid);
+	struct process *process = map_get_pointer(&tasks->processes, (uint32_t)pid);
+
+	return process ? process : process_create(tasks, pid);
 }
 
 struct thread *tasks_get(struct tasks *tasks, int32_t pid, int32_t tid, uint64_t time)
@@ -118,7 +124,8 @@ static struct process *process_fork(struct tasks *tasks, int32_t pid, const stru
 	if (parent) {
 		process->parent = parent->process;
 		LIST_INSERT_HEAD(&parent->process->children, process, siblings);
-		space_copy(&process->space, &parent->process->space);
+		space_release(process->space);
+		process->space = space_hold(parent->process->space);
 		process->complete = parent->process->complete;
 		process->losses = parent->process->losses;
 		process->sure_from = parent->process->sure_from > time ? UINT64_MAX : 0;
@@ -160,6 +167,7 @@ void tasks_exec(struct tasks *tasks, struct thread *thread, uint64_t time)
 	}
 	process->threads = 1;
 	process->born = old->born;
+	process->exec_time = time;
 	/* A loss that is still going on may take the new image's records too. */
 	process->losses = tasks->losses - (time < tasks->gap_end);
 	process->complete = process->starting = process->bare = true;

@@ -20,13 +20,16 @@ enum sharing {
 struct process {
 	int32_t pid;
 	uint32_t threads; /* that point here */
-	struct space space;
+	struct space *space;
 	struct jit *jit;    /* held; NULL until it has anonymous code */
 	bool complete;	    /* no mapping is missing from @space */
 	bool scanned;	    /* /proc has been asked for them */
 	bool starting;	    /* it has called exec, and has not been seen in its new code yet */
 	bool bare;	    /* it has called exec, and has mapped nothing yet */
 	uint64_t born;	    /* the time of its fork; 0 if not known */
+	uint64_t exec_time; /* 0 if it has not called exec */
+	uint64_t peer_read; /* when its mappings were read, if only a peer outside the target has it
+			     */
 	uint64_t losses;    /* how many losses of task records it has caught up with */
 	uint64_t sure_from; /* before this time its mappings may be stale */
 
@@ -39,6 +42,7 @@ struct process {
 
 struct thread {
 	struct task task;
+	uint64_t print; /* the fingerprint of all but its name */
 	char comm[64];
 	bool named;   /* @comm is more than ":TID" */
 	bool scanned; /* /proc has been asked for it */
@@ -50,6 +54,7 @@ struct thread {
 };
 
 struct tasks {
+	uint64_t seed;
 	struct map threads;   /* by tid */
 	struct map processes; /* by pid */
 	TAILQ_HEAD(, thread) leaving;
@@ -59,7 +64,7 @@ struct tasks {
 	uint64_t gap_end; /* the latest of those losses may have gone on until this time */
 };
 
-void tasks_init(struct tasks *tasks);
+void tasks_init(struct tasks *tasks, uint64_t seed);
 void tasks_deinit(struct tasks *tasks);
 
 /* The thread that has these ids, made on first sight. */

@@ -5,73 +5,76 @@
 
 /* How far into JIT code the frame pointer may have been pushed, but not set yet. */
 #define PUSH_MAX_OFFSET 16
-/* How far past a return the interrupt of a precise sample is expected to land. */
-#define SKID_MAX_SIZE 64
 
 static struct mapper mapper_of(const struct walker *walker, const struct mapping *mapping)
 {
-	return (struct mapper){ walker->process->pid, mapping->start, mapping->end };
+	return (struct mapper){ walker->walk->pid, mapping->start, mapping->end };
 }
 
-static struct site *anonymous_site(struct walker *walker, uint64_t address, bool is_return)
+static inline const struct mapping *find_mapping(struct walker *walker, uint64_t address)
 {
-	struct process *process = walker->process;
+	const struct mapping *recent = walker->recent;
 
-	if (!process->jit) {
-		process->jit = jits_get(walker->jits, process->pid, process->born);
-		jit_refresh(process->jit);
-	}
-	return jit_site(process->jit, address, is_return, walker->time);
+	if (!recent || address < recent->start || address >= recent->end)
+		walker->recent = space_find(walker->walk->space, address);
+	return walker->recent;
 }
 
-static struct site *new_site(struct walker *walker, const struct mapping *mapping, uint64_t offset,
-			     bool is_return)
+static const struct site *new_site(struct walker *walker, const struct mapping *mapping,
+				   uint64_t offset, bool is_return)
 {
 	const struct mapper mapper = mapper_of(walker, mapping);
-	struct site *site = binary_add_site(mapping->binary, offset, is_return, &mapper);
+	struct binary *binary = mapping->binary;
 
-	if (walker->origin->has_stacks)
-		route_plan(mapping->binary, site, &mapper);
-	return site;
+	if (binary->loaded)
+		return content_add_site(&binary->content, offset, is_return, &mapper);
+	walker_want(walker, binary, mapper);
+	if (!walker->walk->awaited)
+		walker->walk->awaited = binary;
+	return site_create(&walker->scratch, walker_module(walker, binary), offset, is_return,
+			   NULL);
 }
 
 /* NULL if no code is mapped there. */
-static inline struct site *mapped_site(struct walker *walker, uint64_t address, bool is_return)
+static inline const struct site *mapped_site(struct walker *walker, uint64_t address,
+					     bool is_return)
 {
-	const struct mapping *mapping = space_find(&walker->process->space, address - is_return);
+	const struct mapping *mapping = find_mapping(walker, address - is_return);
+	struct walk *walk = walker->walk;
 
 	if (unlikely(!mapping))
 		return NULL;
-	if (unlikely(mapping->contested))
-		walker->contested = mapping;
+	walk->contested |= mapping->contested;
 	if (!mapping->binary)
-		return anonymous_site(walker, address, is_return);
+		return jit_site(walk->jit, address, is_return, walk->time, &walker->scratch);
 
-	uint64_t offset = address - mapping->start + mapping->offset;
+	const uint64_t offset = address - mapping->start + mapping->offset;
+	const struct site *site =
+		site_table_find(&mapping->binary->content.sites, offset, is_return);
 
-	return image_find_site(&mapping->binary->image, offset, is_return) ?:
-		       new_site(walker, mapping, offset, is_return);
+	return likely(site) ? site : new_site(walker, mapping, offset, is_return);
 }
 
-struct site *user_leaf(struct walker *walker, uint64_t address)
+const struct site *user_leaf(struct walker *walker, uint64_t address)
 {
-	return mapped_site(walker, address, false) ?:
-		       image_nameless_site(&walker->unknown, address, false);
+	const struct site *site = mapped_site(walker, address, false);
+
+	return site ? site : walker_unknown_site(walker, address, false);
 }
 
 /* An address outside all mappings is garbage, unless some of them are not known. */
-static struct site *add_caller(struct walker *walker, uint64_t address, bool is_return)
+static const struct site *add_caller(struct walker *walker, uint64_t address, bool is_return)
 {
-	struct site *site = mapped_site(walker, address, is_return);
+	const struct site *site = mapped_site(walker, address, is_return);
 
 	if (unlikely(!site)) {
-		if (walker->process->complete)
+		if (walker->walk->complete)
 			return NULL;
-		site = image_nameless_site(&walker->unknown, address, is_return);
+		site = walker_unknown_site(walker, address, is_return);
 	}
 	/* A handler returns to the start of the signal trampoline, which never called it. */
 	if (unlikely(site->way == WAY_RULE && site->rule->signal)) {
-		struct site *start = mapped_site(walker, address, false);
+		const struct site *start = mapped_site(walker, address, false);
 
 		site = start && start->way == WAY_RULE ? start : site;
 	}
@@ -81,33 +84,31 @@ static struct site *add_caller(struct walker *walker, uint64_t address, bool is_
 
 /* Unwinding. */
 
-/* Whether the instruction that ends at @address calls the function that @callee is in. */
-static bool is_call_of(struct walker *walker, uint64_t address, const struct site *callee)
+/* Whether an instruction that ends at @address, or up to @reach before, calls @callee's function.
+ */
+static bool is_call_of(struct walker *walker, uint64_t address, size_t reach,
+		       const struct site *callee)
 {
-	const struct mapping *mapping = space_find(&walker->process->space, address - 1);
+	const struct mapping *mapping = find_mapping(walker, address - 1);
+	struct binary *binary = mapping ? mapping->binary : NULL;
 
-	if (!mapping || !mapping->binary || !mapping->binary->file ||
-	    &mapping->binary->image.module != callee->frame.module)
+	if (!binary || &binary->content.module != callee->frame.module || !binary->loaded)
 		return false;
 
 	const struct mapper mapper = mapper_of(walker, mapping);
 
-	return route_is_call(mapping->binary, address - mapping->start + mapping->offset, callee,
-			     &mapper);
+	return route_is_call(&binary->content, address - mapping->start + mapping->offset, reach,
+			     callee, &mapper);
 }
 
 bool user_returned_from(struct walker *walker, uint64_t landing, const struct site *callee)
 {
-	const struct site *caller = user_leaf(walker, landing);
-	const struct symbol *function = caller->frame.symbol;
+	const struct frame *caller = &user_leaf(walker, landing)->frame;
 
-	if (!function || !callee->frame.symbol)
+	if (!caller->symbol || !callee->frame.symbol || caller->offset == caller->symbol->start)
 		return false;
-	for (uint64_t back = 0; back < MIN(SKID_MAX_SIZE, caller->frame.offset - function->start);
-	     back++)
-		if (is_call_of(walker, landing - back, callee))
-			return true;
-	return false;
+	return is_call_of(walker, landing,
+			  MIN(ROUTE_MAX_REACH, caller->offset - caller->symbol->start - 1), callee);
 }
 
 /* Takes the word where a call leaves its return address only if the code there made that call. */
@@ -116,7 +117,7 @@ static bool follow_proven_call(struct walker *walker, struct unwinder *unwinder,
 {
 	struct unwinder caller = *unwinder;
 
-	if (unwinder_follow_call(&caller) || !is_call_of(walker, unwinder_pc(&caller), site))
+	if (unwinder_follow_call(&caller) || !is_call_of(walker, unwinder_pc(&caller), 0, site))
 		return false;
 	*unwinder = caller;
 	return true;
@@ -139,7 +140,7 @@ static enum stack_cut step(struct walker *walker, struct unwinder *unwinder,
 		if (follow_proven_call(walker, unwinder, site))
 			return CUT_NONE;
 		/* A JIT runtime's built-in routines work in the frames of its compiled code. */
-		return walker->process->jit ? unwinder_follow_frame_pointer(unwinder) : CUT_NO_RULE;
+		return walker->walk->jit ? unwinder_follow_frame_pointer(unwinder) : CUT_NO_RULE;
 	default:
 		return CUT_NO_BINARY;
 	}
@@ -147,7 +148,7 @@ static enum stack_cut step(struct walker *walker, struct unwinder *unwinder,
 
 enum stack_cut user_stack_unwind(struct walker *walker, struct unwinder *unwinder)
 {
-	struct site *site = user_leaf(walker, unwinder_pc(unwinder));
+	const struct site *site = user_leaf(walker, unwinder_pc(unwinder));
 
 	vec_push(&walker->sites, site);
 	while (site->way != WAY_OUTERMOST) {
@@ -203,7 +204,7 @@ static bool is_at_start(const struct walker *walker, size_t leaf)
 		return true;
 	return !last->mangled && callee->frame.module != last->frame.module &&
 	       (starts_with(library, "libc.so") || starts_with(library, "ld-musl")) &&
-	       (!callee->mangled || walker->thread->task.tid != walker->thread->task.pid);
+	       (!callee->mangled || !walker->walk->main_thread);
 }
 
 /* Whether the next link of a chain is this function's caller, as far as anything shows. */
@@ -213,7 +214,7 @@ static bool keeps_chain(const struct walker *walker, const struct site *site)
 	case WAY_RULE:
 		return site->frame_pointer == FP_OWN_FRAME || site->rule->signal;
 	case WAY_DOUBTFUL:
-		return walker->process->jit;
+		return walker->walk->jit;
 	default:
 		return site->way != WAY_CALL && site->way != WAY_OUTERMOST;
 	}

@@ -4,7 +4,7 @@
 #include "format/resolve/walk.h"
 
 /* The site of the instruction at @address, in [unknown] if nothing is mapped there. */
-struct site *user_leaf(struct walker *walker, uint64_t address);
+const struct site *user_leaf(struct walker *walker, uint64_t address);
 
 /* Whether the code just before @landing is a direct call of the function that @callee is in. */
 bool user_returned_from(struct walker *walker, uint64_t landing, const struct site *callee);

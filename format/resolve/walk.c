@@ -3,31 +3,60 @@
 #include <linux/perf_event.h>
 
 #include "format/base/cursor.h"
+#include "format/resolve/fingerprint.h"
 #include "format/resolve/userstack.h"
 
-void walker_init(struct walker *walker, const struct origin *origin, struct jits *jits)
+void walker_clear(struct walker *walker)
 {
-	*walker =
-		(struct walker){ .origin = origin, .jits = jits, .kernel = kernel_create(origin) };
-	image_init(&walker->unknown, MODULE_UNKNOWN, NAME_UNKNOWN, (struct bytes){ 0 });
-	walker->nodes = mem_zalloc(STACK_MAX_DEPTH, sizeof(*walker->nodes));
+	site_store_clear(&walker->scratch);
+	walker->unknown = NULL;
 }
 
 void walker_deinit(struct walker *walker)
 {
-	kernel_destroy(walker->kernel);
-	image_deinit(&walker->unknown);
+	site_store_deinit(&walker->scratch);
+	vec_deinit(&walker->wanted);
 	vec_deinit(&walker->sites);
-	free(walker->nodes);
 }
 
-static struct site *leaf_site(struct walker *walker, enum raw_mode mode, uint64_t address)
+void walker_want(struct walker *walker, struct binary *binary, struct mapper mapper)
+{
+	vec_for_each(wanted, &walker->wanted)
+		if (wanted->binary == binary)
+			return;
+	vec_push(&walker->wanted, (struct wanted_binary){ binary, mapper });
+}
+
+static struct module *plain_module(struct walker *walker, enum module_kind kind, const char *path)
+{
+	struct module *module = arena_new(&walker->scratch.arena, struct module);
+
+	*module = (struct module){ .kind = kind, .path = path };
+	module_seal(module, walker->origin->seed);
+	return module;
+}
+
+const struct module *walker_module(struct walker *walker, const struct binary *binary)
+{
+	const struct module *module = &binary->content.module;
+
+	return binary->identified ? module : plain_module(walker, MODULE_FILE, module->path);
+}
+
+const struct site *walker_unknown_site(struct walker *walker, uint64_t address, bool is_return)
+{
+	if (!walker->unknown)
+		walker->unknown = plain_module(walker, MODULE_UNKNOWN, NAME_UNKNOWN);
+	return site_create(&walker->scratch, walker->unknown, address, is_return, NULL);
+}
+
+static const struct site *leaf_site(struct walker *walker, enum raw_mode mode, uint64_t address)
 {
 	if (mode == RAW_MODE_KERNEL)
-		return kernel_site(walker->kernel, address, false);
+		return kernel_site(walker->walk->kernel, address, false);
 	if (mode == RAW_MODE_USER)
 		return user_leaf(walker, address);
-	return image_nameless_site(&walker->unknown, address, false);
+	return walker_unknown_site(walker, address, false);
 }
 
 struct chain {
@@ -38,11 +67,12 @@ struct chain {
 static struct chain chain_split(const struct raw_stack *stack)
 {
 	struct chain chain = { 0 };
-	struct bytes other = { 0 };
-	struct bytes *part = stack->mode == RAW_MODE_KERNEL ? &chain.kernel :
-			     stack->mode == RAW_MODE_USER   ? &chain.user :
-							      &other;
+	struct bytes other = { 0 }, *part = &other;
 
+	if (stack->mode == RAW_MODE_KERNEL)
+		part = &chain.kernel;
+	else if (stack->mode == RAW_MODE_USER)
+		part = &chain.user;
 	part->data = stack->chain.data;
 	for (struct cursor in = cursor_over(stack->chain); cursor_left(&in) >= 8;) {
 		uint64_t word = cursor_u64(&in);
@@ -51,13 +81,17 @@ static struct chain chain_split(const struct raw_stack *stack)
 			part->size += 8;
 			continue;
 		}
-		part = word == PERF_CONTEXT_KERNEL ? &chain.kernel :
-		       word == PERF_CONTEXT_USER   ? &chain.user :
-						     &other;
+		if (word == PERF_CONTEXT_KERNEL)
+			part = &chain.kernel;
+		else
+			part = word == PERF_CONTEXT_USER ? &chain.user : &other;
 		*part = bytes_of(in.at, 0);
 	}
 	chain.full = stack->chain_limit &&
 		     (chain.kernel.size + chain.user.size) / 8 >= stack->chain_limit;
+	/* The interrupt of a precise sample in user code can land in the kernel. */
+	if (stack->mode == RAW_MODE_USER)
+		chain.kernel.size = 0;
 	return chain;
 }
 
@@ -68,21 +102,38 @@ static uint64_t first_address(struct bytes chain)
 	return cursor_u64(&in);
 }
 
+bool raw_stack_starts_in_kernel(const struct raw_stack *stack)
+{
+	if (stack->mode != RAW_MODE_NONE)
+		return stack->mode != RAW_MODE_USER;
+	return chain_split(stack).kernel.size;
+}
+
+bool raw_stack_user_pc(const struct raw_stack *stack, const struct arch *arch, uint64_t *pc)
+{
+	const struct chain chain = chain_split(stack);
+	struct unwinder unwinder;
+
+	if (chain.user.size)
+		*pc = first_address(chain.user);
+	else if (unwinder_init(&unwinder, arch, stack, 0))
+		*pc = unwinder_pc(&unwinder);
+	else
+		return false;
+	return true;
+}
+
 /*
  * In the middle of exec and of exit a thread has no user stack, and neither has a worker that
  * the kernel runs inside a process. Their registers are leftovers.
  */
-static bool has_user_stack(struct walker *walker, const struct raw_stack *stack, uint64_t pc)
+static bool has_user_stack(const struct walker *walker, uint64_t pc)
 {
-	struct process *process = walker->process;
-	const bool in_kernel = walker->sites.count;
+	const struct walk *walk = walker->walk;
 
-	if (unlikely(process->starting)) {
-		if (in_kernel && !space_find(&process->space, pc))
-			return false;
-		process->starting = in_kernel;
-	}
-	return !in_kernel || (pc && (!walker->thread->exited || stack->memory.size));
+	if (!walker->sites.count)
+		return true;
+	return pc && !walk->in_exec && (!walk->exited || walk->raw.memory.size);
 }
 
 static enum stack_cut walk_user(struct walker *walker, const struct raw_stack *stack,
@@ -90,11 +141,11 @@ static enum stack_cut walk_user(struct walker *walker, const struct raw_stack *s
 {
 	struct unwinder unwinder;
 	const bool has_registers = unwinder_init(&unwinder, walker->origin->arch, stack,
-						 space_last_address(&walker->process->space));
+						 space_last_address(walker->walk->space));
 	enum stack_cut cut;
 
 	if (chain->user.size) {
-		if (!has_user_stack(walker, stack, first_address(chain->user)))
+		if (!has_user_stack(walker, first_address(chain->user)))
 			return CUT_NONE;
 		if (!walker->sites.count)
 			walker->landing = first_address(chain->user);
@@ -102,7 +153,7 @@ static enum stack_cut walk_user(struct walker *walker, const struct raw_stack *s
 		return chain->full ? CUT_DEPTH : cut;
 	}
 	if (has_registers) {
-		if (!has_user_stack(walker, stack, unwinder_pc(&unwinder)))
+		if (!has_user_stack(walker, unwinder_pc(&unwinder)))
 			return CUT_NONE;
 		if (!walker->sites.count)
 			walker->landing = unwinder_pc(&unwinder);
@@ -120,15 +171,12 @@ static enum stack_cut walk_user(struct walker *walker, const struct raw_stack *s
 
 static enum stack_cut walk_all(struct walker *walker, const struct raw_stack *stack)
 {
-	struct chain chain = chain_split(stack);
+	const struct chain chain = chain_split(stack);
 
-	/* The interrupt of a precise sample in user code can land in the kernel. */
-	if (stack->mode == RAW_MODE_USER)
-		chain.kernel.size = 0;
 	walker->landing = chain.kernel.size ? first_address(chain.kernel) : stack->ip;
 	for (struct cursor in = cursor_over(chain.kernel); cursor_left(&in);)
 		vec_push(&walker->sites,
-			 kernel_site(walker->kernel, cursor_u64(&in), walker->sites.count));
+			 kernel_site(walker->walk->kernel, cursor_u64(&in), walker->sites.count));
 	if (!walker->sites.count &&
 	    (stack->mode == RAW_MODE_KERNEL || stack->mode == RAW_MODE_OTHER))
 		vec_push(&walker->sites, leaf_site(walker, stack->mode, stack->ip));
@@ -140,6 +188,8 @@ static enum stack_cut walk_all(struct walker *walker, const struct raw_stack *st
 			vec_push(&walker->sites, leaf_site(walker, stack->mode, stack->ip));
 		return too_deep ? CUT_DEPTH : CUT_DEFERRED;
 	}
+	if (unlikely(walker->walk->outdated))
+		return chain.user.size || stack->regs.size ? CUT_NO_BINARY : CUT_NONE;
 	return walk_user(walker, stack, &chain);
 }
 
@@ -154,8 +204,8 @@ static bool in_one_function(const struct site *a, const struct site *b)
  */
 static void put_precise_leaf(struct walker *walker, const struct raw_stack *stack)
 {
-	struct site *leaf = leaf_site(walker, stack->mode, stack->ip);
-	struct site **sites = walker->sites.items;
+	const struct site *leaf = leaf_site(walker, stack->mode, stack->ip);
+	const struct site **sites = walker->sites.items;
 	const size_t count = walker->sites.count;
 	const bool elsewhere = count && !in_one_function(leaf, sites[0]);
 
@@ -180,51 +230,58 @@ static enum stack_cut walk_from_ip(struct walker *walker, const struct raw_stack
 	return cut;
 }
 
+static void note_warnings(struct walker *walker, struct warnings *warnings)
+{
+	struct walk_warnings **end = &walker->walk->warnings;
+
+	for (; *end; end = &(*end)->next)
+		if ((*end)->warnings == warnings)
+			return;
+	*end = arena_new(&walker->scratch.arena, struct walk_warnings);
+	(*end)->warnings = warnings;
+}
+
 static const struct stack *link_nodes(struct walker *walker, enum stack_cut cut)
 {
 	const size_t depth = MIN(walker->sites.count, STACK_MAX_DEPTH);
-	struct stack *nodes = walker->nodes;
-	size_t shared = 0;
 
+	if (!depth)
+		return NULL;
 	if (depth < walker->sites.count)
 		cut = CUT_DEPTH;
-	/* A site that was never used may lie where a freed one did. */
-	for (size_t most = nodes->cut == cut ? MIN(depth, walker->depth) : 0; shared < most;
-	     shared++) {
-		const struct site *site = walker->sites.items[depth - 1 - shared];
 
-		if (nodes[shared].frame != &site->frame || !site->used)
-			break;
-	}
-	for (size_t i = shared; i < depth; i++) {
-		struct site *site = walker->sites.items[depth - 1 - i];
+	struct stack *nodes = arena_alloc(&walker->scratch.arena, depth * sizeof(*nodes));
+	uint64_t print = cut;
 
-		site->used = true;
-		nodes[i] = (struct stack){ .cut = cut,
+	for (size_t i = depth; i--;) {
+		const struct site *site = walker->sites.items[i];
+
+		print = fingerprint(print, site->frame.handle.id);
+		nodes[i] = (struct stack){ .handle.id = print,
+					   .cut = cut,
 					   .frame = &site->frame,
-					   .caller = i ? &nodes[i - 1] : NULL };
+					   .caller = i + 1 < depth ? &nodes[i + 1] : NULL };
+		if (unlikely(site->warnings) && !site->warnings->given)
+			note_warnings(walker, site->warnings);
 	}
-	walker->depth = depth;
-	return depth ? &nodes[depth - 1] : NULL;
+	return nodes;
 }
 
-const struct stack *walker_walk(struct walker *walker, const struct thread *thread,
-				const struct raw_event *raw, bool whole)
+void walker_walk(struct walker *walker, struct walk *walk)
 {
+	const struct raw_stack *raw = &walk->raw;
 	enum stack_cut cut = CUT_NONE;
 
-	walker->thread = thread;
-	walker->process = thread->process;
-	walker->time = raw->time;
+	walk->awaited = NULL;
+	walk->contested = false;
+	walk->warnings = NULL;
+	walker->walk = walk;
 	walker->sites.count = 0;
-	walker->contested = NULL;
-	kernel_refresh(walker->kernel, raw->time);
-	image_trim(&walker->unknown);
-	if (thread->process->jit)
-		jit_refresh(thread->process->jit);
-	if (whole)
-		cut = walk_from_ip(walker, &raw->stack);
-	else if (raw->stack.mode != RAW_MODE_NONE)
-		vec_push(&walker->sites, leaf_site(walker, raw->stack.mode, raw->stack.ip));
-	return link_nodes(walker, cut);
+	walker->recent = NULL;
+	if (walk->whole)
+		cut = walk_from_ip(walker, raw);
+	else if (raw->mode != RAW_MODE_NONE)
+		vec_push(&walker->sites, leaf_site(walker, raw->mode, raw->ip));
+	walk->stack = link_nodes(walker, cut);
+	walk->done = !walk->awaited;
 }

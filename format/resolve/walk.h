@@ -1,34 +1,87 @@
-/* Turns what was captured of a stack into frames. It stops, and says why, rather than guess. */
+/*
+ * Turns what was captured of a stack into frames. It stops, and says why, rather than guess.
+ *
+ * This is the workers' part. A walk carries all that it needs of its process, as that was at the
+ * event, so walks can be made on any thread and in any order with the same result.
+ */
 #pragma once
 
+#include "format/resolve/jit.h"
 #include "format/resolve/kernel.h"
-#include "format/resolve/tasks.h"
+#include "format/resolve/space.h"
 
-struct walker {
-	const struct origin *origin;
-	struct jits *jits;
-	struct kernel *kernel;
-	struct image unknown;
-
-	/* The walk in progress. */
-	const struct thread *thread;
-	struct process *process;
+struct walk {
+	struct raw_stack raw;
 	uint64_t time;
-	VEC(struct site *) sites;	 /* leaf first */
-	uint64_t landing;		 /* the address that the walk started from */
-	const struct mapping *contested; /* one that the walk went through, or NULL */
+	int32_t pid;
+	bool whole;    /* otherwise only the innermost frame is wanted */
+	bool complete; /* no mapping is missing from @space */
+	bool exited;   /* the thread is on its way out */
+	bool main_thread;
+	bool in_exec;  /* its user registers are those of the program before */
+	bool outdated; /* @space is that of a later program */
+	struct space *space;
+	struct jit_view *jit;	    /* NULL if @space has no anonymous code */
+	struct kernel_view *kernel; /* NULL if @raw has no kernel address */
 
-	/*
-	 * The last stack, root first. The next one tends to share its root, and the writer need not
-	 * look up again a node that has not changed.
+	/* The result. */
+	bool done;
+	const struct stack *stack; /* NULL if it has no frame */
+	/* A binary that was not loaded. Its frames in @stack have no names, and end the unwinding.
 	 */
-	struct stack *nodes;
-	size_t depth;
+	struct binary *awaited;
+	bool contested; /* it went through a mapping that is */
+	struct walk_warnings {
+		struct warnings *warnings;
+		struct walk_warnings *next;
+	} * warnings;
 };
 
-void walker_init(struct walker *walker, const struct origin *origin, struct jits *jits);
+/* A binary that has to be loaded. */
+struct wanted_binary {
+	struct binary *binary;
+	struct mapper mapper;
+};
+
+/* Makes walks, one at a time, and keeps their results. It starts zeroed, but for @origin. */
+struct walker {
+	const struct origin *origin;
+	struct site_store scratch;	  /* stacks, and the sites that are not shared */
+	VEC(struct wanted_binary) wanted; /* by its walks so far */
+	struct module *unknown;		  /* in @scratch; NULL until it is needed */
+
+	/* The walk in progress. */
+	struct walk *walk;
+	VEC(const struct site *) sites; /* leaf first */
+	const struct mapping *recent;	/* callers tend to be near their callees */
+	uint64_t landing;		/* the address that the walk started from */
+};
+
+void walker_walk(struct walker *walker, struct walk *walk);
+
+/* Adds to @wanted. */
+void walker_want(struct walker *walker, struct binary *binary, struct mapper mapper);
+
+/* What stands for @binary's module while that is not identified: one without an id, in @scratch. */
+const struct module *walker_module(struct walker *walker, const struct binary *binary);
+
+/* A site outside all known code. */
+const struct site *walker_unknown_site(struct walker *walker, uint64_t address, bool is_return);
+
+/* Frees the results of all walks so far. */
+void walker_clear(struct walker *walker);
 void walker_deinit(struct walker *walker);
 
-/* The stack of a RAW_MEASURED, or only its leaf; NULL if it has none. Valid until the next call. */
-const struct stack *walker_walk(struct walker *walker, const struct thread *thread,
-				const struct raw_event *raw, bool whole);
+/* For the tracking thread, to prepare a walk. */
+
+/* Whether @stack has anything to walk. */
+static inline bool raw_stack_is_present(const struct raw_stack *stack)
+{
+	return stack->mode != RAW_MODE_NONE || stack->chain.size || stack->regs.size;
+}
+
+/* Whether its innermost frame is not the user's. */
+bool raw_stack_starts_in_kernel(const struct raw_stack *stack);
+
+/* The innermost address of its user part; false if it has none. */
+bool raw_stack_user_pc(const struct raw_stack *stack, const struct arch *arch, uint64_t *pc);

@@ -12,8 +12,8 @@
 #include "format/base/io.h"
 #include "format/base/parse.h"
 #include "format/base/text.h"
-#include "format/resolve/procmaps.h"
 #include "format/symbols/cache.h"
+#include "record/proc/maps.h"
 #include "record/sdt/libraries.h"
 
 #define MAX_SUGGESTIONS 5

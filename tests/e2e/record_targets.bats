@@ -123,7 +123,8 @@ synthesized() {
 	opened
 	grep -q "/proc/$PID/maps" opens
 	opened --synth task
-	run -1 grep -E "/proc/[0-9]+/maps|/sys/fs/cgroup" opens
+	grep -v "/memory\.[a-z]*\"" opens >others
+	run -1 grep -E "/proc/[0-9]+/maps|/sys/fs/cgroup" others
 }
 
 @test "without synthesis the kernel's records still flow, and kernel frames are named" {

@@ -6,9 +6,11 @@
 #include <unistd.h>
 
 #include "format/base/io.h"
+#include "format/container/writer.h"
 #include "format/input/reader.h"
 #include "format/resolve/resolver.h"
 #include "format/resolve/space.h"
+#include "record/proc/system.h"
 #include "tests/unit/support.h"
 
 #define PAGE UINT64_C(0x1000)
@@ -34,8 +36,11 @@ static struct rig *rig_create(bool live, uint32_t look_up)
 	rig->writer = trace_writer_create(&(struct writer_options){
 		.fd = rig->file.fd, .name = "test", .segment_size = 256 * KiB });
 	assert_ok(trace_writer_begin_run(rig->writer, rig->run));
-	rig->resolver = resolver_create(&(struct resolver_options){
-		.writer = rig->writer, .run = rig->run, .live = live, .look_up = look_up });
+	rig->resolver = resolver_create(
+		&(struct resolver_options){ .sink = trace_writer_sink(rig->writer),
+					    .run = rig->run,
+					    .system = live ? &system_live : &system_past,
+					    .look_up = look_up });
 	return rig;
 }
 
@@ -95,6 +100,7 @@ static void expect(struct rig *rig, enum event_type type, const char *wanted)
 	struct trace_reader *reader;
 	const struct event *event;
 
+	assert_ok(resolver_finish(rig->resolver));
 	resolver_destroy(rig->resolver);
 	assert_ok(trace_writer_end_run(rig->writer, &(struct run_totals){ 0 }));
 	strings_add(&options.paths, rig->file.path);
@@ -315,6 +321,7 @@ static void churn_leaves_memory_and_descriptors_flat(void **state UNUSED)
 		add(rig, (struct raw_event){ RAW_EXIT, .pid = pid });
 		memory = pid == 15000 ? heap_size() : memory;
 	}
+	assert_ok(resolver_finish(rig->resolver));
 	assert_in_range(heap_size(), 0, memory + MiB);
 	assert_int_equal(descriptor_count(), descriptors);
 	expect(rig, EVENT_TRACEPOINT, "");
@@ -323,7 +330,7 @@ static void churn_leaves_memory_and_descriptors_flat(void **state UNUSED)
 static void a_space_agrees_with_a_page_table(void **state UNUSED)
 {
 	for (uint64_t round = 0, seed = 5; round < 300; round++) {
-		AUTO(space_deinit) struct space space = { 0 };
+		struct space *space = space_create();
 		uint64_t offsets[64] = { 0 };
 
 		for (uint64_t i = 1; i < 20; i++) {
@@ -332,17 +339,18 @@ static void a_space_agrees_with_a_page_table(void **state UNUSED)
 			const bool fill = random_below(&seed, 3) == 0;
 
 			(fill ? space_fill : space_map)(
-				&space, (struct mapping){ start, end, i * 100, NULL, false });
+				space, (struct mapping){ start, end, i * 100, NULL, false });
 			for (uint64_t at = start; at < end; at++)
 				if (!fill || !offsets[at])
 					offsets[at] = i * 100 + at - start;
 			for (uint64_t at = 0; at < ARRAY_SIZE(offsets); at++) {
-				const struct mapping *found = space_find(&space, at);
+				const struct mapping *found = space_find(space, at);
 
 				assert_int_equal(found ? found->offset + at - found->start : 0,
 						 offsets[at]);
 			}
 		}
+		space_release(space);
 	}
 }
 

@@ -1,4 +1,4 @@
-#include "format/resolve/procmaps.h"
+#include "record/proc/maps.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -84,10 +84,4 @@ int procmaps_read(struct procmaps *maps, int32_t pid)
 	for (char *rest = buf_string(&text), *line; !failure && (line = strsep(&rest, "\n"));)
 		add_line(maps, line);
 	return failure;
-}
-
-void procmaps_deinit(struct procmaps *maps)
-{
-	vec_deinit(&maps->maps);
-	arena_deinit(&maps->arena);
 }

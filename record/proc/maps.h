@@ -1,14 +1,7 @@
 /* The executable mappings of a live process, from /proc. */
 #pragma once
 
-#include "format/base/arena.h"
-#include "format/base/vec.h"
-#include "format/resolve/raw.h"
-
-struct procmaps {
-	VEC(struct raw_mmap) maps; /* by address, with paths spelled as in the kernel's records */
-	struct arena arena;
-};
+#include "format/resolve/system.h"
 
 /*
  * The id under which /proc shows the mappings, root and executable of @pid. That is @pid itself,
@@ -18,4 +11,3 @@ int32_t process_living_thread(int32_t pid);
 
 /* Appends to @maps. Returns 0 or an errno. */
 int procmaps_read(struct procmaps *maps, int32_t pid);
-void procmaps_deinit(struct procmaps *maps);

@@ -1,0 +1,24 @@
+/* Whatever takes a stream of events: a trace's writer, or a reader's queue. One thread at a time.
+ */
+#pragma once
+
+#include "format/base/error.h"
+#include "format/model/event.h"
+
+struct event_sink {
+	const struct event_sink_ops *ops;
+};
+
+struct event_sink_ops {
+	struct error *(*begin_run)(struct event_sink *sink, const struct run *run);
+
+	/* @event and all that it points to need only last for the call, and are not changed. */
+	struct error *(*add)(struct event_sink *sink, const struct event *event);
+
+	/* Sends the events so far on their way, without waiting for more. */
+	struct error *(*flush)(struct event_sink *sink);
+
+	/* Of @totals, takes the end time, exit status and salvaged flag, and fills in the counts.
+	 */
+	struct error *(*end_run)(struct event_sink *sink, struct run_totals *totals);
+};

@@ -1,0 +1,56 @@
+/*
+ * Takes events from the tracker, has workers make their stacks, and gives them to the sink.
+ *
+ * Events are cut into jobs, which finish in any order and leave in the order that they came. The
+ * sink therefore gets the same events from any number of workers.
+ *
+ * A walk that meets a binary that is not loaded is made again once it is. If the driver will not
+ * wait that long, the event is parked, and so is every later one of its process. The other
+ * processes go on, and the parked events follow them, flagged as late.
+ *
+ * All of this is for the tracking thread.
+ */
+#pragma once
+
+#include "format/base/intern.h"
+#include "format/resolve/job.h"
+#include "format/resolve/resolver.h"
+
+struct dispatcher {
+	const struct resolver_options *options;
+	const struct origin *origin;
+	struct binaries *binaries;
+	struct doorbell *doorbell;
+	struct pool *workers;
+
+	struct job *open; /* takes new events; may be NULL */
+	struct jobs started, spare;
+	size_t started_count, spare_count;
+
+	struct map parked; /* by pid */
+	size_t parked_size;
+
+	uint64_t sequence, newest; /* of the last event that came, and the latest that left */
+	struct intern warnings;
+	uint32_t warnings_stored;
+	uint64_t sink_time; /* CPU time spent on the events of jobs in the sink */
+};
+
+void dispatcher_init(struct dispatcher *dispatcher, const struct resolver_options *options,
+		     struct binaries *binaries);
+
+/* Drops the events that have not left. */
+void dispatcher_deinit(struct dispatcher *dispatcher);
+
+/* Takes a copy of @draft. Waits if the workers have enough to do. All three fail if the sink does.
+ */
+struct error *dispatcher_add(struct dispatcher *dispatcher, struct pending_event *draft);
+
+/* Passes on what is ready, and starts what has come so far. Never waits. */
+struct error *dispatcher_poll(struct dispatcher *dispatcher);
+
+/* Waits until every event has left. */
+struct error *dispatcher_finish(struct dispatcher *dispatcher);
+
+/* Whether events are held back for a binary that is being loaded. */
+bool dispatcher_awaits_binary(const struct dispatcher *dispatcher);

@@ -1,0 +1,165 @@
+#include "format/resolve/job.h"
+
+/* About a millisecond of unwinding, against the few microseconds that it takes to hand it over. */
+#define EVENTS_MAX_COUNT 256
+#define STACKS_MAX_SIZE (2 * MiB)
+
+/* Waking a worker would cost more than these few walks. */
+#define INLINE_MAX_COUNT 4
+
+struct binary *pending_awaited(const struct pending_event *pending)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(pending->walks); i++)
+		if (pending->walks[i] && pending->walks[i]->awaited)
+			return pending->walks[i]->awaited;
+	return pending->mapped && !pending->mapped->identified ? pending->mapped : NULL;
+}
+
+struct job *job_create(const struct origin *origin, struct doorbell *doorbell)
+{
+	struct job *job = mem_new(struct job);
+
+	job->doorbell = doorbell;
+	job->walker.origin = origin;
+	return job;
+}
+
+static struct bytes keep_bytes(struct job *job, struct bytes bytes, struct bytes lent)
+{
+	if (!bytes.size || (uintptr_t)bytes.data - (uintptr_t)lent.data < lent.size)
+		return bytes;
+	return arena_bytes(&job->arena, bytes);
+}
+
+static const struct task *keep_task(struct job *job, const struct task *task)
+{
+	if (!task)
+		return NULL;
+	if (job->last_task && job->last_task->handle.id == task->handle.id)
+		return job->last_task;
+
+	struct task *copy = arena_new(&job->arena, struct task);
+
+	*copy = *task;
+	copy->comm = arena_strdup(&job->arena, task->comm);
+	job->last_task = copy;
+	return copy;
+}
+
+static const struct module *keep_module(struct job *job, const struct module *module)
+{
+	struct module *copy = arena_new(&job->arena, struct module);
+
+	*copy = *module;
+	copy->path = arena_strdup(&job->arena, module->path);
+	copy->build_id = arena_bytes(&job->arena, module->build_id);
+	return copy;
+}
+
+static struct walk *keep_walk(struct job *job, const struct walk *walk, struct bytes lent)
+{
+	struct walk *copy = arena_new(&job->arena, struct walk);
+	struct raw_stack *raw = &copy->raw;
+
+	*copy = *walk;
+	copy->done = false;
+	raw->chain = keep_bytes(job, raw->chain, lent);
+	raw->regs = keep_bytes(job, raw->regs, lent);
+	raw->memory = keep_bytes(job, raw->memory, lent);
+	space_hold(copy->space);
+	jit_view_hold(copy->jit);
+	kernel_view_hold(copy->kernel);
+	job->stack_bytes += raw->chain.size + raw->memory.size;
+	vec_push(&job->walks, copy);
+	return copy;
+}
+
+void job_add(struct job *job, const struct pending_event *draft)
+{
+	struct pending_event *pending = arena_new(&job->arena, struct pending_event);
+	struct event *event = &pending->event;
+
+	*pending = *draft;
+	event->peer.task = keep_task(job, event->peer.task);
+	event->task = keep_task(job, event->task);
+	event->data = keep_bytes(job, event->data, draft->lent);
+	if (event->type == EVENT_NOTE)
+		event->note = arena_bytes(&job->arena, event->note);
+	if (event->type == EVENT_MMAP && !draft->mapped)
+		event->mmap.module = keep_module(job, event->mmap.module);
+	if (binary_hold(draft->mapped) && !draft->mapped->identified)
+		vec_push(&job->unidentified, draft->mapped);
+	for (size_t i = 0; i < ARRAY_SIZE(draft->walks); i++)
+		if (draft->walks[i])
+			pending->walks[i] = keep_walk(job, draft->walks[i], draft->lent);
+	vec_push(&job->events, pending);
+}
+
+bool job_is_full(const struct job *job)
+{
+	return job->events.count >= EVENTS_MAX_COUNT || job->stack_bytes >= STACKS_MAX_SIZE;
+}
+
+static void make_walks(struct job *job)
+{
+	/* Cleared here, since the memory then is in the cache of the CPU that fills it. */
+	if (job->stale)
+		walker_clear(&job->walker);
+	job->stale = false;
+	vec_for_each(walk, &job->walks)
+		if (!(*walk)->done)
+			walker_walk(&job->walker, *walk);
+}
+
+static void run_job(struct work *work)
+{
+	struct job *job = container_of(work, struct job, work);
+	struct doorbell *doorbell = job->doorbell;
+
+	make_walks(job);
+	job->finished = true;
+	doorbell_ring(doorbell);
+}
+
+void job_start(struct job *job, struct pool *workers)
+{
+	job->walker.wanted.count = 0;
+	vec_for_each(binary, &job->unidentified)
+		if (!(*binary)->identified)
+			walker_want(&job->walker, *binary, (*binary)->mapper);
+	if (job->walks.count <= INLINE_MAX_COUNT) {
+		make_walks(job);
+		job->finished = true;
+		return;
+	}
+	job->finished = false;
+	job->work.run = run_job;
+	pool_submit(workers, &job->work);
+}
+
+void job_clear(struct job *job)
+{
+	vec_for_each(walk, &job->walks) {
+		space_release((*walk)->space);
+		jit_view_release((*walk)->jit);
+		kernel_view_release((*walk)->kernel);
+	}
+	vec_for_each(pending, &job->events)
+		binary_release((*pending)->mapped);
+	job->events.count = job->unidentified.count = job->walks.count = 0;
+	job->stack_bytes = 0;
+	job->last_task = NULL;
+	job->final = false;
+	job->stale = true;
+	arena_clear(&job->arena);
+}
+
+void job_destroy(struct job *job)
+{
+	vec_deinit(&job->events);
+	vec_deinit(&job->unidentified);
+	vec_deinit(&job->walks);
+	arena_deinit(&job->arena);
+	walker_deinit(&job->walker);
+	free(job);
+}
