@@ -20,6 +20,8 @@ static inline bool selection_passes(const struct script_options *options, const 
 	if (event_is_measured(event))
 		return !selection_is_of_calls(&options->payload) ||
 		       selection_passes_call(&options->payload, event);
+	if (event_is(event, KIND_SWITCH) && options->format->flags & SINK_TIMELINE)
+		return !selection_is_of_calls(&options->payload);
 	return event_is(event, KIND_NOTICE | KIND_MARKER) || options->format->flags & SINK_TRACE ||
 	       script_shows(options, event->type);
 }

@@ -11,6 +11,7 @@ enum sink_flag {
 	SINK_ATOMIC = 1 << 1,
 	/* A trace: has mode 0600, and gets task and mapping records whatever --show-* says. */
 	SINK_TRACE = 1 << 2,
+	SINK_TIMELINE = 1 << 3, /* gets the stretches for which threads ran */
 };
 
 /* These outlive the sink. */

@@ -1,6 +1,7 @@
 /* --format chrome: Trace Event JSON, for Perfetto and chrome://tracing. It streams. */
 #include "format/base/intern.h"
 #include "format/base/json.h"
+#include "format/payload/wait.h"
 #include "script/export/exports.h"
 #include "script/snippets.h"
 
@@ -12,10 +13,12 @@ struct chrome {
 	struct buf *out;
 	bool started;
 	uint32_t runs, next_id;
+	uint64_t arrows;
 
 	/* Of the current run, by pid or tid. */
 	struct map ids;
-	struct map threads, processes; /* a hash of the name that was last written */
+	struct map threads, processes;	      /* a hash of the name that was last written */
+	struct map state_tracks, state_names; /* the made-up tid of each, and a hash as above */
 
 	uint64_t segment;
 	struct snippets frames;
@@ -38,8 +41,12 @@ static void put_microseconds(struct buf *out, const char *key, uint64_t time)
 	buf_decimal_padded(out, time % NSEC_PER_USEC, 3, '0');
 }
 
-static void begin_object(struct chrome *chrome, char phase, const char *name,
-			 const struct task *task)
+/* A row of the viewer. */
+struct track {
+	uint32_t pid, tid;
+};
+
+static void begin_on_track(struct chrome *chrome, char phase, const char *name, struct track track)
 {
 	struct buf *out = chrome->out;
 
@@ -47,9 +54,21 @@ static void begin_object(struct chrome *chrome, char phase, const char *name,
 	buf_putc(out, phase);
 	buf_putc(out, '"');
 	json_string(out, "name", name);
-	json_unsigned(out, "pid", task ? id_for(chrome, task->pid) : 0);
-	json_unsigned(out, "tid", task ? id_for(chrome, task->tid) : 0);
+	json_unsigned(out, "pid", track.pid);
+	json_unsigned(out, "tid", track.tid);
 	chrome->started = true;
+}
+
+static void begin_object(struct chrome *chrome, char phase, const char *name,
+			 const struct task *task)
+{
+	struct track track = { 0 };
+
+	if (task) {
+		track.pid = id_for(chrome, task->pid);
+		track.tid = id_for(chrome, task->tid);
+	}
+	begin_on_track(chrome, phase, name, track);
 }
 
 /* Where the viewer's number is not the real one, the name says what is. */
@@ -100,14 +119,15 @@ static void format_frame(struct chrome *chrome, struct buf *out, const struct fr
 }
 
 /* One string, a frame to a line, which a viewer stores once however often it comes. */
-static void put_stack(struct chrome *chrome, struct buf *out, const struct event *event)
+static void put_stack(struct chrome *chrome, struct buf *out, const struct event *event,
+		      const struct stack *stack)
 {
 	if (chrome->segment != event->segment) {
 		chrome->segment = event->segment;
 		snippets_clear(&chrome->frames);
 	}
 	buf_putc(out, '"');
-	stack_for_each(node, event->stack) {
+	stack_for_each(node, stack) {
 		size_t start = out->size;
 
 		if (!snippets_copy(&chrome->frames, node->frame->handle.id, out)) {
@@ -117,7 +137,7 @@ static void put_stack(struct chrome *chrome, struct buf *out, const struct event
 		if (node->caller)
 			buf_puts(out, "\\n");
 	}
-	buf_puts(out, event->stack->cut ? "\\n" NAME_TRUNCATED "\"" : "\"");
+	buf_puts(out, stack->cut ? "\\n" NAME_TRUNCATED "\"" : "\"");
 }
 
 static void put_args(struct chrome *chrome, const struct event *event)
@@ -136,7 +156,14 @@ static void put_args(struct chrome *chrome, const struct event *event)
 	}
 	if (event->stack &&
 	    (event->type == EVENT_SAMPLE || event_source(event)->flags & SOURCE_STACKS))
-		put_stack(chrome, json_args_key(args, "call_stack"), event);
+		put_stack(chrome, json_args_key(args, "call_stack"), event, event->stack);
+	if (event->peer.task) {
+		text_json(json_args_key(args, "waker_comm"),
+			  bytes_of_string(event->peer.task->comm));
+		buf_signed(json_args_key(args, "waker_tid"), event->peer.task->tid);
+	}
+	if (event->peer.stack)
+		put_stack(chrome, json_args_key(args, "waker_stack"), event, event->peer.stack);
 	buf_puts(chrome->out, "}}");
 }
 
@@ -158,6 +185,91 @@ static void put_measured(struct chrome *chrome, const struct event *event)
 	put_args(chrome, event);
 }
 
+/*
+ * The slices of one track must nest, and a stretch on a CPU can end in the middle of a syscall. So
+ * the states of a thread have a track of their own.
+ */
+static struct track state_track(struct chrome *chrome, const struct event *event)
+{
+	const struct task *task = event->task;
+	uint32_t tid = task->tid;
+
+	name_task(chrome, event);
+	if (!map_get(&chrome->state_tracks, tid))
+		map_put(&chrome->state_tracks, tid, chrome->next_id++);
+
+	struct track track = { id_for(chrome, task->pid), map_get(&chrome->state_tracks, tid) };
+
+	if (map_get(&chrome->state_names, tid) == map_get(&chrome->threads, tid))
+		return track;
+	map_put(&chrome->state_names, tid, map_get(&chrome->threads, tid));
+	chrome->text.size = 0;
+	buf_printf(&chrome->text, "%s %d state", task->comm, task->tid);
+	begin_on_track(chrome, 'M', "thread_name", track);
+	buf_puts(chrome->out, ",\"args\":{\"name\":");
+	text_json(chrome->out, buf_bytes(&chrome->text));
+	buf_puts(chrome->out, "}}");
+	return track;
+}
+
+static void begin_state(struct chrome *chrome, struct track track, const char *name,
+			const char *state, uint64_t time, uint64_t duration)
+{
+	begin_on_track(chrome, 'X', name, track);
+	json_string(chrome->out, "cat", state);
+	put_microseconds(chrome->out, "ts", time);
+	put_microseconds(chrome->out, "dur", duration);
+}
+
+static void put_running(struct chrome *chrome, const struct event *event)
+{
+	begin_state(chrome, state_track(chrome, event), "running", "running", event->time,
+		    event->duration);
+	buf_printf(chrome->out, ",\"args\":{\"cpu\":%d}}", event->cpu);
+}
+
+/* A viewer ties the start ('s') to the slice around it, and the finish ('f') to the next slice. */
+static void put_arrow_end(struct chrome *chrome, char phase, struct track track, uint64_t time)
+{
+	begin_on_track(chrome, phase, "wake-up", track);
+	json_string(chrome->out, "cat", "wakeup");
+	json_unsigned(chrome->out, "id", chrome->arrows);
+	put_microseconds(chrome->out, "ts", time);
+	buf_putc(chrome->out, '}');
+}
+
+static void put_wait(struct chrome *chrome, const struct event *event)
+{
+	struct wait wait = wait_decode(event);
+	struct track track = state_track(chrome, event);
+	const struct task *waker = event->peer.task;
+	const char *cause = wait_cause_name(wait.cause);
+	uint64_t woken = add_saturating(event->time, wait.blocked);
+	bool displaced = wait.cause == WAIT_PREEMPTED || wait.cause == WAIT_THROTTLED;
+
+	if (wait.blocked) {
+		begin_state(chrome, track, cause, "blocked", event->time, wait.blocked);
+		put_args(chrome, event);
+	}
+	if (wait.runnable) {
+		begin_state(chrome, track, displaced ? cause : "runnable", "runnable", woken,
+			    wait.runnable);
+		if (wait.blocked)
+			buf_putc(chrome->out, '}');
+		else
+			put_args(chrome, event);
+	}
+
+	/* A waker outside the target has no track to start from. */
+	uint32_t from = waker ? map_get(&chrome->state_tracks, (uint32_t)waker->tid) : 0;
+
+	if (!from || displaced || event->flags & EVENT_UNFINISHED)
+		return;
+	chrome->arrows++;
+	put_arrow_end(chrome, 's', (struct track){ id_for(chrome, waker->pid), from }, woken);
+	put_arrow_end(chrome, 'f', track, event_interval(event).last);
+}
+
 /* A mark across every track, so that a gap is not taken for quiet. */
 static void put_loss(struct chrome *chrome, const struct event *event)
 {
@@ -177,7 +289,11 @@ static struct error *chrome_add(void *sink, const struct event *event)
 {
 	struct chrome *chrome = sink;
 
-	if (event_is_measured(event)) {
+	if (event->type == EVENT_WAIT) {
+		put_wait(chrome, event);
+	} else if (event->type == EVENT_RUNNING) {
+		put_running(chrome, event);
+	} else if (event_is_measured(event)) {
 		put_measured(chrome, event);
 	} else if (event->type == EVENT_LOST || event->type == EVENT_THROTTLE) {
 		put_loss(chrome, event);
@@ -186,6 +302,8 @@ static struct error *chrome_add(void *sink, const struct event *event)
 		map_clear(&chrome->ids);
 		map_clear(&chrome->threads);
 		map_clear(&chrome->processes);
+		map_clear(&chrome->state_tracks);
+		map_clear(&chrome->state_names);
 	}
 	return NULL;
 }
@@ -217,6 +335,8 @@ static void chrome_destroy(void *sink)
 	map_deinit(&chrome->ids);
 	map_deinit(&chrome->threads);
 	map_deinit(&chrome->processes);
+	map_deinit(&chrome->state_tracks);
+	map_deinit(&chrome->state_names);
 	snippets_deinit(&chrome->frames);
 	buf_deinit(&chrome->text);
 	free(chrome);
@@ -224,7 +344,7 @@ static void chrome_destroy(void *sink)
 
 const struct sink_ops chrome_sink = {
 	.name = "chrome",
-	.flags = SINK_ATOMIC,
+	.flags = SINK_ATOMIC | SINK_TIMELINE,
 	.create = chrome_create,
 	.add = chrome_add,
 	.finish = chrome_finish,
