@@ -26,7 +26,7 @@ void shortfall_explain(const struct shortfall *shortfall, struct strings *lines)
 /* Why events were lost and what would help, for a set of causes. The caller frees it. */
 char *loss_advice(uint32_t causes);
 
-#define THROTTLE_ADVICE "try a lower -F or a larger -c"
+#define THROTTLE_ADVICE "try a lower -F or a larger -c, or raise kernel.perf_event_max_sample_rate"
 #define MULTIPLEX_ADVICE "record fewer hardware events at once, or stop other users of the PMU"
 
 /* The share of its time for which the event had a hardware counter. */

@@ -306,6 +306,8 @@ static void report_multiplexing(const struct perf_capture *perf)
 {
 	struct run *run = perf->context->run;
 	struct multiplexing *found = arena_alloc(&run->arena, run->sources.count * sizeof(*found));
+	double tolerance = perf->context->target->cgroup_fd >= 0 ? MULTIPLEX_TOLERANCE_IN_CGROUP :
+								   MULTIPLEX_TOLERANCE;
 	struct counter_times_list times = { 0 }, sideband = { 0 };
 	size_t count = 0;
 
@@ -316,7 +318,7 @@ static void report_multiplexing(const struct perf_capture *perf)
 			read_times(perf, vec_last(&perf->selection.events), &sideband);
 		read_times(perf, *event, &times);
 		found[count].source = (*event)->schema.source;
-		count += multiplexing_measure(&times, &sideband, &found[count]);
+		count += multiplexing_measure(&times, &sideband, tolerance, &found[count]);
 	}
 	run->totals.multiplexed = found;
 	run->totals.multiplexed_count = count;

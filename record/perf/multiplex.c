@@ -2,16 +2,14 @@
 
 #include "format/base/map.h"
 
-/* Counters are not switched at the same instant, so a small difference means nothing. */
-#define TOLERANCE 0.01
-
 struct thread_times {
 	uint64_t enabled;
 	uint64_t on_any_cpu, on_event_cpus; /* by the side-band's clock */
 };
 
 bool multiplexing_measure(const struct counter_times_list *event,
-			  const struct counter_times_list *sideband, struct multiplexing *result)
+			  const struct counter_times_list *sideband, double tolerance,
+			  struct multiplexing *result)
 {
 	AUTO(map_deinit) struct map by_tid = { 0 }, opened = { 0 };
 	AUTO_FREE struct thread_times *threads = mem_zalloc(event->count + 1, sizeof(*threads));
@@ -49,5 +47,5 @@ bool multiplexing_measure(const struct counter_times_list *event,
 		if (thread->on_any_cpu)
 			result->enabled += (unsigned __int128)thread->enabled *
 					   thread->on_event_cpus / thread->on_any_cpu;
-	return (double)result->running < (1 - TOLERANCE) * (double)result->enabled;
+	return (double)result->running < (1 - tolerance) * (double)result->enabled;
 }

@@ -13,6 +13,11 @@
 
 #include "format/model/run.h"
 
+/* Counters are not switched at the same instant, so a small difference means nothing. */
+#define MULTIPLEX_TOLERANCE 0.01
+/* On Linux 6.1, a cgroup's clock runs on at each switch until its software events are out too. */
+#define MULTIPLEX_TOLERANCE_IN_CGROUP 0.05
+
 struct counter_times {
 	int32_t tid; /* -1 for a whole CPU */
 	int32_t cpu;
@@ -26,7 +31,8 @@ struct counter_times_list {
 
 /*
  * Sets the times of @result from those of all the counters of one event, and of the side-band.
- * Returns whether the event missed enough to count as multiplexed.
+ * Returns whether the event missed more than the share @tolerance of its time.
  */
 bool multiplexing_measure(const struct counter_times_list *event,
-			  const struct counter_times_list *sideband, struct multiplexing *result);
+			  const struct counter_times_list *sideband, double tolerance,
+			  struct multiplexing *result);

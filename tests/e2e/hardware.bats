@@ -11,7 +11,7 @@ need_pmu() {
 }
 
 need_two_cpus() {
-	taskset -c 0 true && taskset -c 1 true || skip "needs CPUs 0 and 1"
+	taskset -c 0 taskset -c 1 true || skip "needs CPUs 0 and 1"
 }
 
 # Forty spellings of one event: more than any PMU has counters for.

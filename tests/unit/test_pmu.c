@@ -136,12 +136,14 @@ static void time_on_another_cpu_is_not_multiplexing(UNUSED void **state)
 	struct multiplexing found;
 
 	assert_false(multiplexing_measure(TIMES({ 7, 0, 1000, 300 }, { 7, 1, 1000, 700 }), sideband,
+					  MULTIPLEX_TOLERANCE, &found));
+	assert_false(multiplexing_measure(TIMES({ 7, 0, 1000, 300 }), sideband, MULTIPLEX_TOLERANCE,
 					  &found));
-	assert_false(multiplexing_measure(TIMES({ 7, 0, 1000, 300 }), sideband, &found));
 	assert_true(multiplexing_measure(TIMES({ 7, 0, 1000, 150 }, { 7, 1, 1000, 350 }), sideband,
-					 &found));
+					 MULTIPLEX_TOLERANCE, &found));
 	assert_true(found.enabled == 1000 && found.running == 500);
-	assert_true(multiplexing_measure(TIMES({ 7, 0, 1000, 0 }), sideband, &found));
+	assert_true(multiplexing_measure(TIMES({ 7, 0, 1000, 0 }), sideband, MULTIPLEX_TOLERANCE,
+					 &found));
 	assert_true(found.enabled == 300 && !found.running);
 }
 
@@ -151,10 +153,12 @@ static void whole_cpus_add_up(UNUSED void **state)
 	struct multiplexing found;
 
 	assert_true(multiplexing_measure(TIMES({ -1, 0, 1000, 1000 }, { -1, 1, 1000, 500 }),
-					 sideband, &found));
+					 sideband, MULTIPLEX_TOLERANCE, &found));
 	assert_true(found.enabled == 2000 && found.running == 1500);
-	assert_false(multiplexing_measure(TIMES({ -1, 0, 1000, 995 }), sideband, &found));
-	assert_false(multiplexing_measure(TIMES({ -1, 0, 0, 0 }), sideband, &found));
+	assert_false(multiplexing_measure(TIMES({ -1, 0, 1000, 995 }), sideband,
+					  MULTIPLEX_TOLERANCE, &found));
+	assert_false(multiplexing_measure(TIMES({ -1, 0, 0, 0 }), sideband, MULTIPLEX_TOLERANCE,
+					  &found));
 }
 
 int main(void)
