@@ -34,7 +34,7 @@ _kt_values() {
 	kt-record:--synth) echo all task mmap cgroup no ;;
 	kt-record:--call-graph) echo fp dwarf ;;
 	kt-record:-F | kt-record:--freq) echo max ;;
-	kt-report:-s | kt-report:--sort) echo comm pid tid dso sym srcline cgroup cpu host run event path arg: ;;
+	kt-report:-s | kt-report:--sort) echo comm pid tid dso sym srcline cgroup cpu host run event path ;;
 	kt-report:--sum) echo ret duration ;;
 	kt-report:-g | kt-report:--call-graph)
 		echo graph fractal flat folded none caller callee function address percent period count

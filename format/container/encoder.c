@@ -194,7 +194,7 @@ static struct error *add(struct encoder *encoder, const struct source *source,
 	key.schema = dictionary_schema(dictionary, event->schema);
 	key.task = dictionary_task(dictionary, event->task);
 	key.cgroup = dictionary_cgroup(dictionary, event->cgroup);
-	if (event_is_measured(event))
+	if (source && event_is_measured(event))
 		place_period(&key, source, event);
 
 	uint32_t context = define_context(encoder, &key);

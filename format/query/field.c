@@ -9,11 +9,11 @@
 
 struct builtin {
 	const char *name;
-	enum field_scope scope;
 	/* False if the event has none. */
 	bool (*read)(const struct event *event, struct value *value);
-	struct value model;
+	enum field_scope scope;
 	bool shared; /* an event without it may have an argument that says the same */
+	struct value model;
 };
 
 static bool read_text(const char *text, struct value *value)
@@ -72,18 +72,14 @@ static bool read_ret(const struct event *event, struct value *value)
 
 /* The last three rows are also the members of a peer. */
 static const struct builtin builtins[] = {
-	{ "event", SCOPE_CONTEXT, read_event, .model.type = VALUE_TEXT },
-	{ "cpu", SCOPE_CONTEXT, read_cpu, .model.type = VALUE_SIGNED },
-	{ "cgroup", SCOPE_TASK, read_cgroup, .model.type = VALUE_TEXT },
-	{ "duration",
-	  SCOPE_EVENT,
-	  read_duration,
-	  { VALUE_UNSIGNED, .unit = UNIT_NANOSECONDS },
-	  true },
-	{ "ret", SCOPE_EVENT, read_ret, { .type = VALUE_SIGNED }, true },
-	{ "comm", SCOPE_TASK, read_comm, .model.type = VALUE_TEXT },
-	{ "pid", SCOPE_TASK, read_pid, .model.type = VALUE_SIGNED },
-	{ "tid", SCOPE_TASK, read_tid, .model.type = VALUE_SIGNED },
+	{ "event", read_event, SCOPE_CONTEXT, .model.type = VALUE_TEXT },
+	{ "cpu", read_cpu, SCOPE_CONTEXT, .model.type = VALUE_SIGNED },
+	{ "cgroup", read_cgroup, SCOPE_TASK, .model.type = VALUE_TEXT },
+	{ "duration", read_duration, SCOPE_EVENT, true, { .unit = UNIT_NANOSECONDS } },
+	{ "ret", read_ret, SCOPE_EVENT, true, { .type = VALUE_SIGNED } },
+	{ "comm", read_comm, SCOPE_TASK, .model.type = VALUE_TEXT },
+	{ "pid", read_pid, SCOPE_TASK, .model.type = VALUE_SIGNED },
+	{ "tid", read_tid, SCOPE_TASK, .model.type = VALUE_SIGNED },
 };
 
 static const struct builtin *const task_builtins = builtins + ARRAY_SIZE(builtins) - 3;

@@ -32,7 +32,7 @@ void field_reader_deinit(struct field_reader *reader);
 /* Whether @c can be part of a field's name. */
 bool field_name_holds(char c);
 
-struct error *field_ref_create(const char *name, const char *where, struct field_ref **field);
+struct error *field_ref_create(const char *name, const char *where, struct field_ref **result);
 void field_ref_destroy(struct field_ref *field);
 
 enum field_scope field_ref_scope(const struct field_ref *field);

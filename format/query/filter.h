@@ -30,7 +30,7 @@ struct error *filter_add_names(struct strings *names, const char *option, const 
 
 /* The field @name, which the command line's @option gave. It lasts as long as the filter. */
 struct error *filter_add_field(struct filter *filter, const char *option, const char *name,
-			       const struct field_ref **field);
+			       const struct field_ref **result);
 
 void filter_deinit(struct filter *filter);
 

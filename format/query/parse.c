@@ -38,7 +38,7 @@ static const struct relation {
 	{ "!~", OP_MATCHES, OP_MATCHES, true },	  { "~", OP_MATCHES, OP_MATCHES, false },
 };
 
-static struct error *parse_any(struct parser *parser, struct condition **result);
+static struct error *parse_any(struct parser *parser, struct condition *condition);
 
 static char *describe_position(const struct parser *parser, const char *at)
 {
@@ -257,33 +257,28 @@ static struct error *parse_comparison(struct parser *parser, struct condition *c
 	return problem ? mistake(parser, object->at, problem) : NULL;
 }
 
-static struct condition *add_condition(struct where *where, enum condition_op op,
-				       const struct condition *operands)
+static struct condition *new_condition(const struct parser *parser)
 {
-	struct condition *condition = arena_new(&where->arena, struct condition);
-
-	condition->op = op;
-	condition->operands = operands;
-	return condition;
+	return arena_new(&parser->where->arena, struct condition);
 }
 
-static struct error *parse_unary(struct parser *parser, struct condition **result)
+static struct error *parse_unary(struct parser *parser, struct condition *condition)
 {
 	char first = peek(parser);
 
-	if (first != '!' && first != '(') {
-		*result = add_condition(parser->where, OP_IS_SET, NULL);
-		return parse_comparison(parser, *result);
-	}
+	if (first != '!' && first != '(')
+		return parse_comparison(parser, condition);
 	if (parser->depth++ == WHERE_MAX_NESTING)
 		return mistake(parser, parser->at,
 			       "parentheses and ! are nested deeper than the limit of 64");
 	parser->at++;
 	if (first == '!') {
-		TRY(parse_unary(parser, result));
-		*result = add_condition(parser->where, OP_NOT, *result);
+		struct condition *operand = new_condition(parser);
+
+		*condition = (struct condition){ OP_NOT, .operands = operand };
+		TRY(parse_unary(parser, operand));
 	} else {
-		TRY(parse_any(parser, result));
+		TRY(parse_any(parser, condition));
 		if (!skip(parser, ")"))
 			return mistake(parser, parser->at, "expected &&, || or )");
 	}
@@ -293,47 +288,46 @@ static struct error *parse_unary(struct parser *parser, struct condition **resul
 
 /* A chain is one node, so that its length does not add to the depth of the tree. */
 static struct error *parse_chain(struct parser *parser, enum condition_op op, const char *token,
-				 struct error *(*parse_link)(struct parser *, struct condition **),
-				 struct condition **result)
+				 struct error *(*parse_link)(struct parser *, struct condition *),
+				 struct condition *condition)
 {
-	TRY(parse_link(parser, result));
+	struct condition *first = new_condition(parser), *last = first;
 
-	struct condition *first = *result;
+	TRY(parse_link(parser, first));
+	while (skip(parser, token)) {
+		struct condition *next = new_condition(parser);
 
-	for (struct condition *last = first, *next; skip(parser, token); last = next) {
-		TRY(parse_link(parser, &next));
+		TRY(parse_link(parser, next));
 		last->next = next;
+		last = next;
 	}
-	if (first->next)
-		*result = add_condition(parser->where, op, first);
+	*condition = first->next ? (struct condition){ op, .operands = first } : *first;
 	return NULL;
 }
 
-static struct error *parse_all(struct parser *parser, struct condition **result)
+static struct error *parse_all(struct parser *parser, struct condition *condition)
 {
-	return parse_chain(parser, OP_ALL, "&&", parse_unary, result);
+	return parse_chain(parser, OP_ALL, "&&", parse_unary, condition);
 }
 
-static struct error *parse_any(struct parser *parser, struct condition **result)
+static struct error *parse_any(struct parser *parser, struct condition *condition)
 {
-	return parse_chain(parser, OP_ANY, "||", parse_all, result);
+	return parse_chain(parser, OP_ANY, "||", parse_all, condition);
 }
 
 struct error *where_add(struct where *where, const char *option, const char *text)
 {
 	struct parser parser = { where, option, text, .at = text };
-	struct condition *condition;
+	struct condition *condition = new_condition(&parser), *all = new_condition(&parser);
 
 	if (strlen(text) > WHERE_MAX_LENGTH)
 		return error_misuse("%s is longer than the limit of 64 KiB", option);
-	TRY(parse_any(&parser, &condition));
+	TRY(parse_any(&parser, condition));
 	if (peek(&parser))
 		return mistake(&parser, parser.at, "expected && or ||");
-	if (where->root && where->root->op == OP_ALL)
-		condition->next = where->root->operands;
-	else
-		condition->next = where->root;
-	where->root = where->root ? add_condition(where, OP_ALL, condition) : condition;
+	condition->next = where->root ? where->root->operands : NULL;
+	*all = (struct condition){ OP_ALL, .operands = condition };
+	where->root = all;
 	return NULL;
 }
 

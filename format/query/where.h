@@ -32,7 +32,7 @@ struct condition {
 };
 
 struct where {
-	const struct condition *root;
+	const struct condition *root; /* an OP_ALL of each that was added; NULL if none was */
 	VEC(struct field_ref *) fields;
 	struct arena arena;
 };

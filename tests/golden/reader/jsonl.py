@@ -79,7 +79,8 @@ def end_members(status: int) -> Json:
 
 
 def part_members(event: Event) -> Json:
-    context, out = event.context, Json()
+    context = event.context
+    out: Json = {}
     if event.duration is not None:
         out["duration"] = event.duration
         out |= {"unfinished": True} if context.flags & UNFINISHED else {}
