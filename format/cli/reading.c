@@ -1,4 +1,5 @@
 #include "format/cli/reading.h"
+#include "format/base/io.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -118,6 +119,9 @@ void reading_options_finish(struct reader_options *options)
 void reading_options_deinit(struct reader_options *options)
 {
 	strings_deinit(&options->paths);
+	vec_for_each(spool, &options->spools)
+		fd_close(spool);
+	vec_deinit(&options->spools);
 	filter_deinit(&options->filter);
 	free(options->symfs);
 }

@@ -7,17 +7,22 @@
 #define CHECKED_SIZE (CHUNK_HEADER_SIZE - 4)
 
 bool chunk_is_wanted(const struct chunk_header *header, const struct run *run,
-		     struct time_range window)
+		     const struct filter *filter)
 {
+	struct time_range window = filter_window(filter, run);
+	struct time_range held = { header->first_time, header->last_time };
+
 	/* In format 1.0, a header bounds the times of its events but not their durations. */
 	for (size_t i = 0; !header->minor && i < run->sources.count; i++) {
 		if (run->sources.items[i].kind == SOURCE_SYSCALLS)
-			window.first = 0;
+			held.last = UINT64_MAX;
 		if (run->sources.items[i].flags & SOURCE_OFF_CPU)
-			window.last = UINT64_MAX;
+			held.first = 0;
 	}
-	return header->flags & CHUNK_NOTICES ||
-	       (header->last_time >= window.first && header->first_time <= window.last);
+	if (header->flags & CHUNK_NOTICES)
+		return true;
+	return held.last >= window.first && held.first <= window.last &&
+	       (!filter->focus.count || time_ranges_overlap(&filter->focus, held));
 }
 
 uint32_t chunk_checksum(struct bytes bytes)

@@ -4,6 +4,7 @@
 #include "format/base/buf.h"
 #include "format/base/cursor.h"
 #include "format/container/layout.h"
+#include "format/query/filter.h"
 
 struct chunk_header {
 	uint8_t major, minor, kind, flags;
@@ -22,9 +23,9 @@ struct chunk {
 	struct bytes body;
 };
 
-/* Whether a reader of @window needs the events of a DATA chunk of @run. */
+/* Whether a reader with @filter needs the events of a DATA chunk of @run. */
 bool chunk_is_wanted(const struct chunk_header *header, const struct run *run,
-		     struct time_range window);
+		     const struct filter *filter);
 
 uint32_t chunk_checksum(struct bytes bytes);
 

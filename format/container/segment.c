@@ -87,7 +87,7 @@ void segment_add_chunk(struct segment *segment, const struct chunk *chunk)
 {
 	vec_push(&segment->chunks, *chunk);
 	vec_last(&segment->chunks).body = arena_bytes(&segment->stored, chunk->body);
-	if (chunk_is_wanted(&chunk->header, segment->run, segment->selector.window))
+	if (chunk_is_wanted(&chunk->header, segment->run, segment->selector.filter))
 		segment->wanted_chunks = segment->chunks.count;
 }
 

@@ -62,8 +62,9 @@ static void count_chunk(struct trace_counts *counts, const struct chunk_header *
 static void pass_unwanted_segment(struct chunk_walker *walker)
 {
 	struct time_range window = filter_window(walker->filter, walker->run);
+	bool wants_all = !window.first && window.last == UINT64_MAX && !walker->filter->focus.count;
 
-	if ((!window.first && window.last == UINT64_MAX) || walker->damage.cause)
+	if (wants_all || walker->damage.cause)
 		return;
 
 	struct trace_counts counts = walker->summary->counts;
@@ -77,7 +78,8 @@ static void pass_unwanted_segment(struct chunk_walker *walker)
 			return;
 		if (header.kind == CHUNK_SEGMENT || header.kind == CHUNK_END)
 			break;
-		if (header.kind != CHUNK_DATA || chunk_is_wanted(&header, walker->run, window))
+		if (header.kind != CHUNK_DATA ||
+		    chunk_is_wanted(&header, walker->run, walker->filter))
 			return;
 		count_chunk(&counts, &header);
 		counts.segments += !!(header.flags & CHUNK_FIRST);

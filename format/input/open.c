@@ -7,6 +7,7 @@
 
 #include "format/base/io.h"
 #include "format/perfdata/import.h"
+#include "format/perfdata/spool.h"
 
 #define MAGIC_SIZE 8
 
@@ -92,13 +93,61 @@ static struct error *start_import(struct input *input, const struct reader_optio
 				 &input->import);
 }
 
+static int open_input(const struct reader_options *options, uint32_t index)
+{
+	const char *path = options->paths.items[index];
+	int spool = index < options->spools.count ? options->spools.items[index] : -1;
+
+	if (spool >= 0)
+		return lseek(spool, 0, SEEK_SET) ? -1 : fcntl(spool, F_DUPFD_CLOEXEC, 3);
+	if (is_stdin(path))
+		return fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3);
+	return open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+}
+
+static struct error *spool_input(const struct reader_options *options, uint32_t index, int *spool)
+{
+	const char *name = input_name(options->paths.items[index]);
+	AUTO_CLOSE int fd = open_input(options, index);
+	AUTO_FREE void *block = mem_alloc(MiB);
+
+	if (fd < 0)
+		return error_errno(errno, "cannot open %s", name);
+	TRY(spool_create(spool));
+	for (ssize_t count; (count = fd_read(fd, block, MiB));) {
+		if (count < 0)
+			return error_errno(errno, "cannot read %s", name);
+
+		int errnum = fd_write_all(*spool, bytes_of(block, count));
+
+		if (errnum)
+			return error_errno(errnum, "cannot copy %s to a temporary file (TMPDIR)",
+					   name);
+	}
+	return NULL;
+}
+
+struct error *reader_options_spool(struct reader_options *options)
+{
+	for (uint32_t index = options->spools.count; index < options->paths.count; index++) {
+		const char *path = options->paths.items[index];
+		AUTO_CLOSE int spool = -1;
+		struct stat status;
+
+		if (is_stdin(path) || (!stat(path, &status) &&
+				       (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode))))
+			TRY(spool_input(options, index, &spool));
+		vec_push(&options->spools, fd_take(&spool));
+	}
+	return NULL;
+}
+
 struct error *input_open(struct input *input, const struct reader_options *options, uint32_t index)
 {
 	const char *path = options->paths.items[index];
 
 	*input = (struct input){ .name = input_name(path), .index = index };
-	input->fd = is_stdin(path) ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3) :
-				     open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	input->fd = open_input(options, index);
 	if (input->fd < 0)
 		return error_errno(errno, "cannot open %s", input->name);
 

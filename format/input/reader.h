@@ -14,6 +14,7 @@
 /* All that it points to must outlive the reader. */
 struct reader_options {
 	struct strings paths; /* "-" is standard input */
+	VEC(int) spools; /* by the same index, if there are any: a copy to read instead, or -1 */
 	struct filter filter;
 	char *symfs; /* where the binaries of a perf.data are; may be NULL */
 	struct warner warner;
@@ -21,6 +22,9 @@ struct reader_options {
 	void (*idle)(void *context);
 	void *idle_context;
 };
+
+/* Copies each pipe among the inputs to $TMPDIR, so that several readers can read it in turn. */
+struct error *reader_options_spool(struct reader_options *options);
 
 struct trace_reader;
 

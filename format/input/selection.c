@@ -21,6 +21,7 @@ static const char *find_pipe(const struct strings *paths)
 static struct error *look_ahead(struct sequence *sequence, bool skim, bool *damaged)
 {
 	struct reader_options options = { .paths = sequence->options->paths,
+					  .spools = sequence->options->spools,
 					  .symfs = sequence->options->symfs };
 	AUTO(sequence_deinit) struct sequence ahead = { .options = &options, .skim = skim };
 	off_t start = strings_contain(&options.paths, "-") ? lseek(STDIN_FILENO, 0, SEEK_CUR) : -1;

@@ -193,8 +193,8 @@ static bool visit_peer(const struct strings *path, const struct event *event,
 	       visit_builtin(builtin, &(struct event){ .task = event->peer.task }, visitor);
 }
 
-void field_ref_visit(const struct field_ref *field, struct field_reader *reader,
-		     const struct event *event, struct visitor *visitor)
+static void visit_event(const struct field_ref *field, struct field_reader *reader,
+			const struct event *event, struct visitor *visitor)
 {
 	const struct builtin *builtin = field->builtin;
 	const char *const *path = (const char *const *)field->path.items;
@@ -206,6 +206,36 @@ void field_ref_visit(const struct field_ref *field, struct field_reader *reader,
 	} else if (!visit_peer(&field->path, event, visitor)) {
 		payloads_visit(payloads_of(reader), event, path, visitor);
 	}
+}
+
+/* Passes values on, and notes that there were some. */
+struct relay {
+	struct visitor visitor, *next;
+	bool used;
+};
+
+static void relay_value(struct visitor *visitor, const struct value *value)
+{
+	struct relay *relay = container_of(visitor, struct relay, visitor);
+
+	relay->used = true;
+	relay->next->accept(relay->next, value);
+}
+
+void field_ref_visit(const struct field_ref *field, struct field_reader *reader,
+		     const struct event *event, struct visitor *visitor)
+{
+	if (likely(!reader->fallback)) {
+		visit_event(field, reader, event, visitor);
+		return;
+	}
+
+	struct relay relay = { { relay_value, .wants_text = visitor->wants_text },
+			       .next = visitor };
+
+	visit_event(field, reader, event, &relay.visitor);
+	if (!relay.used)
+		visit_event(field, reader, reader->fallback, visitor);
 }
 
 void field_names_add(struct field_reader *reader, const struct event *event, struct intern *names)

@@ -25,6 +25,8 @@ struct field_ref {
 struct field_reader {
 	struct payloads *payloads;
 	struct buf scratch;
+	/* Optional. It gives the fields that an event lacks, as a span's end does for its start. */
+	const struct event *fallback;
 };
 
 void field_reader_deinit(struct field_reader *reader);

@@ -62,6 +62,7 @@ void filter_deinit(struct filter *filter)
 	vec_for_each(field, &filter->fields)
 		field_ref_destroy(*field);
 	vec_deinit(&filter->fields);
+	vec_deinit(&filter->focus);
 	vec_deinit(&filter->pids);
 	vec_deinit(&filter->tids);
 	strings_deinit(&filter->comms);
@@ -87,6 +88,8 @@ bool filter_is_empty(const struct filter *filter)
 
 struct time_range filter_window(const struct filter *filter, const struct run *run)
 {
+	if (filter->deferred)
+		return (struct time_range){ 0, UINT64_MAX };
 	return time_window_resolve(&filter->time, run);
 }
 

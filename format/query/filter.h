@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "format/model/ranges.h"
 #include "format/query/where.h"
 #include "format/query/window.h"
 
@@ -19,6 +20,11 @@ struct filter {
 	/* Those that a view reads. They select nothing, but their names are checked like --where's.
 	 */
 	VEC(struct field_ref *) fields;
+	/* The reader checks the filter's names but gives every event: its user does the selecting.
+	 */
+	bool deferred;
+	/* If there are any, the reader passes over the chunks that overlap none of these times. */
+	struct time_ranges focus;
 };
 
 struct error *filter_set_time(struct filter *filter, const char *text);

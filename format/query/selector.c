@@ -22,7 +22,7 @@ enum truth selector_judge_context(struct selector *selector, const struct event 
 {
 	const struct filter *filter = selector->filter;
 
-	if (event_is(event, KIND_NOTICE))
+	if (event_is(event, KIND_NOTICE) || filter->deferred)
 		return TRUTH_YES;
 	if (!filter_passes_context(filter, event))
 		return TRUTH_NO;

@@ -1,0 +1,41 @@
+#include "format/model/ranges.h"
+
+/* The position of the first range that ends at @time or later. */
+static size_t first_reaching(const struct time_ranges *ranges, uint64_t time)
+{
+	size_t low = 0, high = ranges->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (ranges->items[middle].last < time)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+void time_ranges_add(struct time_ranges *ranges, struct time_range range)
+{
+	size_t at = first_reaching(ranges, range.first), end = at;
+
+	for (; end < ranges->count && ranges->items[end].first <= range.last; end++) {
+		range.first = MIN(range.first, ranges->items[end].first);
+		range.last = MAX(range.last, ranges->items[end].last);
+	}
+
+	size_t later = ranges->count - end;
+
+	vec_reserve(ranges, ranges->count + 1);
+	memmove(ranges->items + at + 1, ranges->items + end, later * sizeof(range));
+	ranges->items[at] = range;
+	ranges->count = at + 1 + later;
+}
+
+bool time_ranges_overlap(const struct time_ranges *ranges, struct time_range range)
+{
+	size_t at = first_reaching(ranges, range.first);
+
+	return at < ranges->count && ranges->items[at].first <= range.last;
+}
