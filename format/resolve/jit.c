@@ -174,12 +174,22 @@ static void read_growth(struct jit *jit, const struct growth *growth, uint8_t *r
 	}
 }
 
+/* A sparse file costs its owner nothing, and reading it would hold up every other event. */
+static bool is_worth_reading(const struct jit *jit)
+{
+	uint64_t size = jit->status.st_size, unread = size - MIN(size, jit->offset);
+
+	return unread < MAP_MAX_SIZE && file_has_data(jit->fd, (unread - MIN(unread, MiB)) / 2);
+}
+
 static void read_lines(struct jit *jit)
 {
 	AUTO_FREE uint8_t *room = mem_alloc(READ_STEP);
 
 	if (was_written_anew(jit))
 		jit->offset = 0;
+	if (!is_worth_reading(jit))
+		jit->total = MAP_MAX_SIZE;
 	vec_for_each(growth, &jit->unread)
 		read_growth(jit, growth, room);
 	jit->unread.count = 0;
@@ -187,7 +197,7 @@ static void read_lines(struct jit *jit)
 
 	/* The lines that were not read may have replaced any of the others. */
 	if (jit->total >= MAP_MAX_SIZE || jit->map.entries.count >= JITMAP_MAX_ENTRIES) {
-		complain(jit, "it is too large");
+		complain(jit, "it is too large, or mostly holes");
 		fd_close(&jit->fd);
 		fd_close(&jit->place.folder);
 		pthread_mutex_lock(&jit->lock);

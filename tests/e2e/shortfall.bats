@@ -55,3 +55,11 @@ runs() {
 		done
 	done
 }
+
+@test "the released readers pass over multiplexing and a new cause of loss" {
+	local released=$ROOT/build/released/build
+	[[ -x $released/kt-report ]] || skip "needs the released readers"
+	runs trace.data multiplexed 'lost n=2 cause=4'
+	"$released/kt-report" --verify
+	json_is "$("$released/kt-report" --format json)" '.complete and .lost == 12 and .events[0].samples == 2400'
+}
