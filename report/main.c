@@ -8,6 +8,7 @@
 #include "report/buildids.h"
 #include "report/gate/gate.h"
 #include "report/notices.h"
+#include "report/span/view.h"
 #include "report/syscalls.h"
 #include "report/view.h"
 
@@ -117,7 +118,7 @@ static struct error *show(struct options *options, struct output *output, enum e
 	static struct error *(*const views[])(const struct job *) = {
 		[ACTION_REPORT] = view_report, [ACTION_HEADER] = view_headers,
 		[ACTION_STATS] = view_stats,   [ACTION_BUILDIDS] = view_buildids,
-		[ACTION_VERIFY] = view_verify,
+		[ACTION_VERIFY] = view_verify, [ACTION_SPANS] = view_spans,
 	};
 	struct job job = { .options = options, .output = output };
 

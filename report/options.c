@@ -7,6 +7,7 @@
 #include "format/cli/reading.h"
 
 #define THREADS_MAX 256
+#define SLOWEST_MAX 1000
 #define DEFAULT_CHAIN_THRESHOLD 0.5
 
 /* clang-format off */
@@ -39,6 +40,11 @@ const char options_help[] =
 	"      --header           begin with the header of each run\n"
 	"      --threads N        decode on N threads (one for each CPU)\n"
 	"  -h, --help, --version\n"
+	"\n"
+	"Spans:\n"
+	"      --span START..END  the time from one event to another, or of one --span EVENT\n"
+	"      --span-key NAMES   pair by these fields, across threads\n"
+	"      --slowest N        give the critical paths of the N slowest (3)\n"
 	"\n"
 	"Other views:\n"
 	"      --syscalls         only the syscalls: calls, errors, bytes and latencies\n"
@@ -77,6 +83,9 @@ enum {
 	OPTION_STATS,
 	OPTION_BUILDIDS,
 	OPTION_VERIFY,
+	OPTION_SPAN,
+	OPTION_SPAN_KEY,
+	OPTION_SLOWEST,
 	OPTION_BASELINE,
 	OPTION_FAIL_ABOVE,
 	OPTION_EXACT_COUNTS,
@@ -105,6 +114,9 @@ static const struct option long_options[] = {
 	{ "stats", no_argument, NULL, OPTION_STATS },
 	{ "buildids", no_argument, NULL, OPTION_BUILDIDS },
 	{ "verify", no_argument, NULL, OPTION_VERIFY },
+	{ "span", required_argument, NULL, OPTION_SPAN },
+	{ "span-key", required_argument, NULL, OPTION_SPAN_KEY },
+	{ "slowest", required_argument, NULL, OPTION_SLOWEST },
 	{ "baseline", required_argument, NULL, OPTION_BASELINE },
 	{ "fail-above", required_argument, NULL, OPTION_FAIL_ABOVE },
 	{ "exact-counts", no_argument, NULL, OPTION_EXACT_COUNTS },
@@ -276,6 +288,14 @@ static struct error *parse_option(struct parser *parser, int code, char *const *
 		return set_action(parser, ACTION_BUILDIDS, "--buildids");
 	case OPTION_VERIFY:
 		return set_action(parser, ACTION_VERIFY, "--verify");
+	case OPTION_SPAN:
+		TRY(span_spec_set_events(&options->span, optarg));
+		return set_action(parser, ACTION_SPANS, "--span");
+	case OPTION_SPAN_KEY:
+		return span_spec_add_keys(&options->span, optarg, &options->reader.filter);
+	case OPTION_SLOWEST:
+		options->has_slowest = true;
+		return parse_option_number("--slowest", optarg, 0, SLOWEST_MAX, &options->slowest);
 	case OPTION_BASELINE:
 		strings_add(&options->baselines, optarg);
 		return set_action(parser, ACTION_COMPARE, "--baseline");
@@ -321,6 +341,9 @@ static struct error *check(const struct parser *parser)
 		return error_misuse("--sum and %s cannot be used together", parser->action_option);
 	if (options->action == ACTION_VERIFY && !filter_is_empty(&options->reader.filter))
 		return error_misuse("--verify checks the whole trace, and takes no filter");
+	if (options->has_slowest && options->action != ACTION_SPANS)
+		return error_misuse("--slowest needs --span");
+	TRY(span_spec_check(&options->span));
 	return check_comparison(options);
 }
 
@@ -378,5 +401,6 @@ void options_deinit(struct options *options)
 {
 	reading_options_deinit(&options->reader);
 	keyset_deinit(&options->keys);
+	span_spec_deinit(&options->span);
 	strings_deinit(&options->baselines);
 }

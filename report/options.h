@@ -2,11 +2,13 @@
 #pragma once
 
 #include "format/input/reader.h"
+#include "format/span/spec.h"
 #include "report/overhead.h"
 
 enum action {
 	ACTION_REPORT,
 	ACTION_COMPARE,
+	ACTION_SPANS,
 	ACTION_HEADER,
 	ACTION_STATS,
 	ACTION_BUILDIDS,
@@ -25,6 +27,10 @@ struct options {
 	bool header;
 	struct overhead_options overhead;
 	bool exact_labels;
+
+	struct span_spec span;
+	uint64_t slowest;
+	bool has_slowest;
 
 	struct strings baselines;
 	double fail_above; /* percent; NAN if there is no gate */
