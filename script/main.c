@@ -119,6 +119,8 @@ static struct error *run(struct script *script, int argc, char **argv)
 	script->inliner = inliner_create(options);
 	options->reading.idle = flush_while_idle;
 	options->reading.idle_context = script;
+	if (options->span.text)
+		TRY(reader_options_spool(&options->reading));
 	TRY(trace_reader_open(&options->reading, &script->reader));
 
 	struct error *error = convert(script);

@@ -25,6 +25,8 @@ enum {
 	OPTION_SET,
 	OPTION_BASELINE,
 	OPTION_TITLE,
+	OPTION_SPAN,
+	OPTION_SPAN_KEY,
 	OPTION_WEIGHT,
 	OPTION_NO_PAYLOAD,
 	OPTION_VERSION,
@@ -51,6 +53,8 @@ static const struct option long_options[] = {
 	{ "strace", no_argument, NULL, OPTION_STRACE },
 	{ "set", required_argument, NULL, OPTION_SET },
 	{ "baseline", required_argument, NULL, OPTION_BASELINE },
+	{ "span", required_argument, NULL, OPTION_SPAN },
+	{ "span-key", required_argument, NULL, OPTION_SPAN_KEY },
 	{ "weight", required_argument, NULL, OPTION_WEIGHT },
 	{ "title", required_argument, NULL, OPTION_TITLE },
 	{ "compression-level", optional_argument, NULL, 'z' },
@@ -93,6 +97,10 @@ const char script_help[] =
 	"      --weight WHAT      period (default) or samples\n"
 	"      --baseline FILE    colour a flame graph by the change from this trace; repeatable\n"
 	"      --title TEXT       the heading of a flame graph\n"
+	"\n"
+	"Timelines, with --format chrome:\n"
+	"      --span START..END  add the spans that kt-report --span measures\n"
+	"      --span-key NAMES   pair by these fields, across threads\n"
 	"\n"
 	"Rewriting, with --format kt:\n"
 	"  -z[LEVEL]              zstd level, 0 to 22; 19 when none is given\n"
@@ -227,6 +235,10 @@ static struct error *take_option(struct script_options *options, int code, char 
 		return parse_clock(&options->payload.time_style, optarg);
 	case OPTION_WEIGHT:
 		return parse_weight(options, optarg);
+	case OPTION_SPAN:
+		return span_spec_set_events(&options->span, optarg);
+	case OPTION_SPAN_KEY:
+		return span_spec_add_keys(&options->span, optarg, &options->reading.filter);
 	case 'F':
 		return field_choice_add(&options->fields, optarg);
 	case 'z':
@@ -256,6 +268,7 @@ static struct error *check_format_options(const struct script_options *options)
 		{ options->baselines.count, "--baseline", "flamegraph", "" },
 		{ options->has_weight, "--weight", "folded", "flamegraph" },
 		{ options->title, "--title", "flamegraph", "" },
+		{ options->span.text, "--span", "chrome", "" },
 		{ options->level >= 0, "-z", "kt", "" },
 		{ options->no_payload, "--no-payload", "kt", "" },
 	};
@@ -271,7 +284,10 @@ static struct error *check_format_options(const struct script_options *options)
 				    options->format->name);
 	if (options->baselines.count && options->max_events != UINT64_MAX)
 		return error_misuse("--max-events would cut one side of the comparison short");
-	return NULL;
+	if (options->span.text && options->max_events != UINT64_MAX)
+		return error_misuse(
+			"--span reads the whole trace; cut it with --time, not --max-events");
+	return span_spec_check(&options->span);
 }
 
 /* One reader then applies the same filters to both sides, and reports damage to either. */
@@ -317,4 +333,5 @@ void script_options_deinit(struct script_options *options)
 	reading_options_deinit(&options->reading);
 	strings_deinit(&options->payload.settings);
 	strings_deinit(&options->baselines);
+	span_spec_deinit(&options->span);
 }

@@ -3,6 +3,7 @@
 
 #include "format/input/reader.h"
 #include "format/payload/payload.h"
+#include "format/span/spec.h"
 #include "script/fields.h"
 
 struct script_options {
@@ -22,6 +23,8 @@ struct script_options {
 	/* flamegraph */
 	struct strings baselines; /* these also lead the reader's paths */
 	const char *title;
+	/* chrome */
+	struct span_spec span;
 	/* kt */
 	int level;
 	bool no_payload;

@@ -2,6 +2,7 @@
 #include "format/base/intern.h"
 #include "format/base/json.h"
 #include "format/payload/wait.h"
+#include "format/span/search.h"
 #include "script/export/exports.h"
 #include "script/snippets.h"
 
@@ -9,14 +10,16 @@
 #define FIRST_MADE_UP_ID (1 << 22)
 
 struct chrome {
+	const struct script_options *options;
+	struct output *output;
 	struct payloads *payloads;
 	struct buf *out;
 	bool started;
 	uint32_t runs, next_id;
-	uint64_t arrows;
+	uint64_t arrows, spans;
+	struct map ids; /* the made-up ones, by run and pid or tid */
 
 	/* Of the current run, by pid or tid. */
-	struct map ids;
 	struct map threads, processes;	      /* a hash of the name that was last written */
 	struct map state_tracks, state_names; /* the made-up tid of each, and a hash as above */
 
@@ -29,9 +32,12 @@ static uint32_t id_for(struct chrome *chrome, int32_t real)
 {
 	if (chrome->runs == 1 && real > 0 && real < FIRST_MADE_UP_ID)
 		return real;
-	if (!map_get(&chrome->ids, (uint32_t)real))
-		map_put(&chrome->ids, (uint32_t)real, chrome->next_id++);
-	return map_get(&chrome->ids, (uint32_t)real);
+
+	uint64_t key = map_key(chrome->runs, real);
+
+	if (!map_get(&chrome->ids, key))
+		map_put(&chrome->ids, key, chrome->next_id++);
+	return map_get(&chrome->ids, key);
 }
 
 static void put_microseconds(struct buf *out, const char *key, uint64_t time)
@@ -299,7 +305,6 @@ static struct error *chrome_add(void *sink, const struct event *event)
 		put_loss(chrome, event);
 	} else if (event->type == EVENT_RUN_BEGIN) {
 		chrome->runs++;
-		map_clear(&chrome->ids);
 		map_clear(&chrome->threads);
 		map_clear(&chrome->processes);
 		map_clear(&chrome->state_tracks);
@@ -308,10 +313,65 @@ static struct error *chrome_add(void *sink, const struct event *event)
 	return NULL;
 }
 
+static void begin_span_end(struct chrome *chrome, char phase, const struct span *span,
+			   uint64_t time)
+{
+	const char *name = span->end ? chrome->options->span.text : span->event.schema->name;
+
+	begin_object(chrome, phase, name, span->event.task);
+	json_string(chrome->out, "cat", "span");
+	buf_puts(chrome->out, ",\"id2\":{\"local\":\"0x");
+	buf_hex(chrome->out, chrome->spans);
+	buf_puts(chrome->out, "\"}");
+	put_microseconds(chrome->out, "ts", time);
+}
+
+/* The spans of one thread can overlap without nesting, so they are async events of its process. */
+static void put_span(void *context, const struct span *span)
+{
+	struct chrome *chrome = context;
+	struct event start = span->event;
+
+	if (span->outcome != SPAN_WHOLE || !output_drain(chrome->output))
+		return;
+	chrome->runs = start.run->number;
+	chrome->spans++;
+	start.stack = NULL;
+	begin_span_end(chrome, 'b', span, start.time);
+	put_args(chrome, &start);
+	begin_span_end(chrome, 'e', span, event_interval(&start).last);
+	buf_putc(chrome->out, '}');
+}
+
+/* Pairing needs the events that the filters left out, and so a pass of its own. */
+static struct error *put_spans(struct chrome *chrome)
+{
+	static const struct search_ops ops = { .add = put_span };
+	struct reader_options inputs = chrome->options->reading;
+	struct trace_reader *reader;
+
+	TRY(span_search_prepare(&inputs));
+
+	struct reader_options quiet = inputs;
+
+	quiet.warner = (struct warner){ 0 };
+	quiet.idle = NULL;
+	TRY(trace_reader_open(&quiet, &reader));
+
+	struct span_search *search = span_search_create(&chrome->options->span, &inputs);
+	struct error *error = span_search_run(search, reader, &ops, chrome);
+
+	span_search_destroy(search);
+	trace_reader_close(reader);
+	return error;
+}
+
 static struct error *chrome_finish(void *sink, UNUSED const struct trace_summary *summary)
 {
 	struct chrome *chrome = sink;
 
+	if (chrome->options->span.text)
+		TRY(put_spans(chrome));
 	buf_puts(chrome->out, "\n]}\n");
 	return NULL;
 }
@@ -320,6 +380,8 @@ static struct error *chrome_create(const struct sink_setup *setup, void **sink)
 {
 	struct chrome *chrome = mem_new(struct chrome);
 
+	chrome->options = setup->options;
+	chrome->output = setup->output;
 	chrome->payloads = setup->payloads;
 	chrome->out = &setup->output->buf;
 	chrome->next_id = FIRST_MADE_UP_ID;
