@@ -47,7 +47,7 @@ char *loss_advice(uint32_t causes)
 		[LOSS_HARDWARE] =
 			"the kernel dropped samples that it had room for: try a lower rate",
 		[LOSS_CAPTURE] =
-			"the kernel skipped a BPF program, or a record could not be built: trace fewer events or tasks",
+			"the kernel skipped a BPF program, or a record could not be built: record with access to tracefs, or trace fewer tasks",
 		[LOSS_MEMLOCK] =
 			"a kernel buffer was full, and as large as the locked-memory limit allows: raise ulimit -l, or try a lower rate",
 	};
