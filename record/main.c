@@ -1,7 +1,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <malloc.h>
 #include <unistd.h>
 
 #include "format/base/output.h"
@@ -82,10 +81,7 @@ static struct error *record(const struct record_options *options, int *status)
 	struct error *error = destination_open(destination, options->output, options->append) ?:
 				      signals_init(&recorder.signals, options->command);
 
-	/* The queue's blocks come and go by the megabyte; do not return them to the kernel each
-	 * time. */
-	mallopt(M_TRIM_THRESHOLD, 32 * MiB);
-	mallopt(M_MMAP_THRESHOLD, 1 * MiB);
+	pipeline_tune_allocator();
 	recorder.writer =
 		trace_writer_create(&(struct writer_options){ .fd = destination->file.fd,
 							      .name = destination->file.name,

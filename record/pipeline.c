@@ -1,6 +1,7 @@
 #include "record/pipeline.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -29,6 +30,7 @@
 #define BUDGET_MAX (2048 * MiB)
 
 #define CPUS_PER_DRAIN 16
+#define CACHE_LINE ((size_t)64)
 
 struct pipeline {
 	const struct feeds *feeds;
@@ -129,6 +131,17 @@ static struct error *flush_if_due(struct pipeline *pipeline)
 	return pipeline->sink->ops->flush(pipeline->sink);
 }
 
+/* Another CPU copied the records. Decoding reads the start of each, and the end of a stack. */
+static void prefetch_records(const struct sorter *sorter)
+{
+	const struct record *near = sorter_peek(sorter, 2), *far = sorter_peek(sorter, 5);
+
+	for (size_t offset = 0; far && offset < 5 * CACHE_LINE; offset += CACHE_LINE)
+		__builtin_prefetch((const char *)far + offset);
+	if (near)
+		__builtin_prefetch(near->data + near->size - 1);
+}
+
 static struct error *track_ready(struct pipeline *pipeline)
 {
 	struct record *record;
@@ -136,6 +149,7 @@ static struct error *track_ready(struct pipeline *pipeline)
 	bool late;
 
 	for (size_t count = 1; (record = sorter_next(&pipeline->sorter, &late)); count++) {
+		prefetch_records(&pipeline->sorter);
 		decode(record, &raw);
 		raw.flags |= late && record->feed ? EVENT_LATE : 0;
 		if (raw.type)
@@ -234,6 +248,12 @@ static void *run_tracker(void *argument)
 	return NULL;
 }
 
+void pipeline_tune_allocator(void)
+{
+	mallopt(M_TRIM_THRESHOLD, 32 * MiB);
+	mallopt(M_MMAP_THRESHOLD, 1 * MiB);
+}
+
 static size_t default_budget(void)
 {
 	const size_t cpus = sysconf(_SC_NPROCESSORS_ONLN);
@@ -249,11 +269,12 @@ static struct error *start_threads(struct pipeline *pipeline,
 	const unsigned cpus = options->cpus_per_drain ? options->cpus_per_drain : CPUS_PER_DRAIN;
 
 	resolver.nice = PIPELINE_NICE;
-	resolver.driver = (struct resolver_driver){ .context = pipeline,
-						    .wake = wake,
-						    .give_back = give_back,
-						    .can_wait = can_wait,
-						    .parked_limit = pipeline->budget.limit / 2 };
+	resolver.driver =
+		(struct resolver_driver){ .context = pipeline,
+					  .wake = wake,
+					  .give_back = give_back,
+					  .can_wait = options->keeps_order ? NULL : can_wait,
+					  .parked_limit = pipeline->budget.limit / 2 };
 	pipeline->resolver = resolver_create(&resolver);
 	TRY(drains_start(options->feeds, cpus, &pipeline->budget, wake, pipeline,
 			 &pipeline->drains));

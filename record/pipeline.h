@@ -19,6 +19,7 @@
 struct pipeline_options {
 	const struct feeds *feeds;
 	struct resolver_options resolver; /* but for its niceness and its driver */
+	bool keeps_order; /* all events wait for a binary, however long it takes to load */
 	/* 0 for the defaults. */
 	size_t budget;
 	unsigned cpus_per_drain;
@@ -32,6 +33,9 @@ struct pipeline_costs {
 };
 
 struct pipeline;
+
+/* Once for the process: has malloc() keep the memory that the queue frees, which it soon needs. */
+void pipeline_tune_allocator(void);
 
 /* Starts all threads. Records queue up until the release. */
 struct error *pipeline_start(const struct pipeline_options *options, struct pipeline **result);

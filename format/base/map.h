@@ -51,6 +51,13 @@ static inline void *map_get_pointer(const struct map *map, uint64_t key)
 	return map->count ? map_probe(map, key)->pointer : NULL;
 }
 
+/* Starts to fetch the memory that a look-up of @key will read first. */
+static inline void map_prefetch(const struct map *map, uint64_t key)
+{
+	if (map->count)
+		__builtin_prefetch(&map->entries[map_home(map, key)]);
+}
+
 /* Adds or replaces. */
 void map_put(struct map *map, uint64_t key, uintptr_t value);
 

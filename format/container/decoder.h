@@ -3,6 +3,7 @@
 
 #include "format/base/error.h"
 #include "format/container/chunk.h"
+#include "format/container/eventbatch.h"
 #include "format/container/segment.h"
 #include "format/container/summary.h"
 #include "format/query/filter.h"
@@ -18,6 +19,9 @@ void segment_begin(struct segment *segment, const struct run *run, uint64_t numb
  * that the filter wants. segment_next() may have more to give afterwards.
  */
 void segment_add_chunk(struct segment *segment, const struct chunk *chunk);
+
+/* Takes over @batch, which is all of the segment. */
+void segment_add_batch(struct segment *segment, struct event_batch *batch);
 
 /* Adds what decoding found to @summary. Fails if the segment needs a newer kt. */
 struct error *segment_settle(struct segment *segment, struct trace_summary *summary);

@@ -1,5 +1,8 @@
 #include "format/container/dictionary.h"
 
+/* A sample of a compiler has about five nodes that are new. */
+#define PREFETCH_DEPTH 8
+
 void dictionary_forget_handles(struct dictionary *dictionary)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(dictionary->by_handle); i++)
@@ -11,8 +14,8 @@ void dictionary_reset(struct dictionary *dictionary)
 	dictionary_forget_handles(dictionary);
 	for (size_t i = 0; i < ARRAY_SIZE(dictionary->known); i++)
 		intern_clear(&dictionary->known[i]);
-	map_clear(&dictionary->nodes);
-	dictionary->depths.count = 0;
+	map_clear(&dictionary->other_nodes);
+	dictionary->nodes.count = 0;
 	dictionary->newest_frame = 0;
 }
 
@@ -25,8 +28,8 @@ void dictionary_deinit(struct dictionary *dictionary)
 		intern_deinit(&dictionary->known[i]);
 	for (size_t i = 0; i < ARRAY_SIZE(dictionary->by_handle); i++)
 		map_deinit(&dictionary->by_handle[i]);
-	map_deinit(&dictionary->nodes);
-	vec_deinit(&dictionary->depths);
+	map_deinit(&dictionary->other_nodes);
+	vec_deinit(&dictionary->nodes);
 	buf_deinit(&dictionary->scratch);
 	vec_deinit(&dictionary->path);
 }
@@ -171,31 +174,68 @@ static uint32_t define_node(struct dictionary *dictionary, uint32_t caller,
 	uint32_t cut = MIN(node->cut, CALLER_BY_ID - CALLER_ROOT - 1);
 	uint32_t code = caller ? CALLER_BY_ID - 1 + caller : CALLER_ROOT + cut;
 	uint32_t frame = dictionary_frame(dictionary, node->frame);
-	uint32_t id = map_get(&dictionary->nodes, map_key(code, frame));
+	struct dictionary_node *parent = caller ? &dictionary->nodes.items[caller - 1] : NULL;
+	const uint32_t id = dictionary->nodes.count + 1;
 
-	if (id)
-		return id;
+	if (parent && parent->first_frame == frame)
+		return parent->first_callee;
+	if (parent && !parent->first_frame) {
+		parent->first_frame = frame;
+		parent->first_callee = id;
+	} else {
+		const uint32_t known = map_get(&dictionary->other_nodes, map_key(code, frame));
 
-	bool follows = caller && caller == dictionary->depths.count;
+		if (known)
+			return known;
+		map_put(&dictionary->other_nodes, map_key(code, frame), id);
+	}
+
 	bool fresh = frame == dictionary->newest_frame + 1;
 
-	buf_varint(&dictionary->stacks, follows ? CALLER_PREVIOUS : code);
+	buf_varint(&dictionary->stacks, caller && caller == id - 1 ? CALLER_PREVIOUS : code);
 	buf_varint(&dictionary->stacks, fresh ? 0 : frame);
 	dictionary->newest_frame += fresh;
-	vec_push(&dictionary->depths, caller ? dictionary->depths.items[caller - 1] + 1 : 1);
-	map_put(&dictionary->nodes, map_key(code, frame), dictionary->depths.count);
-	return dictionary->depths.count;
+	vec_push(&dictionary->nodes,
+		 (struct dictionary_node){ .depth = parent ? parent->depth + 1 : 1 });
+	return id;
+}
+
+/*
+ * Fills the path with the nodes of @stack that are not known, and returns the id of the first that
+ * is. The tables outgrow the cache, so the misses of one stack are started together.
+ */
+static uint32_t find_new_nodes(struct dictionary *dictionary, const struct stack *stack)
+{
+	const struct map *stacks = &dictionary->by_handle[RECORD_STACKS];
+	const struct stack *ahead = stack;
+	uint32_t id = stack ? recall(dictionary, RECORD_STACKS, &stack->handle) : 0;
+
+	dictionary->path.count = 0;
+	if (id)
+		return id;
+	for (size_t i = 0; ahead && i < PREFETCH_DEPTH; i++, ahead = ahead->caller) {
+		map_prefetch(stacks, ahead->handle.id);
+		__builtin_prefetch(ahead->frame);
+	}
+	for (; stack && !(id = recall(dictionary, RECORD_STACKS, &stack->handle));
+	     stack = stack->caller) {
+		vec_push(&dictionary->path, stack);
+		map_prefetch(&dictionary->by_handle[RECORD_FRAMES], stack->frame->handle.id);
+		if (ahead) {
+			map_prefetch(stacks, ahead->handle.id);
+			__builtin_prefetch(ahead->frame);
+			ahead = ahead->caller;
+		}
+	}
+	return id;
 }
 
 uint32_t dictionary_stack(struct dictionary *dictionary, const struct stack *stack)
 {
-	uint32_t id = 0;
+	uint32_t id = find_new_nodes(dictionary, stack);
 
-	dictionary->path.count = 0;
-	for (; stack && !(id = recall(dictionary, RECORD_STACKS, &stack->handle));
-	     stack = stack->caller)
-		vec_push(&dictionary->path, stack);
-	if (dictionary->path.count + (id ? dictionary->depths.items[id - 1] : 0) > STACK_MAX_DEPTH)
+	if (dictionary->path.count + (id ? dictionary->nodes.items[id - 1].depth : 0) >
+	    STACK_MAX_DEPTH)
 		return 0;
 	for (size_t i = dictionary->path.count; i--;) {
 		const struct stack *node = dictionary->path.items[i];

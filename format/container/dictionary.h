@@ -9,6 +9,12 @@
 #include "format/container/chunk.h"
 #include "format/model/event.h"
 
+/* A stack node. Most have one callee at most, which then needs no table. */
+struct dictionary_node {
+	uint32_t first_frame, first_callee; /* 0 until it has one */
+	uint16_t depth;
+};
+
 struct dictionary {
 	/* Definitions for the next chunk: whole records, and the entries of two more. */
 	struct buf records, frames, stacks;
@@ -16,9 +22,9 @@ struct dictionary {
 	/* From the id of an object's handle to its id here, by record kind. */
 	struct map by_handle[RECORD_STACKS + 1];
 	struct intern known[RECORD_FRAMES + 1]; /* by record kind */
-	struct map nodes;			/* (caller, frame) to stack id */
-	VEC(uint16_t) depths;			/* by stack id - 1 */
-	uint32_t newest_frame;			/* the highest that a stack has used */
+	VEC(struct dictionary_node) nodes;	/* by stack id - 1 */
+	struct map other_nodes; /* (caller, frame) to stack id, for roots and later callees */
+	uint32_t newest_frame;	/* the highest that a stack has used */
 
 	struct buf scratch;
 	VEC(const struct stack *) path;

@@ -26,6 +26,9 @@ struct segment {
 	VEC(struct chunk) chunks;
 	size_t next_chunk, wanted_chunks;
 
+	struct event_batch *batch; /* in place of chunks; or NULL */
+	size_t next_row;
+
 	struct definitions definitions;
 	VEC(struct context) contexts; /* by id - 1 */
 	uint64_t previous_time, newest_stack;
@@ -59,6 +62,7 @@ void segment_destroy(struct segment *segment)
 	ZSTD_freeDCtx(segment->zstd);
 	arena_deinit(&segment->stored);
 	vec_deinit(&segment->chunks);
+	event_batch_destroy(segment->batch);
 	definitions_deinit(&segment->definitions);
 	vec_deinit(&segment->contexts);
 	selector_deinit(&segment->selector);
@@ -70,6 +74,8 @@ void segment_begin(struct segment *segment, const struct run *run, uint64_t numb
 {
 	ZSTD_DCtx_reset(segment->zstd, ZSTD_reset_session_only);
 	arena_deinit(&segment->stored);
+	event_batch_destroy(take(segment->batch));
+	segment->next_row = 0;
 	definitions_reset(&segment->definitions);
 	segment->run = run;
 	segment->number = number;
@@ -116,6 +122,21 @@ static void open_chunk(struct segment *segment, const struct chunk *chunk)
 		cursor_fail(&segment->records, "a chunk does not decompress to its stated size");
 }
 
+static void add_context(struct segment *segment, struct context *context)
+{
+	struct event *event = &context->event;
+
+	event->run = segment->run;
+	event->segment = segment->number;
+	event->context = segment->contexts.count + 1;
+	if (!context->unknown) {
+		event->parts |=
+			kind_implied_parts(event->type, event->schema ? event_source(event) : NULL);
+		context->wanted = selector_judge_context(&segment->selector, event);
+	}
+	vec_push(&segment->contexts, *context);
+}
+
 static void read_context(struct segment *segment, struct cursor *in)
 {
 	const struct definitions *definitions = &segment->definitions;
@@ -133,9 +154,6 @@ static void read_context(struct segment *segment, struct cursor *in)
 	event->period = cursor_varint(in);
 	context.step = cursor_varint(in);
 	context.parts = cursor_left(in) ? cursor_varint(in) & STORED_PARTS : 0;
-	event->run = segment->run;
-	event->segment = segment->number;
-	event->context = segment->contexts.count + 1;
 
 	const char *problem = context.unknown ? NULL : event_problem(event, segment->run);
 
@@ -146,12 +164,17 @@ static void read_context(struct segment *segment, struct cursor *in)
 	if (!cursor_ok(in))
 		return;
 	event->parts = context.parts;
-	if (!context.unknown) {
-		event->parts |=
-			kind_implied_parts(event->type, event->schema ? event_source(event) : NULL);
-		context.wanted = selector_judge_context(&segment->selector, event);
-	}
-	vec_push(&segment->contexts, context);
+	add_context(segment, &context);
+}
+
+void segment_add_batch(struct segment *segment, struct event_batch *batch)
+{
+	definitions_deinit(&segment->definitions);
+	segment->definitions = batch->definitions;
+	batch->definitions = (struct definitions){ 0 };
+	segment->batch = batch;
+	vec_for_each(event, &batch->contexts)
+		add_context(segment, &(struct context){ .event = *event });
 }
 
 /* The sizes of the columns from @first up to @end, and then those columns. */
@@ -266,6 +289,14 @@ static void read_parts(struct segment *segment, struct event *event, uint32_t pa
 		cursor_adopt(&segment->records, &columns[i]);
 }
 
+static void link_period_and_duration(struct event *event)
+{
+	if (event->parts & PART_PRECEDES)
+		event->duration = event->period;
+	else if (event_is(event, KIND_WEIGHS_TIME))
+		event->period = event->duration;
+}
+
 /* The value, the data and the parts, which most samples have none of. */
 static void read_details(struct segment *segment, struct context *context)
 {
@@ -289,10 +320,7 @@ static void read_details(struct segment *segment, struct context *context)
 	read_data(segment, event, &data);
 	if (context->parts)
 		read_parts(segment, event, context->parts);
-	if (event->parts & PART_PRECEDES)
-		event->duration = event->period;
-	else if (event_is(event, KIND_WEIGHS_TIME))
-		event->period = event->duration;
+	link_period_and_duration(event);
 	cursor_adopt(&segment->records, values);
 	cursor_adopt(&segment->records, column);
 	cursor_adopt(&segment->records, &data);
@@ -323,9 +351,47 @@ static struct context *read_event(struct segment *segment)
 	return cursor_ok(&segment->records) ? context : NULL;
 }
 
+/* Returns the context that now holds the event. */
+static struct context *take_row(struct segment *segment, const struct batch_row *row)
+{
+	struct context *context = &segment->contexts.items[row->context];
+	struct event *event = &context->event;
+
+	event->data = (struct bytes){ 0 };
+	if (row->whole) {
+		const struct event shared = *event;
+
+		*event = *row->whole;
+		event->cpu = shared.cpu;
+		event->schema = shared.schema;
+		event->task = shared.task;
+		event->cgroup = shared.cgroup;
+		event->parts = shared.parts;
+		event->run = shared.run;
+		event->segment = shared.segment;
+		event->context = shared.context;
+	}
+	event->time = row->time;
+	event->period = row->period;
+	event->stack = row->stack;
+	link_period_and_duration(event);
+	return context;
+}
+
+/* Counts the event that @context holds, and returns whether it passes the filter. */
+static inline bool judge_event(struct segment *segment, struct context *context)
+{
+	context->count++;
+	run_totals_count(&segment->totals, &context->event);
+	if (!selector_passes(&segment->selector, &context->event, context->wanted))
+		return false;
+	context->passed++;
+	return true;
+}
+
 const struct event *segment_next(struct segment *segment)
 {
-	while (likely(segment->events_left) || find_events(segment)) {
+	while (likely(segment->events_left) || (!segment->batch && find_events(segment))) {
 		struct context *context = read_event(segment);
 
 		if (unlikely(!context)) {
@@ -333,12 +399,15 @@ const struct event *segment_next(struct segment *segment)
 			break;
 		}
 		segment->events_left--;
-		context->count++;
-		run_totals_count(&segment->totals, &context->event);
-		if (selector_passes(&segment->selector, &context->event, context->wanted)) {
-			context->passed++;
+		if (judge_event(segment, context))
 			return &context->event;
-		}
+	}
+	while (segment->batch && segment->next_row < segment->batch->rows.count) {
+		struct context *context =
+			take_row(segment, &segment->batch->rows.items[segment->next_row++]);
+
+		if (judge_event(segment, context))
+			return &context->event;
 	}
 	return NULL;
 }

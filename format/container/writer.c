@@ -143,11 +143,7 @@ struct error *trace_writer_add(struct trace_writer *writer, const struct event *
 
 struct error *trace_writer_end_run(struct trace_writer *writer, struct run_totals *totals)
 {
-	totals->events = writer->totals.events;
-	totals->lost = writer->totals.lost;
-	totals->loss_causes = writer->totals.loss_causes;
-	totals->throttles = writer->totals.throttles;
-	totals->end_time = MAX(totals->end_time, writer->totals.end_time);
+	run_totals_adopt_counts(totals, &writer->totals);
 	TRY(trace_writer_flush(writer));
 
 	AUTO_BUF struct buf body = { 0 };

@@ -86,8 +86,8 @@ static struct error *start_import(struct input *input, const struct reader_optio
 		return NULL;
 	TRY(perf_data_check_magic(buf_bytes(&input->start), input->name));
 	input->start.size = 0;
-	return perf_import_start(&input->fd,
-				 (struct perf_convert_options){ .name = input->name,
+	return perf_import_start((struct perf_convert_options){ .in = fd_take(&input->fd),
+								.name = input->name,
 								.symfs = options->symfs,
 								.warner = options->warner },
 				 &input->import);
@@ -162,15 +162,16 @@ struct error *input_open(struct input *input, const struct reader_options *optio
 	return error;
 }
 
-/* Makes @summary speak of the perf.data, and not of the trace that it was turned into. */
 static void adopt_findings(const struct input *input, struct perf_findings *findings,
 			   struct trace_summary *summary)
 {
 	struct run *run = vec_last(&summary->runs);
 
+	/* The damage itself is listed from here on. */
 	run->totals.salvaged = false;
 	summary->counts.skipped += findings->skipped;
-	summary->counts.stored_bytes += findings->bytes - findings->converted_bytes;
+	summary->counts.stored_bytes += findings->bytes;
+	summary->counts.raw_bytes += findings->bytes;
 	vec_for_each(found, &findings->damage) {
 		struct damage damage = *found;
 

@@ -1,4 +1,4 @@
-/* One input, opened and recognised: a descriptor that gives a kt stream. */
+/* One input, opened and recognised: a descriptor that gives a kt stream, or an import. */
 #pragma once
 
 #include "format/base/buf.h"
@@ -9,7 +9,7 @@ struct input {
 	const char *name; /* for messages */
 	struct buf start; /* what was read from @fd to recognise it */
 	uint32_t index;
-	struct perf_import *import; /* what writes to @fd, if the input is a perf.data */
+	struct perf_import *import; /* if the input is a perf.data; @fd is then -1 */
 };
 
 const char *input_name(const char *path);

@@ -44,7 +44,7 @@ static void take_data(struct trace_reader *reader)
 	if (!reader->in_segment)
 		segment_begin(reader->segment, sequence->walker.run, ++sequence->segments);
 	reader->in_segment = true;
-	segment_add_chunk(reader->segment, &sequence->walker.chunk);
+	sequence_feed(sequence, reader->segment);
 }
 
 struct error *trace_reader_next(struct trace_reader *reader, const struct event **event)

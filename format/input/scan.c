@@ -42,7 +42,7 @@ static struct error *fetch(struct sequence *sequence, struct segment *segment, u
 			*number = ++sequence->segments;
 			segment_begin(segment, sequence->walker.run, *number);
 		}
-		segment_add_chunk(segment, &sequence->walker.chunk);
+		sequence_feed(sequence, segment);
 	} while (step != STEP_SEGMENT_END && step != STEP_INPUT_END);
 	return NULL;
 }

@@ -1,5 +1,7 @@
 #include "format/input/sequence.h"
 
+#include "format/perfdata/import.h"
+
 static struct error *open_next(struct sequence *sequence)
 {
 	const struct reader_options *options = sequence->options;
@@ -7,6 +9,7 @@ static struct error *open_next(struct sequence *sequence)
 
 	TRY(input_open(&sequence->input, options, index));
 	sequence->open = true;
+	sequence->import_step = STEP_INPUT_END;
 	sequence->walker = (struct chunk_walker){
 		.stream = { .fd = sequence->input.fd,
 			    .name = sequence->input.name,
@@ -30,8 +33,68 @@ struct error *sequence_close_input(struct sequence *sequence)
 
 	bool whole = sequence->walker.stream.ended;
 
+	event_batch_destroy(take(sequence->batch));
 	chunk_walker_deinit(&sequence->walker);
 	return input_close(&sequence->input, whole, &sequence->summary);
+}
+
+static enum step begin_imported_run(struct sequence *sequence)
+{
+	struct run *run = perf_import_take_run(sequence->input.import);
+
+	if (!run)
+		return STEP_INPUT_END;
+	vec_push(&sequence->summary.runs, run);
+	run->number = sequence->summary.runs.count;
+	run->input = sequence->input.index;
+	run->input_name = sequence->input.name;
+	run->major = FORMAT_MAJOR;
+	run->minor = FORMAT_MINOR;
+	run->totals.end_time = run->start_time;
+	sequence->walker.run = run;
+	return STEP_RUN_BEGIN;
+}
+
+/* An import has one run, and each of its batches is a segment. */
+static enum step next_imported(struct sequence *sequence)
+{
+	const struct chunk_stream *stream = &sequence->walker.stream;
+	struct perf_import *import = sequence->input.import;
+	struct run *run = sequence->walker.run;
+
+	event_batch_destroy(take(sequence->batch));
+	if (sequence->import_step == STEP_DATA)
+		return STEP_SEGMENT_END;
+	if (sequence->import_step == STEP_RUN_END)
+		return STEP_INPUT_END;
+	if (stream->idle && perf_import_is_idle(import))
+		stream->idle(stream->idle_context);
+	if (!run)
+		return begin_imported_run(sequence);
+	sequence->batch = perf_import_take_batch(import);
+	if (sequence->batch) {
+		sequence->summary.counts.segments++;
+		return STEP_DATA;
+	}
+	run->ended = perf_import_totals(import, &run->totals);
+	return STEP_RUN_END;
+}
+
+static struct error *next_of_input(struct sequence *sequence, enum step *step)
+{
+	if (!sequence->input.import)
+		return chunk_walker_next(&sequence->walker, step);
+	*step = sequence->import_step = next_imported(sequence);
+	sequence->walker.stream.ended = *step == STEP_INPUT_END;
+	return NULL;
+}
+
+void sequence_feed(struct sequence *sequence, struct segment *segment)
+{
+	if (sequence->batch)
+		segment_add_batch(segment, take(sequence->batch));
+	else
+		segment_add_chunk(segment, &sequence->walker.chunk);
 }
 
 /* Supplies what --time needs to know of a run, before any of its segments is looked at. */
@@ -61,7 +124,7 @@ struct error *sequence_next(struct sequence *sequence, enum step *step)
 		if (!sequence->open)
 			TRY(open_next(sequence));
 
-		struct error *error = chunk_walker_next(&sequence->walker, step);
+		struct error *error = next_of_input(sequence, step);
 
 		/* If the input itself has failed, that explains whatever the walker saw. */
 		if (error || *step == STEP_INPUT_END)

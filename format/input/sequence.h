@@ -1,6 +1,7 @@
 /* The steps of all inputs, one after another. What trace_reader_next() and _scan() stand on. */
 #pragma once
 
+#include "format/container/decoder.h"
 #include "format/container/walker.h"
 #include "format/input/open.h"
 
@@ -14,11 +15,17 @@ struct sequence {
 	bool open;
 	struct input input;
 	struct chunk_walker walker;
-	uint64_t segments; /* begun so far */
+	/* Of an import, which uses only the @run of @walker. */
+	enum step import_step;	   /* the last one */
+	struct event_batch *batch; /* of STEP_DATA */
+	uint64_t segments;	   /* begun so far */
 };
 
 /* Gives STEP_INPUT_END only after the last input. The details are in @walker. */
 struct error *sequence_next(struct sequence *sequence, enum step *step);
+
+/* Gives what came with STEP_DATA to @segment. */
+void sequence_feed(struct sequence *sequence, struct segment *segment);
 
 /* Leaves the rest of the current input unread. */
 struct error *sequence_close_input(struct sequence *sequence);

@@ -22,3 +22,14 @@ struct event_sink_ops {
 	 */
 	struct error *(*end_run)(struct event_sink *sink, struct run_totals *totals);
 };
+
+/* For a sink's end_run(): @counted has been through run_totals_count() with every event. */
+static inline void run_totals_adopt_counts(struct run_totals *totals,
+					   const struct run_totals *counted)
+{
+	totals->events = counted->events;
+	totals->lost = counted->lost;
+	totals->loss_causes = counted->loss_causes;
+	totals->throttles = counted->throttles;
+	totals->end_time = MAX(totals->end_time, counted->end_time);
+}

@@ -6,7 +6,6 @@
  */
 #include "format/perfdata/convert.h"
 
-#include "format/container/writer.h"
 #include "format/perfdata/decode.h"
 #include "format/perfdata/translate.h"
 #include "format/resolve/sorter.h"
@@ -26,7 +25,7 @@ struct converter {
 	uint64_t earliest;
 	uint64_t last_round; /* the latest time at the end of the round before */
 
-	struct trace_writer *writer;
+	struct event_sink *sink;
 	struct perf_translator translator; /* has a resolver once the run has begun */
 };
 
@@ -57,12 +56,12 @@ static struct error *begin_run(struct converter *converter)
 	struct perf_meta *meta = &converter->meta;
 
 	perf_meta_finish(meta, converter->earliest);
-	TRY(trace_writer_begin_run(converter->writer, meta->run));
+	TRY(converter->sink->ops->begin_run(converter->sink, meta->run));
 	converter->translator.resolver = resolver_create(&(struct resolver_options){
-		.sink = trace_writer_sink(converter->writer),
+		.sink = converter->sink,
 		.run = meta->run,
 		.system = &system_past,
-		.workers = resolver_default_workers(),
+		.workers = converter->options->workers,
 		.symfs = converter->options->symfs,
 		.warner = converter->options->warner,
 	});
@@ -178,7 +177,7 @@ static struct error *flush(void *context)
 	if (!converter->translator.resolver)
 		return NULL;
 	TRY(resolver_finish(converter->translator.resolver));
-	return trace_writer_flush(converter->writer);
+	return converter->sink->ops->flush(converter->sink);
 }
 
 static struct error *convert(struct converter *converter)
@@ -203,12 +202,12 @@ static struct error *convert(struct converter *converter)
 	perf_deferrals_end(&converter->deferrals);
 	TRY(translate_joined(converter));
 	TRY(resolver_finish(converter->translator.resolver));
-	return trace_writer_end_run(converter->writer,
-				    &(struct run_totals){
-					    .end_time = converter->findings->latest,
-					    .exit_status = -1,
-					    .salvaged = converter->findings->damage.count,
-				    });
+	return converter->sink->ops->end_run(converter->sink,
+					     &(struct run_totals){
+						     .end_time = converter->findings->latest,
+						     .exit_status = -1,
+						     .salvaged = converter->findings->damage.count,
+					     });
 }
 
 static void converter_deinit(struct converter *converter)
@@ -223,10 +222,8 @@ static void converter_deinit(struct converter *converter)
 	for (const struct perf_turn *turn; (turn = perf_deferrals_next(&converter->deferrals));)
 		perf_block_release(&converter->pool, perf_block_of(turn->record.bytes.data));
 	perf_deferrals_deinit(&converter->deferrals);
-	if (converter->translator.resolver)
-		resolver_destroy(converter->translator.resolver);
+	resolver_destroy(converter->translator.resolver);
 	perf_translator_deinit(&converter->translator);
-	trace_writer_destroy(converter->writer);
 	perf_records_deinit(&converter->records);
 	perf_pool_deinit(&converter->pool);
 	perf_file_close(&converter->file);
@@ -242,7 +239,7 @@ struct error *perf_data_convert(const struct perf_convert_options *options,
 		.findings = findings,
 		.file = { .fd = options->in,
 			  .name = options->name,
-			  .consumer = options->out,
+			  .cancel = options->cancel,
 			  .meta = &converter.meta,
 			  .findings = findings },
 		.deferrals = { .meta = &converter.meta,
@@ -252,12 +249,9 @@ struct error *perf_data_convert(const struct perf_convert_options *options,
 			     .pool = &converter.pool,
 			     .idle = flush,
 			     .idle_context = &converter },
-		.writer = trace_writer_create(&(struct writer_options){
-			.fd = options->out, .name = "the converted trace" }),
+		.sink = options->sink,
 	};
 
 	perf_meta_init(&converter.meta);
-	TRY(convert(&converter));
-	findings->converted_bytes = trace_writer_bytes(converter.writer);
-	return NULL;
+	return convert(&converter);
 }

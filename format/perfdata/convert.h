@@ -1,12 +1,14 @@
-/* Turns a perf.data into a kt trace of one run, by the steps that the recorder takes. */
+/* Turns a perf.data into the events of one run, by the steps that the recorder takes. */
 #pragma once
 
-#include "format/base/error.h"
+#include "format/model/sink.h"
 #include "format/perfdata/findings.h"
 
 struct perf_convert_options {
-	int in;	 /* a file or a pipe, read as far as the end of its magic */
-	int out; /* takes the trace, uncompressed */
+	int in;	    /* a file or a pipe, read as far as the end of its magic */
+	int cancel; /* reading ends once this is readable; may be -1 */
+	struct event_sink *sink;
+	unsigned workers; /* of the resolver */
 	const char *name;
 	const char *symfs; /* may be NULL */
 	struct warner warner;

@@ -20,12 +20,12 @@ struct file_header {
 
 static struct error *read_some(struct perf_file *file, void *data, size_t size, size_t *count)
 {
-	struct pollfd watched[] = { { file->fd, POLLIN, 0 }, { file->consumer, 0, 0 } };
+	struct pollfd watched[] = { { file->fd, POLLIN, 0 }, { file->cancel, POLLIN, 0 } };
 
 	*count = 0;
 	while (poll(watched, ARRAY_SIZE(watched), -1) < 0 && errno == EINTR)
 		;
-	if (watched[1].revents & POLLERR)
+	if (watched[1].revents)
 		return error_errno(EPIPE, "nobody reads what %s holds", file->name);
 
 	ssize_t result = fd_read(file->fd, data, size);

@@ -8,7 +8,7 @@ struct perf_file {
 	/* Set by the caller; the rest starts zeroed. */
 	int fd; /* not owned; its magic has been read */
 	const char *name;
-	int consumer; /* reading fails with EPIPE once nobody reads from this descriptor */
+	int cancel; /* reading fails once this descriptor is readable; may be -1 */
 	struct perf_meta *meta;
 	struct perf_findings *findings;
 

@@ -7,7 +7,6 @@ struct perf_findings {
 	VEC(struct damage) damage; /* without input or run */
 	uint64_t skipped;	   /* records that kt has no use for */
 	uint64_t bytes;		   /* of the input, as far as it was read */
-	uint64_t converted_bytes;  /* of the trace that was made of it */
 	uint64_t latest;	   /* the greatest time seen so far */
 };
 

@@ -10,6 +10,8 @@
 /* How often the driver is asked again whether a binary can still be waited for. */
 #define WAIT_STEP (5 * NSEC_PER_MSEC)
 
+#define PREFETCH_NODES 10
+
 /* The events of one process that wait for a binary. */
 struct backlog {
 	int32_t pid;
@@ -225,6 +227,18 @@ static bool resume_one(struct dispatcher *dispatcher)
 
 /* Jobs. */
 
+/* A worker made the stacks on another CPU, and the sink will read their innermost nodes. */
+static void prefetch_stack(const struct job *job, size_t index)
+{
+	const struct walk *walk =
+		index < job->events.count ? job->events.items[index]->walks[0] : NULL;
+
+	if (index + 2 < job->events.count && job->events.items[index + 2]->walks[0])
+		__builtin_prefetch(&job->events.items[index + 2]->walks[0]->stack);
+	for (size_t i = 0; walk && walk->stack && i < PREFETCH_NODES; i += 2)
+		__builtin_prefetch(walk->stack + i);
+}
+
 static struct error *send_job(struct dispatcher *dispatcher, struct job *job)
 {
 	const bool may_park = !job->final && (job->walker.wanted.count || dispatcher->parked.count);
@@ -232,6 +246,7 @@ static struct error *send_job(struct dispatcher *dispatcher, struct job *job)
 	vec_for_each(entry, &job->events) {
 		struct pending_event *pending = *entry;
 
+		prefetch_stack(job, entry - job->events.items + 2);
 		if (may_park &&
 		    (pending_awaited(pending) || backlog_of(dispatcher, &pending->event))) {
 			park(dispatcher, pending);

@@ -472,6 +472,7 @@ static struct error *add_mmap(struct resolver *resolver, const struct raw_event 
 		process->bare = false;
 		tasks_revive(&resolver->tasks, thread);
 	}
+	module_seal(&plain, resolver->origin.seed);
 	if (map->kernel) {
 		event.mmap.module = kernel_map(resolver->kernel, map);
 	} else if (map->prot & PROT_EXEC) {

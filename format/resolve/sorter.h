@@ -34,6 +34,14 @@ void sorter_advance(struct sorter *sorter, uint64_t horizon);
 /* The next record that sorter_advance() let go, or NULL. */
 void *sorter_next(struct sorter *sorter, bool *late);
 
+/* The record that will leave after @distance others, as things stand; or NULL. */
+static inline void *sorter_peek(const struct sorter *sorter, size_t distance)
+{
+	const size_t index = sorter->next + distance;
+
+	return index < sorter->sorted ? sorter->items.items[index].record : NULL;
+}
+
 static inline size_t sorter_count(const struct sorter *sorter)
 {
 	return sorter->items.count - sorter->next;

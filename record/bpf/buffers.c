@@ -231,8 +231,10 @@ static struct error *open_rings(struct buffers *buffers, const struct skeleton *
 		if (fds[i] < 0)
 			return refusal_explain(errno, "create a ring");
 		shard->buffers = buffers;
-		shard->feed =
-			(struct feed){ .fd = fds[i], .drain = shard_drain, .decode = shard_decode };
+		shard->feed = (struct feed){ .fd = fds[i],
+					     .cpu = i * buffers->cpu_slots / count,
+					     .drain = shard_drain,
+					     .decode = shard_decode };
 
 		int errnum = ring_map(&shard->ring, fds[i], size);
 

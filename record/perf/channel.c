@@ -20,7 +20,8 @@ static const struct perf_event_header *header_of(struct bytes record)
 
 /*
  * PERF_SAMPLE_IDENTIFIER is the first word of a sample and the last of any other record. In a
- * copy it is replaced by the counter's address, so that the worker needs no table and no lock.
+ * copy it is replaced by the counter's address, so that the tracking thread needs no table and no
+ * lock.
  */
 static uint64_t *identifier_of(struct bytes record)
 {
@@ -142,13 +143,13 @@ static void drain(struct feed *feed, struct batch *batch, bool last)
 {
 	struct channel *channel = container_of(feed, struct channel, feed);
 
-	pthread_mutex_lock(&channel->group->lock);
+	pthread_mutex_lock(&channel->lock);
 	channel->overflowed |= perf_ring_begin(&channel->ring) > channel->ring.size / 2;
 	for (struct bytes record; (record = perf_ring_next(&channel->ring)).size;)
 		copy_record(channel, batch, record);
 	if (channel->group->lost_counts && (last || losses_are_due(channel)))
 		read_losses(channel, batch);
-	pthread_mutex_unlock(&channel->group->lock);
+	pthread_mutex_unlock(&channel->lock);
 }
 
 /* Where a thread has two counters for one event and CPU, only the first that fires is kept. */
@@ -229,7 +230,9 @@ void channel_init(struct channel *channel, struct channel_group *group, int cpu,
 		.feed = { .drain = drain,
 			  .decode = decode,
 			  .finish = finish,
+			  .cpu = cpu,
 			  .sideband = sideband },
+		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.group = group,
 		.cpu = cpu,
 	};
@@ -247,10 +250,10 @@ int channel_add(struct channel *channel, int fd, int32_t tid, const struct perf_
 			      errno :
 			      0;
 
-	pthread_mutex_lock(&channel->group->lock);
+	pthread_mutex_lock(&channel->lock);
 	vec_push(&channel->counters, counter);
 	map_put_pointer(&channel->by_id, id, counter);
-	pthread_mutex_unlock(&channel->group->lock);
+	pthread_mutex_unlock(&channel->lock);
 	return failure;
 }
 

@@ -26,7 +26,6 @@ struct counter_reading {
 struct channel_group {
 	const struct target *target;
 	bool lost_counts;
-	pthread_mutex_t lock; /* for the channels' counters, which CPU hotplug adds to */
 	/* Some threads may have both a counter of their own and an inherited one. */
 	bool may_overlap;
 	/* By tid: the counter that is kept for each (event, CPU). Worker thread. */
@@ -42,6 +41,7 @@ struct channel {
 	enum loss_cause
 		overflow_cause; /* LOSS_RING, or LOSS_MEMLOCK if no -m can enlarge the ring */
 	int cpu;
+	pthread_mutex_t lock; /* for the counters, which CPU hotplug adds to */
 	VEC(struct counter *) counters;
 	struct map by_id;
 	bool overflowed; /* since the losses were last read */

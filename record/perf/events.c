@@ -366,8 +366,7 @@ struct capture *perf_capture_create(const struct capture_context *context,
 	perf->context = context;
 	perf->selection =
 		(struct selection){ .context = context, .options = options, .tracefs = -1 };
-	perf->group = (struct channel_group){ .target = context->target,
-					      .lock = PTHREAD_MUTEX_INITIALIZER };
+	perf->group = (struct channel_group){ .target = context->target };
 	perf->hotplug_fd = -1;
 	return &perf->capture;
 }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 #include <zstd.h>
 
+#include "format/container/writer.h"
 #include "format/input/reader.h"
 #include "format/perfdata/convert.h"
 #include "format/perfdata/decode.h"
@@ -153,13 +154,19 @@ static struct result read_with_memory(struct builder *builder, size_t sort_memor
 	AUTO_BUF struct buf file = builder_file(builder, false);
 	struct temp_file in = temp_file_create(buf_bytes(&file));
 	struct temp_file out = temp_file_create(bytes_of("", 0));
+	struct trace_writer *writer =
+		trace_writer_create(&(struct writer_options){ .fd = out.fd, .name = "out" });
 	struct perf_findings findings = { 0 };
 
 	assert_int_equal(lseek(in.fd, PERF_MAGIC_SIZE, SEEK_SET), PERF_MAGIC_SIZE);
-	assert_ok(perf_data_convert(
-		&(struct perf_convert_options){
-			.in = in.fd, .out = out.fd, .name = "in", .sort_memory = sort_memory },
-		&findings));
+	assert_ok(
+		perf_data_convert(&(struct perf_convert_options){ .in = in.fd,
+								  .cancel = -1,
+								  .sink = trace_writer_sink(writer),
+								  .name = "in",
+								  .sort_memory = sort_memory },
+				  &findings));
+	trace_writer_destroy(writer);
 
 	struct result result = read_path(out.path);
 

@@ -1,0 +1,45 @@
+/*
+ * A segment that was never encoded: events from a sink, copied with their definitions and numbered
+ * as a reader would have. One thread builds it and another reads it, through a struct segment.
+ */
+#pragma once
+
+#include "format/base/error.h"
+#include "format/base/intern.h"
+#include "format/container/definitions.h"
+
+struct batch_row {
+	uint32_t context; /* an index */
+	uint64_t time, period;
+	const struct stack *stack;
+	const struct event *whole; /* NULL unless it has more than its context and these three */
+};
+
+struct event_batch {
+	struct definitions definitions;
+	VEC(struct event) contexts; /* with only what the events of each share */
+	VEC(struct batch_row) rows;
+};
+
+/* About the memory that it takes. */
+size_t event_batch_size(const struct event_batch *batch);
+
+/* Accepts NULL. */
+void event_batch_destroy(struct event_batch *batch);
+
+/* All zeroes is a new one. */
+struct batch_builder {
+	struct event_batch *batch;	      /* NULL until it has an event */
+	struct map copies[RECORD_STACKS + 1]; /* by the id of the original's handle */
+	struct intern contexts;
+	VEC(const struct stack *) path;
+};
+
+/* Fails for an event that a trace could not hold either. Its stacks are within the depth limit. */
+struct error *batch_builder_add(struct batch_builder *builder, const struct run *run,
+				const struct event *event);
+
+/* The batch so far, for the caller to destroy; or NULL. The next event starts another. */
+struct event_batch *batch_builder_take(struct batch_builder *builder);
+
+void batch_builder_deinit(struct batch_builder *builder);
