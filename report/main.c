@@ -1,5 +1,6 @@
 /* kt-report: adds up the events of a trace, or compares two sets of runs. */
 #include <signal.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "format/cli/message.h"
@@ -9,8 +10,8 @@
 #include "report/gate/gate.h"
 #include "report/notices.h"
 #include "report/span/view.h"
-#include "report/syscalls.h"
-#include "report/view.h"
+#include "report/summary.h"
+#include "report/timeviews.h"
 
 static void print_tables(const struct job *job, const struct profile *profile,
 			 struct syscall_summary *syscalls, const struct trace_summary *summary)
@@ -41,6 +42,29 @@ static void print_tables(const struct job *job, const struct profile *profile,
 				      job->output);
 }
 
+/* The lines of the terminal that a report is for, or 0 if it is not to end with a summary. */
+static size_t screen_lines(const struct style *style)
+{
+	struct winsize size = { 0 };
+
+	if (style->format != FORMAT_TEXT || style->quiet || style->separator ||
+	    ioctl(STDOUT_FILENO, TIOCGWINSZ, &size))
+		return 0;
+	return MAX(size.ws_row, SUMMARY_MAX_LINES);
+}
+
+/* The top of a long report has scrolled away, so what stays on the screen is the summary. */
+static void end_with_summary(const struct job *job, struct summary *summary, size_t screen)
+{
+	struct output errors = output_to(STDERR_FILENO, "standard error");
+
+	if (!output_flush(job->output) || job->output->lines <= screen)
+		return;
+	summary_finish(summary, trace_reader_summary(job->reader));
+	summary_print(summary, &job->options->style, &errors);
+	error_free(output_finish(&errors));
+}
+
 static struct error *view_report(const struct job *job)
 {
 	struct options *options = job->options;
@@ -52,12 +76,18 @@ static struct error *view_report(const struct job *job)
 	AUTO(syscall_summary_deinit)
 	struct syscall_summary syscalls = { .keys = options->keys.count ? &options->keys :
 									  &no_keys };
-	struct consumer consumers[] = { notices_consumer(&notices),
-					syscall_summary_consumer(&syscalls),
-					profile_consumer(&profile) };
-	size_t count =
-		ARRAY_SIZE(consumers) - (overhead->only_syscalls && !overhead->chains.layout);
+	AUTO(summary_deinit) struct summary ending = { 0 };
+	struct consumer consumers[3 + SUMMARY_CONSUMERS] = { notices_consumer(&notices),
+							     syscall_summary_consumer(&syscalls),
+							     profile_consumer(&profile) };
+	size_t count = overhead->only_syscalls && !overhead->chains.layout ? 2 : 3;
+	size_t screen = overhead->only_syscalls ? 0 : screen_lines(&options->style);
 
+	if (screen) {
+		summary_init(&ending, &options->reader, consumers + count);
+		count += SUMMARY_CONSUMERS;
+		job->output->counts_lines = true;
+	}
 	profile.options.stacks = overhead->children != CHOICE_NO || overhead->chains.layout;
 	profile.options.sum = options->sum;
 	profile.options.exact_labels = options->exact_labels;
@@ -70,6 +100,8 @@ static struct error *view_report(const struct job *job)
 		archive_print_headers(summary, &options->style, job->output);
 	notices_print(&notices, summary, &options->style, job->output);
 	print_tables(job, &profile, &syscalls, summary);
+	if (screen)
+		end_with_summary(job, &ending, screen);
 	return NULL;
 }
 
@@ -116,9 +148,12 @@ static struct error *view_verify(const struct job *job)
 static struct error *show(struct options *options, struct output *output, enum exit_status *status)
 {
 	static struct error *(*const views[])(const struct job *) = {
-		[ACTION_REPORT] = view_report, [ACTION_HEADER] = view_headers,
-		[ACTION_STATS] = view_stats,   [ACTION_BUILDIDS] = view_buildids,
-		[ACTION_VERIFY] = view_verify, [ACTION_SPANS] = view_spans,
+		[ACTION_REPORT] = view_report,	 [ACTION_HEADER] = view_headers,
+		[ACTION_STATS] = view_stats,	 [ACTION_BUILDIDS] = view_buildids,
+		[ACTION_VERIFY] = view_verify,	 [ACTION_SPANS] = view_spans,
+		[ACTION_SUMMARY] = view_summary, [ACTION_STATES] = view_states,
+		[ACTION_WAITS] = view_waits,	 [ACTION_PROCESSES] = view_processes,
+		[ACTION_IO] = view_io,
 	};
 	struct job job = { .options = options, .output = output };
 

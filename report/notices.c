@@ -74,9 +74,8 @@ struct consumer notices_consumer(struct notices *notices)
 	};
 }
 
-/* Each note once, though many runs may have it. */
-static void list_notes(const struct notices *notices, const struct trace_summary *summary,
-		       struct strings *list)
+void notices_list_notes(const struct notices *notices, const struct trace_summary *summary,
+			struct strings *list)
 {
 	AUTO(intern_deinit) struct intern notes = { 0 };
 
@@ -89,7 +88,7 @@ static void list_notes(const struct notices *notices, const struct trace_summary
 		strings_add(list, (const char *)note->data);
 }
 
-static bool is_complete(const struct trace_summary *summary)
+bool trace_is_complete(const struct trace_summary *summary)
 {
 	vec_for_each(run, &summary->runs)
 		if ((*run)->totals.salvaged)
@@ -123,7 +122,8 @@ static void print_json(const struct notices *notices, const struct trace_summary
 	buf_printf(&output->buf,
 		   ", \"complete\": %s, \"lost\": %" PRIu64 ", \"throttled\": %" PRIu64
 		   ",\n \"losses\": ",
-		   is_complete(summary) ? "true" : "false", shortfall.lost, shortfall.throttles);
+		   trace_is_complete(summary) ? "true" : "false", shortfall.lost,
+		   shortfall.throttles);
 	table_column(&table, NULL, "event", ALIGN_LEFT);
 	table_column(&table, NULL, "cause", ALIGN_LEFT);
 	table_column(&table, NULL, "count", ALIGN_RIGHT);
@@ -144,7 +144,7 @@ static void print_remarks(const struct notices *notices, const struct trace_summ
 {
 	AUTO(shortfall_deinit) struct shortfall shortfall = trace_summary_shortfall(summary);
 
-	if (!is_complete(summary))
+	if (!trace_is_complete(summary))
 		style_remark(style, out, "Incomplete: the trace was cut short or damaged");
 	style_remark(style, out, "Total Lost Samples: %" PRIu64, trace_summary_lost(summary));
 	vec_for_each(gap, &notices->gaps) {
@@ -166,7 +166,7 @@ void notices_print(const struct notices *notices, const struct trace_summary *su
 	AUTO(strings_deinit) struct strings notes = { 0 };
 	struct buf *out = &output->buf;
 
-	list_notes(notices, summary, &notes);
+	notices_list_notes(notices, summary, &notes);
 	if (style->format == FORMAT_JSON) {
 		print_json(notices, summary, style, output);
 		buf_puts(out, ",\n \"notes\": ");

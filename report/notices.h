@@ -15,6 +15,13 @@ struct notices {
 struct consumer notices_consumer(struct notices *notices);
 void notices_deinit(struct notices *notices);
 
+/* Adds each note once, though many runs may have it. */
+void notices_list_notes(const struct notices *notices, const struct trace_summary *summary,
+			struct strings *list);
+
+/* False if the trace is damaged, or was salvaged from one that was. */
+bool trace_is_complete(const struct trace_summary *summary);
+
 /*
  * Remarks for people; for JSON the members "complete", "lost", "throttled", "losses", "multiplexed"
  * and "notes", each after a comma. CSV has no place for them, so its notes go to stderr.

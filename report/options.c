@@ -41,7 +41,12 @@ const char options_help[] =
 	"      --threads N        decode on N threads (one for each CPU)\n"
 	"  -h, --help, --version\n"
 	"\n"
-	"Spans:\n"
+	"Why it was slow (record with --full):\n"
+	"      --summary          one screen: what ran, where its time went, and what to try next\n"
+	"      --states           each thread's running, runnable and blocked time\n"
+	"      --waits            who waited where, for what, and who ended it\n"
+	"      --processes        the tree of processes, with its critical path\n"
+	"      --io               calls, bytes and time for each file and socket\n"
 	"      --span START..END  the time from one event to another, or of one --span EVENT\n"
 	"      --span-key NAMES   pair by these fields, across threads\n"
 	"      --slowest N        give the critical paths of the N slowest (3)\n"
@@ -59,6 +64,7 @@ const char options_help[] =
 	"      --exact-counts     take counts as exact, so that one run a side is enough\n"
 	"\n"
 	"Examples:\n"
+	"  kt-report --summary\n"
 	"  kt-report --no-children -s sym -n\n"
 	"  kt-report --event write -s path --sum ret\n"
 	"  kt-record -a -o- sleep 1 | kt-report -i-\n"
@@ -83,6 +89,11 @@ enum {
 	OPTION_STATS,
 	OPTION_BUILDIDS,
 	OPTION_VERIFY,
+	OPTION_SUMMARY,
+	OPTION_STATES,
+	OPTION_WAITS,
+	OPTION_PROCESSES,
+	OPTION_IO,
 	OPTION_SPAN,
 	OPTION_SPAN_KEY,
 	OPTION_SLOWEST,
@@ -114,6 +125,11 @@ static const struct option long_options[] = {
 	{ "stats", no_argument, NULL, OPTION_STATS },
 	{ "buildids", no_argument, NULL, OPTION_BUILDIDS },
 	{ "verify", no_argument, NULL, OPTION_VERIFY },
+	{ "summary", no_argument, NULL, OPTION_SUMMARY },
+	{ "states", no_argument, NULL, OPTION_STATES },
+	{ "waits", no_argument, NULL, OPTION_WAITS },
+	{ "processes", no_argument, NULL, OPTION_PROCESSES },
+	{ "io", no_argument, NULL, OPTION_IO },
 	{ "span", required_argument, NULL, OPTION_SPAN },
 	{ "span-key", required_argument, NULL, OPTION_SPAN_KEY },
 	{ "slowest", required_argument, NULL, OPTION_SLOWEST },
@@ -288,6 +304,16 @@ static struct error *parse_option(struct parser *parser, int code, char *const *
 		return set_action(parser, ACTION_BUILDIDS, "--buildids");
 	case OPTION_VERIFY:
 		return set_action(parser, ACTION_VERIFY, "--verify");
+	case OPTION_SUMMARY:
+		return set_action(parser, ACTION_SUMMARY, "--summary");
+	case OPTION_STATES:
+		return set_action(parser, ACTION_STATES, "--states");
+	case OPTION_WAITS:
+		return set_action(parser, ACTION_WAITS, "--waits");
+	case OPTION_PROCESSES:
+		return set_action(parser, ACTION_PROCESSES, "--processes");
+	case OPTION_IO:
+		return set_action(parser, ACTION_IO, "--io");
 	case OPTION_SPAN:
 		TRY(span_spec_set_events(&options->span, optarg));
 		return set_action(parser, ACTION_SPANS, "--span");

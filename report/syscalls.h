@@ -3,6 +3,27 @@
 
 #include "report/consumer.h"
 #include "report/keys.h"
+#include "report/latency.h"
+
+struct failure {
+	int errnum;
+	char *name;
+	uint64_t count;
+};
+
+struct call_totals {
+	uint64_t calls, errors, unfinished, bytes, time;
+	bool counts_bytes;
+	struct latencies latencies; /* of the calls that were seen from start to end */
+	VEC(struct failure) failures;
+};
+
+struct call_row {
+	const struct keyset *keys;
+	const char *name;
+	struct row_key key;
+	struct call_totals totals;
+};
 
 /* The caller sets @keys, which may have none, and zeroes the rest. */
 struct syscall_summary {

@@ -6,6 +6,8 @@ bool output_flush(struct output *output)
 {
 	if (!output->errnum)
 		output->errnum = fd_write_all(output->fd, buf_bytes(&output->buf));
+	for (size_t i = 0; output->counts_lines && i < output->buf.size; i++)
+		output->lines += output->buf.data[i] == '\n';
 	output->buf.size = 0;
 	return !output->errnum;
 }

@@ -12,6 +12,8 @@ struct output {
 	int fd;		  /* not owned */
 	const char *name; /* for messages */
 	int errnum;
+	bool counts_lines;
+	size_t lines; /* that have been flushed, if it counts them */
 };
 
 static inline struct output output_to(int fd, const char *name)
