@@ -17,6 +17,10 @@
 /* Makes the compiler use the very register whose bounds the verifier has just learnt. */
 #define keep(variable) asm volatile("" : "+r"(variable))
 
+/* A bound that the compiler cannot move away from its use, where the verifier needs it. */
+#define clamp(variable, most) \
+	asm volatile("if %0 <= %1 goto +1; %0 = %1" : "+r"(variable) : "i"(most))
+
 /* A constant that the recorder sets before loading, through its skeleton. */
 #define DEFINE_CONSTANT(type, name) const volatile type name SEC(".rodata." #name)
 
@@ -96,6 +100,7 @@ enum cgroup_subsys_id {
 struct thread_info {
 	unsigned long flags;
 	__u32 status; /* x86 only */
+	__u32 cpu;
 } KERNEL_STRUCT;
 
 typedef struct {
@@ -110,6 +115,23 @@ struct seccomp {
 	int mode;
 } KERNEL_STRUCT;
 
+struct cfs_rq {
+	int throttle_count;
+} KERNEL_STRUCT;
+
+struct sched_entity {
+	struct cfs_rq *cfs_rq;
+} KERNEL_STRUCT;
+
+struct signal_struct {
+	unsigned int flags;
+	int group_exit_code;
+} KERNEL_STRUCT;
+
+struct mm_struct {
+	unsigned long arg_start, arg_end;
+} KERNEL_STRUCT;
+
 struct task_struct {
 	struct thread_info thread_info;
 	unsigned int __state, flags;
@@ -122,6 +144,13 @@ struct task_struct {
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
 	struct css_set *cgroups;
+	struct sched_entity se;
+	struct signal_struct *signal;
+	struct mm_struct *mm;
+	int on_cpu, exit_code;
+	unsigned int in_execve : 1, in_iowait : 1, frozen : 1;
+	bool throttled;
+	char comm[16];
 } KERNEL_STRUCT;
 
 struct linux_binprm {

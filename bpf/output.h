@@ -133,16 +133,26 @@ __noinline int scratch_find(void)
 	return -1;
 }
 
-/* Room for config.record_bytes and a stack. NULL means that a loss of @kind has been counted. */
-static __always_inline void *scratch_claim(__u16 kind)
+/* Room for config.record_bytes and a stack, or NULL. */
+static __always_inline void *scratch_try_claim(void)
 {
 	__u32 index = scratch_find();
 	struct scratch_header *slot = bpf_map_lookup_elem(&scratch, &index);
 
-	if (slot)
-		return slot + 1;
-	loss_count(kind, false);
-	return NULL;
+	if (!slot)
+		return NULL;
+	keep(slot);
+	return slot + 1;
+}
+
+/* The same, but NULL means that a loss of @kind has been counted. */
+static __always_inline void *scratch_claim(__u16 kind)
+{
+	void *record = scratch_try_claim();
+
+	if (!record)
+		loss_count(kind, false);
+	return record;
 }
 
 static __always_inline void scratch_release(void *record)
@@ -158,7 +168,16 @@ static __always_inline long user_read(void *to, __u32 size, __u64 address, bool 
 	return bpf_probe_read_user(to, size, (void *)address);
 }
 
-/* These two return how many bytes of @stack->data they have filled. */
+/* Reads the memory of @other, which takes a sleepable program, or else of the current task. */
+static __always_inline long stack_read(void *to, __u32 size, __u64 address,
+				       struct task_struct *other, bool sleepable)
+{
+	if (other)
+		return bpf_copy_from_user_task(to, size, (void *)address, other, 0);
+	return user_read(to, size, address, sleepable);
+}
+
+/* These three return how many bytes of @stack->data they have filled. */
 
 static __always_inline __u64 stack_walk(void *context, struct record_stack *stack)
 {
@@ -169,9 +188,26 @@ static __always_inline __u64 stack_walk(void *context, struct record_stack *stac
 	return 8 + (size > 0 ? size : 0);
 }
 
-static __always_inline __u64 stack_copy(struct record_stack *stack, bool sleepable)
+/* The kernel walks only the current task's frame pointers. */
+static __always_inline __u64 stack_walk_other(struct record_stack *stack, struct task_struct *other)
 {
-	void *regs = (void *)bpf_task_pt_regs(bpf_get_current_task_btf());
+	__u64 *regs = (__u64 *)bpf_task_pt_regs(other), frame[2], count;
+
+	stack->data[0] = CONTEXT_USER;
+	bpf_probe_read_kernel(&frame[0], 8, regs + REGS_FP);
+	bpf_probe_read_kernel(&frame[1], 8, regs + REGS_IP);
+	for (count = 1; count <= TRACER_MAX_FRAMES;) {
+		stack->data[count++] = frame[1];
+		if (stack_read(frame, sizeof(frame), frame[0], other, true))
+			break;
+	}
+	return count * 8;
+}
+
+static __always_inline __u64 stack_copy(struct record_stack *stack, struct task_struct *other,
+					bool sleepable)
+{
+	void *regs = (void *)bpf_task_pt_regs(other ?: bpf_get_current_task_btf());
 	void *ring = ring_here();
 	__u8 *memory = (__u8 *)(stack->data + REGS_WORDS);
 	__u64 wanted = config.stack_bytes, copied = 0;
@@ -192,44 +228,60 @@ static __always_inline __u64 stack_copy(struct record_stack *stack, bool sleepab
 		keep(size);
 		keep(copied);
 		if (size > TRACER_CHUNK || copied > config.stack_bytes ||
-		    user_read(memory + copied, size, address, sleepable))
+		    stack_read(memory + copied, size, address, other, sleepable))
 			break;
 		copied += size;
 	}
 	return REGS_WORDS * 8 + copied;
 }
 
-static __always_inline __u64 stack_room(void)
+/* The most that a scratch slot holds. */
+static __always_inline __u64 scratch_room(void)
 {
+	__u64 head = config.record_bytes + sizeof(struct record_stack);
+
+	if (config.stacks == TRACER_STACKS_NONE)
+		return config.record_bytes;
 	if (config.stacks == TRACER_STACKS_WALK)
-		return 8 + TRACER_MAX_FRAMES * 8;
-	return REGS_WORDS * 8 + config.stack_bytes;
+		return head + 8 + TRACER_MAX_FRAMES * 8;
+	return head + REGS_WORDS * 8 + config.stack_bytes;
 }
 
 /*
- * Adds the current task's user stack, if stacks were asked for, to the @size bytes at @record,
- * sends it all and releases the slot. @sleepable must be a constant.
+ * Adds the user stack of @other, or with NULL of the current task, to the @size bytes at @record,
+ * if stacks were asked for. Returns the new size. @sleepable must be a constant.
  */
-static __always_inline void scratch_submit(void *context, struct record_header *record, __u64 size,
-					   bool sleepable)
+static __always_inline __u64 scratch_add_stack(void *context, struct record_header *record,
+					       __u64 size, struct task_struct *other,
+					       bool sleepable)
 {
 	__u64 most = config.record_bytes;
 
 	keep(size);
 	if (size > most)
 		size = most;
-	if (config.stacks != TRACER_STACKS_NONE) {
-		__u64 at = (size + 7) & ~7;
-		struct record_stack *stack = (void *)record + at;
+	if (config.stacks == TRACER_STACKS_NONE)
+		return size;
 
-		record->stack_at = at;
-		stack->body_end = size;
-		stack->shortened = false;
-		size = at + sizeof(*stack) +
-		       (config.stacks == TRACER_STACKS_WALK ? stack_walk(context, stack) :
-							      stack_copy(stack, sleepable));
-		most += sizeof(*stack) + stack_room();
-	}
+	__u64 at = (size + 7) & ~7;
+	struct record_stack *stack = (void *)record + at;
+
+	record->stack_at = at;
+	stack->body_end = size;
+	stack->shortened = false;
+	at += sizeof(*stack);
+	if (config.stacks == TRACER_STACKS_COPY)
+		return at + stack_copy(stack, other, sleepable);
+	return at + (other ? stack_walk_other(stack, other) : stack_walk(context, stack));
+}
+
+/* Adds the current task's user stack, sends it all and releases the slot. */
+static __always_inline void scratch_submit(void *context, struct record_header *record, __u64 size,
+					   bool sleepable)
+{
+	__u64 most = scratch_room();
+
+	size = scratch_add_stack(context, record, size, NULL, sleepable);
 	keep(size);
 	if (size <= most)
 		ring_output(record, size);

@@ -10,13 +10,15 @@
 #define TRACER_MAX_STACK_BYTES 65536
 #define TRACER_CHUNK 4096 /* stack memory is copied in pieces that cross no page */
 
-/* The start of struct pt_regs, which is ABI: this many words, and where two of them are. */
+/* The start of struct pt_regs, which is ABI: this many words, and where three of them are. */
 #if defined(__TARGET_ARCH_arm64) || defined(__aarch64__)
 #define REGS_WORDS 34
+#define REGS_FP 29
 #define REGS_SP 31
 #define REGS_IP 32
 #else
 #define REGS_WORDS 21
+#define REGS_FP 4
 #define REGS_SP 19
 #define REGS_IP 16
 #endif
@@ -108,6 +110,22 @@ struct record_stack {
 	__u32 shortened;
 	/* TRACER_STACKS_WALK: PERF_CONTEXT_USER, then addresses. _COPY: registers, then memory. */
 	__u64 data[];
+};
+
+/* What bpf/path.h has made of a file. */
+enum path_form {
+	PATH_NAMES = 1 << 3,   /* the names from a file up to the root, each followed by a slash */
+	PATH_DELETED = 1 << 4, /* with PATH_NAMES */
+	PATH_NONE = 1 << 5,    /* a struct pathless, then the file's one name */
+};
+
+struct pathless {
+	__u64 inode, magic;
+} __attribute__((packed));
+
+struct path_walk {
+	__u64 dentry, mount, root_dentry, root_mount;
+	__u32 end; /* the offset at which the next name goes */
 };
 
 /* What precedes a record in a scratch slot. */

@@ -123,9 +123,7 @@ enum copy_flag {
 	COPY_TRUNCATED = 1 << 0,
 	COPY_UNREADABLE = 1 << 1,
 	COPY_WRITTEN = 1 << 2,
-	COPY_PATH = 1 << 3,	/* the names from a file up to the root, each followed by a slash */
-	COPY_DELETED = 1 << 4,	/* with COPY_PATH */
-	COPY_PATHLESS = 1 << 5, /* a struct pathless, then the file's one name */
+	/* The bits of enum path_form follow. */
 };
 
 /* Its bytes follow, and then the next copy, unaligned. See struct piece for the tree they form. */
@@ -134,10 +132,6 @@ struct copy {
 	__u16 slot;
 	__u8 depth;
 	__u8 flags;
-} __attribute__((packed));
-
-struct pathless {
-	__u64 inode, magic;
 } __attribute__((packed));
 
 enum record_flag {

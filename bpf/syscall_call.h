@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/lane.h"
-#include "bpf/syscall_regs.h"
+#include "bpf/regs.h"
 #include "bpf/syscall_steps.h"
 
 #define KEPT_BYTES 512

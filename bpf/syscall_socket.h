@@ -23,7 +23,7 @@ __noinline int receive_discards(struct work *work, __u64 flags)
 	if (!work || (flags & (MSG_TRUNC | MSG_ERRQUEUE)) != MSG_TRUNC)
 		return false;
 
-	__u64 socket = PEEK(file, file_of(work, work->record.args[0]), private_data);
+	__u64 socket = PEEK(file, file_of(work->task, work->record.args[0]), private_data);
 	__u64 sock = PEEK(socket, socket, sk), protocol = PEEK(sock, sock, sk_protocol);
 
 	return PEEK(sock, sock, sk_type) == SOCK_STREAM &&

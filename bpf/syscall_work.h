@@ -12,10 +12,6 @@
 
 DEFINE_CONSTANT(struct syscall_rules, rules);
 
-/* A bound that the compiler cannot move away from its use, where the verifier needs it. */
-#define clamp(variable, most) \
-	asm volatile("if %0 <= %1 goto +1; %0 = %1" : "+r"(variable) : "i"(most))
-
 struct work {
 	__u64 borrowed; /* it is a spare one, and in use */
 	__u64 task;
@@ -26,10 +22,7 @@ struct work {
 	__u32 discarded;  /* the call received data without writing it */
 	__s64 room;	  /* what OP_REMEMBER found, or -1 */
 	__u64 unfilled;	  /* how much received data the next buffers hold */
-	struct {
-		__u64 dentry, mount, root_dentry, root_mount;
-		__u32 end;
-	} walk;
+	struct path_walk walk;
 	struct call_record record;
 	/* The verifier knows the bounds of an offset and of a size, but not those of their sum. */
 	__u8 copies[CALL_ROOM + sizeof(struct copy) + COPY_MAX_BYTES + 8];

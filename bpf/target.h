@@ -152,10 +152,10 @@ static __always_inline bool task_is_stranger(struct task_struct *task)
 }
 
 /*
- * The verdict on any @task, on this CPU and now: MARK_TRACED, MARK_NONE, MARK_HELD for a command
+ * The verdict on any @task, on @cpu and now: MARK_TRACED, MARK_NONE, MARK_HELD for a command
  * that will be traced once its execve has succeeded, or MARK_SELF_TEST.
  */
-static __always_inline enum mark target_verdict(struct task_struct *task)
+static __always_inline enum mark target_verdict_on(struct task_struct *task, __u32 cpu)
 {
 	enum mark mark = task_mark(task);
 
@@ -164,9 +164,15 @@ static __always_inline enum mark target_verdict(struct task_struct *task)
 	if (config.system_wide)
 		mark = mark == MARK_NONE ? MARK_TRACED : MARK_NONE;
 	if (mark == MARK_NONE || mark == MARK_SELF_TEST ||
-	    (config.some_cpus && !cpu_here()->wanted) || (config.cgroup && !task_in_cgroup(task)))
+	    (config.some_cpus && !config.cpus[cpu % TRACER_MAX_CPUS].wanted) ||
+	    (config.cgroup && !task_in_cgroup(task)))
 		return MARK_NONE;
 	return mark;
+}
+
+static __always_inline enum mark target_verdict(struct task_struct *task)
+{
+	return target_verdict_on(task, config.some_cpus ? bpf_get_smp_processor_id() : 0);
 }
 
 static __always_inline enum mark task_mark_or_seed(struct task_struct *task)

@@ -34,6 +34,12 @@ struct feed {
 	 */
 	bool (*finish)(struct feed *feed, uint64_t time, struct raw_event *raw);
 
+	/*
+	 * Optional, on the thread of decode(). Is shown every feed's task records and losses at
+	 * their places in the order, and may add to them.
+	 */
+	void (*observe)(struct feed *feed, struct raw_event *raw);
+
 	/* Its records are about tasks and mappings: decoded once more, early, for a preview. */
 	bool sideband;
 };

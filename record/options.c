@@ -20,6 +20,8 @@ enum {
 	OPTION_LIST,
 	OPTION_CALL_GRAPH,
 	OPTION_OFF_CPU,
+	OPTION_SCHED,
+	OPTION_FULL,
 	OPTION_SYSCALLS,
 	OPTION_PAYLOAD_BYTES,
 	OPTION_NO_PAYLOAD,
@@ -53,6 +55,8 @@ static const struct option long_options[] = {
 	{ "list", optional_argument, NULL, OPTION_LIST },
 	{ "call-graph", required_argument, NULL, OPTION_CALL_GRAPH },
 	{ "off-cpu", no_argument, NULL, OPTION_OFF_CPU },
+	{ "sched", optional_argument, NULL, OPTION_SCHED },
+	{ "full", no_argument, NULL, OPTION_FULL },
 	{ "syscalls", optional_argument, NULL, OPTION_SYSCALLS },
 	{ "payload-bytes", required_argument, NULL, OPTION_PAYLOAD_BYTES },
 	{ "no-payload", no_argument, NULL, OPTION_NO_PAYLOAD },
@@ -221,6 +225,16 @@ static struct error *parse_frequency(uint64_t *frequency, const char *text)
 				     NULL;
 }
 
+static struct error *parse_sched(struct record_options *options, const char *threshold)
+{
+	options->sched.wanted = options->perf.keep_default = true;
+	if (threshold && !parse_duration(threshold, NSEC_PER_MSEC, &options->sched.threshold))
+		return error_misuse(
+			"--sched takes the length from which a wait has stacks, such as 50us or 1ms, not '%s'",
+			threshold);
+	return NULL;
+}
+
 static struct error *parse_label(struct strings *labels, const char *label)
 {
 	size_t length = strcspn(label, "=");
@@ -268,6 +282,9 @@ static bool set_flag(struct record_options *options, int code)
 	case 'g':
 		if (options->settings.stacks == STACKS_NONE)
 			options->settings.stacks = STACKS_UNWIND;
+		break;
+	case OPTION_FULL:
+		options->full = true;
 		break;
 	case OPTION_OFF_CPU:
 		options->perf.off_cpu = true;
@@ -335,6 +352,8 @@ static struct error *parse_option(struct record_options *options, int code)
 		return parse_option_number("-c", optarg, 1, INT64_MAX, &options->perf.period);
 	case OPTION_CALL_GRAPH:
 		return parse_call_graph(&options->settings, optarg);
+	case OPTION_SCHED:
+		return parse_sched(options, optarg);
 	case OPTION_SYSCALLS:
 		options->syscalls.wanted = true;
 		return subset_add(&options->syscalls.subset, optarg ?: "all");
@@ -373,6 +392,9 @@ static struct error *check_parted_value(char *const *command)
 	if (!strcmp(option, "-z") && parse_unsigned(word, &level))
 		return error_misuse("there is no command %s; for that level, write -z%s", word,
 				    word);
+	if (!strcmp(option, "--sched") && parse_duration(word, NSEC_PER_MSEC, &level))
+		return error_misuse("there is no command %s; for that threshold, write --sched=%s",
+				    word, word);
 	if (strcmp(option, "--syscalls"))
 		return NULL;
 
@@ -412,11 +434,29 @@ static struct error *check(const struct record_options *options)
 	return options->command ? check_parted_value(options->command) : NULL;
 }
 
+/* What the options imply together, in whatever order they came. */
+static void complete(struct record_options *options)
+{
+	struct syscall_options *syscalls = &options->syscalls;
+
+	if (options->full) {
+		options->sched.wanted = options->perf.keep_default = syscalls->wanted = true;
+		set_flag(options, 'g');
+	}
+	/* Other people's buffers are kept only on request. */
+	if (!syscalls->has_payload_bytes && !options->target.all && !options->target.cpus)
+		syscalls->payload_bytes = PAYLOAD_DEFAULT_BYTES;
+	options->sched.no_payload = syscalls->no_payload;
+	options->sched.argv = syscalls->payload_bytes && !syscalls->no_payload;
+	syscalls->payload_is_shared = options->sched.wanted;
+}
+
 struct error *record_options_parse(struct record_options *options, int argc, char **argv)
 {
 	*options = (struct record_options){
 		.argv = argv,
 		.settings.stack_bytes = STACK_BYTES_DEFAULT,
+		.sched.threshold = SCHED_DEFAULT_THRESHOLD,
 		.synth = SYNTH_ALL,
 		.output = "trace.data",
 		.repeat = 1,
@@ -437,9 +477,7 @@ struct error *record_options_parse(struct record_options *options, int argc, cha
 			return NULL;
 	}
 	options->command = optind < argc ? argv + optind : NULL;
-	/* Other people's buffers are kept only on request. */
-	if (!options->syscalls.has_payload_bytes && !options->target.all && !options->target.cpus)
-		options->syscalls.payload_bytes = PAYLOAD_DEFAULT_BYTES;
+	complete(options);
 	return check(options);
 }
 

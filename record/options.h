@@ -3,6 +3,7 @@
 
 #include "record/capture.h"
 #include "record/perf/options.h"
+#include "record/sched/capture.h"
 #include "record/sdt/cachecmd.h"
 #include "record/sdt/sdt.h"
 #include "record/syscall/capture.h"
@@ -31,9 +32,11 @@ struct record_options {
 	struct target_options target;
 
 	VEC(struct event_item) events;
+	bool full;
 	struct capture_settings settings;
 	struct perf_options perf;
 	struct syscall_options syscalls;
+	struct sched_options sched;
 	struct sdt_options sdt;
 	struct cache_options cache;
 

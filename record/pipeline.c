@@ -34,6 +34,7 @@
 
 struct pipeline {
 	const struct feeds *feeds;
+	struct feeds observers; /* those of them that have observe() */
 	struct event_sink *sink;
 	const struct run *run;
 	struct budget budget;
@@ -142,6 +143,12 @@ static void prefetch_records(const struct sorter *sorter)
 		__builtin_prefetch(near->data + near->size - 1);
 }
 
+static void show_observers(const struct pipeline *pipeline, struct raw_event *raw)
+{
+	vec_for_each(feed, &pipeline->observers)
+		(*feed)->observe(*feed, raw);
+}
+
 static struct error *track_ready(struct pipeline *pipeline)
 {
 	struct record *record;
@@ -152,6 +159,8 @@ static struct error *track_ready(struct pipeline *pipeline)
 		prefetch_records(&pipeline->sorter);
 		decode(record, &raw);
 		raw.flags |= late && record->feed ? EVENT_LATE : 0;
+		if (raw_is_task_record(&raw) || raw.type == RAW_LOST)
+			show_observers(pipeline, &raw);
 		if (raw.type)
 			TRY(resolver_add_lent(pipeline->resolver, &raw,
 					      bytes_of(record->data, record->size)));
@@ -207,6 +216,9 @@ static struct error *track_until_end(struct pipeline *pipeline)
 
 	if (!wait_for_release(pipeline))
 		return NULL;
+	vec_for_each(feed, pipeline->feeds)
+		if ((*feed)->observe)
+			vec_push(&pipeline->observers, *feed);
 	pipeline->next_flush = clock_now() + FLUSH_INTERVAL;
 	for (;; doorbell_wait(&pipeline->doorbell, NSEC_PER_SEC)) {
 		const bool last = order(pipeline, &batch) == UINT64_MAX;
@@ -365,5 +377,6 @@ void pipeline_destroy(struct pipeline *pipeline)
 	sorter_deinit(&pipeline->sideband);
 	doorbell_deinit(&pipeline->doorbell);
 	fd_close(&pipeline->done_fd);
+	vec_deinit(&pipeline->observers);
 	free(pipeline);
 }

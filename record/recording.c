@@ -118,7 +118,8 @@ static void take_snapshot(struct recording *recording)
 	const struct record_options *options = recording->options;
 
 	recording->snapshot =
-		snapshot_take(&recording->target, options->synth, options->synth_threads);
+		snapshot_take(&recording->target, options->synth, options->synth_threads,
+			      sched_argv_bytes(&options->sched));
 }
 
 struct writing {

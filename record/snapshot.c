@@ -8,6 +8,7 @@
 
 #include "format/base/io.h"
 #include "format/base/map.h"
+#include "record/argv.h"
 #include "record/proc/cgroups.h"
 #include "record/proc/maps.h"
 
@@ -18,6 +19,7 @@ struct thread {
 	int32_t pid, tid;
 	int32_t parent;	      /* of a leader */
 	char *comm;	      /* NULL if it is gone */
+	struct buf argv;      /* of a leader, if it is wanted */
 	struct procmaps maps; /* of the first thread of each process */
 	bool first;
 	uint64_t read_at;
@@ -25,6 +27,7 @@ struct thread {
 
 struct snapshot {
 	uint32_t what;
+	size_t argv_bytes;
 	VEC(struct thread) threads; /* process by process */
 	struct map by_tid, first_by_pid;
 	atomic_size_t next; /* for the scanners */
@@ -115,6 +118,18 @@ static void read_name(struct thread *thread)
 	}
 }
 
+static void read_argv(struct thread *thread, size_t most)
+{
+	AUTO_FREE char *path = mem_printf("/proc/%d/cmdline", thread->pid);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	AUTO_FREE uint8_t *room = mem_alloc(most + 1);
+	ssize_t size = fd < 0 ? 0 : read(fd, room, most + 1);
+
+	if (size > 0)
+		argv_put(&thread->argv, bytes_of(room, MIN((size_t)size, most)),
+			 (size_t)size > most);
+}
+
 static void *scan(void *argument)
 {
 	struct snapshot *snapshot = argument;
@@ -123,6 +138,8 @@ static void *scan(void *argument)
 		struct thread *thread = &snapshot->threads.items[i];
 
 		read_name(thread);
+		if (snapshot->argv_bytes && thread->pid == thread->tid)
+			read_argv(thread, snapshot->argv_bytes);
 		if (thread->first && snapshot->what & RUN_SYNTH_MMAP)
 			procmaps_read(&thread->maps, thread->pid);
 		thread->read_at = clock_now();
@@ -153,12 +170,14 @@ static void add_cgroup(void *context, uint64_t id, const char *path)
 		 (struct cgroup){ .inode = id, .path = arena_strdup(&snapshot->arena, path) });
 }
 
-struct snapshot *snapshot_take(const struct target *target, uint32_t what, unsigned threads)
+struct snapshot *snapshot_take(const struct target *target, uint32_t what, unsigned threads,
+			       size_t argv_bytes)
 {
 	struct snapshot *snapshot = mem_new(struct snapshot);
 	AUTO_FREE char *mount = what & RUN_SYNTH_CGROUP ? cgroup_tree_mount() : NULL;
 
 	snapshot->what = what;
+	snapshot->argv_bytes = argv_bytes;
 	if (what & RUN_SYNTH_TASK) {
 		list_threads(snapshot, target);
 		scan_in_parallel(snapshot, threads);
@@ -174,6 +193,7 @@ void snapshot_destroy(struct snapshot *snapshot)
 		return;
 	vec_for_each(thread, &snapshot->threads) {
 		free(thread->comm);
+		buf_deinit(&thread->argv);
 		procmaps_deinit(&thread->maps);
 	}
 	vec_deinit(&snapshot->threads);
@@ -224,7 +244,9 @@ static struct error *emit_thread(const struct thread *thread, struct resolver *r
 		TRY(resolver_add(resolver, &raw));
 		raw.type = RAW_COMM;
 		raw.comm = thread->comm;
+		raw.data = buf_bytes(&thread->argv);
 		TRY(resolver_add(resolver, &raw));
+		raw.data = (struct bytes){ 0 };
 	}
 	raw.type = RAW_MMAP;
 	vec_for_each(map, &thread->maps.maps) {

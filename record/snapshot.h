@@ -9,8 +9,12 @@
 
 struct snapshot;
 
-/* @what is RUN_SYNTH_* bits. With 0 @threads, their number follows the size of the job. */
-struct snapshot *snapshot_take(const struct target *target, uint32_t what, unsigned threads);
+/*
+ * @what is RUN_SYNTH_* bits. With 0 @threads, their number follows the size of the job. Of each
+ * process's arguments, @argv_bytes are kept.
+ */
+struct snapshot *snapshot_take(const struct target *target, uint32_t what, unsigned threads,
+			       size_t argv_bytes);
 void snapshot_destroy(struct snapshot *snapshot);
 
 /*

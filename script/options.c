@@ -18,6 +18,7 @@ enum {
 	OPTION_SHOW_TASK,
 	OPTION_SHOW_MMAP,
 	OPTION_SHOW_CGROUP,
+	OPTION_SHOW_SWITCH,
 	OPTION_SHOW_LOST,
 	OPTION_FAILED,
 	OPTION_DURATION,
@@ -46,6 +47,7 @@ static const struct option long_options[] = {
 	{ "hide-call-graph", no_argument, NULL, 'G' },
 	{ "show-task-events", no_argument, NULL, OPTION_SHOW_TASK },
 	{ "show-mmap-events", no_argument, NULL, OPTION_SHOW_MMAP },
+	{ "show-switch-events", no_argument, NULL, OPTION_SHOW_SWITCH },
 	{ "show-cgroup-events", no_argument, NULL, OPTION_SHOW_CGROUP },
 	{ "show-lost-events", no_argument, NULL, OPTION_SHOW_LOST },
 	{ "failed", no_argument, NULL, OPTION_FAILED },
@@ -79,7 +81,8 @@ const char script_help[] =
 	"  -o, --output FILE      instead of stdout\n"
 	"      --format NAME      text (default), jsonl, folded, flamegraph, pprof, chrome, perf, kt\n"
 	"      --[no-]inline      add inlined functions, from debug information on this machine\n"
-	"      --show-task-events, --show-mmap-events, --show-cgroup-events, --show-lost-events\n"
+	"      --show-task-events, --show-mmap-events, --show-cgroup-events, --show-lost-events,\n"
+	"      --show-switch-events\n"
 	"  -h, --help, --version\n"
 	"\n"
 	"Text:\n"
@@ -190,6 +193,9 @@ static bool take_switch(struct script_options *options, int code)
 		break;
 	case OPTION_SHOW_MMAP:
 		options->shown |= KIND_MAPPING;
+		break;
+	case OPTION_SHOW_SWITCH:
+		options->shown |= KIND_SWITCH;
 		break;
 	case OPTION_SHOW_CGROUP:
 		options->shown |= KIND_CGROUP;

@@ -33,6 +33,7 @@ void content_init(struct content *content, const struct origin *origin, const st
 static void unload(struct content *content)
 {
 	cfi_destroy(take(content->cfi));
+	symtab_deinit(&content->variables);
 	symtab_deinit(&content->stubs);
 	symtab_deinit(&content->symbols);
 	content_set_file(content, NULL);
@@ -107,6 +108,13 @@ static void read_file(struct content *content, int32_t pid, const struct warner 
 	symtab_finish(&content->symbols);
 	plt_read(content->file, &content->symbols, &content->stubs);
 	symtab_finish(&content->stubs);
+	/* What is wrong with these tables has been said of the functions in them. */
+	if (origin->has_futexes) {
+		elf_variables_read(content->file, &content->variables);
+		if (debug)
+			elf_variables_read(debug, &content->variables);
+		symtab_finish(&content->variables);
+	}
 	if (origin->has_stacks)
 		content->cfi = cfi_create(content->file, take(debug));
 	warn_of(content, "an unwind table of", cfi_problem(content->cfi));

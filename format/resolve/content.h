@@ -21,6 +21,7 @@ struct content {
 	struct elf_file *file;	      /* NULL if it was not found, or not looked for yet */
 	struct stat status;	      /* when it was opened */
 	struct symtab symbols, stubs; /* by address as linked */
+	struct symtab variables;      /* likewise; empty unless futexes want names */
 	struct warnings warnings;
 
 	pthread_mutex_t lock; /* for the rest, but for look-ups in @sites */

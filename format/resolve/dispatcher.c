@@ -1,6 +1,7 @@
 #include "format/resolve/dispatcher.h"
 
 #include "format/base/io.h"
+#include "format/payload/wait.h"
 
 #define WARNINGS_MAX_COUNT 50
 
@@ -125,6 +126,16 @@ static const struct stack *take_stack(struct dispatcher *dispatcher, const struc
 	return walk->stack;
 }
 
+static void name_futex(struct dispatcher *dispatcher, struct event *event, struct bytes name)
+{
+	struct wait wait = wait_decode(event);
+
+	wait.object = name;
+	dispatcher->data.size = 0;
+	wait_encode(&wait, &dispatcher->data);
+	event->data = buf_bytes(&dispatcher->data);
+}
+
 /* The event has its module, if it needs one. */
 static struct error *pass_on(struct dispatcher *dispatcher, struct pending_event *pending)
 {
@@ -136,6 +147,8 @@ static struct error *pass_on(struct dispatcher *dispatcher, struct pending_event
 	}
 	if (pending->walks[0])
 		event->stack = take_stack(dispatcher, pending->walks[0], event->task, event);
+	if (pending->walks[0] && pending->walks[0]->variable_name.size)
+		name_futex(dispatcher, event, pending->walks[0]->variable_name);
 	if (pending->walks[1])
 		event->peer.stack =
 			take_stack(dispatcher, pending->walks[1], event->peer.task, event);
@@ -416,4 +429,5 @@ void dispatcher_deinit(struct dispatcher *dispatcher)
 	}
 	map_deinit(&dispatcher->parked);
 	intern_deinit(&dispatcher->warnings);
+	buf_deinit(&dispatcher->data);
 }

@@ -33,6 +33,7 @@ struct dispatcher {
 	uint64_t sequence, newest; /* of the last event that came, and the latest that left */
 	struct intern warnings;
 	uint32_t warnings_stored;
+	struct buf data;    /* of the event that is leaving, if that was changed */
 	uint64_t sink_time; /* CPU time spent on the events of jobs in the sink */
 };
 

@@ -1,9 +1,13 @@
 #include "format/resolve/lookup.h"
 
+#include "format/resolve/walk.h"
+
 #define SWEEP_INTERVAL NSEC_PER_SEC
 
 /* How long the name and the mappings of a process outside the target are believed. */
 #define PEER_MAX_AGE NSEC_PER_SEC
+/* As process.peer_read: it is outside the target, and nothing has needed its mappings. */
+#define PEER_NEVER_READ 1
 
 static void read_name(const struct lookups *lookups, struct thread *thread)
 {
@@ -94,16 +98,21 @@ static void read_outsider(struct lookups *lookups, struct thread *thread, uint64
 	read_name(lookups, thread);
 }
 
-struct thread *lookup_peer(struct lookups *lookups, int32_t pid, int32_t tid, uint64_t time)
+struct thread *lookup_peer(struct lookups *lookups, const struct raw_peer *peer, uint64_t time)
 {
+	const int32_t pid = peer->pid;
 	const uint32_t flags = lookups->origin->run->flags;
 	const bool is_new = !map_get(&lookups->tasks->processes, (uint32_t)pid);
-	struct thread *thread = lookup_thread(lookups, pid, tid, time);
+	struct thread *thread = lookup_thread(lookups, pid, peer->tid, time);
 	const uint64_t last_read = thread->process->peer_read;
 
+	if (peer->comm && (!thread->named || last_read) && strcmp(thread->comm, peer->comm) != 0)
+		thread_rename(thread, peer->comm);
 	if (pid <= 0 || flags & RUN_SYSTEM_WIDE || !(flags & RUN_SYNTH_TASK))
 		return thread;
-	if (is_new || (last_read && time > last_read + PEER_MAX_AGE))
+	if (peer->comm && !raw_stack_has_user_part(&peer->stack))
+		thread->process->peer_read = is_new ? PEER_NEVER_READ : last_read;
+	else if (is_new || (last_read && time > last_read + PEER_MAX_AGE))
 		read_outsider(lookups, thread, time);
 	else if (!thread->named && !thread->scanned)
 		read_name(lookups, thread);

@@ -21,7 +21,7 @@ struct lookups {
 struct thread *lookup_thread(struct lookups *lookups, int32_t pid, int32_t tid, uint64_t time);
 
 /* The same for a second task, which may lie outside the target and so have no records at all. */
-struct thread *lookup_peer(struct lookups *lookups, int32_t pid, int32_t tid, uint64_t time);
+struct thread *lookup_peer(struct lookups *lookups, const struct raw_peer *peer, uint64_t time);
 
 /* Fills in the mappings of @process, if they are wanted and not known. */
 void lookup_mappings(struct lookups *lookups, struct process *process);

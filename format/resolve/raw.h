@@ -34,6 +34,9 @@ struct raw_stack {
 	uint32_t chain_limit; /* a walk this long was cut by the kernel; 0 if not known */
 	bool deferred;	      /* its user part was left to a later record, and is missing */
 
+	bool in_hook;	   /* it starts in a BPF program, whose frames are left out */
+	bool in_interrupt; /* it ends with the handler: the code that was interrupted is left out */
+
 	/* User registers, one for each bit of @regs_mask in perf's numbering; empty if none. */
 	struct bytes regs;
 	uint64_t regs_mask;
@@ -45,10 +48,29 @@ struct raw_stack {
 	struct bytes memory;
 };
 
+/* How much raw_stack_copy() writes. */
+static inline size_t raw_stack_size(const struct raw_stack *stack)
+{
+	return stack->chain.size + stack->regs.size + stack->memory.size;
+}
+
+/* A copy of @stack whose arrays are in @room. */
+static inline struct raw_stack raw_stack_copy(const struct raw_stack *stack, uint8_t *room)
+{
+	struct raw_stack copy = *stack;
+	struct bytes *arrays[] = { &copy.chain, &copy.regs, &copy.memory };
+
+	for (size_t i = 0; i < ARRAY_SIZE(arrays); room += arrays[i++]->size)
+		if (arrays[i]->size)
+			arrays[i]->data = memcpy(room, arrays[i]->data, arrays[i]->size);
+	return copy;
+}
+
 /* A second task, such as a waker. Its stack is resolved in its own address space. */
 struct raw_peer {
 	bool present;
 	int32_t pid, tid; /* -1 if there is no task, as in an interrupt */
+	const char *comm; /* its name, if that was captured; or NULL */
 	uint64_t time;	  /* when @stack was captured; 0 for the time of the event */
 	struct raw_stack stack;
 };
@@ -84,6 +106,7 @@ struct raw_event {
 	uint64_t duration;
 	int64_t ret;
 	struct raw_peer peer;
+	uint64_t futex; /* of a wait: its variable's name, if it has one, becomes the object */
 
 	union {
 		struct {

@@ -87,8 +87,10 @@ struct resolver *resolver_create(const struct resolver_options *options)
 		.seed = options->run->id,
 		.warner = { warn, resolver },
 	};
-	vec_for_each(source, &options->run->sources)
+	vec_for_each(source, &options->run->sources) {
 		resolver->origin.has_stacks |= source->flags & SOURCE_STACKS;
+		resolver->origin.has_futexes |= source->kind == SOURCE_SCHED;
+	}
 	doorbell_init(&resolver->doorbell, options->driver.wake, options->driver.context);
 	binaries_init(&resolver->binaries, origin, options->workers, options->nice,
 		      &resolver->doorbell);
@@ -310,7 +312,7 @@ static void add_peer(struct resolver *resolver, const struct raw_event *raw,
 		     struct pending_event *draft, struct walk *walk, struct thread *name)
 {
 	const struct raw_peer *peer = &raw->peer;
-	struct thread *thread = lookup_peer(&resolver->lookups, peer->pid, peer->tid, raw->time);
+	struct thread *thread = lookup_peer(&resolver->lookups, peer, raw->time);
 
 	draft->event.parts |= PART_PEER;
 	if (peer->tid >= 0) {
@@ -359,8 +361,9 @@ static struct error *add_measured(struct resolver *resolver, const struct raw_ev
 	if (raw->event_type == EVENT_TRACEPOINT)
 		field_namer_apply(&resolver->field_namer, resolver->kernel,
 				  &resolver->origin.warner, &draft.event);
-	if (raw_stack_is_present(&raw->stack)) {
+	if (raw_stack_is_present(&raw->stack) || raw->futex) {
 		own = (struct walk){ .raw = raw->stack,
+				     .variable = raw->futex,
 				     .time = raw->time,
 				     .whole =
 					     wants_whole_stack(resolver->origin.run, raw->schema) };

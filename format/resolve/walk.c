@@ -4,7 +4,9 @@
 
 #include "format/base/cursor.h"
 #include "format/resolve/fingerprint.h"
+#include "format/resolve/trim.h"
 #include "format/resolve/userstack.h"
+#include "format/resolve/variable.h"
 
 void walker_clear(struct walker *walker)
 {
@@ -109,6 +111,11 @@ bool raw_stack_starts_in_kernel(const struct raw_stack *stack)
 	return chain_split(stack).kernel.size;
 }
 
+bool raw_stack_has_user_part(const struct raw_stack *stack)
+{
+	return stack->mode == RAW_MODE_USER || stack->regs.size || chain_split(stack).user.size;
+}
+
 bool raw_stack_user_pc(const struct raw_stack *stack, const struct arch *arch, uint64_t *pc)
 {
 	const struct chain chain = chain_split(stack);
@@ -150,6 +157,8 @@ static enum stack_cut walk_user(struct walker *walker, const struct raw_stack *s
 		if (!walker->sites.count)
 			walker->landing = first_address(chain->user);
 		cut = user_stack_follow(walker, chain->user, has_registers ? &unwinder : NULL);
+		if (cut && stack->shortened && !has_registers)
+			return CUT_PRESSURE;
 		return chain->full ? CUT_DEPTH : cut;
 	}
 	if (has_registers) {
@@ -177,6 +186,8 @@ static enum stack_cut walk_all(struct walker *walker, const struct raw_stack *st
 	for (struct cursor in = cursor_over(chain.kernel); cursor_left(&in);)
 		vec_push(&walker->sites,
 			 kernel_site(walker->walk->kernel, cursor_u64(&in), walker->sites.count));
+	if (unlikely(stack->in_hook || stack->in_interrupt))
+		trim_kernel_frames(walker);
 	if (!walker->sites.count &&
 	    (stack->mode == RAW_MODE_KERNEL || stack->mode == RAW_MODE_OTHER))
 		vec_push(&walker->sites, leaf_site(walker, stack->mode, stack->ip));
@@ -283,5 +294,7 @@ void walker_walk(struct walker *walker, struct walk *walk)
 	else if (raw->mode != RAW_MODE_NONE)
 		vec_push(&walker->sites, leaf_site(walker, raw->mode, raw->ip));
 	walk->stack = link_nodes(walker, cut);
+	if (unlikely(walk->variable))
+		walk->variable_name = variable_name(walker, walk->variable);
 	walk->done = !walk->awaited;
 }

@@ -13,6 +13,7 @@
 struct walk {
 	struct raw_stack raw;
 	uint64_t time;
+	uint64_t variable; /* an address in the process's data that wants a name; or 0 */
 	int32_t pid;
 	bool whole;    /* otherwise only the innermost frame is wanted */
 	bool complete; /* no mapping is missing from @space */
@@ -26,7 +27,8 @@ struct walk {
 
 	/* The result. */
 	bool done;
-	const struct stack *stack; /* NULL if it has no frame */
+	const struct stack *stack;  /* NULL if it has no frame */
+	struct bytes variable_name; /* empty if it has none */
 	/* A binary that was not loaded. Its frames in @stack have no names, and end the unwinding.
 	 */
 	struct binary *awaited;
@@ -82,6 +84,8 @@ static inline bool raw_stack_is_present(const struct raw_stack *stack)
 
 /* Whether its innermost frame is not the user's. */
 bool raw_stack_starts_in_kernel(const struct raw_stack *stack);
+
+bool raw_stack_has_user_part(const struct raw_stack *stack);
 
 /* The innermost address of its user part; false if it has none. */
 bool raw_stack_user_pc(const struct raw_stack *stack, const struct arch *arch, uint64_t *pc);

@@ -23,6 +23,17 @@ static bool names_code(const struct elf_file *file, const GElf_Sym *symbol)
 	return type == STT_FUNC || type == STT_GNU_IFUNC;
 }
 
+static bool names_variable(const struct elf_file *file, const GElf_Sym *symbol)
+{
+	GElf_Shdr section;
+
+	return GELF_ST_TYPE(symbol->st_info) == STT_OBJECT && symbol->st_size &&
+	       gelf_getshdr(elf_getscn(file->elf, symbol->st_shndx), &section) &&
+	       section.sh_flags & SHF_WRITE;
+}
+
+typedef bool symbol_filter(const struct elf_file *file, const GElf_Sym *symbol);
+
 static enum symbol_rank rank_of(const GElf_Sym *symbol)
 {
 	int binding = GELF_ST_BIND(symbol->st_info);
@@ -77,18 +88,19 @@ static int64_t count_globals(const struct section *section)
 }
 
 static const char *read_table(const struct elf_file *file, const struct section *section,
-			      struct symtab *table)
+			      symbol_filter *wanted, struct symtab *table)
 {
 	Elf_Data *data = elf_getdata(section->scn, NULL);
 	size_t budget = elf_symbol_names_budget(file, &section->header);
 	GElf_Sym symbol;
 
 	for (int i = 0; i < INT_MAX && gelf_getsym(data, i, &symbol); i++) {
-		if (!names_code(file, &symbol))
+		if (!wanted(file, &symbol))
 			continue;
 
 		/* The low bit of an address marks Thumb code. */
-		uint64_t thumb = file->machine == EM_ARM ? symbol.st_value % 2 : 0;
+		uint64_t thumb =
+			file->machine == EM_ARM && wanted == names_code ? symbol.st_value % 2 : 0;
 		struct bytes name = elf_symbol_name(file, &section->header, &symbol);
 
 		if (name.size > budget)
@@ -99,18 +111,19 @@ static const char *read_table(const struct elf_file *file, const struct section 
 	return NULL;
 }
 
-static const char *read_tables(const struct elf_file *file, struct symtab *table)
+static const char *read_tables(const struct elf_file *file, symbol_filter *wanted,
+			       struct symtab *table)
 {
 	if (file->refusal)
 		return file->refusal;
 
 	const struct section all = find_table(file, SHT_SYMTAB);
 	const struct section exported = find_table(file, SHT_DYNSYM);
-	const char *problem = read_table(file, &all, table);
+	const char *problem = read_table(file, &all, wanted, table);
 
 	/* Unless it was partly stripped, .symtab repeats all of .dynsym. */
 	if (!problem && (!table->entries.count || count_globals(&all) < count_globals(&exported)))
-		problem = read_table(file, &exported, table);
+		problem = read_table(file, &exported, wanted, table);
 	return problem;
 }
 
@@ -151,17 +164,25 @@ static const char *read_debugdata(const struct elf_file *file, struct symtab *ta
 
 	AUTO_ELF struct elf_file *inner = elf_file_from_bytes(buf_bytes(&image));
 
-	return inner ? read_tables(inner, table) : NULL;
+	return inner ? read_tables(inner, names_code, table) : NULL;
 }
 
 const char *elf_symbols_read(const struct elf_file *file, struct symtab *table)
 {
 	const size_t before = table->entries.count;
-	const char *problem = read_tables(file, table);
+	const char *problem = read_tables(file, names_code, table);
 
 	if (!problem)
 		problem = read_debugdata(file, table);
 	if (problem)
 		table->entries.count = before;
 	return problem;
+}
+
+void elf_variables_read(const struct elf_file *file, struct symtab *table)
+{
+	const size_t before = table->entries.count;
+
+	if (read_tables(file, names_variable, table))
+		table->entries.count = before;
 }

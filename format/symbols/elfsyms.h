@@ -1,4 +1,4 @@
-/* The names of the code in an ELF file, by address as linked. */
+/* The names of the code and the variables in an ELF file, by address as linked. */
 #pragma once
 
 #include "format/symbols/elffile.h"
@@ -9,6 +9,9 @@
  * nothing and returns a string constant that says why; otherwise NULL.
  */
 const char *elf_symbols_read(const struct elf_file *file, struct symtab *table);
+
+/* Adds the writable variables of .symtab and .dynsym, or nothing if the file is beyond a limit. */
+void elf_variables_read(const struct elf_file *file, struct symtab *table);
 
 /* Without "@VERSION", which only .symtab spells out: stripping must not rename a function. */
 struct bytes elf_symbol_name(const struct elf_file *file, const GElf_Shdr *table,

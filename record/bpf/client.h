@@ -10,6 +10,7 @@ struct client_spec {
 	uint32_t least_bytes;  /* the smallest record, header included */
 	uint32_t record_bytes; /* the most that is built in a scratch slot, header included */
 	uint32_t ring_bytes; /* the least for each ring, unless -m says otherwise; a power of two */
+	bool needs_stacks;   /* even without -g */
 	struct bpf_map *
 		*lanes; /* where the skeleton has the map of bpf/lane.h. One client at most. */
 

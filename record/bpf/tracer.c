@@ -54,11 +54,13 @@ static struct error *configure_cpus(struct tracer *tracer)
 	return NULL;
 }
 
-static void configure_stacks(struct tracer_config *config, const struct capture_settings *settings)
+/* @needed is by some client, whatever the settings say. */
+static void configure_stacks(struct tracer_config *config, const struct capture_settings *settings,
+			     bool needed)
 {
-	if (settings->stacks == STACKS_FRAME_POINTERS)
+	if (settings->stacks == STACKS_FRAME_POINTERS) {
 		config->stacks = TRACER_STACKS_WALK;
-	if (settings->stacks == STACKS_UNWIND) {
+	} else if (settings->stacks == STACKS_UNWIND || needed) {
 		config->stacks = TRACER_STACKS_COPY;
 		config->stack_bytes = MIN(settings->stack_bytes, TRACER_MAX_STACK_BYTES);
 		config->pressure_bytes = STACK_PRESSURE_BYTES;
@@ -81,7 +83,7 @@ static void configure_buffers(struct tracer *tracer)
 	if (pages)
 		config->ring_bytes = MIN(pages * getpagesize(), 1024 * MiB);
 	/* A record with a stack is too large for a lane. */
-	if (lanes && config->stacks == TRACER_STACKS_NONE)
+	if (lanes && tracer->context->settings.stacks == STACKS_NONE)
 		config->lane_bytes = MIN(config->ring_bytes / 4, LANE_MAX_BYTES);
 	config->scratch_slots = 2 * tracer->buffers.cpu_slots + SPARE_SCRATCH_SLOTS;
 }
@@ -96,9 +98,9 @@ struct error *tracer_add(struct tracer *tracer, const struct client_spec *spec,
 				errno,
 				"libbpf cannot read the programs in this kt-record (-v shows the details)"));
 	vec_push(&tracer->clients, (struct client){ .spec = *spec, .bpf = *skeleton });
+	configure_stacks(&tracer->config, &tracer->context->settings, spec->needs_stacks);
 	if (tracer->clients.count > 1)
 		return NULL;
-	configure_stacks(&tracer->config, &tracer->context->settings);
 	TRY(configure_cpus(tracer));
 	return filter_configure(&tracer->config, tracer->context->target);
 }
@@ -119,6 +121,8 @@ static struct error *load_client(struct tracer *tracer, const struct client *cli
 {
 	*client->bpf.config = tracer->config;
 	client->bpf.config->client = client - tracer->clients.items;
+	if (tracer->context->settings.stacks == STACKS_NONE && !client->spec.needs_stacks)
+		client->bpf.config->stacks = TRACER_STACKS_NONE;
 	filter_prepare(&client->bpf, tracer->context->target, client == tracer->clients.items);
 	TRY(buffers_prepare(&tracer->buffers, client));
 	return bpf_object__load(client->bpf.object) ? refusal_explain(errno, "load the programs") :
@@ -128,6 +132,17 @@ static struct error *load_client(struct tracer *tracer, const struct client *cli
 struct error *tracer_attach(struct tracer *tracer, const struct bpf_program *program)
 {
 	struct bpf_link *link = bpf_program__attach(program);
+
+	if (!link)
+		return refusal_explain(errno, "attach a program");
+	vec_push(&tracer->links, link);
+	return NULL;
+}
+
+struct error *tracer_attach_raw(struct tracer *tracer, const struct bpf_program *program,
+				const char *tracepoint)
+{
+	struct bpf_link *link = bpf_program__attach_raw_tracepoint(program, tracepoint);
 
 	if (!link)
 		return refusal_explain(errno, "attach a program");

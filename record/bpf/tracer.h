@@ -29,5 +29,9 @@ uint32_t tracer_offline_cpus(const struct tracer *tracer);
 /* Attaches a program to what its section names, until the recording stops. */
 struct error *tracer_attach(struct tracer *tracer, const struct bpf_program *program);
 
+/* The same for a raw_tp program that serves several tracepoints. */
+struct error *tracer_attach_raw(struct tracer *tracer, const struct bpf_program *program,
+				const char *tracepoint);
+
 /* When the recording started, or 0 before that. Any thread. */
 uint64_t tracer_start_time(const struct tracer *tracer);

@@ -5,23 +5,12 @@ struct sleeper {
 	uint8_t stack[];
 };
 
-static uint8_t *keep(struct bytes *bytes, uint8_t *room)
-{
-	if (bytes->size)
-		memcpy(room, bytes->data, bytes->size);
-	bytes->data = room;
-	return room + bytes->size;
-}
-
 static struct sleeper *sleeper_create(const struct raw_event *sample)
 {
-	const struct raw_stack *from = &sample->stack;
-	struct sleeper *sleeper = mem_alloc(sizeof(*sleeper) + from->chain.size + from->regs.size +
-					    from->memory.size);
-	struct raw_stack *stack = &sleeper->sample.stack;
+	struct sleeper *sleeper = mem_alloc(sizeof(*sleeper) + raw_stack_size(&sample->stack));
 
 	sleeper->sample = *sample;
-	keep(&stack->memory, keep(&stack->regs, keep(&stack->chain, sleeper->stack)));
+	sleeper->sample.stack = raw_stack_copy(&sample->stack, sleeper->stack);
 	return sleeper;
 }
 

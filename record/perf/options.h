@@ -8,4 +8,5 @@
 struct perf_options {
 	uint64_t frequency, period; /* 0 if not given */
 	bool off_cpu;
+	bool keep_default; /* it is sampled unless -e names another event to sample */
 };

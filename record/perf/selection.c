@@ -394,10 +394,18 @@ static void add_sideband(struct selection *selection)
 	attr->ksymbol = selection->features.cgroups && selection->features.kernel;
 }
 
+static bool wants_default(const struct selection *selection)
+{
+	vec_for_each(event, &selection->events)
+		if ((*event)->role == ROLE_SAMPLES)
+			return false;
+	return selection->options->keep_default || !selection->context->run->sources.count;
+}
+
 struct error *selection_complete(struct selection *selection)
 {
 	TRY(probe(selection));
-	if (!selection->context->run->sources.count)
+	if (wants_default(selection))
 		TRY(add_default(selection));
 	if (!selection->events.count &&
 	    (selection->options->frequency || selection->options->period))

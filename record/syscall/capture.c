@@ -195,7 +195,8 @@ static struct error *syscall_open(struct capture *capture, struct feeds *feeds)
 
 	if (self->options->wanted)
 		add_source(self);
-	if (self->source == NO_SOURCE && self->options->has_payload_bytes)
+	if (self->source == NO_SOURCE && self->options->has_payload_bytes &&
+	    !self->options->payload_is_shared)
 		return error_misuse("--payload-bytes is for syscalls; add --syscalls");
 	if (self->source == NO_SOURCE)
 		return NULL;

@@ -15,6 +15,7 @@ struct syscall_options {
 	struct subset subset;
 	bool has_payload_bytes;
 	uint32_t payload_bytes;
+	bool payload_is_shared; /* --payload-bytes means something without syscalls too */
 	bool no_payload;
 };
 

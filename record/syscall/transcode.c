@@ -1,10 +1,7 @@
 #include "record/syscall/transcode.h"
 
-#include <linux/magic.h>
-
 #include "format/payload/syscall/call.h"
-
-#define PIDFS_MAGIC 0x50494446
+#include "record/bpf/path.h"
 
 /* A root and the copies below it. Empty if there is none. */
 struct tree {
@@ -29,7 +26,7 @@ static bool copy_is_sound(const struct copy *copy, size_t room)
 {
 	if (room < sizeof(*copy) || copy->size > room - sizeof(*copy))
 		return false;
-	if (copy->flags & COPY_PATHLESS && copy->size <= sizeof(struct pathless))
+	if (copy->flags & PATH_NONE && copy->size <= sizeof(struct pathless))
 		return false;
 	/* Only an output can belong to the result. */
 	return copy->depth || copy->slot < CALL_ARGS + !!(copy->flags & COPY_WRITTEN);
@@ -57,54 +54,6 @@ static void forest_add(struct forest *forest, const struct call_record *record)
 	}
 }
 
-/* Paths. These two leave @out empty if there is no name to give. */
-
-static void spell_path(struct buf *out, struct bytes names, bool deleted)
-{
-	for (const uint8_t *end = names.data + names.size; end > names.data;) {
-		const uint8_t *slash = memrchr(names.data, '/', end - 1 - names.data);
-		const uint8_t *name = slash ? slash + 1 : names.data;
-
-		buf_putc(out, '/');
-		buf_put(out, name, end - 1 - name);
-		end = name;
-	}
-	if (!names.size)
-		buf_putc(out, '/');
-	if (deleted)
-		buf_puts(out, " (deleted)");
-}
-
-/* As /proc/PID/fd has it. */
-static void spell_pathless(struct buf *out, struct bytes bytes)
-{
-	const struct pathless *about = (const struct pathless *)bytes.data;
-	const uint8_t *name = (const uint8_t *)(about + 1);
-	size_t length = bytes.size - sizeof(*about) - 1;
-
-	switch (about->magic) {
-	case PIPEFS_MAGIC:
-	case SOCKFS_MAGIC:
-		buf_puts(out, about->magic == PIPEFS_MAGIC ? "pipe:[" : "socket:[");
-		buf_decimal(out, about->inode);
-		buf_putc(out, ']');
-		break;
-	case ANON_INODE_FS_MAGIC:
-		buf_puts(out, "anon_inode:");
-		buf_put(out, name, length);
-		break;
-	case PIDFS_MAGIC:
-		buf_puts(out, "anon_inode:[pidfd]");
-		break;
-	case TMPFS_MAGIC:
-	case HUGETLBFS_MAGIC:
-		buf_putc(out, '/');
-		buf_put(out, name, length);
-		buf_puts(out, " (deleted)");
-		break;
-	}
-}
-
 /* Pieces. */
 
 static void put_copy(struct transcoder *transcoder, const struct copy *copy, uint32_t slot)
@@ -119,12 +68,9 @@ static void put_copy(struct transcoder *transcoder, const struct copy *copy, uin
 		.bytes = copy_bytes(copy),
 	};
 
-	if (copy->flags & (COPY_PATH | COPY_PATHLESS)) {
+	if (copy->flags & (PATH_NAMES | PATH_NONE)) {
 		transcoder->path.size = 0;
-		if (copy->flags & COPY_PATH)
-			spell_path(&transcoder->path, piece.bytes, copy->flags & COPY_DELETED);
-		else
-			spell_pathless(&transcoder->path, piece.bytes);
+		path_spell(&transcoder->path, piece.bytes, copy->flags);
 		piece.bytes = buf_bytes(&transcoder->path);
 		if (!piece.bytes.size)
 			return;

@@ -1,0 +1,72 @@
+#include "record/sched/lives.h"
+
+#include "record/argv.h"
+
+/* Moves what is held for @tid, which may be nothing, to lives->argv. */
+static struct bytes release_argv(struct lives *lives, int32_t tid)
+{
+	AUTO_FREE struct buf *held = map_get_pointer(&lives->argvs, tid);
+
+	buf_deinit(&lives->argv);
+	lives->argv = held ? *held : (struct buf){ 0 };
+	map_remove(&lives->argvs, tid);
+	return buf_bytes(&lives->argv);
+}
+
+void lives_take_argv(struct lives *lives, const struct sched_record *record, size_t size,
+		     struct raw_event *raw)
+{
+	struct buf *argv = mem_new(struct buf);
+
+	argv_put(argv, bytes_of(record + 1, size - sizeof(*record)), record->argv.cut);
+	release_argv(lives, raw->tid);
+	map_put_pointer(&lives->argvs, raw->tid, argv);
+	if (!record->argv.late && raw->time > lives->last_exec) {
+		raw->type = RAW_NONE;
+		return;
+	}
+	/* The exec took so long that its event has gone. */
+	*raw = (struct raw_event){ .type = RAW_COMM,
+				   .flags = EVENT_SYNTHESIZED,
+				   .pid = raw->pid,
+				   .tid = raw->tid,
+				   .cpu = raw->cpu,
+				   .time = raw->time,
+				   .comm = "",
+				   .data = release_argv(lives, raw->tid) };
+}
+
+void lives_take_status(struct lives *lives, const struct sched_record *record,
+		       struct raw_event *raw)
+{
+	release_argv(lives, raw->tid);
+	map_put(&lives->statuses, raw->tid, (uint32_t)record->status + 1UL);
+	raw->type = RAW_NONE;
+}
+
+void lives_amend(struct lives *lives, struct raw_event *raw)
+{
+	if (raw->untraced)
+		return;
+	if (raw->type == RAW_COMM && raw->flags & EVENT_EXEC) {
+		raw->data = release_argv(lives, raw->tid);
+		lives->last_exec = MAX(lives->last_exec, raw->time);
+	} else if (raw->type == RAW_EXIT && map_get(&lives->statuses, raw->tid)) {
+		raw->parts |= PART_RESULT;
+		raw->ret = (int64_t)map_get(&lives->statuses, raw->tid) - 1;
+	}
+	/* A fork too, in case the EXIT of the tid's last owner was lost. */
+	if (raw->type == RAW_EXIT || raw->type == RAW_FORK)
+		map_remove(&lives->statuses, raw->tid);
+}
+
+void lives_deinit(struct lives *lives)
+{
+	map_for_each(entry, &lives->argvs) {
+		buf_deinit(entry->pointer);
+		free(entry->pointer);
+	}
+	map_deinit(&lives->argvs);
+	map_deinit(&lives->statuses);
+	buf_deinit(&lives->argv);
+}
