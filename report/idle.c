@@ -131,21 +131,14 @@ enum wait_cause stack_wait_cause(const struct stack *stack)
 		const char *part;
 		enum wait_cause cause;
 	} clues[] = {
-		{ "futex", WAIT_LOCK },
-		{ "mutex_lock", WAIT_LOCK },
-		{ "rwsem_down", WAIT_LOCK },
-		{ "nanosleep", WAIT_SLEEP },
-		{ "io_schedule", WAIT_DISK },
-		{ "fsync", WAIT_DISK },
-		{ "pipe_read", WAIT_PIPE },
-		{ "pipe_write", WAIT_PIPE },
-		{ "sock_recvmsg", WAIT_NETWORK },
-		{ "sock_sendmsg", WAIT_NETWORK },
-		{ "do_wait", WAIT_CHILD },
-		{ "ep_poll", WAIT_POLL },
-		{ "sys_poll", WAIT_POLL },
-		{ "sys_select", WAIT_POLL },
-		{ "page_fault", WAIT_PAGE_FAULT },
+		{ "futex", WAIT_LOCK },		  { "mutex_lock", WAIT_LOCK },
+		{ "rwsem_down", WAIT_LOCK },	  { "nanosleep", WAIT_SLEEP },
+		{ "io_schedule", WAIT_DISK },	  { "fsync", WAIT_DISK },
+		{ "pipe_read", WAIT_PIPE },	  { "pipe_write", WAIT_PIPE },
+		{ "sock_recvmsg", WAIT_NETWORK }, { "sock_sendmsg", WAIT_NETWORK },
+		{ "do_wait", WAIT_CHILD },	  { "kernel_clone", WAIT_CHILD },
+		{ "ep_poll", WAIT_POLL },	  { "sys_poll", WAIT_POLL },
+		{ "sys_select", WAIT_POLL },	  { "page_fault", WAIT_PAGE_FAULT },
 	};
 
 	stack_for_each(node, stack)

@@ -7,6 +7,7 @@
 
 #define INDENT_MAX 24
 #define STEPS_SHOWN 3
+#define STEP_BYTES 70
 
 /* Declares @word, for each of an argv that ends in a NUL. */
 #define argv_for_each(word, argv)                                                            \
@@ -61,7 +62,7 @@ void process_describe_step(const struct processes *processes, const struct proce
 			   struct buf *out)
 {
 	if (processes->parallel && step->alone > step->critical_time / 10)
-		buf_printf(out, "(%s alone) ", time_text(step->alone).text);
+		buf_printf(out, "alone for %s: ", time_text(step->alone).text);
 	process_command(step, out);
 }
 
@@ -185,9 +186,9 @@ static void print_remarks(const struct processes *processes, const struct style 
 		AUTO_BUF struct buf text = { 0 };
 
 		process_describe_step(processes, steps[i], &text);
-		style_remark(style, out, "Critical: %s in %d %.200s",
-			     time_text(steps[i]->critical_time).text, steps[i]->pid,
-			     buf_string(&text));
+		style_remark(style, out, "Critical: %s in %d, %.*s%s",
+			     time_text(steps[i]->critical_time).text, steps[i]->pid, STEP_BYTES,
+			     buf_string(&text), text.size > STEP_BYTES ? "..." : "");
 	}
 	style_remark(style, out, "%s", "");
 }

@@ -4,7 +4,7 @@
  * When a lock is released after a long hold, its holder wakes one waiter, which wakes the next, and
  * so on. Taken at their word, the wake-ups blame the victims. So the wake-ups of each lock cut time
  * into holds, each ended by its holder, and a wait is charged to the longest hold that it sat
- * through. That needs the waits for locks in order, so a tally lists those, and sums all others.
+ * through. That needs waits in their order, so a tally lists them as well as summing them.
  */
 #include "report/waits.h"
 
@@ -28,6 +28,12 @@ struct lock {
 	struct hold blamed; /* for the wait that this ended */
 };
 
+struct thread {
+	/* Of the latest wait for which it was blocked. */
+	uint64_t woken, call_site;
+	const char *sym;
+};
+
 struct amount {
 	uint64_t count, time, max;
 };
@@ -46,10 +52,12 @@ struct group {
 
 	/* Set by the commit. @lock is 0 unless @blocked is to be charged wait by wait. */
 	uint32_t sleeper, waker, thread, lock;
-	const char *object, *comm;
+	const char *object, *comm, *sym;
+	uint32_t waker_thread;
+	uint64_t call_site, waker_site; /* from which @sym was called; and the waker's own frame */
 };
 
-struct lock_wait {
+struct blocking {
 	uint64_t start, woken, time;
 	uint32_t group;
 };
@@ -60,10 +68,15 @@ struct wait_tally {
 	struct intern likenesses;
 	struct buf scratch;
 	VEC(struct group) groups; /* by the id of their likeness, less 1 */
-	VEC(struct lock_wait) lock_waits;
+	VEC(struct blocking) blockings;
 };
 
 /* On any thread. */
+
+static bool is_displaced(const struct wait *wait)
+{
+	return wait->cause == WAIT_PREEMPTED || wait->cause == WAIT_THROTTLED;
+}
 
 static void amount_add(struct amount *amount, uint64_t time)
 {
@@ -106,20 +119,20 @@ static void add_wait(const struct waits *waits, struct wait_tally *tally, const 
 	uint32_t index = group_of(waits, tally, event, &wait);
 	struct group *group = &tally->groups.items[index];
 
-	if (wait.cause == WAIT_PREEMPTED || wait.cause == WAIT_THROTTLED) {
+	if (is_displaced(&wait)) {
 		amount_add(&group->blocked, event_time_within(event));
 		return;
 	}
 	amount_add(&group->blocked, wait.blocked);
 	amount_add(&group->run_queue, wait.runnable);
-	if (wait.cause != WAIT_LOCK || !wait.blocked)
+	if (!wait.blocked || (wait.cause != WAIT_LOCK && !event->stack))
 		return;
 
 	uint64_t whole = event->clipped ? wait_decode(event).blocked : wait.blocked;
 
-	vec_push(&tally->lock_waits,
-		 (struct lock_wait){ event->time, add_saturating(event->time, whole), wait.blocked,
-				     index });
+	vec_push(&tally->blockings,
+		 (struct blocking){ event->time, add_saturating(event->time, whole), wait.blocked,
+				    index });
 }
 
 static void add(const void *context, void *own, const struct event *event)
@@ -163,7 +176,7 @@ static const char *keep_object(struct waits *waits, const struct wait *wait, con
 	AUTO_BUF struct buf text = { 0 };
 
 	buf_put(&text, wait->object.data, wait->object.size);
-	if (!text.size && wait->address)
+	if (!text.size && wait->address && wait->cause == WAIT_LOCK)
 		buf_printf(&text, "0x%" PRIx64, wait->address);
 
 	const char *object = keep(waits, buf_string(&text));
@@ -178,12 +191,13 @@ static const char *keep_object(struct waits *waits, const struct wait *wait, con
 	return object;
 }
 
-static uint32_t add_waker(struct waits *waits, const char *ended_by, const struct peer *peer)
+static uint32_t add_waker(struct waits *waits, const char *ended_by, const struct task *task,
+			  const struct frame *frame)
 {
 	struct waker waker = {
 		keep(waits, ended_by),
-		keep(waits, peer->task ? peer->task->comm : ""),
-		keep_frame(waits, peer->task ? stack_own_frame(peer->stack) : NULL),
+		keep(waits, task ? task->comm : ""),
+		keep_frame(waits, frame),
 	};
 
 	return intern_add(&waits->wakers, bytes_of(&waker, sizeof(waker)), NULL);
@@ -208,7 +222,9 @@ static struct wait_row *charge(struct waits *waits, const struct group *group, u
 	uint32_t id = map_get(&waits->row_ids, key);
 
 	if (unlikely(!id)) {
-		struct wait_row row = { .object = group->object, .comm = group->comm };
+		struct wait_row row = { .object = group->object,
+					.comm = group->comm,
+					.sym = group->sym };
 
 		memcpy(&row.sleeper, intern_key(&waits->sleepers, group->sleeper).data,
 		       sizeof(row.sleeper));
@@ -227,8 +243,11 @@ static struct wait_row *charge(struct waits *waits, const struct group *group, u
 	if (row->object != group->object)
 		row->object = row->sleeper.object;
 	row->other_comms |= row->comm != group->comm;
-	if (amount.max > row->max)
+	row->other_syms |= row->sym != group->sym;
+	if (amount.max > row->max) {
 		row->comm = group->comm;
+		row->sym = group->sym;
+	}
 	row->count += amount.count;
 	row->time = add_saturating(row->time, amount.time);
 	row->max = MAX(row->max, amount.max);
@@ -242,10 +261,10 @@ static void charge_run_queue(struct waits *waits, struct group group, struct row
 
 	if (waits->keys->count)
 		key.place = keyset_nowhere(waits->keys, NAME_UNKNOWN);
-	group.object = none;
+	group.object = group.sym = none;
 	group.sleeper = add_sleeper(
 		waits, (struct sleeper){ key, keep(waits, CAUSE_RUN_QUEUE), none, none, none, 0 });
-	charge(waits, &group, add_waker(waits, wait_ender_name(ENDER_UNKNOWN), &(struct peer){ 0 }),
+	charge(waits, &group, add_waker(waits, wait_ender_name(ENDER_UNKNOWN), NULL, NULL),
 	       group.run_queue);
 }
 
@@ -267,32 +286,73 @@ static struct wait wait_of(struct bytes stored, const struct event *event, uint3
 	return wait;
 }
 
+static uint64_t site_of(const struct frame *frame)
+{
+	return frame ? hash_bytes(bytes_of_string(frame->module->path)) + frame->offset : 0;
+}
+
+static const struct frame *caller_of(const struct stack *stack, const struct frame *frame)
+{
+	stack_for_each(node, stack)
+		if (node->frame == frame && node->caller)
+			return node->caller->frame;
+	return NULL;
+}
+
+static struct sleeper name_sleeper(struct waits *waits, struct group *group,
+				   const struct wait *wait, uint32_t origin)
+{
+	const struct event *event = &group->example;
+	const struct frame *own = stack_own_frame(event->stack);
+	const struct frame *lock = is_displaced(wait) ? NULL : stack_lock_frame(event->stack);
+	struct keyset *keys = waits->keys;
+	/* Where a thread is when it loses its CPU is chance, and must not split the row. */
+	struct sleeper sleeper = { .key.origin = origin,
+				   .cause = keep(waits, wait_cause_name(wait->cause)),
+				   .sym = keep_frame(waits, is_displaced(wait) ? NULL : own),
+				   .caller = keep_frame(waits, lock == own ? NULL : lock),
+				   .idle = wait_is_idle(event, wait) };
+
+	if (keys->count)
+		sleeper.key.place =
+			own ? keyset_place(keys, own, false) : keyset_nowhere(keys, NAME_UNKNOWN);
+	group->object = keep_object(waits, wait, &sleeper.object);
+	group->comm = keep(waits, event->task->comm);
+	group->sym = keep_frame(waits, own);
+	group->call_site = site_of(caller_of(event->stack, own));
+	group->thread = add_identity(&waits->thread_ids, event->run, event->task->serial, 0);
+	group->sleeper = add_sleeper(waits, sleeper);
+	return sleeper;
+}
+
+static void name_waker(struct waits *waits, struct group *group, const struct wait *wait)
+{
+	const struct event *event = &group->example;
+	const struct task *task = event->peer.task;
+	const struct frame *own =
+		task && !is_displaced(wait) ? stack_own_frame(event->peer.stack) : NULL;
+	bool unfinished = event->flags & EVENT_UNFINISHED;
+
+	group->waker = add_waker(waits, unfinished ? "unfinished" : wait_ender_name(wait->ended_by),
+				 task, own);
+	group->waker_site = site_of(own);
+	if (task)
+		group->waker_thread = add_identity(&waits->thread_ids, event->run, task->serial, 0);
+}
+
 static void commit_group(struct waits *waits, struct wait_tally *tally, size_t index)
 {
 	struct group *group = &tally->groups.items[index];
 	const struct event *event = &group->example;
 	struct keyset *keys = waits->keys;
-	uint32_t origin_group;
-	struct wait wait = wait_of(intern_key(&tally->likenesses, index + 1), event, &origin_group);
-	const struct frame *own = stack_own_frame(event->stack);
-	const struct frame *lock = stack_lock_frame(event->stack);
-	bool unfinished = event->flags & EVENT_UNFINISHED;
-	struct sleeper sleeper = { .cause = keep(waits, wait_cause_name(wait.cause)),
-				   .sym = keep_frame(waits, own),
-				   .caller = keep_frame(waits, lock == own ? NULL : lock),
-				   .idle = wait_is_idle(event, &wait) };
+	uint32_t origin;
+	struct wait wait = wait_of(intern_key(&tally->likenesses, index + 1), event, &origin);
 
-	if (keys->count) {
-		sleeper.key.origin = grouping_origin(&tally->grouping, keys, origin_group, event);
-		sleeper.key.place =
-			own ? keyset_place(keys, own, false) : keyset_nowhere(keys, NAME_UNKNOWN);
-	}
-	group->object = keep_object(waits, &wait, &sleeper.object);
-	group->comm = keep(waits, event->task->comm);
-	group->thread = add_identity(&waits->threads, event->run, event->task->serial, 0);
-	group->sleeper = add_sleeper(waits, sleeper);
-	group->waker = add_waker(waits, unfinished ? "unfinished" : wait_ender_name(wait.ended_by),
-				 &event->peer);
+	origin = keys->count ? grouping_origin(&tally->grouping, keys, origin, event) : 0;
+
+	struct sleeper sleeper = name_sleeper(waits, group, &wait, origin);
+
+	name_waker(waits, group, &wait);
 	if (wait.cause == WAIT_LOCK && wait.address && wait.ended_by == ENDER_TASK && !sleeper.idle)
 		group->lock =
 			add_identity(&waits->lock_ids, event->run, event->task->pid, wait.address);
@@ -302,7 +362,25 @@ static void commit_group(struct waits *waits, struct wait_tally *tally, size_t i
 		charge_run_queue(waits, *group, sleeper.key);
 }
 
-static uint64_t time_held(const struct hold *hold, const struct lock_wait *wait)
+/*
+ * A function that ends by unlocking jumps to the unlock, and is then not on the waker's stack. If
+ * the waker was blocked during the hold below the same call, that wait's stack has the function.
+ */
+static uint32_t find_holder(struct waits *waits, const struct group *group,
+			    const struct blocking *wait)
+{
+	const struct thread *thread = vec_slot(&waits->threads, group->waker_thread);
+	struct waker waker;
+
+	if (!group->waker_site || thread->call_site != group->waker_site ||
+	    thread->woken <= wait->start || thread->woken > wait->woken)
+		return group->waker;
+	memcpy(&waker, intern_key(&waits->wakers, group->waker).data, sizeof(waker));
+	waker.sym = thread->sym;
+	return intern_add(&waits->wakers, bytes_of(&waker, sizeof(waker)), NULL);
+}
+
+static uint64_t time_held(const struct hold *hold, const struct blocking *wait)
 {
 	uint64_t start = MAX(hold->start, wait->start), end = MIN(hold->end, wait->woken);
 
@@ -310,10 +388,10 @@ static uint64_t time_held(const struct hold *hold, const struct lock_wait *wait)
 }
 
 static void commit_lock_wait(struct waits *waits, const struct group *group,
-			     const struct lock_wait *wait)
+			     const struct blocking *wait)
 {
 	struct lock *lock = vec_slot(&waits->locks, group->lock);
-	struct hold last = { lock->released, wait->woken, group->waker };
+	struct hold last = { lock->released, wait->woken, find_holder(waits, group, wait) };
 
 	/* The lock may have been free since it was last released, but not while a thread waited. */
 	last.start = MAX(last.start, wait->start);
@@ -323,20 +401,26 @@ static void commit_lock_wait(struct waits *waits, const struct group *group,
 
 	struct amount amount = { 1, wait->time, wait->time };
 
-	charge(waits, group, lock->blamed.waker, amount)->queued +=
-		lock->blamed.waker != group->waker;
+	charge(waits, group, lock->blamed.waker, amount)->queued += lock->blamed.end != last.end;
 }
 
 static void commit(void *context, void *own, UNUSED const struct segment *segment)
 {
+	struct waits *waits = context;
 	struct wait_tally *tally = own;
 
 	for (size_t i = 0; i < tally->groups.count; i++)
-		commit_group(context, tally, i);
-	vec_for_each(wait, &tally->lock_waits)
-		if (tally->groups.items[wait->group].lock)
-			commit_lock_wait(context, &tally->groups.items[wait->group], wait);
-	tally->groups.count = tally->lock_waits.count = 0;
+		commit_group(waits, tally, i);
+	vec_for_each(wait, &tally->blockings) {
+		const struct group *group = &tally->groups.items[wait->group];
+
+		if (group->lock)
+			commit_lock_wait(waits, group, wait);
+		if (group->call_site)
+			*vec_slot(&waits->threads, group->thread) =
+				(struct thread){ wait->woken, group->call_site, group->sym };
+	}
+	tally->groups.count = tally->blockings.count = 0;
 	intern_clear(&tally->likenesses);
 	grouping_clear(&tally->grouping);
 }
@@ -349,7 +433,7 @@ static void tally_deinit(void *own)
 	intern_deinit(&tally->likenesses);
 	buf_deinit(&tally->scratch);
 	vec_deinit(&tally->groups);
-	vec_deinit(&tally->lock_waits);
+	vec_deinit(&tally->blockings);
 }
 
 struct consumer waits_consumer(struct waits *waits)
@@ -396,7 +480,8 @@ void waits_deinit(struct waits *waits)
 	vec_deinit(&waits->rows);
 	intern_deinit(&waits->sleepers);
 	intern_deinit(&waits->wakers);
-	intern_deinit(&waits->threads);
+	intern_deinit(&waits->thread_ids);
+	vec_deinit(&waits->threads);
 	intern_deinit(&waits->lock_ids);
 	map_deinit(&waits->row_ids);
 	map_deinit(&waits->row_threads);

@@ -15,7 +15,7 @@ struct sleeper {
 	struct row_key key;
 	const char *cause;
 	const char *object; /* a pattern such as "pipe:[*]" if it has only a number */
-	const char *sym;    /* the program's own frame */
+	const char *sym;    /* the program's own frame, unless it lost its CPU there */
 	const char *caller; /* the function of stack_lock_frame(), if that is not @sym */
 	uint64_t idle;	    /* a bool, as wide as leaves no padding */
 };
@@ -28,9 +28,9 @@ struct waker {
 struct wait_row {
 	struct sleeper sleeper;
 	struct waker waker;
-	const char *object; /* the sleeper's, with the number if all had the same */
-	const char *comm;   /* of the thread with the longest wait */
-	bool other_comms;
+	const char *object;	/* the sleeper's, with the number if all had the same */
+	const char *comm, *sym; /* of the longest wait */
+	bool other_comms, other_syms;
 	bool leads; /* it is not idle, and long enough to matter */
 	uint64_t count, time, max;
 	uint64_t threads;
@@ -45,9 +45,10 @@ struct waits {
 	VEC(struct wait_row) rows;
 	uint64_t time, idle_time;
 
-	struct intern sleepers, wakers, threads, lock_ids;
+	struct intern sleepers, wakers, thread_ids, lock_ids;
 	struct map row_ids;	/* by sleeper and waker */
 	struct map row_threads; /* a set, of row and thread */
+	VEC(struct thread) threads;
 	VEC(struct lock) locks;
 };
 

@@ -9,8 +9,8 @@ void wait_row_what(const struct wait_row *row, struct buf *out)
 
 void wait_row_where(const struct wait_row *row, struct buf *out)
 {
-	if (*row->sleeper.sym)
-		buf_printf(out, "in %s", row->sleeper.sym);
+	if (*row->sym)
+		buf_printf(out, "in %s%s", row->sym, row->other_syms ? ", ..." : "");
 	if (*row->sleeper.caller)
 		buf_printf(out, " under %s", row->sleeper.caller);
 }
@@ -81,7 +81,7 @@ static void add_row(const struct keyset *keys, const struct wait_row *row, struc
 	add_words(table, row, wait_row_ending);
 	table_text(table, row->sleeper.cause);
 	table_text(table, row->object);
-	table_text(table, or_unknown(row->sleeper.sym));
+	table_text(table, or_unknown(row->sym));
 	table_text(table, row->sleeper.caller);
 	table_text(table, row->waker.ended_by);
 	table_text(table, or_unknown(row->waker.comm));

@@ -42,6 +42,18 @@ bool frame_is_own(const struct frame *frame)
 	       !starts_with_any(name, runtime_symbols, ARRAY_SIZE(runtime_symbols));
 }
 
+/* Every kernel stack of a sleeper or a waker ends in these, so they say nothing about it. */
+static bool is_scheduling(const struct frame *frame)
+{
+	static const char *const parts[] = { "schedule", "wake", "ttwu",     "task_switch",
+					     "spin_",	 "bpf_", "complete", "traceiter" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		if (strstr(frame_symbol_name(frame), parts[i]))
+			return true;
+	return false;
+}
+
 const struct frame *stack_own_frame(const struct stack *stack)
 {
 	const struct frame *user = NULL;
@@ -52,5 +64,10 @@ const struct frame *stack_own_frame(const struct stack *stack)
 		if (!user && !frame_in_kernel(node->frame))
 			user = node->frame;
 	}
-	return user || !stack ? user : stack->frame;
+	if (user || !stack)
+		return user;
+	stack_for_each(node, stack)
+		if (!is_scheduling(node->frame))
+			return node->frame;
+	return stack->frame;
 }

@@ -8,6 +8,7 @@ bool frame_is_own(const struct frame *frame);
 
 /*
  * The frame that says what a program was doing: the innermost of its own code. A stack without one
- * gives its innermost user frame, or else its innermost. NULL only if @stack is.
+ * gives its innermost user frame, or else its innermost outside the scheduler. NULL only if
+ * @stack is.
  */
 const struct frame *stack_own_frame(const struct stack *stack);
