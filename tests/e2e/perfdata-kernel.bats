@@ -32,7 +32,7 @@ kernel_stacks() {
 	kernel_stacks perf.data | grep vfs_read >expected
 	kernel_stacks moved.data | grep vfs_read | diff expected -
 
-	"${PERF_RECORD[@]}" -e cpu-clock:k -o- -- "${copy[@]}" >piped.data
+	"${PERF_RECORD[@]}" --no-buildid-mmap -e cpu-clock:k -o- -- "${copy[@]}" >piped.data
 	move_kernel piped.data >moved.data
 	run --separate-stderr -0 kt-report --format json -i moved.data --dso '[kernel.kallsyms]'
 	[[ $stderr == *"rebooted since"* ]]

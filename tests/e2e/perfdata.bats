@@ -128,7 +128,7 @@ leads() {
 }
 
 @test "without build-ids, names are said to be unverified" {
-	record -e cpu-clock --no-buildid
+	record -e cpu-clock --no-buildid --no-buildid-mmap
 	run --separate-stderr -0 report -i perf.data
 	leads "$output" parse
 	[[ $stderr == *unverified* ]]
@@ -152,7 +152,7 @@ open("other.data", "wb").write(open("perf.data", "rb").read().replace(old, old[:
 @test "without a build-id, kernel names are for this host and release only" {
 	need_perf
 	need_root
-	"${PERF_RECORD[@]}" -e cpu-clock:k -o- -- \
+	"${PERF_RECORD[@]}" --no-buildid-mmap -e cpu-clock:k -o- -- \
 		dd if=/dev/zero of=/dev/null bs=1M count=2000 status=none >perf.data
 	run --separate-stderr -0 report -i perf.data
 	json_is "$output" '.events[0].rows[0].sym != "[unknown]"'

@@ -39,7 +39,7 @@ load forge
 	shape() {
 		grep -m 1 -B "$1" -E ' parse\b' | sed -E 's/cpu-clock[:a-z]*:/EVENT:/
 			s/[ 0-9]{5,}\.([0-9]+):/ T.\1:/; s/ +[0-9a-f]+ parse(\+0x[0-9a-f]+)?/ IP parse/
-			s/ *[0-9]+\/[0-9]+ +/ P\/T /; s/spin +[0-9]+ /spin T /; s/[0-9]/0/g'
+			s/ *[0-9]+\/[0-9]* +/ P\/T /; s/spin +[0-9]+ /spin T /; s/[0-9]/0/g'
 	}
 	for flags in 0 1; do
 		local stacks=()
@@ -203,9 +203,9 @@ load forge
 			-e "timer:hrtimer_start,signal:*,task:*,filemap:*" sh -c "ls / >/dev/null; sleep 0.01"'
 	kt-script -i perf.data -F tid,cpu,time,event,trace >kt.txt
 	grep -q 'sched:sched_process_fork: comm=sh ' kt.txt
-	# Which of a function's several names is shown is a matter of taste.
-	diff <(perf script -F tid,cpu,time,event,trace | sed -E 's/(call_site|function)=\w+/\1=/') \
-		<(sed -E 's/(call_site|function)=\w+/\1=/' kt.txt)
+	# Which of a function's several names is shown is a matter of taste, and newer perfs pad tids more.
+	diff <(perf script -F tid,cpu,time,event,trace | sed -E 's/^ +//; s/(call_site|function)=\w+/\1=/') \
+		<(sed -E 's/^ +//; s/(call_site|function)=\w+/\1=/' kt.txt)
 }
 
 @test "the first Ctrl-C leaves the reader of a pipe to finish" {

@@ -15,7 +15,7 @@ cached_paths() {
 	run -0 kt-record --list 'sdt_test:v*' -x "$SDT/args"
 	[[ ${lines[0]} == 'sdt_test:values '*'1 site]' && ${#lines[@]} == 2 ]]
 	[[ ${lines[1]} == "    $SDT/args+0x"*' (int32, int64, int8, int32, float64)' ]]
-	run -0 kt-record --list 'sdt_*' -- "$SDT/sites"
+	run -0 kt-record --list 'sdt_t*' -- "$SDT/sites"
 	[[ ${lines[0]} == 'sdt_test:site '*'40 sites]' && $(grep -c libsites.so <<<"$output") == 20 ]]
 	kt-record --list -x "$SDT/guarded" | grep -A1 '^sdt_test:inside' | grep '(int32) semaphore$'
 }

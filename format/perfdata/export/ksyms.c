@@ -17,10 +17,14 @@ static void emit_ksymbol(struct perf_emitter *emitter, const struct perf_ksym *k
 	perf_emit_end_with_trailer(emitter, 0);
 }
 
-/* perf report takes a file with no kernel map for one made under kptr_restrict, and says so. */
+/*
+ * perf report takes a file with no kernel map for one made under kptr_restrict, and says so. perf
+ * may stretch this map to the size of its own kernel, and perf 7.2 crashes if that changes the
+ * order of the maps. So it lies far below the addresses of any kernel.
+ */
 static void emit_empty_kernel_map(struct perf_emitter *emitter)
 {
-	const uint64_t unused_address = UINT64_MAX - 8 * KiB;
+	const uint64_t unused_address = UINT64_C(0xf000000000000000);
 	struct buf *out = perf_emit_begin(emitter, PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL);
 
 	buf_le(out, UINT32_MAX, 8); /* no process */
