@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "format/base/io.h"
+#include "format/base/map.h"
 #include "format/base/pool.h"
 #include "format/resolve/doorbell.h"
 #include "format/resolve/sorter.h"
@@ -133,7 +134,7 @@ static struct error *flush_if_due(struct pipeline *pipeline)
 }
 
 /* Another CPU copied the records. Decoding reads the start of each, and the end of a stack. */
-static void prefetch_records(const struct sorter *sorter)
+PREFETCHES void prefetch_records(const struct sorter *sorter)
 {
 	const struct record *near = sorter_peek(sorter, 2), *far = sorter_peek(sorter, 5);
 

@@ -51,8 +51,12 @@ static inline void *map_get_pointer(const struct map *map, uint64_t key)
 	return map->count ? map_probe(map, key)->pointer : NULL;
 }
 
+/* For a function that only prefetches. Unless it is inlined early, GCC drops it as having no
+ * effect. */
+#define PREFETCHES static inline __attribute__((always_inline))
+
 /* Starts to fetch the memory that a look-up of @key will read first. */
-static inline void map_prefetch(const struct map *map, uint64_t key)
+PREFETCHES void map_prefetch(const struct map *map, uint64_t key)
 {
 	if (map->count)
 		__builtin_prefetch(&map->entries[map_home(map, key)]);

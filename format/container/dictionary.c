@@ -1,12 +1,15 @@
 #include "format/container/dictionary.h"
 
-/* A sample of a compiler has about five nodes that are new. */
-#define PREFETCH_DEPTH 8
+#define RECENT_NODE_BITS 14
 
 void dictionary_forget_handles(struct dictionary *dictionary)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(dictionary->by_handle); i++)
 		map_clear(&dictionary->by_handle[i]);
+	if (!dictionary->recent_nodes)
+		dictionary->recent_nodes =
+			mem_zalloc(1 << RECENT_NODE_BITS, sizeof(*dictionary->recent_nodes));
+	dictionary->epoch++;
 }
 
 void dictionary_reset(struct dictionary *dictionary)
@@ -28,6 +31,7 @@ void dictionary_deinit(struct dictionary *dictionary)
 		intern_deinit(&dictionary->known[i]);
 	for (size_t i = 0; i < ARRAY_SIZE(dictionary->by_handle); i++)
 		map_deinit(&dictionary->by_handle[i]);
+	free(dictionary->recent_nodes);
 	map_deinit(&dictionary->other_nodes);
 	vec_deinit(&dictionary->nodes);
 	buf_deinit(&dictionary->scratch);
@@ -200,34 +204,27 @@ static uint32_t define_node(struct dictionary *dictionary, uint32_t caller,
 	return id;
 }
 
-/*
- * Fills the path with the nodes of @stack that are not known, and returns the id of the first that
- * is. The tables outgrow the cache, so the misses of one stack are started together.
- */
+static struct recent_node *recent_slot(const struct dictionary *dictionary,
+				       const struct stack *node)
+{
+	const uint64_t hash = node->handle.id * UINT64_C(0x9e3779b97f4a7c15);
+
+	return &dictionary->recent_nodes[hash >> (64 - RECENT_NODE_BITS)];
+}
+
+/* Fills the path with the nodes of @stack up to a recent one, and returns its id; or else 0. */
 static uint32_t find_new_nodes(struct dictionary *dictionary, const struct stack *stack)
 {
-	const struct map *stacks = &dictionary->by_handle[RECORD_STACKS];
-	const struct stack *ahead = stack;
-	uint32_t id = stack ? recall(dictionary, RECORD_STACKS, &stack->handle) : 0;
-
 	dictionary->path.count = 0;
-	if (id)
-		return id;
-	for (size_t i = 0; ahead && i < PREFETCH_DEPTH; i++, ahead = ahead->caller) {
-		map_prefetch(stacks, ahead->handle.id);
-		__builtin_prefetch(ahead->frame);
-	}
-	for (; stack && !(id = recall(dictionary, RECORD_STACKS, &stack->handle));
-	     stack = stack->caller) {
+	for (; stack; stack = stack->caller) {
+		const struct recent_node *recent = recent_slot(dictionary, stack);
+
+		if (recent->handle == stack->handle.id && recent->epoch == dictionary->epoch)
+			return recent->id;
 		vec_push(&dictionary->path, stack);
-		map_prefetch(&dictionary->by_handle[RECORD_FRAMES], stack->frame->handle.id);
-		if (ahead) {
-			map_prefetch(stacks, ahead->handle.id);
-			__builtin_prefetch(ahead->frame);
-			ahead = ahead->caller;
-		}
+		__builtin_prefetch(stack->frame);
 	}
-	return id;
+	return 0;
 }
 
 uint32_t dictionary_stack(struct dictionary *dictionary, const struct stack *stack)
@@ -237,11 +234,16 @@ uint32_t dictionary_stack(struct dictionary *dictionary, const struct stack *sta
 	if (dictionary->path.count + (id ? dictionary->nodes.items[id - 1].depth : 0) >
 	    STACK_MAX_DEPTH)
 		return 0;
+	/* Start the cache misses of all the frames together. */
+	vec_for_each(node, &dictionary->path)
+		map_prefetch(&dictionary->by_handle[RECORD_FRAMES], (*node)->frame->handle.id);
 	for (size_t i = dictionary->path.count; i--;) {
 		const struct stack *node = dictionary->path.items[i];
 
-		id = remember(dictionary, RECORD_STACKS, &node->handle,
-			      define_node(dictionary, id, node));
+		id = define_node(dictionary, id, node);
+		if (node->handle.id)
+			*recent_slot(dictionary, node) =
+				(struct recent_node){ node->handle.id, dictionary->epoch, id };
 	}
 	return id;
 }

@@ -20,7 +20,16 @@ struct dictionary {
 	struct buf records, frames, stacks;
 
 	/* From the id of an object's handle to its id here, by record kind. */
-	struct map by_handle[RECORD_STACKS + 1];
+	struct map by_handle[RECORD_FRAMES + 1];
+	/*
+	 * The same for stack nodes, but each has one slot and evicts what was there. A table of all
+	 * would not fit in the CPU's cache, and most are never seen again.
+	 */
+	struct recent_node {
+		uint64_t handle;
+		uint32_t epoch, id;
+	} * recent_nodes;
+	uint32_t epoch;				/* recent nodes of any other are stale */
 	struct intern known[RECORD_FRAMES + 1]; /* by record kind */
 	VEC(struct dictionary_node) nodes;	/* by stack id - 1 */
 	struct map other_nodes; /* (caller, frame) to stack id, for roots and later callees */

@@ -241,7 +241,7 @@ static bool resume_one(struct dispatcher *dispatcher)
 /* Jobs. */
 
 /* A worker made the stacks on another CPU, and the sink will read their innermost nodes. */
-static void prefetch_stack(const struct job *job, size_t index)
+PREFETCHES void prefetch_stack(const struct job *job, size_t index)
 {
 	const struct walk *walk =
 		index < job->events.count ? job->events.items[index]->walks[0] : NULL;

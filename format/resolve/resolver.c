@@ -12,7 +12,7 @@
 #include "format/resolve/sharing.h"
 #include "format/symbols/arch.h"
 
-/* More would wait for the tracking thread, whose share of an event is about a third of theirs. */
+/* The tracking thread has about half as much work for a sample as a worker, and so limits them. */
 #define WORKERS_MAX_COUNT 16
 
 #define KERNEL_COMM_LENGTH 15

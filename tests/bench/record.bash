@@ -48,7 +48,7 @@ kt-record -q -g -- "$WORKLOADS/spin" 20 200
 kt-report -s tid --no-children --format json | jq -r '.lost as $lost | .events[0] |
 	"200 busy threads under -g: \(.rows | length) threads, \(.samples) samples, \($lost) lost"'
 
-# The worker's time on a CPU, from the scheduler, while the command it traces is at its end.
+# The time that two threads have spent on a CPU, from the scheduler, when the command is at its end.
 # ceiling WHAT RECORDER-OPTIONS COMMAND-LINE
 ceiling() {
 	# shellcheck disable=SC2086,SC2016 # several options; $PPID is the recorder's, in the inner shell
@@ -58,8 +58,8 @@ ceiling() {
 	events=$(kt-report --no-children -s host --format json |
 		jq '[.events[].samples, .syscalls[]?.calls] | add')
 	awk -v what="$1" -v events="$events" '{ took[$1] += $2 } END {
-		printf "%-44s kt %10.3f million a second (worker), %.3f (drain)\n", "ceiling: " what,
-			events / took["kt-resolve"] * 1e3, events / took["kt-drain"] * 1e3 }' threads
+		printf "%-44s kt %10.3f million a second (tracking), %.3f (drain)\n", "ceiling: " what,
+			events / took["kt-track"] * 1e3, events / took["kt-drain"] * 1e3 }' threads
 }
 ceiling "samples, frame pointers" "-e cpu-clock -F 50000 --call-graph fp" "$WORKLOADS/spin 3000"
 ceiling "samples, unwinding g++" "-e cpu-clock -F 10000 -g" "g++ -O2 -c $SOURCES/heavy.cc"

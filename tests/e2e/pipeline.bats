@@ -33,3 +33,26 @@ turns() {
 	diff <(turns) - <<<"hot_a hot_b"
 	json_is "$(events --show-task-events --show-mmap-events)" 'map(.pid) | unique | length == 1'
 }
+
+# bats test_tags=threads
+@test "a large binary without a build-id is hashed on the side, and has its names" {
+	build app hot -Wl,--build-id=none
+	truncate -s 20M app
+	cp app twin
+	record -g sh -c './app 40 & ./twin 40; wait'
+	stacks >stacks.txt
+	all_of ';hot;$' '^;_start;.*;main;exported;hot;$'
+	json_is "$(events --show-mmap-events)" '
+		map(select(.type == "mmap" and (.path | test("/(app|twin)$"))) | .build_id) |
+		length == 2 and .[0] == .[1] and (.[0] | length) == 32'
+}
+
+# bats test_tags=threads
+@test "a process keeps the order of its events while others overtake it" {
+	build app hot -Wl,--build-id=none
+	truncate -s 2G app
+	record -g sh -c "./app 40 & $WORKLOADS/spin 300; wait"
+	json_is "$(events --show-task-events --show-mmap-events)" '
+		(group_by(.pid) | all(map(select(.type == "sample").time) | . == sort)) and
+		any(.stack[0].sym == "hot") and all(.type != "lost")'
+}
