@@ -35,12 +35,11 @@ struct options {
 
 	struct span_spec span;
 	uint64_t slowest;
-	bool has_slowest;
 
 	struct strings baselines;
 	double fail_above; /* percent; NAN if there is no gate */
 	bool exact_counts;
-	bool has_percent_limit;
+	bool has_percent_limit, has_slowest;
 };
 
 /* Fills a zeroed @options, which needs options_deinit() even after an error. */

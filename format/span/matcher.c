@@ -7,25 +7,31 @@ enum role {
 	ROLE_DECIDED = 1 << 0,
 	ROLE_STARTS = 1 << 1,
 	ROLE_ENDS = 1 << 2,
-	ROLE_TRANSFERS = 1 << 3, /* it is a read or a write of a request */
-	ROLE_CLOSES = 1 << 4,
+	ROLE_CLOSES = 1 << 3,
 };
 
 /* The calls that requests and replies travel in. The first argument of each is its descriptor. */
 static const struct transfer {
 	const char *call;
-	const char *size; /* of a write: the field whose values add up to its buffer */
+	bool writes;
+	/* The size of a write's buffer: an argument, or else a field whose values add up to it. */
+	unsigned size_argument;
+	const char *size_field;
 } transfers[] = {
-	{ .call = "read" },	 { .call = "readv" },
-	{ .call = "recvfrom" },	 { .call = "recvmsg" },
-	{ "write", "count" },	 { "writev", "vec.iov_len" },
-	{ "sendto", "len" },	 { "sendmsg", "msg.msg_iov.iov_len" },
-	{ "sendfile", "count" },
+	{ .call = "read" },
+	{ .call = "readv" },
+	{ .call = "recvfrom" },
+	{ .call = "recvmsg" },
+	{ "write", true, .size_argument = 2 },
+	{ "sendto", true, .size_argument = 2 },
+	{ "sendfile", true, .size_argument = 3 },
+	{ "writev", true, .size_field = "vec.iov_len" },
+	{ "sendmsg", true, .size_field = "msg.msg_iov.iov_len" },
 };
 
 struct part {
 	uint32_t roles;
-	const struct field_ref *size; /* may be NULL */
+	const struct transfer *transfer; /* if it is a read or a write of a request */
 };
 
 struct matcher {
@@ -38,7 +44,7 @@ struct matcher {
 	VEC(struct part) parts; /* by the id of a schema in @segment */
 
 	struct filter own_fields;
-	const struct field_ref *path, *sizes[ARRAY_SIZE(transfers)];
+	const struct field_ref *sizes[ARRAY_SIZE(transfers)];
 	struct field_reader reader;
 	struct buf key;
 };
@@ -64,7 +70,7 @@ static const struct field_ref *own_field(struct matcher *matcher, const char *na
 static bool names_transfers(const struct span_spec *spec, enum span_side side, bool writes)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(transfers); i++)
-		if (!!transfers[i].size == writes && span_spec_names(spec, side, transfers[i].call))
+		if (transfers[i].writes == writes && span_spec_names(spec, side, transfers[i].call))
 			return true;
 	return false;
 }
@@ -87,9 +93,8 @@ struct matcher *matcher_create(const struct matcher_options *options)
 	matcher->pairer = (struct pairer){ .sink = { pass_on, matcher },
 					   .gaps = options->gaps,
 					   .joins = is_of_requests(options->spec) };
-	matcher->path = own_field(matcher, "path");
 	for (size_t i = 0; i < ARRAY_SIZE(transfers); i++)
-		matcher->sizes[i] = own_field(matcher, transfers[i].size);
+		matcher->sizes[i] = own_field(matcher, transfers[i].size_field);
 	return matcher;
 }
 
@@ -132,12 +137,12 @@ static struct part decide_part(struct matcher *matcher, const struct event *even
 	const char *name = event->schema->name;
 	bool of_requests = matcher->pairer.joins && event_is(event, KIND_CALL);
 	const struct transfer *transfer = of_requests ? find_transfer(name) : NULL;
-	struct part part = { .roles = ROLE_DECIDED };
+	struct part part = { ROLE_DECIDED, transfer };
 
 	for (enum span_side side = 0; side < SPAN_SIDES; side++) {
 		/* A server picks write or writev reply by reply, so each stands for all its kind.
 		 */
-		bool is_kin = transfer && names_transfers(spec, side, transfer->size);
+		bool is_kin = transfer && names_transfers(spec, side, transfer->writes);
 
 		if (!is_kin && !span_spec_names(spec, side, name) &&
 		    !span_spec_names(spec, side, source->name))
@@ -146,13 +151,9 @@ static struct part decide_part(struct matcher *matcher, const struct event *even
 		matcher->findings.met[side] = true;
 		matcher->findings.source_kinds |= UINT32_C(1) << (source->kind % 32);
 	}
-	if (transfer) {
-		part.roles |= ROLE_TRANSFERS;
-		part.size = matcher->sizes[transfer - transfers];
-	} else if (of_requests && part.roles == ROLE_DECIDED && pairs_by_socket(matcher) &&
-		   !strcmp(name, "close")) {
+	if (of_requests && part.roles == ROLE_DECIDED && pairs_by_socket(matcher) &&
+	    !strcmp(name, "close"))
 		part.roles |= ROLE_CLOSES;
-	}
 	return part;
 }
 
@@ -213,54 +214,53 @@ static bool key_from_fields(struct matcher *matcher, enum span_side side, const 
 	return true;
 }
 
-static bool descriptor_slot(const struct event *event, uint64_t *slot)
+/* The path of a call's first argument; empty if none was recorded, as under --no-payload. */
+static struct bytes descriptor_path(const struct call *call)
 {
-	struct call call;
+	struct cursor pieces = cursor_over(call->pieces);
 
-	if (!call_parse(event->data, &call) || !call.count)
-		return false;
-	*slot = map_key(event->task->pid, call.args[0]);
-	return true;
+	for (struct piece piece; piece_next(&pieces, &piece);)
+		if (!piece.depth && !piece.slot && piece.state != PIECE_UNREADABLE)
+			return piece.bytes;
+	return (struct bytes){ 0 };
 }
 
-struct socket_test {
-	struct visitor visitor;
-	uint64_t identity;
-	bool is_other; /* a descriptor without a path, as under --no-payload, may be a socket */
-};
-
-static void test_socket(struct visitor *visitor, const struct value *value)
+static bool may_be_socket(struct bytes path)
 {
 	static const char prefix[] = "socket:";
-	struct socket_test *test = container_of(visitor, struct socket_test, visitor);
-	struct bytes path = value->text;
 
-	test->is_other = path.size < strlen(prefix) || memcmp(path.data, prefix, strlen(prefix));
-	test->identity = hash_bytes(path);
+	return !path.size ||
+	       (path.size >= strlen(prefix) && !memcmp(path.data, prefix, strlen(prefix)));
 }
 
 static bool key_from_socket(struct matcher *matcher, const struct event *event,
-			    struct span_key *key)
+			    const struct call *call, struct span_key *key)
 {
-	struct socket_test test = { .visitor.accept = test_socket };
+	struct bytes path = descriptor_path(call);
 
-	field_ref_visit(matcher->path, &matcher->reader, event, &test.visitor);
-	if (test.is_other || !descriptor_slot(event, &key->slot)) {
+	if (!call->count || !may_be_socket(path)) {
 		matcher->findings.off_sockets++;
 		return false;
 	}
 	matcher->findings.on_sockets++;
-	key->holder = test.identity;
+	*key = (struct span_key){ map_key(event->task->pid, call->args[0]), hash_bytes(path) };
 	return true;
 }
 
 static bool find_key(struct matcher *matcher, enum span_side side, const struct event *event,
-		     struct span_key *key)
+		     const struct call *call, struct span_key *key)
 {
 	*key = (struct span_key){ .slot = event->task->serial };
 	if (matcher->options.spec->keys[side].count)
 		return key_from_fields(matcher, side, event, key);
-	return !pairs_by_socket(matcher) || key_from_socket(matcher, event, key);
+	return !pairs_by_socket(matcher) || key_from_socket(matcher, event, call, key);
+}
+
+/* All zeroes, unless @event is a syscall with data that can be read. */
+static void parse_call(const struct event *event, struct call *call)
+{
+	if (event->type != EVENT_SYSCALL || !call_parse(event->data, call))
+		*call = (struct call){ 0 };
 }
 
 /* Starts and ends. */
@@ -278,30 +278,44 @@ static void add_to_total(struct visitor *visitor, const struct value *value)
 }
 
 /* Whether a write left part of its buffer for a later one. */
-static bool is_short_write(struct matcher *matcher, struct part part, const struct event *event)
+static bool is_short_write(struct matcher *matcher, const struct transfer *transfer,
+			   const struct event *event, const struct call *call)
 {
 	struct total total = { .visitor.accept = add_to_total };
 
-	if (part.size)
-		field_ref_visit(part.size, &matcher->reader, event, &total.visitor);
+	if (!transfer || !transfer->writes)
+		return false;
+	if (transfer->size_field)
+		field_ref_visit(matcher->sizes[transfer - transfers], &matcher->reader, event,
+				&total.visitor);
+	else
+		total.sum = call->args[transfer->size_argument];
 	return (uint64_t)event->ret < total.sum;
 }
 
 static void add_to_pairs(struct matcher *matcher, struct part part, const struct event *event)
 {
-	struct event copy;
+	struct call call;
 	struct span_key key;
+	struct event copy;
 
 	/* A call that never returned marks no moment. EAGAIN and end-of-file move no request. */
-	if (event->flags & EVENT_UNFINISHED || (part.roles & ROLE_TRANSFERS && event->ret <= 0))
+	if (event->flags & EVENT_UNFINISHED || (part.transfer && event->ret <= 0))
 		return;
-	keeper_copy(&matcher->keeper, event, &copy);
-	if (part.roles & ROLE_ENDS && !is_short_write(matcher, part, event) &&
-	    find_key(matcher, SPAN_END, event, &key))
+	parse_call(event, &call);
+	if (part.roles & ROLE_CLOSES && call.count)
+		pairer_abandon(&matcher->pairer, map_key(event->task->pid, call.args[0]),
+			       event->time);
+	if (part.roles & ROLE_ENDS && !is_short_write(matcher, part.transfer, event, &call) &&
+	    find_key(matcher, SPAN_END, event, &call, &key)) {
+		keeper_copy(&matcher->keeper, event, &copy);
 		pairer_end(&matcher->pairer, key, &copy);
+	}
 	if (part.roles & ROLE_STARTS && !event_failed(event) &&
-	    find_key(matcher, SPAN_START, event, &key))
+	    find_key(matcher, SPAN_START, event, &call, &key)) {
+		keeper_copy(&matcher->keeper, event, &copy);
 		pairer_start(&matcher->pairer, key, &copy);
+	}
 }
 
 /* Whether the recording holds both ends of an event's duration. */
@@ -309,9 +323,8 @@ static bool is_seen_whole(const struct event *event)
 {
 	struct call call;
 
-	if (event->flags & (EVENT_UNFINISHED | EVENT_SYNTHESIZED))
-		return false;
-	return event->type != EVENT_SYSCALL || !call_parse(event->data, &call) ||
+	parse_call(event, &call);
+	return !(event->flags & (EVENT_UNFINISHED | EVENT_SYNTHESIZED)) &&
 	       !(call.flags & CALL_EARLY);
 }
 
@@ -333,16 +346,13 @@ static void add_single(struct matcher *matcher, const struct event *event)
 static void add_counted(struct matcher *matcher, const struct event *event)
 {
 	struct part part = part_of(matcher, event);
-	uint64_t slot;
 
 	if (part.roles == ROLE_DECIDED)
 		return;
-	if (!span_spec_is_pair(matcher->options.spec))
-		add_single(matcher, event);
-	else if (!(part.roles & ROLE_CLOSES))
+	if (span_spec_is_pair(matcher->options.spec))
 		add_to_pairs(matcher, part, event);
-	else if (descriptor_slot(event, &slot))
-		pairer_abandon(&matcher->pairer, slot, event->time);
+	else
+		add_single(matcher, event);
 }
 
 void matcher_add(struct matcher *matcher, const struct event *event)
