@@ -59,7 +59,12 @@ __noinline int pid_number(__u64 address)
 	__u64 numbers = address + bpf_core_field_offset(pid->numbers);
 	__u32 level = BPF_CORE_READ(pid, level);
 
-	for (__u32 up = 0; up < MAX_PID_LEVELS && up <= level; up++) {
+	for (__u64 up = 0; up < MAX_PID_LEVELS; up++) {
+		/* Else clang 19 merges the two bounds into one that Linux 6.1 cannot follow. */
+		keep(up);
+		if (up > level)
+			break;
+
 		struct upid *upid =
 			(struct upid *)(numbers + (level - up) * bpf_core_type_size(struct upid));
 
