@@ -1,6 +1,6 @@
 # make            the three programs, in build/
 # make deps       installs the packages that everything here needs (apt or dnf)
-# make demo       records a small workload and prints its report
+# make demo       records a slow workload and prints why it was slow
 # make test       all tests, then all again under ASan and UBSan
 # make lint       formatting, clang-tidy, shellcheck and the include rules
 # make bench      times beside perf's, in one run
@@ -81,9 +81,11 @@ $(BUILD)/kt-%: $(BUILD)/obj/%/main.o $(BUILD)/lib%.a $(BUILD)/libformat.a
 	@echo "  LINK  $@"
 	@$(CC) $(SANITIZER) $(CFLAGS) $(LDFLAGS) $^ $(KT_LIBS) $(if $(filter record,$*),$(BPF_LIBS)) -o $@
 
-demo: $(PROGRAMS) $(BUILD)/workloads/spin
-	$(BUILD)/kt-record -g -o $(BUILD)/demo.data -- $(BUILD)/workloads/spin 1000
-	$(BUILD)/kt-report -i $(BUILD)/demo.data
+# Where --full is refused, as it is without root, the demo makes do with samples.
+DEMO = -o $(BUILD)/demo.data -- $(BUILD)/workloads/stalls convoy
+demo: $(PROGRAMS) $(BUILD)/workloads/stalls
+	$(BUILD)/kt-record --full $(DEMO) || $(BUILD)/kt-record -g $(DEMO)
+	$(BUILD)/kt-report -i $(BUILD)/demo.data --summary
 
 clean:
 	rm -rf $(BUILD)

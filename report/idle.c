@@ -19,13 +19,17 @@ static const char *const idle_functions[] = {
 };
 
 static const char *const thread_exit_functions[] = { "mm_release", "do_exit", NULL };
+static const char *const process_exit_functions[] = { "zap_other_threads", NULL };
 static const char *const kernel_thread_functions[] = { "worker_thread", "smpboot_thread_fn",
 						       "kthread_worker_fn", "rcu_gp_kthread",
 						       NULL };
 
-/* CPython waits for its interpreter lock on a condition variable, with a timeout. */
-static const char *const interpreter_lock_functions[] = { "take_gil", "PyEval_RestoreThread",
-							  NULL };
+/*
+ * These wait for a lock, even within one of the above: pthread_cond_wait takes its mutex back, and
+ * CPython's interpreter lock is a condition variable with a timeout.
+ */
+static const char *const lock_functions[] = { "lll_lock_wait", "pthread_mutex_", "take_gil",
+					      "PyEval_RestoreThread", NULL };
 
 static bool stack_has_any(const struct stack *stack, const char *const *parts)
 {
@@ -94,7 +98,7 @@ static bool is_terminal(struct bytes path)
 /* A thread is joined by waiting on a futex that the kernel wakes when that thread exits. */
 static bool futex_is_idle(const struct event *event, const struct wait *wait)
 {
-	if (stack_has_any(event->stack, interpreter_lock_functions))
+	if (stack_has_any(event->stack, lock_functions))
 		return false;
 	return wait->ended_by == ENDER_TIMER || stack_has_any(event->stack, idle_functions) ||
 	       stack_has_any(event->peer.stack, thread_exit_functions);
@@ -104,6 +108,9 @@ bool wait_is_idle(const struct event *event, const struct wait *wait)
 {
 	if (stack_lock_frame(event->stack))
 		return false;
+	/* The process has exited without it. */
+	if (stack_has_any(event->peer.stack, process_exit_functions))
+		return true;
 	switch (wait->cause) {
 	case WAIT_SLEEP:
 	case WAIT_POLL:

@@ -174,7 +174,8 @@ static void note_address(struct io_tally *tally, const struct signature *signatu
 		call_visit(signature, call,
 			   (const char *[]){ signature->parameters[1].name, members[i], NULL },
 			   &writer.visitor);
-	if (writer.text.size && socket.size) {
+	/* Port 0 asks the kernel to choose one. */
+	if (writer.text.size && socket.size && !ends_with(buf_string(&writer.text), ":0")) {
 		strings_add(&tally->addresses, arena_string(&tally->arena, socket));
 		strings_add(&tally->addresses, buf_string(&writer.text));
 	}

@@ -2,16 +2,19 @@
 
 #include <ctype.h>
 
+static const char *const c_library_modules[] = {
+	"libc.", "libc-", "ld-", "ld.so", "libpthread", "libm.", "libm-", "librt.", "libdl.",
+};
+
 static const char *const runtime_modules[] = {
-	"libc.",   "libc-",	"libc.musl", "ld-",	  "ld.so",   "libpthread", "libm.",
-	"libm-",   "librt.",	"libdl.",    "libgcc_s.", "libc++",  "libstdc++",  "libgomp.",
-	"libstd-", "libpython", "libjvm.",   "libjava.",  "libnio.",
+	"libgcc_s.", "libc++",	"libstdc++", "libgomp.", "libstd-",
+	"libpython", "libjvm.", "libjava.",  "libnio.",
 };
 
 /* Runtimes that are linked into the program are known by their names. */
 static const char *const runtime_symbols[] = {
-	"std::",    "core::", "alloc::",  "runtime.", "runtime/", "internal/",
-	"syscall.", "sync.",  "pthread_", "java.",    "jdk.",	  "sun.",
+	"std::", "core::",   "alloc::", "runtime.", "runtime/", "internal/", "syscall.",
+	"sync.", "pthread_", "java.",	"jdk.",	    "sun.",	"uv_",
 };
 
 static bool starts_with_any(const char *name, const char *const *prefixes, size_t count)
@@ -28,13 +31,19 @@ static bool is_reserved(const char *name)
 	return name[0] == '_' && (name[1] == '_' || isupper((uint8_t)name[1]));
 }
 
+static bool is_system(const struct frame *frame)
+{
+	return frame_in_kernel(frame) || frame->module->kind == MODULE_VDSO ||
+	       starts_with_any(module_name(frame->module), c_library_modules,
+			       ARRAY_SIZE(c_library_modules));
+}
+
 bool frame_is_own(const struct frame *frame)
 {
 	const char *name = frame_symbol_name(frame);
 
-	if (frame_in_kernel(frame) || frame->module->kind == MODULE_VDSO ||
-	    starts_with_any(module_name(frame->module), runtime_modules,
-			    ARRAY_SIZE(runtime_modules)))
+	if (is_system(frame) || starts_with_any(module_name(frame->module), runtime_modules,
+						ARRAY_SIZE(runtime_modules)))
 		return false;
 	/* Rust writes a trait's method as <std::fs::File as std::io::Read>::read. */
 	name += strspn(name, "<&");
@@ -56,14 +65,19 @@ static bool is_scheduling(const struct frame *frame)
 
 const struct frame *stack_own_frame(const struct stack *stack)
 {
-	const struct frame *user = NULL;
+	const struct frame *runtime = NULL, *user = NULL;
 
 	stack_for_each(node, stack) {
 		if (frame_is_own(node->frame))
 			return node->frame;
+		if (!runtime && !is_system(node->frame) &&
+		    strcmp(frame_symbol_name(node->frame), "_start"))
+			runtime = node->frame;
 		if (!user && !frame_in_kernel(node->frame))
 			user = node->frame;
 	}
+	if (runtime)
+		return runtime;
 	if (user || !stack)
 		return user;
 	stack_for_each(node, stack)
