@@ -7,7 +7,8 @@
 
 #define PF_EXITING 0x4
 #define PF_NO_USER_CODE (0x10 | 0x4000 | 0x200000) /* PF_IO_WORKER, PF_USER_WORKER, PF_KTHREAD */
-#define TASK_HALTED (0x4 | 0x8 | 0x8000)	   /* stopped, traced, frozen */
+#define TASK_INTERRUPTIBLE 0x1
+#define TASK_HALTED (0x4 | 0x8 | 0x8000) /* stopped, traced, frozen */
 #define TASK_DEAD 0x80
 
 /* In thread.phase. */
@@ -158,6 +159,12 @@ static __always_inline bool task_is_throttled(struct task_struct *task)
 	       task->se.cfs_rq->throttle_count;
 }
 
+/* By its cgroup. A parent in vfork() counts as frozen too, but cannot be interrupted. */
+static __always_inline bool task_is_frozen(struct task_struct *task)
+{
+	return BPF_CORE_READ_BITFIELD(task, frozen) && task->__state & TASK_INTERRUPTIBLE;
+}
+
 /* Notes why @task is off @cpu. */
 static __always_inline void thread_describe(struct thread *thread, struct task_struct *task,
 					    bool blocked, __u32 cpu)
@@ -173,7 +180,7 @@ static __always_inline void thread_describe(struct thread *thread, struct task_s
 	site->flags = WAIT_IS_BLOCKED | (BPF_CORE_READ_BITFIELD(task, in_iowait) ? WAIT_IN_IO : 0);
 	/* The registers of such a task tell of what it did before. */
 	if (task->flags & (PF_EXITING | PF_NO_USER_CODE) || task->__state & TASK_HALTED ||
-	    BPF_CORE_READ_BITFIELD(task, frozen))
+	    task_is_frozen(task))
 		return;
 
 	struct pt_regs *regs = (struct pt_regs *)bpf_task_pt_regs(task);

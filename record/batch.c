@@ -112,6 +112,11 @@ void batch_add_gap(struct batch *batch, int32_t cpu, uint64_t count, enum loss_c
 	note_loss(batch, (struct loss){ NULL, cpu, cause, count, .time = since });
 }
 
+void batch_add_doubt(struct batch *batch, const struct schema *schema, uint64_t since)
+{
+	note_loss(batch, (struct loss){ schema, -1, LOSS_RING, 1, .time = since });
+}
+
 bool batch_under_pressure(const struct batch *batch)
 {
 	return batch->budget->used > batch->budget->limit / 8 * 5;

@@ -72,6 +72,9 @@ void batch_add_loss(struct batch *batch, const struct schema *schema, int32_t cp
 void batch_add_gap(struct batch *batch, int32_t cpu, uint64_t count, enum loss_cause cause,
 		   uint64_t since);
 
+/* Tells a feed's observe() that records of @schema may be missing between @since and now. */
+void batch_add_doubt(struct batch *batch, const struct schema *schema, uint64_t since);
+
 /* Whether the queue is filling up, so that stack memory should be cut to STACK_PRESSURE_BYTES. */
 bool batch_under_pressure(const struct batch *batch);
 

@@ -10,6 +10,9 @@
 /* Reading every counter takes a while, and overflow is just when there is no time to spare. */
 #define LOSS_READ_INTERVAL (100 * NSEC_PER_MSEC)
 
+/* A mark or a switch record, and the LOST record that the kernel may put before it. */
+#define SWITCH_MAX_BYTES 128
+
 /* In our copy of a sample's header, where the kernel leaves a bit reserved. */
 #define MISC_SHORTENED PERF_RECORD_MISC_EXT_RESERVED
 
@@ -30,6 +33,21 @@ static uint64_t *identifier_of(struct bytes record)
 	return (uint64_t *)record.data + (sample ? 1 : record.size / 8 - 1);
 }
 
+/* As batch_add(). Of the records of --off-cpu, only a mark counts when it is dropped. */
+static void *queue(struct channel *channel, struct batch *batch, const struct perf_event *event,
+		   struct bytes record, uint64_t time, size_t size)
+{
+	const bool is_sample = header_of(record)->type == PERF_RECORD_SAMPLE;
+	void *copy = event->role == ROLE_OFF_CPU ?
+			     batch_try_add(batch, &channel->feed, time, size) :
+			     batch_add(batch, &channel->feed, time, size, perf_event_schema(event));
+
+	if (!copy &&
+	    (event->role == ROLE_SLEEP_MARK || (event->role == ROLE_OFF_CPU && !is_sample)))
+		batch_add_doubt(batch, &channel->group->off_cpu.gap, time);
+	return copy;
+}
+
 /* The kernel reserves the whole size that was asked for; most of it is usually not filled. */
 static void copy_stack_sample(struct channel *channel, struct batch *batch,
 			      const struct counter *counter, struct bytes record,
@@ -41,9 +59,8 @@ static void copy_stack_sample(struct channel *channel, struct batch *batch,
 	bool shorten = memory.size > STACK_PRESSURE_BYTES && batch_under_pressure(batch);
 	uint64_t filled = shorten ? STACK_PRESSURE_BYTES : memory.size;
 	uint64_t room = roundup(filled ?: 1, 8);
-	uint8_t *copy = batch_add(batch, &channel->feed, raw->time,
-				  before + room + sizeof(filled) + record.size - after,
-				  &counter->event->schema);
+	uint8_t *copy = queue(channel, batch, counter->event, record, raw->time,
+			      before + room + sizeof(filled) + record.size - after);
 
 	if (!copy)
 		return;
@@ -94,8 +111,7 @@ static void copy_record(struct channel *channel, struct batch *batch, struct byt
 	}
 	channel->latest = perf_record_time(&event->attr, record);
 
-	void *copy = batch_add(batch, &channel->feed, channel->latest, record.size,
-			       perf_event_schema(event));
+	void *copy = queue(channel, batch, event, record, channel->latest, record.size);
 
 	if (!copy)
 		return;
@@ -115,7 +131,8 @@ static void read_losses(struct channel *channel, struct batch *batch)
 		struct counter *counter = *entry;
 		struct counter_reading reading;
 
-		if (read(counter->fd, &reading, sizeof(reading)) != sizeof(reading))
+		if (counter->event->role == ROLE_OFF_CPU ||
+		    read(counter->fd, &reading, sizeof(reading)) != sizeof(reading))
 			continue;
 		if (channel->feed.sideband && channel->overflowed)
 			task_records += reading.lost - counter->lost;
@@ -144,9 +161,15 @@ static void drain(struct feed *feed, struct batch *batch, bool last)
 	struct channel *channel = container_of(feed, struct channel, feed);
 
 	pthread_mutex_lock(&channel->lock);
+
+	const uint64_t start = channel->ring.tail;
+
 	channel->overflowed |= perf_ring_begin(&channel->ring) > channel->ring.size / 2;
 	for (struct bytes record; (record = perf_ring_next(&channel->ring)).size;)
 		copy_record(channel, batch, record);
+	if (channel->group->has_off_cpu && !channel->feed.sideband &&
+	    perf_ring_was_full(&channel->ring, start, SWITCH_MAX_BYTES))
+		batch_add_doubt(batch, &channel->group->off_cpu.gap, channel->latest);
 	if (channel->group->lost_counts && (last || losses_are_due(channel)))
 		read_losses(channel, batch);
 	pthread_mutex_unlock(&channel->lock);
@@ -156,7 +179,8 @@ static void drain(struct feed *feed, struct batch *batch, bool last)
 static bool is_duplicate(struct channel *channel, const struct counter *counter, int32_t tid)
 {
 	struct map *choices = map_get_pointer(&channel->group->chosen, tid);
-	uint64_t key = map_key(counter->event->schema.source, channel->cpu);
+	const struct perf_event *event = counter->event;
+	uint64_t key = map_key(event->marked ? UINT32_MAX : event->schema.source, channel->cpu);
 
 	if (!choices) {
 		choices = mem_new(struct map);
@@ -214,14 +238,25 @@ static void decode(struct feed *feed, struct bytes record, struct raw_event *raw
 		raw->type = RAW_NONE;
 	else if (event->role == ROLE_OFF_CPU)
 		off_cpu_filter(&group->off_cpu, raw);
+	else if (event->role == ROLE_SLEEP_MARK)
+		off_cpu_mark(&group->off_cpu, raw);
 }
 
 static bool finish(struct feed *feed, uint64_t time, struct raw_event *raw)
 {
 	struct channel_group *group = container_of(feed, struct channel, feed)->group;
 
-	group->has_off_cpu = group->has_off_cpu && off_cpu_finish(&group->off_cpu, time, raw);
-	return group->has_off_cpu;
+	return off_cpu_finish(&group->off_cpu, time, raw);
+}
+
+static void observe(struct feed *feed, struct raw_event *raw)
+{
+	off_cpu_see_loss(&container_of(feed, struct channel, feed)->group->off_cpu, raw);
+}
+
+void channel_watch_gaps(struct channel *channel)
+{
+	channel->feed.observe = observe;
 }
 
 void channel_init(struct channel *channel, struct channel_group *group, int cpu, bool sideband)

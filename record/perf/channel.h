@@ -51,6 +51,9 @@ struct channel {
 };
 
 void channel_init(struct channel *channel, struct channel_group *group, int cpu, bool sideband);
+
+/* For one channel of a group with --off-cpu. */
+void channel_watch_gaps(struct channel *channel);
 void channel_deinit(struct channel *channel);
 
 /* Takes over @fd, and points its output at the channel's ring. Returns 0 or an errno. */

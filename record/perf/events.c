@@ -179,6 +179,8 @@ static struct error *perf_open_all(struct capture *capture, struct feeds *feeds)
 	perf->group.lost_counts = perf->selection.features.lost_counts;
 	perf->group.has_off_cpu = perf->selection.options->off_cpu;
 	plan_channels(perf);
+	if (perf->group.has_off_cpu)
+		channel_watch_gaps(perf->channels.items);
 	TRY(channels_map(&perf->channels, &perf->selection));
 	if (perf->context->target->kind == TARGET_SYSTEM)
 		perf->hotplug_fd = hotplug_open();
@@ -216,7 +218,7 @@ static struct error *set_filter(const struct counter *counter, const char *exclu
 					 mem_printf("(%s) && %s", event->filter, exclusions) :
 					 mem_strdup(event->filter ?: exclusions);
 
-	if (event->role != ROLE_TRACEPOINT || !*filter ||
+	if ((event->role != ROLE_TRACEPOINT && !event->filter) || !*filter ||
 	    !ioctl(counter->fd, PERF_EVENT_IOC_SET_FILTER, filter))
 		return NULL;
 	if (errno == EINVAL && event->filter)

@@ -1,7 +1,13 @@
 /*
  * --off-cpu. The kernel takes a sample, with its stack, whenever a thread leaves a CPU, and tells
  * when the thread is back. The sample waits here until then, and leaves with the time between as
- * its period. Worker thread only. All zeroes is an empty table.
+ * its period.
+ *
+ * Samples and switch records are also made for preemptions, so their losses say little about how
+ * many sleeps are missing. A second event therefore writes one small mark for each sleep. The
+ * kernel counts the marks that it drops, and each that arrives ends as a sample or as a loss.
+ *
+ * Worker thread only. All zeroes is an empty table.
  */
 #pragma once
 
@@ -13,10 +19,20 @@ struct off_cpu {
 	struct map exits;	 /* the time, by tid: a thread's last switch comes after its EXIT */
 	struct sleeper *leaving; /* what the last event given out points into */
 	struct map_entry *cursor;
+	bool finished;
+	struct schema gap; /* only its address counts: that of the doubts of batch_add_doubt() */
+	uint64_t gap_end;  /* marks and switch records up to this time may be missing */
 };
 
-/* Takes a sample of the switch event, or a RAW_SWITCH. Leaves RAW_NONE or a finished sample. */
+/* Takes a sample of the switch event, or a RAW_SWITCH. Leaves RAW_NONE, a finished sample or a
+ * loss. */
 void off_cpu_filter(struct off_cpu *off_cpu, struct raw_event *raw);
+
+/* Takes a mark, and leaves RAW_NONE. */
+void off_cpu_mark(struct off_cpu *off_cpu, struct raw_event *raw);
+
+/* As feed.observe. */
+void off_cpu_see_loss(struct off_cpu *off_cpu, struct raw_event *raw);
 
 /* Takes note of a FORK or EXIT. They may come early, and twice. */
 void off_cpu_see_task(struct off_cpu *off_cpu, const struct raw_event *raw);

@@ -47,6 +47,12 @@ size_t perf_ring_begin(struct perf_ring *ring)
 	return ring->head - ring->tail;
 }
 
+bool perf_ring_was_full(const struct perf_ring *ring, uint64_t start, size_t size)
+{
+	return __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE) - start + size >=
+	       ring->size;
+}
+
 struct bytes perf_ring_next(struct perf_ring *ring)
 {
 	__atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);

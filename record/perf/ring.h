@@ -27,5 +27,11 @@ void perf_ring_unmap(struct perf_ring *ring);
  */
 size_t perf_ring_begin(struct perf_ring *ring);
 
+/*
+ * After a pass that began at the tail @start: whether the ring may have been too full for a record
+ * of @size bytes since the pass before.
+ */
+bool perf_ring_was_full(const struct perf_ring *ring, uint64_t start, size_t size);
+
 /* Gives the last record's room back to the kernel, and returns the next; empty at the end. */
 struct bytes perf_ring_next(struct perf_ring *ring);

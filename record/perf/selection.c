@@ -17,6 +17,9 @@
 /* Enough stack to find the caller of a leaf that has no frame, which frame pointers skip. */
 #define LEAF_STACK_BYTES 256
 
+/* The states S, D, T, t, P and I of sched_switch: neither runnable nor dead. */
+#define SLEEP_FILTER "prev_state & 207"
+
 #define COMMON_FIELDS \
 	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU)
 
@@ -394,6 +397,32 @@ static void add_sideband(struct selection *selection)
 	attr->ksymbol = selection->features.cgroups && selection->features.kernel;
 }
 
+static struct error *find_switch_tracepoint(struct selection *selection, uint64_t *id)
+{
+	AUTO_BUF struct buf format = { 0 };
+
+	if (selection->tracefs < 0)
+		TRY(tracefs_open(&selection->tracefs));
+	return tracefs_describe(selection->tracefs, "sched:sched_switch", id, &format);
+}
+
+/* Without tracefs, preemptions are marked too, and one that is lost passes for a sleep. */
+static void add_sleep_marks(struct selection *selection, const struct perf_event *off_cpu)
+{
+	uint64_t id = 0;
+	struct error *error = find_switch_tracepoint(selection, &id);
+	struct event_spec spec =
+		error ? simple_spec("off-cpu", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES) :
+			simple_spec("off-cpu", PERF_TYPE_TRACEPOINT, id);
+	struct perf_event *event = create_event(selection, ROLE_SLEEP_MARK, &spec);
+
+	event->marked = off_cpu;
+	event->attr.sample_period = 1;
+	event->attr.exclude_kernel = off_cpu->attr.exclude_kernel;
+	event->filter = error ? NULL : mem_strdup(SLEEP_FILTER);
+	error_free(error);
+}
+
 static bool wants_default(const struct selection *selection)
 {
 	vec_for_each(event, &selection->events)
@@ -416,7 +445,7 @@ struct error *selection_complete(struct selection *selection)
 		struct event_spec spec =
 			simple_spec("off-cpu", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES);
 
-		add_event(selection, ROLE_OFF_CPU, &spec);
+		add_sleep_marks(selection, add_event(selection, ROLE_OFF_CPU, &spec));
 	}
 	add_sideband(selection);
 	fd_close(&selection->tracefs);

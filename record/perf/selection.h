@@ -11,7 +11,8 @@ enum perf_role {
 	ROLE_SAMPLES,
 	ROLE_TRACEPOINT,
 	ROLE_OFF_CPU,
-	ROLE_SIDEBAND, /* task, mapping and cgroup records */
+	ROLE_SLEEP_MARK, /* counts the sleeps of --off-cpu; see offcpu.h */
+	ROLE_SIDEBAND,	 /* task, mapping and cgroup records */
 };
 
 struct perf_event {
@@ -20,8 +21,9 @@ struct perf_event {
 	struct perf_event_attr attr; /* but for what the variant and the target add */
 	bool default_rate;	     /* nobody asked for its frequency */
 	struct schema schema;
-	struct buf format; /* of a tracepoint */
-	char *filter;	   /* may be NULL */
+	const struct perf_event *marked; /* of ROLE_SLEEP_MARK: the event whose sleeps it counts */
+	struct buf format;		 /* of a tracepoint */
+	char *filter;			 /* may be NULL */
 };
 
 struct selection {
@@ -51,5 +53,7 @@ bool perf_event_uses_pmu(const struct perf_event *event);
 /* NULL for the side-band, as the losses of task records are told. */
 static inline const struct schema *perf_event_schema(const struct perf_event *event)
 {
+	if (event->role == ROLE_SLEEP_MARK)
+		return &event->marked->schema;
 	return event->role == ROLE_SIDEBAND ? NULL : &event->schema;
 }
