@@ -153,6 +153,7 @@ static void add_runnable(struct walk *walk, const struct level *level, const str
 	struct path_step step = step_in(level, STATE_RUNNABLE, time);
 
 	step.place = own_chains_place(&walk->timeline->chains, slice->chain);
+	step.parent = add_step(walk, step, false);
 	if (slice->cause == WAIT_PREEMPTED || slice->cause == WAIT_THROTTLED)
 		step.cause = slice->cause;
 	if (slice->cause == WAIT_PREEMPTED)
@@ -182,8 +183,37 @@ static bool is_birth(const struct thread_history *history, const struct slice *s
 	       slice->woken == slice->start && slice->peer;
 }
 
+/*
+ * Whether @slice timed out and was soon begun again as @next, the thread's next wait. A timeout is
+ * then not what it waited for: postgres wakes after a second on a lock, only to check for deadlock.
+ */
+static bool is_resumed_as(const struct slice *slice, const struct slice *next)
+{
+	return next->peer && slice->ended_by == ENDER_TIMER && slice->cause != WAIT_SLEEP &&
+	       slice->chain && slice->chain == next->chain && slice->cause == next->cause &&
+	       slice->object == next->object &&
+	       next->start - slice->end < slice->end - slice->start;
+}
+
+/* A copy of @slice that has the waker of the wait it was resumed as. Updates @next_wait. */
+static struct slice see_past_timeout(const struct slice *slice, struct slice *next_wait)
+{
+	struct slice whole = *slice;
+
+	if (slice->running || slice->woken == slice->start)
+		return whole;
+	if (is_resumed_as(slice, next_wait)) {
+		whole.peer = next_wait->peer;
+		whole.peer_chain = next_wait->peer_chain;
+		whole.ended_by = next_wait->ended_by;
+	}
+	return *next_wait = whole;
+}
+
 static void walk_thread(struct walk *walk, struct level level, struct time_range time)
 {
+	struct slice next_wait = { 0 };
+
 	while (time.first < time.last) {
 		const struct slice *slice = history_slice_before(level.history, time.last);
 		struct time_range part = time;
@@ -192,10 +222,13 @@ static void walk_thread(struct walk *walk, struct level level, struct time_range
 			part.first = MAX(time.first, slice ? slice->end : 0);
 			add_unrecorded(walk, &level, part);
 		} else {
+			struct slice whole = see_past_timeout(slice, &next_wait);
+
 			part.first = MAX(time.first, slice->start);
 			level.task = slice->task;
-			add_slice(walk, &level, slice, part);
+			add_slice(walk, &level, &whole, part);
 			if (is_birth(level.history, slice)) {
+				next_wait.peer = NULL;
 				level.task = slice->peer;
 				level.history =
 					timeline_find(walk->timeline, walk->run, level.task);

@@ -34,7 +34,7 @@ struct path_step {
 	const struct task *peer;
 	struct place peer_place;
 
-	/* The parts of a wait are what its waker did. Those of running are its functions. */
+	/* Running divides by function, runnable by peer, and blocked into what the waker did. */
 	struct path_step *parent;
 	VEC(struct path_step *) parts; /* the longest first */
 };

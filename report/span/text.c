@@ -9,6 +9,7 @@
 #define BAR_WIDTH 40
 #define ARGUMENTS_SHOWN 400 /* bytes */
 #define INDENTS_SHOWN 12
+#define WAKER_DEPTH 2 /* functions */
 
 /* Steps below this share of their span are summed in one line. */
 #define LEAST_PERCENT 1
@@ -133,7 +134,7 @@ static void put_wait(struct buf *out, const struct path_step *step)
 	put_place(out, &step->place, PLACE_DEPTH);
 	if (step->peer) {
 		buf_printf(out, ", woken by %s %d", step->peer->comm, step->peer->tid);
-		put_place(out, &step->peer_place, PLACE_DEPTH);
+		put_place(out, &step->peer_place, WAKER_DEPTH);
 	} else if (step->ended_by == ENDER_TIMER || step->ended_by == ENDER_INTERRUPT) {
 		buf_puts(out, step->ended_by == ENDER_TIMER ? ", ended by a timer" :
 							      ", ended by an interrupt");
@@ -150,6 +151,8 @@ static void put_step(struct buf *out, const struct path_step *step)
 			buf_printf(out, ", preempted by %s %d", step->peer->comm, step->peer->tid);
 		else if (step->cause != WAIT_OTHER)
 			buf_printf(out, ", %s", wait_cause_name(step->cause));
+		else if (!step->parts.count)
+			buf_puts(out, " after a wake-up");
 	} else if (step->state == STATE_UNKNOWN) {
 		buf_puts(out, "not recorded");
 	} else {
@@ -198,7 +201,7 @@ static void add_parts(struct table *table, const struct path_step *parent, uint6
 			hidden++;
 			continue;
 		}
-		if (step->state == STATE_RUNNING && step->parts.count == 1)
+		if (step->state != STATE_BLOCKED && step->parts.count == 1)
 			step = step->parts.items[0];
 		what.size = 0;
 		put_step(&what, step);
@@ -265,11 +268,17 @@ void span_print_text(const struct span_printer *printer, const struct slow_spans
 {
 	const struct span_rows *rows = printer->rows;
 	const char *pairing = span_search_pairing(rows->search);
+	uint64_t lost = 0;
 
 	remark(printer, "Spans of %s%s%s", rows->spec->text, pairing ? ", paired by " : "",
 	       pairing ? pairing : "");
 	remark(printer, "%s", "");
 	span_print_table(printer);
+	vec_for_each(row, &rows->sums.rows)
+		lost += (*row)->counts[SPAN_LOST];
+	if (lost)
+		remark(printer,
+		       "A long span is the likeliest to meet a loss, so the slowest may be among the lost");
 	for (size_t i = 0, detailed = 0; i < rows->sums.rows.count && detailed < ROWS_DETAILED;
 	     i++) {
 		const struct span_row *row = rows->sums.rows.items[i];

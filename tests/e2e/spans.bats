@@ -183,6 +183,19 @@ make_chain() {
 		[2, \"running\", 10, null, null], [3, \"runnable\", 1, null, null]]" --span wait4
 }
 
+@test "a wait that timed out and began again in the same place leads to its final waker" {
+	make_trace syscalls/syscalls,sched/sched <<-END
+		$(call flock 3 0 0ms 91ms tid=1)
+		wait tid=1 at=0ms cause=poll blocked=10ms ended_by=timer stack=pause
+		wait tid=1 cause=poll blocked=50ms ended_by=timer stack=acquire
+		running tid=1 for=1ms
+		wait tid=1 cause=poll blocked=30ms waker=2 stack=acquire
+		running tid=2 at=0ms for=100ms
+	END
+	spans_are "[.[0].slowest[0].path[] | [.tid, .state, .duration / $MS]] ==
+		[[2, \"running\", 80], [1, \"blocked\", 10], [1, \"running\", 1]]" --span flock
+}
+
 @test "filters choose the spans, and leave their paths whole" {
 	make_chain
 	kt-report --span a..b --format json >whole.json
