@@ -26,10 +26,15 @@ static const char *const kernel_thread_functions[] = { "worker_thread", "smpboot
 
 /*
  * These wait for a lock, even within one of the above: pthread_cond_wait takes its mutex back, and
- * CPython's interpreter lock is a condition variable with a timeout.
+ * Java's locks and CPython's interpreter lock are made of condition variables.
  */
-static const char *const lock_functions[] = { "lll_lock_wait", "pthread_mutex_", "take_gil",
-					      "PyEval_RestoreThread", NULL };
+static const char *const lock_functions[] = { "lll_lock_wait",
+					      "pthread_mutex_",
+					      "ObjectMonitor::enter",
+					      "ReentrantLock.lock",
+					      "take_gil",
+					      "PyEval_RestoreThread",
+					      NULL };
 
 static bool stack_has_any(const struct stack *stack, const char *const *parts)
 {

@@ -389,6 +389,7 @@ static void supply_defaults(const struct parser *parser)
 	struct overhead_options *overhead = &options->overhead;
 
 	reading_options_finish(&options->reader);
+	options->reader.filter.keeps_lives = options->action == ACTION_PROCESSES;
 	options->threads = options->threads ?: count_cpus();
 	options->keys.sources =
 		source_finder_create(options->reader.symfs, &options->reader.warner);

@@ -35,11 +35,29 @@ static void settle_times(struct process *process, const struct filter *filter)
 {
 	struct time_range range = run_within(process->run, filter);
 
+	process->started &= process->start >= filter_window(filter, process->run).first;
 	process->start = MAX(process->start, range.first);
 	/* Under --comm, a process that took another name has an exit that is not seen. */
 	if (!process->exited && !filter_selects_tasks(filter))
 		process->end = range.last;
 	process->end = MAX(process->start, MIN(process->end, range.last));
+}
+
+/* Those that had exited before --time began are known, but not shown. */
+static void drop_departed(struct processes *processes)
+{
+	AUTO_FREE uint32_t *numbers = mem_zalloc(processes->all.count + 1, sizeof(*numbers));
+	size_t kept = 0;
+
+	vec_for_each(process, &processes->all) {
+		if (process->exited &&
+		    process->end < filter_window(processes->filter, process->run).first)
+			continue;
+		process->parent = numbers[process->parent];
+		processes->all.items[kept++] = *process;
+		numbers[number_of(processes, process)] = kept;
+	}
+	processes->all.count = kept;
 }
 
 /* A process that was there before the recording knows its parent by pid only. */
@@ -259,6 +277,7 @@ void processes_finish(struct processes *processes)
 {
 	struct family family = { processes, .first = 1 };
 
+	drop_departed(processes);
 	vec_for_each(process, &processes->all)
 		settle_times(process, processes->filter);
 	vec_for_each(process, &processes->all) {

@@ -433,18 +433,19 @@ static void suggest(struct summary *summary, const char *program, const char *op
 
 static void suggest_recording(struct summary *summary)
 {
-	const struct process *command = find_command(summary);
-	AUTO_BUF struct buf words = { 0 };
+	const struct process *command = find_command(summary), *top = summary->processes.longest;
+	AUTO_BUF struct buf words = { 0 }, line = { 0 };
 
 	if (command)
 		describe_command(command, &words);
-
-	AUTO_FREE char *line =
-		mem_printf("kt-record --full -- %s",
-			   words.size && words.size <= QUOTED_MAX ? buf_string(&words) : "COMMAND");
-
-	add_row(summary, remark(SECTION_NEXT, command ? line : "kt-record --full -p PID"),
-		"# record what it waits for");
+	buf_puts(&line, "kt-record --full ");
+	if (words.size && words.size <= QUOTED_MAX)
+		buf_printf(&line, "-- %s", buf_string(&words));
+	else if (top && top->exited && !(top->run->flags & RUN_SYSTEM_WIDE))
+		buf_puts(&line, "-- COMMAND");
+	else
+		buf_puts(&line, "-p PID");
+	add_row(summary, remark(SECTION_NEXT, buf_string(&line)), "# record what it waits for");
 }
 
 static void add_next(struct summary *summary, const struct trace_summary *trace,

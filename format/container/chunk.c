@@ -19,6 +19,8 @@ bool chunk_is_wanted(const struct chunk_header *header, const struct run *run,
 		if (run->sources.items[i].flags & SOURCE_OFF_CPU)
 			held.first = 0;
 	}
+	if (filter->keeps_lives)
+		window.first = 0;
 	if (header->flags & CHUNK_NOTICES)
 		return true;
 	return held.last >= window.first && held.first <= window.last &&

@@ -14,6 +14,7 @@
 
 struct filter {
 	struct time_window time;
+	bool keeps_lives; /* --time lets forks, execs and exits from before its window through */
 	VEC(int32_t) pids, tids;
 	struct strings comms, dsos, cgroups, events;
 	struct where where;

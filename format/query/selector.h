@@ -35,7 +35,9 @@ static inline bool selector_passes(struct selector *selector, struct event *even
 	if (context == TRUTH_NO)
 		return false;
 	if (interval.last < window.first || interval.first > window.last)
-		return event_is(event, KIND_NOTICE);
+		return event_is(event, KIND_NOTICE) ||
+		       (selector->filter->keeps_lives && event_is(event, KIND_LIFE) &&
+			event->time < window.first);
 	if (event->parts)
 		event->clipped = (window.first - MIN(window.first, interval.first)) +
 				 (interval.last - MIN(window.last, interval.last));

@@ -179,7 +179,12 @@ jumble() {
 	[[ $(grep -m 1 Critical: text) == '# Critical: 30.0 ms in 13, alone for 30.0 ms: gen' ]]
 	grep -q "SIGSEGV  *d$" text
 	grep -q " a 'two words'$" text
-	shows processes '.comm, (.wall, .cpu | ms), .exited' --time +75ms,+80ms <<<'d 5 5 false'
+	shows processes '.pid, .depth, .argv[0], (.wall, .cpu | ms), .exited' --time +75ms,+80ms <<-END
+		10 0 make 5 0 false
+		14 1 make 5 0 false
+		15 2 cc 5 0 false
+		11 1 d 5 5 false
+	END
 }
 
 @test "processes: those that are each other's parents are listed once" {
@@ -258,6 +263,14 @@ jumble() {
 			all(.states[]; .running + .runnable + .blocked == 21e6) and
 			([.states[] | .runnable + .blocked] | add) == ([.waits[].time] | add)'
 	done
+}
+
+@test "processes: --time keeps what earlier segments say of those that are alive" {
+	jumble
+	shows processes '.pid, .depth, (.argv | length), (.wall | ms)' --time +290ms,+300ms 2>/dev/null <<-END
+		1 0 2 10
+		7 1 1 10
+	END
 }
 
 @test "views: a key that a view cannot use is refused" {
