@@ -21,7 +21,7 @@ waits_are() {
 # scene_is SCENE FILTER: FILTER holds for the wait that the scene plants.
 scene_is() {
 	kt-record -q --sched -e dummy -- "$WAITS" "$1"
-	waits_are "map(select(has_frame(\"wait_for_$1\") and .blocked >= 19e6 and .cause != \"sleep\"))[0] |
+	waits_are "map(select(has_frame(\"wait_for_$1\") and .blocked >= 19e6 and .cause != \"sleep\" and .syscall != \"openat\"))[0] |
 		has_frame(\"_start\") and (.stack_cut | not) and $2"
 }
 

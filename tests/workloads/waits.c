@@ -11,7 +11,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <sched.h>
-#include <signal.h>
+#include <spawn.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,6 +19,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -250,18 +251,21 @@ static NOINLINE void wait_for_child(void)
 	wait(NULL);
 }
 
-static int nap(void *unused)
-{
-	return usleep(200000) || unused;
-}
-
-/* As vfork() and posix_spawn() do. */
+/* The parent is held until the child's exec, and the child by opening a FIFO. */
 static NOINLINE void wait_for_spawn(void)
 {
-	static char stack[1 << 16] __attribute__((aligned(16)));
+	posix_spawn_file_actions_t actions;
 
-	must(clone(nap, stack + sizeof(stack), CLONE_VM | CLONE_VFORK | SIGCHLD, NULL), "clone");
-	wait(NULL);
+	must(mkfifo("fifo", 0600), "mkfifo");
+	if (!fork()) {
+		usleep(200000);
+		_exit(open("fifo", O_WRONLY) < 0);
+	}
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "fifo", O_RDONLY, 0);
+	posix_spawnp(NULL, "true", &actions, NULL, (char *[]){ "true", NULL }, environ);
+	while (wait(NULL) > 0)
+		continue;
 }
 
 /* Takes NUMBER short naps. Prints how often it has slept, and the longest in nanoseconds. */
