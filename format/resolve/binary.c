@@ -147,7 +147,10 @@ static void run_load(struct work *work)
 		return;
 	}
 	work->run = run_hash;
-	pool_submit(binary->owner->hashers, work);
+	if (binary->huge)
+		pool_submit(binary->owner->hashers, work);
+	else
+		run_hash(work);
 }
 
 static void hand_over(struct binary *binary, bool load)
@@ -157,7 +160,8 @@ static void hand_over(struct binary *binary, bool load)
 	binary->wants_load = load;
 	binary->requested_at = clock_now();
 	binary->work.run = load ? run_load : run_hash;
-	pool_submit(load ? binary->owner->loaders : binary->owner->hashers, &binary->work);
+	pool_submit(load || !binary->huge ? binary->owner->loaders : binary->owner->hashers,
+		    &binary->work);
 }
 
 void binary_request(struct binary *binary, const struct mapper *mapper)

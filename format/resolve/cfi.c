@@ -43,6 +43,24 @@ static Dwarf *open_debug_frame(struct cfi *cfi, const struct elf_file *file)
 	return NULL;
 }
 
+/*
+ * libdw uses the search table in .eh_frame_hdr only if that section is listed before .eh_frame, and
+ * otherwise parses every entry. gold and BOLT list it after, so swap the two headers, in memory.
+ */
+static void list_search_table_first(const struct elf_file *file)
+{
+	GElf_Shdr table, frames;
+	Elf_Scn *table_scn = elf_file_section(file, ".eh_frame_hdr", &table);
+	Elf_Scn *frames_scn = elf_file_section(file, ".eh_frame", &frames);
+
+	/* libelf ties the sections of an image in memory to their places; but those are small. */
+	if (!file->memory && table_scn && frames_scn &&
+	    elf_ndxscn(table_scn) > elf_ndxscn(frames_scn)) {
+		gelf_update_shdr(table_scn, &frames);
+		gelf_update_shdr(frames_scn, &table);
+	}
+}
+
 struct cfi *cfi_create(struct elf_file *file, struct elf_file *debug)
 {
 	AUTO_ELF struct elf_file *unused = debug;
@@ -54,6 +72,7 @@ struct cfi *cfi_create(struct elf_file *file, struct elf_file *debug)
 	struct cfi *cfi = mem_new(struct cfi);
 
 	cfi->arch = arch;
+	list_search_table_first(file);
 	cfi->problem = cfi_limits_check_eh_frame(file);
 	if (!cfi->problem)
 		cfi->eh_frame = dwarf_getcfi_elf(file->elf);
@@ -63,6 +82,9 @@ struct cfi *cfi_create(struct elf_file *file, struct elf_file *debug)
 		elf_file_detach(cfi->debug);
 	}
 	cfi->debug_frame = dwarf_getcfi(cfi->dwarf);
+	/* A miss has libdw index what has no search table: better now than in a worker's look-up.
+	 */
+	cfi_find(cfi, UINT64_MAX);
 	return cfi;
 }
 

@@ -121,13 +121,24 @@ static void run_job(struct work *work)
 	doorbell_ring(doorbell);
 }
 
+/* A kernel address may need /proc/kallsyms, which is too slow for the tracking thread. */
+static bool is_quick(const struct job *job)
+{
+	if (job->walks.count > INLINE_MAX_COUNT)
+		return false;
+	vec_for_each(walk, &job->walks)
+		if ((*walk)->kernel && !(*walk)->done)
+			return false;
+	return true;
+}
+
 void job_start(struct job *job, struct pool *workers)
 {
 	job->walker.wanted.count = 0;
 	vec_for_each(binary, &job->unidentified)
 		if (!(*binary)->identified)
 			walker_want(&job->walker, *binary, (*binary)->mapper);
-	if (job->walks.count <= INLINE_MAX_COUNT) {
+	if (is_quick(job)) {
 		make_walks(job);
 		job->finished = true;
 		return;

@@ -16,10 +16,12 @@
 #define WORKERS_MAX_COUNT 16
 
 #define KERNEL_COMM_LENGTH 15
+#define LOAD_AHEAD_MIN_SIZE (4 * MiB)
 
 struct resolver {
 	struct resolver_options options;
 	struct origin origin;
+	bool names_frames; /* some source has samples or call chains */
 	struct doorbell doorbell;
 	struct binaries binaries;
 	struct kernel *kernel;
@@ -90,6 +92,7 @@ struct resolver *resolver_create(const struct resolver_options *options)
 	vec_for_each(source, &options->run->sources) {
 		resolver->origin.has_stacks |= source->flags & SOURCE_STACKS;
 		resolver->origin.has_futexes |= source->kind == SOURCE_SCHED;
+		resolver->names_frames |= origin->has_stacks || source->kind == SOURCE_SAMPLES;
 	}
 	doorbell_init(&resolver->doorbell, options->driver.wake, options->driver.context);
 	binaries_init(&resolver->binaries, origin, options->workers, options->nice,
@@ -186,15 +189,29 @@ static bool is_known(const struct resolver *resolver, int32_t pid)
 	return map_get(&resolver->tasks.processes, (uint32_t)pid);
 }
 
+/* Large code is slow to load and all but sure to be hit, so it does not wait for its first sample.
+ */
+static void load_ahead(const struct resolver *resolver, const struct raw_event *raw,
+		       struct binary *binary)
+{
+	const struct raw_mmap *map = &raw->mmap;
+
+	if (resolver->names_frames && !raw->untraced && map->size >= LOAD_AHEAD_MIN_SIZE)
+		binary_request(binary,
+			       &(struct mapper){ raw->pid, map->start, map->start + map->size });
+}
+
 static void preview_mapping(struct resolver *resolver, const struct raw_event *raw)
 {
 	struct backing backing = { 0 };
 
 	if (!raw->untraced || is_known(resolver, raw->pid))
 		backing = open_backing(resolver, raw);
-	if (backing.binary)
+	if (backing.binary) {
+		load_ahead(resolver, raw, backing.binary);
 		backing.with_parent =
 			sharing_with_parent(&resolver->origin, &resolver->previews, raw);
+	}
 	previews_add(&resolver->previews, raw, backing);
 }
 

@@ -1,5 +1,8 @@
 #include "format/symbols/symtab.h"
 
+#define RADIX_BITS 11
+#define RADIX_MIN_COUNT 1024
+
 void symtab_add(struct symtab *table, uint64_t start, uint64_t size, struct bytes name,
 		enum symbol_rank rank)
 {
@@ -38,6 +41,53 @@ static int compare_entries(const void *left, const void *right)
 	return COMPARE(b->size, a->size) ?: compare_aliases(a, b);
 }
 
+/* A radix sort, which skips the digits that all addresses share. */
+static void sort_by_start(struct symtab_entry *entries, size_t count)
+{
+	const uint64_t mask = (1 << RADIX_BITS) - 1;
+	AUTO_FREE struct symtab_entry *scratch = mem_resize(NULL, count, sizeof(*scratch));
+	struct symtab_entry *from = entries, *to = scratch;
+	uint64_t differing = 0;
+
+	for (size_t i = 0; i < count; i++)
+		differing |= entries[i].start ^ entries->start;
+	for (unsigned shift = 0; shift < 64; shift += RADIX_BITS) {
+		size_t next[(1 << RADIX_BITS) + 1] = { 0 };
+
+		if (!(differing >> shift & mask))
+			continue;
+		for (size_t i = 0; i < count; i++)
+			next[(from[i].start >> shift & mask) + 1]++;
+		for (size_t digit = 1; digit <= mask; digit++)
+			next[digit] += next[digit - 1];
+		for (size_t i = 0; i < count; i++)
+			to[next[from[i].start >> shift & mask]++] = from[i];
+		to = from;
+		from = to == entries ? scratch : entries;
+	}
+	if (from != entries)
+		memcpy(entries, from, count * sizeof(*entries));
+}
+
+/* qsort() alone would take a third of the time to load a large library. */
+static void sort_entries(struct symtab *table)
+{
+	struct symtab_entry *entries = table->entries.items;
+	const size_t count = table->entries.count;
+
+	if (count < RADIX_MIN_COUNT) {
+		vec_sort(&table->entries, compare_entries);
+		return;
+	}
+	sort_by_start(entries, count);
+	for (size_t first = 0, past = 1; first < count; first = past++) {
+		while (past < count && entries[past].start == entries[first].start)
+			past++;
+		if (past - first > 1)
+			qsort(entries + first, past - first, sizeof(*entries), compare_entries);
+	}
+}
+
 /* Like @outer: of entry @number and those around it, the first that covers @address. */
 static uint32_t covering(const struct symtab *table, uint32_t number, uint64_t address)
 {
@@ -56,7 +106,7 @@ void symtab_finish(struct symtab *table)
 	struct symtab_entry *entries = table->entries.items;
 	size_t kept = 0;
 
-	vec_sort(&table->entries, compare_entries);
+	sort_entries(table);
 	for (size_t i = 0; i < table->entries.count; i++) {
 		if (kept && entries[kept - 1].start == entries[i].start &&
 		    entries[kept - 1].size == entries[i].size)

@@ -34,6 +34,17 @@ turns() {
 	json_is "$(events --show-task-events --show-mmap-events)" 'map(.pid) | unique | length == 1'
 }
 
+@test "a binary that lists .eh_frame before its search table is unwound" {
+	build app hot -fuse-ld=gold 2>/dev/null || skip "needs the gold linker"
+	# A small new file is read into memory, and a larger one section by section.
+	for size in 1M 3M; do
+		truncate -s "$size" app
+		record -g ./app
+		stacks >stacks.txt
+		all_of ';hot;$' '^;_start;.*;main;exported;hot;$'
+	done
+}
+
 # bats test_tags=threads
 @test "a large binary without a build-id is hashed on the side, and has its names" {
 	build app hot -Wl,--build-id=none
@@ -42,9 +53,8 @@ turns() {
 	record -g sh -c './app 40 & ./twin 40; wait'
 	stacks >stacks.txt
 	all_of ';hot;$' '^;_start;.*;main;exported;hot;$'
-	json_is "$(events --show-mmap-events)" '
-		map(select(.type == "mmap" and (.path | test("/(app|twin)$"))) | .build_id) |
-		length == 2 and .[0] == .[1] and (.[0] | length) == 32'
+	kt-report --buildids | grep -E '/(app|twin)( |$)' | grep -oE '\b[0-9a-f]{32}\b' >ids
+	[[ $(wc -l <ids) == 2 && $(sort -u ids | wc -l) == 1 ]]
 }
 
 # bats test_tags=threads
