@@ -101,3 +101,23 @@ start_postgres() {
 		(.slowest[0] | (.args.buf | contains("keys")) and
 			(.path | map(select(.state == "running"))[0] | [.sym, .callers[]] | index("keysCommand")))'
 }
+
+@test "a reply that the socket takes in pieces ends with the last of them" {
+	cat >server.py <<-'END'
+		import os, socket, time
+		server, client = socket.socketpair()
+		server.setblocking(False)
+		for write in os.write, lambda fd, data: os.writev(fd, [data[:9], data[9:]]):
+		    os.write(client.fileno(), b"request")
+		    os.read(server.fileno(), 99)
+		    reply = bytes(1 << 20)
+		    while reply := reply[write(server.fileno(), reply):]:
+		        time.sleep(0.01)
+		        client.recv(1 << 20)
+		    client.recv(1 << 20)
+	END
+	record_whole -- python3 server.py
+	explain read..write --event read
+	json_is "$ROW" '.count == 2 and .min > 1e7 and [.slowest[].end.event] - ["write"] == ["writev"] and
+		all(.slowest[]; .end.ret < 1048576 and any(.path[]; .cause == "sleep"))'
+}
