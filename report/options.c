@@ -67,6 +67,7 @@ const char options_help[] =
 	"  kt-report --summary\n"
 	"  kt-report --no-children -s sym -n\n"
 	"  kt-report --event write -s path --sum ret\n"
+	"  kt-report --span read..write\n"
 	"  kt-record -a -o- sleep 1 | kt-report -i-\n"
 	"  kt-report -i web1.data -i web2.data -s host,comm --format json\n"
 	"  kt-report --baseline base.data -i new.data --fail-above 5\n"
