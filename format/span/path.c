@@ -116,10 +116,12 @@ static bool can_follow(const struct level *level, const struct thread_history *w
 {
 	const struct slice *last = history_slice_before(waker, time.last);
 
+	if (level->depth == PATH_MAX_DEPTH)
+		return false;
 	for (const struct level *waiter = level; waiter; waiter = waiter->waiter)
 		if (waiter->history == waker)
 			return false;
-	return last && last->end > time.first && level->depth < PATH_MAX_DEPTH;
+	return last && last->end > time.first;
 }
 
 static void walk_thread(struct walk *walk, struct level level, struct time_range time);
