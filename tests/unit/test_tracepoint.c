@@ -88,7 +88,6 @@ static const char *const good[][2] = {
 	{ "\"%ps %u\", REC->where, REC->pair[1]", "0x1234 2" },
 	{ "\"%d\", REC->zero ? 10 / REC->zero : 3", "3" },
 	{ "\"%s\", __print_hex(REC->pair, 4)", "01 00 02 00" },
-	{ "\"%s\", __print_array(REC->pair, 2, 2)", "1 2" },
 	{ "\"%s\", __print_flags(REC->pair[0], \"|\", { 1, \"A\" }, { 2, \"B\" })", "A" },
 	{ "\"%s\", __print_symbolic(REC->zero, { 0, \"NONE\" })", "NONE" },
 	{ "\"100%% %*s|\", REC->zero + 6, REC->comm", "100%   full|" },
@@ -100,6 +99,12 @@ static void print_formats_are_followed(void **state)
 		use_format(*state, fields, good[i][0]);
 		assert_string_equal(show(*state, SOUND, false), good[i][1]);
 	}
+	use_format(*state, fields, "\"%s\", __print_array(REC->pair, 2, 2)");
+
+	/* Newer versions of libtraceevent print an array as the kernel does. */
+	const char *array = show(*state, SOUND, false);
+
+	assert_string_equal(array, *array == '{' ? "{0x1,0x2}" : "1 2");
 }
 
 static void harmful_print_formats_give_plain_fields(void **state)
