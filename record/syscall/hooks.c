@@ -6,7 +6,6 @@
 #include <linux/perf_event.h>
 #include <sched.h>
 #include <sys/ioctl.h>
-#include <sys/klog.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -15,36 +14,17 @@
 #include "record/bpf/refusal.h"
 #include "record/perf/tracefs.h"
 
-#define SYSLOG_ACTION_READ_ALL 3
-#define LOG_BYTES (1 * MiB)
-#define MODE_MESSAGE "] Dynamic Preempt: "
-
-/*
- * Whether PREEMPT_DYNAMIC has preemption switched off. The kernel logs each mode that it takes. Its
- * command line proves nothing, since a mode that it does not support is ignored there.
- */
-static bool log_shows_no_preemption(void)
-{
-	AUTO_FREE char *log = mem_zalloc(LOG_BYTES + 1, 1);
-	const char *mode = "";
-
-	if (klogctl(SYSLOG_ACTION_READ_ALL, log, LOG_BYTES) < 0)
-		return false;
-	for (const char *at = log; (at = strstr(at, MODE_MESSAGE));)
-		mode = at += strlen(MODE_MESSAGE);
-	return starts_with(mode, "none\n") || starts_with(mode, "voluntary\n");
-}
-
 /*
  * The change that let the programs of syscall tracepoints sleep also stopped disabling preemption
- * around them. It added trace_call_bpf_faultable(), by which such a kernel is known.
+ * around them. It added trace_call_bpf_faultable(), by which such a kernel is known. With
+ * PREEMPT_DYNAMIC, preemption can be switched on at any moment, so it is taken to be on.
  */
 static bool kernel_preempts_raw_tracepoints(const struct btf *btf)
 {
 	struct utsname system;
 
 	return btf__find_by_name_kind(btf, "trace_call_bpf_faultable", BTF_KIND_FUNC) > 0 &&
-	       !uname(&system) && strstr(system.version, "PREEMPT") && !log_shows_no_preemption();
+	       !uname(&system) && strstr(system.version, "PREEMPT");
 }
 
 static struct error *open_event(int tracefs, const char *tracepoint, int *fd)
@@ -136,7 +116,7 @@ void hooks_warn_of_skips(const struct hooks *hooks, const struct syscall_skeleto
 	else if (hooks->enter >= 0)
 		cause = mem_printf("it does so while some task is preempted inside bpf()");
 	else
-		cause = mem_printf("it has become preemptible since the recording began");
+		cause = mem_printf("the cause is not known");
 	warner_say(warner,
 		   "warning: more syscalls may be missing than are counted as lost: "
 		   "the kernel skipped kt's programs %" PRIu64
