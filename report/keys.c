@@ -13,9 +13,10 @@ struct draft {
 	int64_t number;
 	bool is_numeral;
 	const char *label; /* NULL if it is the name or the number */
-	const char *site;
-	const char *owner; /* the command that a number is shown with; the latest one wins */
-	bool stands_in;	   /* @owner serves only until there is a better one */
+	const char *site, *function;
+	uint32_t shared_name; /* the text of a name whose namesakes share this value; or 0 */
+	const char *owner;    /* the command that a number is shown with; the latest one wins */
+	bool stands_in;	      /* @owner serves only until there is a better one */
 };
 
 struct frame_query {
@@ -122,10 +123,56 @@ static void print_address(struct buf *out, uint64_t offset)
 	buf_hex(out, offset);
 }
 
+/* Adds @qualifier to the name of a function's value. */
+static void qualify(struct keyset *set, const char *name, const char **label, const char **function,
+		    const char *qualifier)
+{
+	buf_printf(&set->scratch, "%s%s", name, qualifier);
+	*function = keyset_text(set, keep_scratch(set));
+	if (!*label)
+		return;
+	buf_printf(&set->scratch, "%s%s", *label, qualifier);
+	*label = keyset_text(set, keep_scratch(set));
+}
+
+/* A qualifier shows only where it tells two rows apart, which keyset_finish() knows at last. */
+static void tell_from_namesakes(struct keyset *set, struct draft *draft, const char *qualifier)
+{
+	const uint32_t name = keyset_add_text(set, draft->name);
+	struct namesakes *namesakes = vec_slot(&set->namesakes, name);
+
+	if (!qualifier) {
+		namesakes->mixed = true;
+	} else if (!namesakes->first) {
+		namesakes->first = keyset_text(set, keyset_add_text(set, qualifier));
+	} else if (strcmp(namesakes->first, qualifier)) {
+		namesakes->several = true;
+		qualify(set, draft->name, &draft->label, &draft->function, qualifier);
+		return;
+	}
+	draft->shared_name = name;
+}
+
+void keyset_finish(struct keyset *set)
+{
+	vec_for_each(namesakes, &set->namesakes) {
+		if (!namesakes->several || namesakes->mixed || !namesakes->value)
+			continue;
+
+		struct key_value *value = &set->values.items[namesakes->value];
+
+		if (!value->function)
+			qualify(set, value->name, &value->label, &value->function,
+				namesakes->first);
+	}
+}
+
 static struct draft sym_of(const struct frame_query *query)
 {
 	struct keyset *set = query->set;
 	const struct frame *frame = query->frame;
+	const uint64_t offset =
+		frame->bounds && !query->is_site ? frame->bounds->start : frame->offset;
 	struct draft draft = named(frame_symbol_name(frame));
 
 	if (set->detail == DETAIL_BUILDS) {
@@ -135,7 +182,7 @@ static struct draft sym_of(const struct frame_query *query)
 	if (query->is_site || (set->detail == DETAIL_PEOPLE && !frame->symbol)) {
 		buf_puts(&set->scratch, module_name(frame->module));
 		buf_puts(&set->scratch, "+0x");
-		buf_hex(&set->scratch, frame->offset);
+		buf_hex(&set->scratch, offset);
 		draft.site = keyset_text(set, keep_scratch(set));
 	}
 	if (set->detail == DETAIL_PEOPLE) {
@@ -143,8 +190,14 @@ static struct draft sym_of(const struct frame_query *query)
 		if (frame->symbol)
 			print_function(set, frame, query->is_site);
 		else
-			print_address(&set->scratch, frame->offset);
+			print_address(&set->scratch, offset);
 		draft.label = keyset_text(set, keep_scratch(set));
+	}
+	if (frame->bounds) {
+		bounds_print(&set->scratch, frame->bounds);
+		draft.function = keyset_text(set, keep_scratch(set));
+	} else if (frame->symbol && !query->is_site) {
+		tell_from_namesakes(set, &draft, frame->symbol->qualifier);
 	}
 	return draft;
 }
@@ -152,11 +205,12 @@ static struct draft sym_of(const struct frame_query *query)
 static struct draft srcline_of(const struct frame_query *query)
 {
 	struct keyset *set = query->set;
-	const struct source_trail *trail = source_finder_find(set->sources, query->frame);
+	const struct frame *frame = query->frame;
 
-	if (!trail || !trail->steps->file || !trail->steps->line)
+	if (!frame->file || !frame->line)
 		return named("");
-	buf_printf(&set->scratch, "%s:%u", path_base(trail->steps->file), trail->steps->line);
+	buf_printf(&set->scratch, "%s:%u", set->full_paths ? frame->file : path_base(frame->file),
+		   frame->line);
 	return named(keyset_text(set, keep_scratch(set)));
 }
 
@@ -208,7 +262,7 @@ _Static_assert(ARRAY_SIZE(sort_keys) + FIELD_KEYS_MAX <= KEYS_MAX,
 
 void keyset_deinit(struct keyset *set)
 {
-	source_finder_destroy(set->sources);
+	vec_deinit(&set->namesakes);
 	vec_deinit(&set->fields);
 	arena_deinit(&set->field_keys);
 	intern_deinit(&set->identities);
@@ -313,7 +367,8 @@ static uint32_t add_value(struct keyset *set, size_t position, struct draft draf
 		struct key_value value;
 	} identity = { position,
 		       { keep_text(set, draft.name), draft.number, draft.is_numeral,
-			 keep_text(set, draft.label), keep_text(set, draft.site) } };
+			 keep_text(set, draft.label), keep_text(set, draft.site),
+			 draft.function } };
 	bool added;
 	uint32_t id = intern_add(&set->identities, bytes_of(&identity, sizeof(identity)), &added);
 	struct key_value *value = vec_slot(&set->values, id);
@@ -322,6 +377,8 @@ static uint32_t add_value(struct keyset *set, size_t position, struct draft draf
 		*value = identity.value;
 		value->label = value->label ?: value->name;
 	}
+	if (draft.shared_name)
+		set->namesakes.items[draft.shared_name].value = id;
 	if (!draft.name && (added || (draft.owner && !draft.stands_in))) {
 		buf_signed(&set->scratch, draft.number);
 		if (draft.owner)
@@ -376,7 +433,8 @@ uint32_t keyset_frame_label(struct keyset *set, const struct frame *frame, bool 
 		print_function(set, frame, exact);
 	} else {
 		buf_puts(&set->scratch, "0x");
-		buf_hex(&set->scratch, frame->offset);
+		buf_hex(&set->scratch,
+			frame->bounds && !exact ? frame->bounds->start : frame->offset);
 	}
 	return keep_scratch(set);
 }
@@ -423,6 +481,8 @@ static int compare_values(const struct key_value *a, const struct key_value *b)
 
 	int order = strcmp(a->label, b->label);
 
+	if (!order)
+		order = strcmp(a->function ? a->function : "", b->function ? b->function : "");
 	return order ? order : strcmp(a->site ? a->site : "", b->site ? b->site : "");
 }
 
@@ -453,6 +513,8 @@ void keyset_add_cells(const struct keyset *set, struct row_key key, struct table
 			table_skip(table);
 		else if (style_is_for_people(table->style))
 			table_text(table, value->label);
+		else if (value->function && table->style->format != FORMAT_JSON)
+			table_text(table, value->function);
 		else if (value->is_numeral)
 			table_raw(table, bytes_of_string(value->name));
 		else if (value->name)

@@ -11,24 +11,31 @@
 #include "format/base/error.h"
 #include "format/base/intern.h"
 #include "format/query/filter.h"
-#include "format/symbols/source.h"
 #include "report/table.h"
 
 #define KEYS_MAX 24
 
 /* How finely frames are told apart. */
 enum key_detail {
-	DETAIL_PEOPLE,	 /* also kernel from user, and by offset where there is no symbol */
-	DETAIL_PROGRAMS, /* by name, and by SDT site */
+	DETAIL_PEOPLE,	 /* also kernel from user, and by offset where no function is known */
+	DETAIL_PROGRAMS, /* by function, and by SDT site */
 	DETAIL_BUILDS,	 /* by what survives a rebuild: names without a compiler's suffixes */
 };
 
 struct key_value {
 	const char *name; /* for programs; NULL if the value is @number */
 	int64_t number;
-	uint64_t is_numeral; /* @name is a number, which needs no quotes */
-	const char *label;   /* for people */
-	const char *site;    /* "MODULE+0xOFFSET" where the name does not tell it apart; or NULL */
+	uint64_t is_numeral;  /* @name is a number, which needs no quotes */
+	const char *label;    /* for people */
+	const char *site;     /* "MODULE+0xOFFSET" where the name does not tell it apart; or NULL */
+	const char *function; /* "work(int)" or "[app+0x1140]", where @name does not say which */
+};
+
+/* The functions of one name. The first that has a qualifier shares a value with those without. */
+struct namesakes {
+	const char *first;   /* that qualifier */
+	uint32_t value;	     /* that value, if it is not an SDT site's */
+	bool several, mixed; /* another qualifier has been seen; a function without one has */
 };
 
 /* All zeroes is a set that takes the default keys. */
@@ -39,11 +46,12 @@ struct keyset {
 	VEC(const struct field_ref *) fields;
 	struct arena field_keys;
 	enum key_detail detail;
-	struct source_finder *sources; /* owned; srcline needs it */
+	bool full_paths; /* of srcline */
 
 	struct intern identities; /* of values */
 	VEC(struct key_value) values;
-	struct intern tuples; /* origins and places: a value's id for each key, or 0 */
+	VEC(struct namesakes) namesakes; /* by the text of the name */
+	struct intern tuples;		 /* origins and places: a value's id for each key, or 0 */
 	struct intern texts;
 	struct buf scratch;
 };
@@ -67,6 +75,9 @@ uint32_t keyset_origin(struct keyset *set, const struct event *event, const stru
 
 /* @is_site: @frame is the innermost of an SDT hit. */
 uint32_t keyset_place(struct keyset *set, const struct frame *frame, bool is_site);
+
+/* After the last place: completes the labels of functions that share a name. */
+void keyset_finish(struct keyset *set);
 
 /* The place of no frame: NAME_UNKNOWN or NAME_TRUNCATED. */
 uint32_t keyset_nowhere(struct keyset *set, const char *name);

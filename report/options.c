@@ -22,6 +22,8 @@ const char options_help[] =
 	"Rows:\n"
 	"  -s, --sort KEYS        comm pid tid dso sym srcline cgroup cpu host run event\n"
 	"                         path arg:NAME (comm,dso,sym)\n"
+	"      --[no-]inline      count inlined functions as functions, in any view and in the gate\n"
+	"      --full-source-path show the directories of -s srcline\n"
 	"      --sum NAME         weigh each event by this field, such as ret or duration\n"
 	"      --[no-]children    also charge callers for their callees (if there are stacks)\n"
 	"  -g, --call-graph SPEC  graph, fractal, flat, folded or none, and any of:\n"
@@ -78,6 +80,9 @@ const char options_help[] =
 enum {
 	OPTION_IGNORED = 256,
 	OPTION_SUM,
+	OPTION_INLINE,
+	OPTION_NO_INLINE,
+	OPTION_FULL_SOURCE_PATH,
 	OPTION_CHILDREN,
 	OPTION_NO_CHILDREN,
 	OPTION_PERCENT_LIMIT,
@@ -109,6 +114,9 @@ static const struct option long_options[] = {
 	{ "stdio", no_argument, NULL, OPTION_IGNORED },
 	{ "sort", required_argument, NULL, 's' },
 	{ "sum", required_argument, NULL, OPTION_SUM },
+	{ "inline", no_argument, NULL, OPTION_INLINE },
+	{ "no-inline", no_argument, NULL, OPTION_NO_INLINE },
+	{ "full-source-path", no_argument, NULL, OPTION_FULL_SOURCE_PATH },
 	{ "children", no_argument, NULL, OPTION_CHILDREN },
 	{ "no-children", no_argument, NULL, OPTION_NO_CHILDREN },
 	{ "call-graph", optional_argument, NULL, 'g' },
@@ -145,6 +153,7 @@ static const struct option long_options[] = {
 /* What matters only until the whole command line has been seen. */
 struct parser {
 	struct options *options;
+	bool inlines;
 	const char *action_option;
 	bool has_chains, has_threshold;
 };
@@ -282,6 +291,13 @@ static struct error *parse_option(struct parser *parser, int code, char *const *
 	switch (code) {
 	case 's':
 		return keyset_parse(&options->keys, optarg, &options->reader.filter);
+	case OPTION_INLINE:
+	case OPTION_NO_INLINE:
+		parser->inlines = code == OPTION_INLINE;
+		return NULL;
+	case OPTION_FULL_SOURCE_PATH:
+		options->keys.full_paths = true;
+		return NULL;
 	case OPTION_SUM:
 		return filter_add_field(&options->reader.filter, "--sum", optarg, &options->sum);
 	case 'g':
@@ -392,8 +408,9 @@ static void supply_defaults(const struct parser *parser)
 	reading_options_finish(&options->reader);
 	options->reader.filter.keeps_lives = options->action == ACTION_PROCESSES;
 	options->threads = options->threads ?: count_cpus();
-	options->keys.sources =
-		source_finder_create(options->reader.symfs, &options->reader.warner);
+	reading_want_source(&options->reader,
+			    (parser->inlines ? WANT_INLINES : 0) |
+				    (keyset_find(&options->keys, "srcline") >= 0 ? WANT_LINES : 0));
 	options->keys.detail =
 		style_is_for_people(&options->style) ? DETAIL_PEOPLE : DETAIL_PROGRAMS;
 	if (!parser->has_chains &&

@@ -104,6 +104,8 @@ static void add_columns(const struct view *view, struct table *table)
 	if (style_is_for_people(view->style))
 		return;
 	table_column(table, NULL, view->sites ? "site" : NULL, ALIGN_LEFT);
+	table_column(table, NULL, view->style->format == FORMAT_JSON ? "function" : NULL,
+		     ALIGN_LEFT);
 	table_column(table, NULL, "samples", ALIGN_RIGHT);
 	table_column(table, NULL, "period", ALIGN_RIGHT);
 	table_column(table, NULL, sum ? "sum" : NULL, ALIGN_RIGHT);
@@ -135,6 +137,14 @@ static void add_sum(const struct metric *metric, uint64_t sum, struct table *tab
 	table_raw(table, buf_bytes(&text));
 }
 
+static void add_optional(struct table *table, const char *text)
+{
+	if (text)
+		table_text(table, text);
+	else
+		table_skip(table);
+}
+
 static void add_cells(struct view *view, const struct row *row, struct table *table)
 {
 	const struct keyset *keys = view->profile->keys;
@@ -151,13 +161,11 @@ static void add_cells(struct view *view, const struct row *row, struct table *ta
 	if (style_is_for_people(view->style))
 		return;
 
-	const char *site =
-		view->sites ? keyset_value(keys, row->key, keyset_find(keys, "sym"))->site : NULL;
+	const int position = keyset_find(keys, "sym");
+	const struct key_value *sym = position < 0 ? NULL : keyset_value(keys, row->key, position);
 
-	if (site)
-		table_text(table, site);
-	else
-		table_skip(table);
+	add_optional(table, sym ? sym->site : NULL);
+	add_optional(table, sym ? sym->function : NULL);
 	table_number(table, row->self.samples);
 	table_number(table, row->self.period);
 	table_number(table, row->self.period);

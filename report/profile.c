@@ -177,6 +177,7 @@ static void make_rows(struct profile *profile, const struct root *root, uint32_t
 
 void profile_finish(struct profile *profile, const struct trace_summary *summary)
 {
+	keyset_finish(profile->keys);
 	AUTO_FREE struct visit *visits =
 		mem_zalloc(intern_count(&profile->keys->tuples) + 1, sizeof(*visits));
 

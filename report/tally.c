@@ -167,6 +167,16 @@ static uint32_t make_spot(struct profile *profile, const struct frame *frame, bo
 	return profile_add_spot(profile, spot);
 }
 
+static uint64_t function_key(struct keyset *keys, const struct frame *frame)
+{
+	const struct symbol *symbol = frame->symbol;
+
+	if (!symbol)
+		return frame->bounds ? frame->bounds->start : frame->offset;
+	return map_key(keyset_add_text(keys, symbol->name),
+		       symbol->qualifier ? keyset_add_text(keys, symbol->qualifier) : 0);
+}
+
 /* The same functions, and the same frames without one, recur in segment after segment. */
 static uint32_t recall_spot(struct profile *profile, struct tally *tally, const struct frame *frame)
 {
@@ -178,8 +188,7 @@ static uint32_t recall_spot(struct profile *profile, struct tally *tally, const 
 
 	struct known_spots *known = vec_slot(&profile->known_spots, *id);
 	struct map *spots = frame->symbol ? &known->by_name : &known->by_offset;
-	uint64_t key =
-		frame->symbol ? keyset_add_text(profile->keys, frame->symbol->name) : frame->offset;
+	uint64_t key = function_key(profile->keys, frame);
 	uint32_t spot = map_get(spots, key);
 
 	if (!spot) {

@@ -4,14 +4,12 @@
 
 #include "format/cli/reading.h"
 #include "script/destination.h"
-#include "script/inliner.h"
 #include "script/selection.h"
 #include "script/syscall/settings.h"
 
 struct script {
 	struct script_options options;
 	struct payloads *payloads;
-	struct inliner *inliner; /* may be NULL */
 	struct trace_reader *reader;
 	struct destination destination;
 	struct sink_setup setup;
@@ -78,8 +76,6 @@ static struct error *convert(struct script *script)
 	TRY(open_sink(script));
 	while (event) {
 		if (selection_passes(options, event)) {
-			if (script->inliner)
-				event = inliner_apply(script->inliner, event);
 			TRY(options->format->add(script->sink, event));
 			left -= event_is_measured(event);
 			if (!output_drain(output))
@@ -106,6 +102,14 @@ static struct error *print_text(const char *text)
 	return output_finish(&output);
 }
 
+static uint32_t source_wants(const struct script_options *options)
+{
+	const uint32_t fields = options->fields.samples.added | options->fields.traced.added;
+
+	return (fields & FIELD_SRCLINE ? WANT_LINES : 0) | (options->inlines ? WANT_INLINES : 0) |
+	       (options->source ? WANT_TRAILS : 0);
+}
+
 static struct error *run(struct script *script, int argc, char **argv)
 {
 	struct script_options *options = &script->options;
@@ -116,7 +120,7 @@ static struct error *run(struct script *script, int argc, char **argv)
 	TRY(destination_check(options));
 	TRY(trace_settings_load(&options->payload.syscalls, &options->payload));
 	script->payloads = payloads_create(&options->payload);
-	script->inliner = inliner_create(options);
+	reading_want_source(&options->reading, source_wants(options));
 	options->reading.idle = flush_while_idle;
 	options->reading.idle_context = script;
 	if (options->span.text)
@@ -138,7 +142,6 @@ static void script_deinit(struct script *script)
 	destination_close(&script->destination);
 	if (script->reader)
 		trace_reader_close(script->reader);
-	inliner_destroy(script->inliner);
 	payloads_destroy(script->payloads);
 	script_options_deinit(&script->options);
 }

@@ -30,6 +30,7 @@ enum {
 	OPTION_SPAN_KEY,
 	OPTION_WEIGHT,
 	OPTION_NO_PAYLOAD,
+	OPTION_SOURCE,
 	OPTION_VERSION,
 };
 
@@ -61,6 +62,7 @@ static const struct option long_options[] = {
 	{ "title", required_argument, NULL, OPTION_TITLE },
 	{ "compression-level", optional_argument, NULL, 'z' },
 	{ "no-payload", no_argument, NULL, OPTION_NO_PAYLOAD },
+	{ "source", no_argument, NULL, OPTION_SOURCE },
 	{ "help", no_argument, NULL, 'h' },
 	{ "version", no_argument, NULL, OPTION_VERSION },
 	{ 0 },
@@ -80,7 +82,7 @@ const char script_help[] =
 	"Output:\n"
 	"  -o, --output FILE      instead of stdout\n"
 	"      --format NAME      text (default), jsonl, folded, flamegraph, pprof, chrome, perf, kt\n"
-	"      --[no-]inline      add inlined functions, from debug information on this machine\n"
+	"      --[no-]inline      add inlined functions, from the trace or from debug information\n"
 	"      --show-task-events, --show-mmap-events, --show-cgroup-events, --show-lost-events,\n"
 	"      --show-switch-events\n"
 	"  -h, --help, --version\n"
@@ -108,6 +110,7 @@ const char script_help[] =
 	"Rewriting, with --format kt:\n"
 	"  -z[LEVEL]              zstd level, 0 to 22; 19 when none is given\n"
 	"      --no-payload       leave out strings and buffers from user memory\n"
+	"      --source           store inlined frames, lines and the code of sampled functions\n"
 	"\n"
 	"Examples:\n"
 	"  kt-script -F comm,pid,time,ip,sym | less\n"
@@ -218,6 +221,9 @@ static bool take_switch(struct script_options *options, int code)
 	case OPTION_TITLE:
 		options->title = optarg;
 		break;
+	case OPTION_SOURCE:
+		options->source = true;
+		break;
 	case OPTION_NO_PAYLOAD:
 		options->no_payload = true;
 		break;
@@ -277,6 +283,7 @@ static struct error *check_format_options(const struct script_options *options)
 		{ options->span.text, "--span", "chrome", "" },
 		{ options->level >= 0, "-z", "kt", "" },
 		{ options->no_payload, "--no-payload", "kt", "" },
+		{ options->source, "--source", "kt", "" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(needs); i++)
@@ -286,8 +293,9 @@ static struct error *check_format_options(const struct script_options *options)
 					    needs[i].format, *needs[i].other ? " or " : "",
 					    needs[i].other, format);
 	if (options->inlines && options->format->flags & SINK_TRACE)
-		return error_misuse("--format %s has no place for --inline's frames",
-				    options->format->name);
+		return error_misuse(
+			"--format %s has no place for --inline's frames; --format kt --source stores them",
+			options->format->name);
 	if (options->baselines.count && options->max_events != UINT64_MAX)
 		return error_misuse("--max-events would cut one side of the comparison short");
 	if (options->span.text && options->max_events != UINT64_MAX)

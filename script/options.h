@@ -28,6 +28,7 @@ struct script_options {
 	/* kt */
 	int level;
 	bool no_payload;
+	bool source;
 
 	bool help, version;
 };

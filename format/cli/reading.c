@@ -10,6 +10,7 @@
 
 #include "format/base/text.h"
 #include "format/cli/message.h"
+#include "format/symbols/source.h"
 
 /* More than this would bury the result; --verify lists them all. */
 #define DAMAGE_SHOWN 10
@@ -116,8 +117,23 @@ void reading_options_finish(struct reader_options *options)
 	options->warner = message_warner();
 }
 
+static const struct source_trail *find_trail(void *finder, const struct frame *frame)
+{
+	return source_finder_find(finder, frame);
+}
+
+void reading_want_source(struct reader_options *options, uint32_t wants)
+{
+	if (wants)
+		options->source = (struct source_request){
+			wants, find_trail,
+			source_finder_create(options->symfs, wants & WANT_TRAILS, &options->warner)
+		};
+}
+
 void reading_options_deinit(struct reader_options *options)
 {
+	source_finder_destroy(options->source.context);
 	strings_deinit(&options->paths);
 	vec_for_each(spool, &options->spools)
 		fd_close(spool);

@@ -67,6 +67,9 @@ struct error *reading_option(struct reader_options *options, int code, char *con
  * stdin survives the first SIGINT or SIGQUIT from here on.
  */
 void reading_options_finish(struct reader_options *options);
+
+/* After that: has stacks brought to the source level. @wants are WANT_* bits, or 0. */
+void reading_want_source(struct reader_options *options, uint32_t wants);
 void reading_options_deinit(struct reader_options *options);
 
 /* Fails if standard input is named twice among the inputs and the @others. */

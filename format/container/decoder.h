@@ -4,12 +4,13 @@
 #include "format/base/error.h"
 #include "format/container/chunk.h"
 #include "format/container/eventbatch.h"
+#include "format/container/inliner.h"
 #include "format/container/segment.h"
 #include "format/container/summary.h"
 #include "format/query/filter.h"
 
-/* One object serves any number of segments in turn. @filter must outlive it. */
-struct segment *segment_create(const struct filter *filter);
+/* One object serves any number of segments in turn. Both arguments must outlive it. */
+struct segment *segment_create(const struct filter *filter, const struct source_request *source);
 void segment_destroy(struct segment *segment);
 
 void segment_begin(struct segment *segment, const struct run *run, uint64_t number);

@@ -9,6 +9,7 @@
 		apply(&(definitions)->symbols); \
 		apply(&(definitions)->frames);  \
 		apply(&(definitions)->stacks);  \
+		apply(&(definitions)->texts);   \
 	} while (0)
 
 #define table_reset(table)             \
@@ -30,6 +31,7 @@ void definitions_reset(struct definitions *definitions)
 {
 	arena_deinit(&definitions->arena);
 	EACH_TABLE(table_reset, definitions);
+	vec_deinit(&definitions->code);
 	definitions->newest_frame = 0;
 }
 
@@ -37,6 +39,7 @@ void definitions_deinit(struct definitions *definitions)
 {
 	arena_deinit(&definitions->arena);
 	EACH_TABLE(vec_deinit, definitions);
+	vec_deinit(&definitions->code);
 }
 
 int32_t int32_get(struct cursor *in)
@@ -111,6 +114,11 @@ static void read_symbol(struct definitions *definitions, struct cursor *in)
 	symbol->start = cursor_varint(in);
 	symbol->size = cursor_varint(in);
 	symbol->name = read_name(definitions, in);
+	if (cursor_left(in)) {
+		const char *qualifier = read_name(definitions, in);
+
+		symbol->qualifier = *qualifier ? qualifier : NULL;
+	}
 	if (!symbol->module)
 		cursor_fail(in, "a symbol has no module");
 	table_add(&definitions->symbols, symbol, in);
@@ -130,6 +138,7 @@ static void read_frame(struct definitions *definitions, struct cursor *in)
 	if (frame->symbol) {
 		frame->module = frame->symbol->module;
 		frame->offset += frame->symbol->start;
+		frame_set_function(frame, frame->symbol);
 	}
 	if (!frame->module)
 		cursor_fail(in, "a frame has no module");
@@ -154,6 +163,41 @@ static void read_stack(struct definitions *definitions, struct cursor *in)
 	if (stack->depth > STACK_MAX_DEPTH)
 		cursor_fail(in, "a stack is deeper than the limit of 16384 frames");
 	table_add(&definitions->stacks, stack, in);
+}
+
+static void read_code(struct definitions *definitions, struct cursor *in)
+{
+	const struct symbol *symbol = definition_get(&definitions->symbols, in);
+	const struct bytes code =
+		read_blob(definitions, in, CODE_MAX_SIZE, "a function's code is larger than 1 MiB");
+
+	if (!symbol || code.size != symbol->size)
+		cursor_fail(in, "code does not have the size of its symbol");
+	else
+		*vec_slot(&definitions->code, symbol->handle.id) = code;
+}
+
+static void read_trail(struct definitions *definitions, struct cursor *in)
+{
+	struct frame *frame = (struct frame *)definition_get(&definitions->frames, in);
+	const size_t count = cursor_bounded(in, INLINE_MAX_DEPTH, "a trail has over 128 steps");
+	struct source_trail *trail =
+		arena_alloc(&definitions->arena, sizeof(*trail) + count * sizeof(*trail->steps));
+
+	trail->count = count;
+	for (struct source_step *step = trail->steps; step < trail->steps + count; step++) {
+		step->function = definition_get(&definitions->texts, in);
+		step->qualifier = definition_get(&definitions->texts, in);
+		step->file = definition_get(&definitions->texts, in);
+		step->line = cursor_bounded(in, UINT32_MAX, "a line number is out of range");
+	}
+	if (!frame) {
+		cursor_fail(in, "a trail has no frame");
+		return;
+	}
+	if (frame_function(frame) && !frame->is_return)
+		trail->code = *vec_slot(&definitions->code, frame_function(frame)->handle.id);
+	frame->trail = trail;
 }
 
 bool definitions_read(struct definitions *definitions, uint64_t kind, struct cursor *in)
@@ -181,6 +225,16 @@ bool definitions_read(struct definitions *definitions, uint64_t kind, struct cur
 	case RECORD_STACKS:
 		while (cursor_left(in))
 			read_stack(definitions, in);
+		return true;
+	case RECORD_TEXT:
+		vec_push(&definitions->texts, read_name(definitions, in));
+		return true;
+	case RECORD_TRAILS:
+		while (cursor_left(in))
+			read_trail(definitions, in);
+		return true;
+	case RECORD_CODE:
+		read_code(definitions, in);
 		return true;
 	default:
 		return false;

@@ -13,6 +13,8 @@ struct definitions {
 	VEC(const struct symbol *) symbols;
 	VEC(const struct frame *) frames;
 	VEC(const struct stack *) stacks;
+	VEC(const char *) texts;
+	VEC(struct bytes) code; /* by symbol id, as far as any has some */
 	uint64_t newest_frame;
 };
 

@@ -20,13 +20,19 @@ void dictionary_reset(struct dictionary *dictionary)
 	map_clear(&dictionary->other_nodes);
 	dictionary->nodes.count = 0;
 	dictionary->newest_frame = 0;
+	intern_clear(&dictionary->texts);
+	map_clear(&dictionary->coded);
+	dictionary->code_size = 0;
 }
 
 void dictionary_deinit(struct dictionary *dictionary)
 {
 	buf_deinit(&dictionary->records);
 	buf_deinit(&dictionary->frames);
+	buf_deinit(&dictionary->trails);
 	buf_deinit(&dictionary->stacks);
+	intern_deinit(&dictionary->texts);
+	map_deinit(&dictionary->coded);
 	for (size_t i = 0; i < ARRAY_SIZE(dictionary->known); i++)
 		intern_deinit(&dictionary->known[i]);
 	for (size_t i = 0; i < ARRAY_SIZE(dictionary->by_handle); i++)
@@ -150,7 +156,54 @@ static uint32_t dictionary_symbol(struct dictionary *dictionary, const struct sy
 	buf_varint(body, symbol->start);
 	buf_varint(body, symbol->size);
 	name_put(body, symbol->name);
+	if (symbol->qualifier)
+		name_put(body, symbol->qualifier);
 	return define(dictionary, RECORD_SYMBOL, &symbol->handle);
+}
+
+static uint32_t dictionary_text(struct dictionary *dictionary, const char *text)
+{
+	bool added = false;
+	const uint32_t id =
+		text ? intern_add(&dictionary->texts, bytes_of_string(text), &added) : 0;
+
+	if (added) {
+		name_put(begin(dictionary), text);
+		record_put(&dictionary->records, RECORD_TEXT, buf_bytes(&dictionary->scratch));
+	}
+	return id;
+}
+
+static void define_code(struct dictionary *dictionary, uint32_t symbol, struct bytes code)
+{
+	if (map_get(&dictionary->coded, symbol))
+		return;
+	map_put(&dictionary->coded, symbol, true);
+	dictionary->code_size += code.size;
+
+	struct buf *body = begin(dictionary);
+
+	buf_varint(body, symbol);
+	buf_blob(body, code);
+	record_put(&dictionary->records, RECORD_CODE, buf_bytes(body));
+}
+
+static void define_trail(struct dictionary *dictionary, uint32_t frame,
+			 const struct source_trail *trail)
+{
+	struct buf *out = &dictionary->trails;
+
+	buf_varint(out, frame);
+	buf_varint(out, trail->count);
+	for (size_t i = 0; i < trail->count; i++) {
+		const struct source_step *step = &trail->steps[i];
+		const bool is_inlined = i + 1 < trail->count;
+
+		buf_varint(out, dictionary_text(dictionary, is_inlined ? step->function : NULL));
+		buf_varint(out, dictionary_text(dictionary, is_inlined ? step->qualifier : NULL));
+		buf_varint(out, dictionary_text(dictionary, step->file));
+		buf_varint(out, step->line);
+	}
 }
 
 static uint32_t dictionary_frame(struct dictionary *dictionary, const struct frame *frame)
@@ -160,7 +213,7 @@ static uint32_t dictionary_frame(struct dictionary *dictionary, const struct fra
 	if (id)
 		return id;
 
-	const struct symbol *symbol = frame->symbol;
+	const struct symbol *symbol = frame_function(frame);
 	uint64_t owner = symbol ? dictionary_symbol(dictionary, symbol) :
 				  dictionary_module(dictionary, frame->module);
 	struct buf *body = begin(dictionary);
@@ -168,7 +221,16 @@ static uint32_t dictionary_frame(struct dictionary *dictionary, const struct fra
 	buf_varint(body, owner << FRAME_BITS | (symbol ? FRAME_NAMED : 0) |
 				 (frame->is_return ? FRAME_RETURN : 0));
 	buf_varint(body, frame->offset - (symbol ? symbol->start : 0));
-	return define(dictionary, RECORD_FRAMES, &frame->handle);
+
+	const uint32_t known = intern_count(&dictionary->known[RECORD_FRAMES]);
+	const uint32_t defined = define(dictionary, RECORD_FRAMES, &frame->handle);
+
+	if (frame->trail && defined > known) {
+		if (symbol && frame->trail->code.size)
+			define_code(dictionary, owner, frame->trail->code);
+		define_trail(dictionary, defined, frame->trail);
+	}
+	return defined;
 }
 
 /* The node for @node's frame below @caller, which is 0 at the root. */

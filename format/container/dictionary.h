@@ -16,8 +16,8 @@ struct dictionary_node {
 };
 
 struct dictionary {
-	/* Definitions for the next chunk: whole records, and the entries of two more. */
-	struct buf records, frames, stacks;
+	/* Definitions for the next chunk: whole records, and the entries of three more. */
+	struct buf records, frames, trails, stacks;
 
 	/* From the id of an object's handle to its id here, by record kind. */
 	struct map by_handle[RECORD_FRAMES + 1];
@@ -34,6 +34,10 @@ struct dictionary {
 	VEC(struct dictionary_node) nodes;	/* by stack id - 1 */
 	struct map other_nodes; /* (caller, frame) to stack id, for roots and later callees */
 	uint32_t newest_frame;	/* the highest that a stack has used */
+
+	struct intern texts;
+	struct map coded; /* the ids of the symbols whose code is stored */
+	size_t code_size; /* of them all */
 
 	struct buf scratch;
 	VEC(const struct stack *) path;

@@ -244,7 +244,8 @@ struct error *encoder_add(struct encoder *encoder, const struct run *run, const 
 size_t encoder_size(const struct encoder *encoder)
 {
 	const struct dictionary *dictionary = &encoder->dictionary;
-	size_t size = dictionary->records.size + dictionary->frames.size + dictionary->stacks.size;
+	size_t size = dictionary->records.size + dictionary->frames.size + dictionary->trails.size +
+		      dictionary->stacks.size;
 
 	for (size_t i = 0; i < COLUMNS; i++)
 		size += encoder->columns[i].size;
@@ -283,7 +284,8 @@ void encoder_take(struct encoder *encoder, struct buf *body, struct chunk_header
 	struct buf *sizes = &dictionary->scratch;
 
 	*ends++ = move(body, &dictionary->records);
-	*ends++ = move_record(body, RECORD_FRAMES, &dictionary->frames);
+	move_record(body, RECORD_FRAMES, &dictionary->frames);
+	*ends++ = move_record(body, RECORD_TRAILS, &dictionary->trails);
 	*ends++ = move_record(body, RECORD_STACKS, &dictionary->stacks);
 
 	lead->size = sizes->size = 0;

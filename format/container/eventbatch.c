@@ -127,6 +127,7 @@ static const struct symbol *copy_symbol(struct batch_builder *builder, const str
 
 	copy->module = copy_module(builder, symbol->module);
 	copy->name = copy_name(builder, symbol->name);
+	copy->qualifier = symbol->qualifier ? copy_name(builder, symbol->qualifier) : NULL;
 	return copy;
 }
 
@@ -138,9 +139,11 @@ static const struct frame *copy_frame(struct batch_builder *builder, const struc
 		return known;
 
 	struct frame *copy = define(builder, RECORD_FRAMES, frames, frame);
+	const struct symbol *function = copy_symbol(builder, frame_function(frame));
 
-	copy->symbol = copy_symbol(builder, frame->symbol);
-	copy->module = copy->symbol ? copy->symbol->module : copy_module(builder, frame->module);
+	frame_set_function(copy, function);
+	copy->module = function ? function->module : copy_module(builder, frame->module);
+	copy->trail = NULL;
 	return copy;
 }
 

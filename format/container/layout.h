@@ -53,6 +53,11 @@ enum record_kind {
 
 	/* In end chunks. */
 	RECORD_TOTALS = 24,
+
+	/* In data chunks, and skippable. */
+	RECORD_TEXT = FIRST_SKIPPABLE,
+	RECORD_TRAILS,
+	RECORD_CODE,
 };
 
 /* Events are stored by column, since like values compress better side by side. */

@@ -17,6 +17,7 @@ struct context {
 
 struct segment {
 	struct selector selector;
+	struct inliner *inliner; /* may be NULL */
 	ZSTD_DCtx *zstd;
 
 	const struct run *run;
@@ -43,11 +44,12 @@ struct segment {
 	struct unknowns unknowns;
 };
 
-struct segment *segment_create(const struct filter *filter)
+struct segment *segment_create(const struct filter *filter, const struct source_request *source)
 {
 	struct segment *segment = mem_new(struct segment);
 
 	segment->selector.filter = filter;
+	segment->inliner = inliner_create(source);
 	segment->zstd = ZSTD_createDCtx();
 	if (!segment->zstd)
 		mem_exhausted();
@@ -59,6 +61,7 @@ void segment_destroy(struct segment *segment)
 {
 	if (!segment)
 		return;
+	inliner_destroy(segment->inliner);
 	ZSTD_freeDCtx(segment->zstd);
 	arena_deinit(&segment->stored);
 	vec_deinit(&segment->chunks);
@@ -75,6 +78,7 @@ void segment_begin(struct segment *segment, const struct run *run, uint64_t numb
 	ZSTD_DCtx_reset(segment->zstd, ZSTD_reset_session_only);
 	arena_deinit(&segment->stored);
 	event_batch_destroy(take(segment->batch));
+	inliner_reset(segment->inliner);
 	segment->next_row = 0;
 	definitions_reset(&segment->definitions);
 	segment->run = run;
@@ -386,6 +390,8 @@ static inline bool judge_event(struct segment *segment, struct context *context)
 	if (!selector_passes(&segment->selector, &context->event, context->wanted))
 		return false;
 	context->passed++;
+	if (unlikely(segment->inliner))
+		inliner_apply(segment->inliner, &context->event);
 	return true;
 }
 

@@ -9,6 +9,8 @@
  */
 #define SEGMENT_SIZE (1 * MiB)
 #define SEGMENT_AGE (10 * NSEC_PER_SEC)
+/* Code has an allowance of its own, or a segment of a large program would hold little else. */
+#define SEGMENT_CODE_SIZE (4 * MiB)
 #define CHUNK_SIZE (256 * KiB)
 
 struct trace_writer {
@@ -122,6 +124,14 @@ static struct error *begin_segment(struct trace_writer *writer, uint64_t time)
 	return NULL;
 }
 
+static bool segment_is_full(const struct trace_writer *writer, size_t chunk_size)
+{
+	const size_t code_size = writer->encoder.dictionary.code_size;
+
+	return writer->segment_size + chunk_size >= writer->options.segment_size + code_size ||
+	       code_size >= SEGMENT_CODE_SIZE;
+}
+
 struct error *trace_writer_add(struct trace_writer *writer, const struct event *event)
 {
 	size_t size = encoder_size(&writer->encoder);
@@ -131,7 +141,7 @@ struct error *trace_writer_add(struct trace_writer *writer, const struct event *
 		dictionary_forget_handles(&writer->encoder.dictionary);
 		writer->source_segment = event->segment;
 	}
-	if (!writer->in_segment || writer->segment_size + size >= writer->options.segment_size ||
+	if (!writer->in_segment || segment_is_full(writer, size) ||
 	    event->time > add_saturating(writer->segment_time, SEGMENT_AGE))
 		TRY(begin_segment(writer, event->time));
 	else if (size >= writer->options.chunk_size)

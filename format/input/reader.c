@@ -40,7 +40,8 @@ static void take_data(struct trace_reader *reader)
 	struct sequence *sequence = &reader->sequence;
 
 	if (!reader->segment)
-		reader->segment = segment_create(&sequence->options->filter);
+		reader->segment =
+			segment_create(&sequence->options->filter, &sequence->options->source);
 	if (!reader->in_segment)
 		segment_begin(reader->segment, sequence->walker.run, ++sequence->segments);
 	reader->in_segment = true;

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "format/base/error.h"
+#include "format/container/inliner.h"
 #include "format/container/segment.h"
 #include "format/container/summary.h"
 #include "format/query/filter.h"
@@ -16,6 +17,7 @@ struct reader_options {
 	struct strings paths; /* "-" is standard input */
 	VEC(int) spools; /* by the same index, if there are any: a copy to read instead, or -1 */
 	struct filter filter;
+	struct source_request source;
 	char *symfs; /* where the binaries of a perf.data are; may be NULL */
 	struct warner warner;
 	/* Called by trace_reader_next() before it waits for a pipe: the moment to flush output. */

@@ -74,7 +74,10 @@ static void free_slot(struct scan *scan, struct slot *slot)
 
 static bool fill_slot(struct scan *scan, struct slot *slot)
 {
-	slot->segment = slot->segment ?: segment_create(&scan->sequence->options->filter);
+	const struct reader_options *options = scan->sequence->options;
+
+	if (!slot->segment)
+		slot->segment = segment_create(&options->filter, &options->source);
 	slot->number = 0;
 	pthread_mutex_lock(&scan->input_lock);
 	if (!scan->error)

@@ -1,5 +1,7 @@
 #include "format/model/defs.h"
 
+#include <inttypes.h>
+
 static const struct {
 	const char *name, *explanation;
 } cuts[CUT_REASONS] = {
@@ -30,4 +32,13 @@ const char *module_name(const struct module *module)
 	const char *slash = strrchr(module->path, '/');
 
 	return slash && slash[1] && module->path[0] != '[' ? slash + 1 : module->path;
+}
+
+void bounds_print(struct buf *out, const struct symbol *bounds)
+{
+	const char *module = module_name(bounds->module);
+	const bool bracketed = *module == '[' && ends_with(module, "]");
+
+	buf_printf(out, "[%.*s+0x%" PRIx64 "]", (int)strlen(module) - 2 * bracketed,
+		   module + bracketed, bounds->start);
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "format/base/util.h"
+#include "format/base/buf.h"
 
 #define NAME_UNKNOWN "[unknown]"
 
@@ -12,6 +12,8 @@
 #define NAME_MAX_SIZE (64 * KiB)
 #define STACK_MAX_DEPTH 16384
 #define BUILD_ID_MAX_SIZE 64
+#define INLINE_MAX_DEPTH 128
+#define CODE_MAX_SIZE (1 * MiB)
 
 /*
  * Every definition starts with one of these. Two objects of one kind with the same id have the
@@ -70,6 +72,22 @@ struct symbol {
 	const struct module *module;
 	uint64_t start, size; /* in the module's offsets */
 	const char *name;     /* demangled */
+	/* What tells it from others of that name, when put after it: "(int)", " [a.c]"; or NULL. */
+	const char *qualifier;
+};
+
+/* One function of a trail, and the line that it is at. Each string is NULL if not known. */
+struct source_step {
+	const char *function, *qualifier; /* as in a symbol */
+	const char *file;		  /* with its directory */
+	uint32_t line;
+};
+
+/* The source level of a frame: the functions inlined there, innermost first, then its own. */
+struct source_trail {
+	struct bytes code; /* all of the frame's function; only if it is no return address */
+	size_t count;	   /* 0 if the binary has no debug information for it */
+	struct source_step steps[];
 };
 
 struct frame {
@@ -79,6 +97,9 @@ struct frame {
 	const struct module *module;
 	const struct symbol *symbol; /* of the same module; NULL if not known */
 	uint64_t offset;
+	/* Without a @symbol: the extent of its function, called NAME_UNKNOWN; NULL if not known. */
+	const struct symbol *bounds;
+	const struct source_trail *trail; /* NULL unless it was stored by --source */
 
 	/* Never stored: a reader's user may add these from debug information. */
 	const char *file; /* NULL if not known */
@@ -123,6 +144,9 @@ const char *stack_cut_explain(enum stack_cut cut);
 /* The base name of a file, or the whole of a name in brackets. */
 const char *module_name(const struct module *module);
 
+/* What stands for the name of a function that has only @bounds: "[app+0x1140]". */
+void bounds_print(struct buf *out, const struct symbol *bounds);
+
 static inline bool frame_in_kernel(const struct frame *frame)
 {
 	return frame->module->kind == MODULE_KERNEL;
@@ -131,4 +155,19 @@ static inline bool frame_in_kernel(const struct frame *frame)
 static inline const char *frame_symbol_name(const struct frame *frame)
 {
 	return frame->symbol ? frame->symbol->name : NAME_UNKNOWN;
+}
+
+/* The function that @frame is in, whether that has a name or not; or NULL. */
+static inline const struct symbol *frame_function(const struct frame *frame)
+{
+	return frame->symbol ? frame->symbol : frame->bounds;
+}
+
+/* Makes @function, which may be NULL, the frame's symbol, or its bounds if it has no name. */
+static inline void frame_set_function(struct frame *frame, const struct symbol *function)
+{
+	const bool nameless = function && !strcmp(function->name, NAME_UNKNOWN);
+
+	frame->symbol = nameless ? NULL : function;
+	frame->bounds = nameless ? function : NULL;
 }

@@ -165,6 +165,7 @@ static const struct stack *keep_innermost(struct keeper *keeper, const struct st
 		copy->symbol = *frame->symbol;
 		copy->symbol.module = module;
 		copy->symbol.name = arena_strdup(&keeper->arena, frame->symbol->name);
+		copy->symbol.qualifier = NULL;
 		copy->frame.symbol = &copy->symbol;
 	}
 	return *known = &copy->stack;

@@ -6,12 +6,16 @@
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
+#include <fcntl.h>
+#include <unistd.h>
 
 #include "format/base/cursor.h"
+#include "format/base/io.h"
 #include "format/symbols/demangle.h"
 #include "format/symbols/elflimits.h"
 
 #define NESTING_MAX_DEPTH 64
+#define DWARF_MALFORMED "its DWARF is malformed, or of a kind that libdw cannot read"
 
 struct span {
 	uint64_t start, end;
@@ -27,7 +31,9 @@ struct debuginfo {
 	Dwarf *dwarf, *supplement;
 	struct spans units;
 	struct map functions; /* from the offset of a unit to its struct spans */
-	struct buf scratch;
+	struct buf scratch, parameters;
+	char *path;    /* of the file; NULL if it is in memory */
+	char *problem; /* the first; or NULL */
 };
 
 static void spans_add(struct spans *spans, Dwarf_Die *die)
@@ -116,19 +122,95 @@ static Dwarf *begin(struct elf_file *file)
 	if (file->refusal)
 		return NULL;
 
-	/* This also decompresses the sections. */
+	if (!elf_file_decompress(file, "debug_")) {
+		file->refusal = "its debug sections cannot be decompressed";
+		return NULL;
+	}
+
 	Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 
 	if (dwarf && strings_are_terminated(file))
 		return dwarf;
+	file->refusal = DWARF_MALFORMED;
 	dwarf_end(dwarf);
 	return NULL;
+}
+
+static const char *string_of(Dwarf_Die *die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+/* Not string_of(), which would have libdw open the split file of a skeleton unit. */
+static const char *own_string_of(Dwarf_Die *die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr(die, name, &attribute));
+}
+
+/* Takes over @problem. */
+static void note_problem(struct debuginfo *info, char *problem)
+{
+	if (info->problem)
+		free(problem);
+	else
+		info->problem = problem;
+}
+
+/* Frees @path. Whether libdw may open it: there is nothing, or an ELF file within the limits. */
+static bool is_harmless(char *path)
+{
+	AUTO_FREE char *owned = path;
+	AUTO_ELF struct elf_file *file = elf_file_open(AT_FDCWD, path);
+
+	return file ? !file->refusal && !elf_limits_check_dwarf(file) : access(path, F_OK) != 0;
+}
+
+/* libdw looks for a .dwo beside the binary and in the unit's directory, and then for a .dwp. */
+static bool may_open_split(const struct debuginfo *info, const char *directory, const char *name)
+{
+	const char *path = info->path ? info->path : "";
+	const int length = (int)(path_base(path) - path);
+
+	if (*path && !is_harmless(mem_printf("%s.dwp", path)))
+		return false;
+	if (*name == '/')
+		return is_harmless(mem_strdup(name));
+	return is_harmless(mem_printf("%.*s%s", length, path, name)) &&
+	       is_harmless(mem_printf("%.*s%s/%s", *directory == '/' ? 0 : length, path, directory,
+				      name));
+}
+
+/* The entry that @unit's functions are under: its own, or that of its split unit. */
+static Dwarf_Die unit_content(struct debuginfo *info, Dwarf_Die *unit)
+{
+	const char *name = own_string_of(unit, DW_AT_dwo_name);
+	const char *directory = own_string_of(unit, DW_AT_comp_dir);
+	Dwarf_Die split = { 0 };
+
+	if (!name)
+		name = own_string_of(unit, DW_AT_GNU_dwo_name);
+	if (!name)
+		return *unit;
+	if (may_open_split(info, directory ? directory : "", name))
+		dwarf_cu_info(unit->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
+	if (split.addr)
+		return split;
+	note_problem(info,
+		     mem_printf("its split DWARF, %s, is missing, of another build or unreadable",
+				name));
+	return *unit;
 }
 
 struct debuginfo *debuginfo_create(struct elf_file *file, struct elf_file *supplement)
 {
 	Dwarf *dwarf = begin(file);
+	Dwarf_CU *unit = NULL;
 	Dwarf_Die die;
+	int result;
 
 	if (!dwarf)
 		return NULL;
@@ -136,14 +218,30 @@ struct debuginfo *debuginfo_create(struct elf_file *file, struct elf_file *suppl
 	struct debuginfo *info = mem_new(struct debuginfo);
 
 	info->dwarf = dwarf;
+	info->path = elf_file_path(file);
 	info->supplement = supplement ? begin(supplement) : NULL;
 	if (info->supplement)
 		dwarf_setalt(dwarf, info->supplement);
-	for (Dwarf_CU *unit = NULL; !dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL);)
-		if (die.addr)
+	else if (supplement)
+		note_problem(info, mem_strdup("its dwz file cannot be read"));
+	while (!(result = dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL))) {
+		if (die.addr && dwarf_tag(&die) != DW_TAG_invalid)
 			spans_add(&info->units, &die);
+		else
+			note_problem(info, mem_strdup(DWARF_MALFORMED));
+	}
+	if (result < 0)
+		note_problem(info, mem_strdup(DWARF_MALFORMED));
 	vec_sort(&info->units, compare_spans);
+	/* Split files tend to be missing all together, so one shows it early. */
+	if (info->units.count)
+		unit_content(info, &info->units.items->die);
 	return info;
+}
+
+const char *debuginfo_problem(const struct debuginfo *info)
+{
+	return info->problem;
 }
 
 void debuginfo_destroy(struct debuginfo *info)
@@ -157,6 +255,9 @@ void debuginfo_destroy(struct debuginfo *info)
 	map_deinit(&info->functions);
 	vec_deinit(&info->units);
 	buf_deinit(&info->scratch);
+	buf_deinit(&info->parameters);
+	free(info->path);
+	free(info->problem);
 	dwarf_end(info->dwarf);
 	dwarf_end(info->supplement);
 	free(info);
@@ -189,8 +290,10 @@ static Dwarf_Die *find_function(struct debuginfo *info, Dwarf_Die *unit, uint64_
 	struct spans *functions = map_get_pointer(&info->functions, dwarf_dieoffset(unit));
 
 	if (!functions) {
+		Dwarf_Die content = unit_content(info, unit);
+
 		functions = mem_new(struct spans);
-		index_functions(functions, unit, 0, &(Dwarf_Off){ 0 });
+		index_functions(functions, &content, 0, &(Dwarf_Off){ 0 });
 		vec_sort(functions, compare_spans);
 		map_put_pointer(&info->functions, dwarf_dieoffset(unit), functions);
 	}
@@ -218,14 +321,8 @@ static const char *keep(struct intern *store, const char *text)
 	return text && *text ? intern_text(store, intern_string(store, text)) : NULL;
 }
 
-static const char *string_of(Dwarf_Die *die, unsigned name)
-{
-	Dwarf_Attribute attribute;
-
-	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
-}
-
-static const char *function_name(struct debuginfo *info, Dwarf_Die *die, struct intern *store)
+static void name_function(struct debuginfo *info, Dwarf_Die *die, struct source_step *step,
+			  struct intern *store)
 {
 	const char *linkage =
 		string_of(die, DW_AT_linkage_name) ?: string_of(die, DW_AT_MIPS_linkage_name);
@@ -233,9 +330,23 @@ static const char *function_name(struct debuginfo *info, Dwarf_Die *die, struct 
 				   linkage :
 				   string_of(die, DW_AT_name);
 
-	info->scratch.size = 0;
-	demangle(&info->scratch, name ?: "");
-	return keep(store, buf_string(&info->scratch));
+	info->scratch.size = info->parameters.size = 0;
+	demangle_function(&info->scratch, &info->parameters, name ? name : "");
+	step->function = keep(store, buf_string(&info->scratch));
+	step->qualifier = keep(store, buf_string(&info->parameters));
+}
+
+/* libdw leaves a path relative to the directory of the compilation, unless it lies right there. */
+static const char *keep_path(Dwarf_Die *unit, const char *path, struct intern *store)
+{
+	const char *directory = own_string_of(unit, DW_AT_comp_dir);
+
+	if (!path || *path == '/' || !directory || starts_with(path, directory))
+		return keep(store, path);
+
+	AUTO_FREE char *whole = mem_printf("%s/%s", directory, path);
+
+	return keep(store, whole);
 }
 
 /* Where the inlined @call was made. */
@@ -250,12 +361,11 @@ static void find_call(Dwarf_Die *unit, Dwarf_Die *call, struct source_step *step
 	    dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &line) ||
 	    dwarf_getsrcfiles(unit, &files, NULL))
 		return;
-	step->file = keep(store, dwarf_filesrc(files, file, NULL, NULL));
+	step->file = keep_path(unit, dwarf_filesrc(files, file, NULL, NULL), store);
 	step->line = line;
 }
 
-const struct source_trail *debuginfo_find(struct debuginfo *info, uint64_t address,
-					  struct intern *store)
+struct source_trail *debuginfo_find(struct debuginfo *info, uint64_t address, struct intern *store)
 {
 	struct source_step steps[INLINE_MAX_DEPTH] = { 0 }, *step = &steps[INLINE_MAX_DEPTH - 1];
 	Dwarf_Die *unit = spans_find(&info->units, address);
@@ -268,17 +378,20 @@ const struct source_trail *debuginfo_find(struct debuginfo *info, uint64_t addre
 	int number;
 
 	if (function) {
-		step->function = function_name(info, function, store);
+		name_function(info, function, step, store);
 		for (Dwarf_Die scope = *function; step > steps && descend(&scope, address);) {
 			if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine)
 				continue;
 			find_call(unit, &scope, step--, store);
-			step->function = function_name(info, &scope, store);
+			name_function(info, &scope, step, store);
 		}
 	}
 	if (!dwarf_lineno(line, &number)) {
-		step->file = keep(store, dwarf_linesrc(line, NULL, NULL));
+		step->file = keep_path(unit, dwarf_linesrc(line, NULL, NULL), store);
 		step->line = number;
+	} else if (dwarf_hasattr(unit, DW_AT_stmt_list) &&
+		   dwarf_getsrcfiles(unit, &(Dwarf_Files *){ NULL }, NULL)) {
+		note_problem(info, mem_strdup(DWARF_MALFORMED));
 	}
 
 	const size_t count = steps + INLINE_MAX_DEPTH - step;

@@ -2,21 +2,8 @@
 #pragma once
 
 #include "format/base/intern.h"
+#include "format/model/defs.h"
 #include "format/symbols/elffile.h"
-
-#define INLINE_MAX_DEPTH 128
-
-struct source_step {
-	const char *function; /* NULL if not known */
-	const char *file;     /* likewise */
-	uint32_t line;
-};
-
-/* The functions at one address: those that were inlined, innermost first, then their host. */
-struct source_trail {
-	size_t count;
-	struct source_step steps[];
-};
 
 struct debuginfo;
 
@@ -27,13 +14,15 @@ struct bytes debuginfo_supplement(const struct elf_file *file, const char **name
 
 /*
  * Both files must outlive it, and @supplement may be NULL. Returns NULL if there is no DWARF, or
- * if that is beyond the limits, which sets the file's refusal.
+ * if that is beyond the limits or cannot be read, which sets the file's refusal.
  */
 struct debuginfo *debuginfo_create(struct elf_file *file, struct elf_file *supplement);
 
 /* Accepts NULL. */
 void debuginfo_destroy(struct debuginfo *info);
 
+/* Why some of it could not be read so far, or NULL. Valid until the next call with @info. */
+const char *debuginfo_problem(const struct debuginfo *info);
+
 /* NULL if nothing is known. The trail and its strings are kept in @store. */
-const struct source_trail *debuginfo_find(struct debuginfo *info, uint64_t address,
-					  struct intern *store);
+struct source_trail *debuginfo_find(struct debuginfo *info, uint64_t address, struct intern *store);

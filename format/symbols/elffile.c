@@ -1,8 +1,10 @@
 #include "format/symbols/elffile.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <xxhash.h>
+#include <zstd.h>
 
 #include "format/base/cursor.h"
 #include "format/base/io.h"
@@ -15,6 +17,7 @@
 #define SECTION_NAME_MAX_SIZE 256
 #define CONTENT_MAX_SIZE (UINT64_C(4096) * MiB)
 #define PADDED_ID_SIZE 20
+#define COMPRESSION_ZSTD 2 /* ELFCOMPRESS_ZSTD, which older headers lack */
 
 static void skip_padding(struct cursor *in, size_t align)
 {
@@ -169,6 +172,19 @@ struct elf_file *elf_file_from_bytes(struct bytes image)
 	return image.size ? create(-1, mem_dup(image.data, image.size), image.size) : NULL;
 }
 
+struct elf_file *elf_file_reopen(const struct elf_file *file)
+{
+	return file->memory ? elf_file_from_bytes(bytes_of(file->memory, file->size)) :
+			      elf_file_from_fd(fcntl(file->fd, F_DUPFD_CLOEXEC, 0));
+}
+
+char *elf_file_path(const struct elf_file *file)
+{
+	AUTO_FREE char *link = mem_printf("/proc/self/fd/%d", file->fd);
+
+	return realpath(link, NULL);
+}
+
 void elf_file_detach(struct elf_file *file)
 {
 	if (file->fd >= 0)
@@ -183,6 +199,7 @@ void elf_file_close(struct elf_file *file)
 	elf_end(file->elf);
 	fd_close(&file->fd);
 	vec_deinit(&file->segments);
+	arena_deinit(&file->expanded);
 	free(file->notes);
 	free(file->memory);
 	free(file);
@@ -244,6 +261,42 @@ struct bytes elf_file_section_bytes(const struct elf_file *file, const char *nam
 	const Elf_Data *data = elf_rawdata(elf_file_section(file, name, &header), NULL);
 
 	return data && data->d_buf ? bytes_of(data->d_buf, data->d_size) : (struct bytes){ 0 };
+}
+
+/* libelf knows zstd only from 0.189 on, and only if it was built with it. */
+static bool decompress_zstd(struct elf_file *file, Elf_Scn *scn, GElf_Shdr *header)
+{
+	const size_t skipped = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
+	Elf_Data *data = elf_getdata(scn, NULL), *raw = elf_rawdata(scn, NULL);
+	GElf_Chdr compression;
+
+	if (!data || !raw || !gelf_getchdr(scn, &compression) ||
+	    compression.ch_type != COMPRESSION_ZSTD)
+		return false;
+
+	void *room = arena_alloc(&file->expanded, compression.ch_size);
+
+	if (ZSTD_decompress(room, compression.ch_size, (const uint8_t *)raw->d_buf + skipped,
+			    raw->d_size - skipped) != compression.ch_size)
+		return false;
+	data->d_buf = raw->d_buf = room;
+	data->d_size = raw->d_size = compression.ch_size;
+	data->d_type = raw->d_type = ELF_T_BYTE;
+	header->sh_flags &= ~(uint64_t)SHF_COMPRESSED;
+	return gelf_update_shdr(scn, header);
+}
+
+bool elf_file_decompress(struct elf_file *file, const char *part)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *scn = NULL; (scn = elf_nextscn(file->elf, scn));)
+		if (gelf_getshdr(scn, &header) && header.sh_flags & SHF_COMPRESSED &&
+		    header.sh_type == SHT_PROGBITS &&
+		    strstr(elf_file_section_name(file, &header), part) &&
+		    elf_compress(scn, 0, 0) < 0 && !decompress_zstd(file, scn, &header))
+			return false;
+	return true;
 }
 
 void elf_file_hide_section(Elf_Scn *scn)

@@ -7,6 +7,7 @@
 
 #include <gelf.h>
 
+#include "format/base/arena.h"
 #include "format/base/buf.h"
 #include "format/base/vec.h"
 
@@ -26,6 +27,7 @@ struct elf_file {
 	struct bytes build_id;		  /* empty if it has none */
 	void *notes;			  /* that @build_id points into */
 	VEC(struct elf_segment) segments; /* the executable ones that have content */
+	struct arena expanded;		  /* the sections that were decompressed here */
 };
 
 /* Takes over @fd, which may be -1. Returns NULL unless it is an ELF file. */
@@ -36,6 +38,12 @@ struct elf_file *elf_file_open(int dirfd, const char *path);
 
 /* The same for a copy of @image. */
 struct elf_file *elf_file_from_bytes(struct bytes image);
+
+/* The same file once more, with sections and a descriptor of its own; or NULL. */
+struct elf_file *elf_file_reopen(const struct elf_file *file);
+
+/* Where it is, without symbolic links, for the caller to free; NULL without a descriptor. */
+char *elf_file_path(const struct elf_file *file);
 
 /* Closes the descriptor. What has been read stays usable. */
 void elf_file_detach(struct elf_file *file);
@@ -64,6 +72,12 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Sh
 
 /* Its content as stored; empty if there is none. */
 struct bytes elf_file_section_bytes(const struct elf_file *file, const char *name);
+
+/*
+ * Decompresses the sections that have @part in their names, whose sizes must have been checked.
+ * False if one cannot be.
+ */
+bool elf_file_decompress(struct elf_file *file, const char *part);
 
 /* Makes libdw pass over a section. The file itself is not touched. */
 void elf_file_hide_section(Elf_Scn *scn);

@@ -1,5 +1,9 @@
 #include "format/symbols/source.h"
 
+#include <pthread.h>
+#include <sys/stat.h>
+
+#include "format/base/io.h"
 #include "format/symbols/debuginfod.h"
 #include "format/symbols/demangle.h"
 #include "format/symbols/elfsyms.h"
@@ -12,7 +16,11 @@
 struct build {
 	struct elf_file *binary, *debug, *supplement; /* any may be NULL */
 	struct debuginfo *info;
-	struct map trails; /* by address; the build itself stands for none */
+	struct map trails[2]; /* by address; the second has those of return addresses */
+	struct map code;      /* struct bytes, by the offset of a function */
+	struct stat status;   /* of @binary, when it was opened */
+	char *problem;	      /* the first, until it has been told */
+	bool warned;
 
 	/* Without the binary, symbols tell how offsets and addresses relate. */
 	struct symtab symbols;
@@ -22,7 +30,11 @@ struct build {
 
 struct source_finder {
 	const char *symfs;
-	const struct warner *warner;
+	const struct warner *warner; /* NULL once the recorder's has been made */
+	bool with_code;
+	bool is_recorders;
+
+	pthread_mutex_t lock; /* for the rest */
 	struct debuginfod debuginfod;
 	struct intern ids;
 	VEC(struct build *) builds; /* by id */
@@ -30,12 +42,15 @@ struct source_finder {
 	unsigned warnings;
 };
 
-struct source_finder *source_finder_create(const char *symfs, const struct warner *warner)
+struct source_finder *source_finder_create(const char *symfs, bool with_code,
+					   const struct warner *warner)
 {
 	struct source_finder *finder = mem_new(struct source_finder);
 
 	finder->symfs = symfs;
+	finder->with_code = with_code;
 	finder->warner = warner;
+	pthread_mutex_init(&finder->lock, NULL);
 	return finder;
 }
 
@@ -50,7 +65,10 @@ void source_finder_destroy(struct source_finder *finder)
 		elf_file_close(build->binary);
 		elf_file_close(build->debug);
 		elf_file_close(build->supplement);
-		map_deinit(&build->trails);
+		map_deinit(&build->trails[0]);
+		map_deinit(&build->trails[1]);
+		map_deinit(&build->code);
+		free(build->problem);
 		symtab_deinit(&build->symbols);
 		free(build);
 	}
@@ -58,7 +76,14 @@ void source_finder_destroy(struct source_finder *finder)
 	intern_deinit(&finder->ids);
 	intern_deinit(&finder->store);
 	debuginfod_deinit(&finder->debuginfod);
+	pthread_mutex_destroy(&finder->lock);
 	free(finder);
+}
+
+static struct elf_file *fetch(struct source_finder *finder, struct bytes id)
+{
+	return finder->is_recorders ? NULL :
+				      debuginfod_fetch(&finder->debuginfod, id, finder->warner);
 }
 
 static struct elf_file *find_debug_file(struct source_finder *finder, const struct module *module,
@@ -72,19 +97,41 @@ static struct elf_file *find_debug_file(struct source_finder *finder, const stru
 		return take(file);
 	if (module->flags & MODULE_CONTENT_ID)
 		return NULL;
-	return debuginfod_fetch(&finder->debuginfod, module->build_id, finder->warner);
+	return fetch(finder, module->build_id);
 }
 
-static struct elf_file *find_supplement(struct source_finder *finder, const struct elf_file *file)
+/* The file with the build @id at @name, which may be relative to the folder of the file @from. */
+static struct elf_file *follow_link(const struct source_finder *finder, struct bytes id,
+				    const char *from, const char *name)
 {
-	const char *name, *problem;
+	const int folder = *name == '/' || !from ? 0 : (int)(path_base(from) - from);
+	AUTO_FREE char *path = mem_printf("%.*s%s", folder, from ? from : "", name);
+	const char *problem;
+
+	return search_binary(id, path, finder->symfs, &problem);
+}
+
+static void find_supplement(struct source_finder *finder, struct build *build,
+			    const struct module *module, const struct elf_file *file)
+{
+	const char *name;
 	const struct bytes id = debuginfo_supplement(file, &name);
 
 	if (!id.size)
-		return NULL;
-	return search_binary(id, name, finder->symfs, &problem)			  ?:
-		       search_debug_file_by_id(id, finder->symfs, finder->warner) ?:
-		       debuginfod_fetch(&finder->debuginfod, id, finder->warner);
+		return;
+
+	AUTO_FREE char *path = elf_file_path(file);
+
+	build->supplement = follow_link(finder, id, path, name);
+	if (!build->supplement)
+		build->supplement = follow_link(finder, id, module->path, name);
+	if (!build->supplement)
+		build->supplement = search_debug_file_by_id(id, finder->symfs, finder->warner);
+	if (!build->supplement)
+		build->supplement = fetch(finder, id);
+	if (!build->supplement)
+		build->problem =
+			mem_printf("its dwz file, %s, is missing or of another build", name);
 }
 
 static void detach(struct elf_file *file)
@@ -93,14 +140,10 @@ static void detach(struct elf_file *file)
 		elf_file_detach(file);
 }
 
+/* @build has its binary, if that was found. */
 static void open_build(struct source_finder *finder, struct build *build,
 		       const struct module *module)
 {
-	const char *problem = NULL;
-
-	if (module->kind == MODULE_FILE)
-		build->binary =
-			search_binary(module->build_id, module->path, finder->symfs, &problem);
 	/* What the cache holds may be only a debug file. */
 	if (build->binary && !build->binary->segments.count)
 		build->debug = take(build->binary);
@@ -113,22 +156,78 @@ static void open_build(struct source_finder *finder, struct build *build,
 	if (file && file->relocatable)
 		file = NULL;
 	if (file && debuginfo_is_in(file)) {
-		build->supplement = find_supplement(finder, file);
+		find_supplement(finder, build, module, file);
 		build->info = debuginfo_create(file, build->supplement);
 	}
 	if (build->info && !build->binary) {
 		elf_symbols_read(file, &build->symbols);
 		symtab_finish(&build->symbols);
 	}
-	if (file && file->refusal && finder->warnings++ < WARNINGS_MAX_COUNT)
-		warner_say(finder->warner, "no source lines for %s: %s", module->path,
-			   file->refusal);
-	/* A library that simply has no debug information is nothing to remark on. */
-	if (!build->info && !build->binary && problem && finder->warnings++ < WARNINGS_MAX_COUNT)
-		warner_say(finder->warner, "no source lines for %s: %s", module->path, problem);
-	detach(build->binary);
+	if (file && file->refusal && !build->problem)
+		build->problem = mem_strdup(file->refusal);
+	if (build->binary && finder->with_code)
+		fstat(build->binary->fd, &build->status);
+	else
+		detach(build->binary);
 	detach(build->debug);
 	detach(build->supplement);
+}
+
+/* A library that simply has no debug information is nothing to remark on. */
+static void warn(struct source_finder *finder, struct build *build, const struct module *module)
+{
+	const char *problem = build->problem;
+
+	if (!problem && build->info)
+		problem = debuginfo_problem(build->info);
+	if (!problem || build->warned || !finder->warner)
+		return;
+	build->warned = true;
+	if (finder->warnings++ < WARNINGS_MAX_COUNT)
+		warner_say(finder->warner, "%s for %s: %s",
+			   build->info ? "incomplete debug information" : "no source lines",
+			   module->path, problem);
+}
+
+struct source_finder *source_finder_create_for(const struct elf_file *binary,
+					       const struct module *module, const char *root,
+					       const struct warner *warner)
+{
+	struct source_finder *finder = source_finder_create(root, true, warner);
+	struct build *build = mem_new(struct build);
+
+	finder->is_recorders = true;
+	vec_push(&finder->builds, build);
+	build->binary = elf_file_reopen(binary);
+	open_build(finder, build, module);
+	warn(finder, build, module);
+	finder->symfs = NULL;
+	finder->warner = NULL;
+	return finder;
+}
+
+static struct build *find_build(struct source_finder *finder, const struct module *module)
+{
+	const char *problem = NULL;
+
+	if (finder->is_recorders)
+		return finder->builds.items[0];
+
+	struct build **slot =
+		vec_slot(&finder->builds, intern_add(&finder->ids, module->build_id, NULL) - 1);
+
+	if (*slot)
+		return *slot;
+
+	struct build *build = *slot = mem_new(struct build);
+
+	if (module->kind == MODULE_FILE)
+		build->binary =
+			search_binary(module->build_id, module->path, finder->symfs, &problem);
+	open_build(finder, build, module);
+	if (problem && !build->binary && !build->info && !build->problem)
+		build->problem = mem_strdup(problem);
+	return build;
 }
 
 static bool is_same_symbol(const struct symtab_entry *entry, const struct symbol *symbol)
@@ -183,37 +282,76 @@ static bool find_address(struct build *build, const struct frame *frame, uint64_
 	return true;
 }
 
+static bool was_rewritten(const struct build *build)
+{
+	struct stat now;
+
+	return !build->binary->memory &&
+	       (fstat(build->binary->fd, &now) ||
+		memcmp(&now.st_mtim, &build->status.st_mtim, sizeof(now.st_mtim)) != 0);
+}
+
+/* Empty if it is too large, or cannot be read any more. */
+static struct bytes find_code(struct source_finder *finder, struct build *build,
+			      const struct symbol *function)
+{
+	if (!build->binary || !function || function->size > CODE_MAX_SIZE)
+		return (struct bytes){ 0 };
+
+	struct bytes *code = map_get_pointer(&build->code, function->start);
+
+	if (!code) {
+		struct arena *arena = &finder->store.arena;
+
+		code = arena_new(arena, struct bytes);
+		*code = elf_file_read(build->binary, function->start,
+				      arena_alloc(arena, function->size), function->size);
+		if (was_rewritten(build))
+			code->size = 0;
+		map_put_pointer(&build->code, function->start, code);
+	}
+	return code->size == function->size ? *code : (struct bytes){ 0 };
+}
+
+static const struct source_trail *find_trail(struct source_finder *finder, struct build *build,
+					     const struct frame *frame)
+{
+	const struct symbol *function = frame_function(frame);
+	/* The return address at the root of a fiber is the start of a function, after no call. */
+	const bool after_call = frame->is_return && !(function && function->start == frame->offset);
+	uint64_t address;
+
+	if (!find_address(build, frame, frame->offset - after_call, &address))
+		return NULL;
+
+	struct source_trail *trail = map_get_pointer(&build->trails[frame->is_return], address);
+
+	if (trail)
+		return trail;
+	if (build->info)
+		trail = debuginfo_find(build->info, address, &finder->store);
+	if (!trail)
+		trail = arena_new(&finder->store.arena, struct source_trail);
+	if (finder->with_code && !frame->is_return)
+		trail->code = find_code(finder, build, function);
+	map_put_pointer(&build->trails[frame->is_return], address, trail);
+	return trail;
+}
+
 const struct source_trail *source_finder_find(struct source_finder *finder,
 					      const struct frame *frame)
 {
-	const struct module *module = frame->module;
-	const uint64_t offset = frame->offset - frame->is_return;
-	uint64_t address;
-
-	if (!module->build_id.size)
+	if (!finder->is_recorders && !frame->module->build_id.size)
 		return NULL;
+	pthread_mutex_lock(&finder->lock);
 
-	struct build **slot =
-		vec_slot(&finder->builds, intern_add(&finder->ids, module->build_id, NULL) - 1);
+	struct build *build = find_build(finder, frame->module);
+	const struct source_trail *trail =
+		build->binary || build->info ? find_trail(finder, build, frame) : NULL;
 
-	if (!*slot) {
-		*slot = mem_new(struct build);
-		open_build(finder, *slot, module);
-	}
-
-	struct build *build = *slot;
-
-	if (!build->info)
-		return NULL;
-
-	if (!find_address(build, frame, offset, &address))
-		return NULL;
-
-	const void *trail = map_get_pointer(&build->trails, address);
-
-	if (!trail) {
-		trail = debuginfo_find(build->info, address, &finder->store);
-		map_put_pointer(&build->trails, address, trail ?: build);
-	}
-	return trail == build ? NULL : trail;
+	/* What the trace has stored needs no file. */
+	if (!frame->trail)
+		warn(finder, build, frame->module);
+	pthread_mutex_unlock(&finder->lock);
+	return trail;
 }

@@ -36,6 +36,12 @@ static uint32_t label_frame(void *context, const struct frame *frame)
 	uint32_t module_id = intern_string(&tree->modules, module);
 	enum name_kind kind = kind_of(frame);
 
+	if (frame->bounds && !tree->comparable) {
+		AUTO_BUF struct buf text = { 0 };
+
+		bounds_print(&text, frame->bounds);
+		return add_name(tree, kind, buf_bytes(&text), module_id);
+	}
 	if (!frame->symbol) {
 		AUTO_FREE char *text =
 			*module == '[' ? mem_strdup(module) : mem_printf("[%s]", module);
