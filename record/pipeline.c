@@ -52,7 +52,7 @@ struct pipeline {
 	/* The tracking thread's own. */
 	struct resolver *resolver;
 	struct sorter sorter, sideband;
-	uint64_t next_flush;
+	uint64_t next_flush, flushed; /* a time, and a count of events */
 	struct pipeline_costs costs;
 	struct error *error;
 };
@@ -121,12 +121,15 @@ static void preview_sideband(struct pipeline *pipeline)
 	}
 }
 
+/* With nothing new, a flush stays due, so the first events after a stall are written at once. */
 static struct error *flush_if_due(struct pipeline *pipeline)
 {
 	const uint64_t now = clock_now();
 
-	if (now < pipeline->next_flush)
+	if (now < pipeline->next_flush ||
+	    pipeline->flushed == resolver_passed_on(pipeline->resolver))
 		return NULL;
+	pipeline->flushed = resolver_passed_on(pipeline->resolver);
 	pipeline->next_flush =
 		now + (resolver_awaits_binary(pipeline->resolver) ? FLUSH_INTERVAL_BEHIND :
 								    FLUSH_INTERVAL);
@@ -220,7 +223,7 @@ static struct error *track_until_end(struct pipeline *pipeline)
 	vec_for_each(feed, pipeline->feeds)
 		if ((*feed)->observe)
 			vec_push(&pipeline->observers, *feed);
-	pipeline->next_flush = clock_now() + FLUSH_INTERVAL;
+	pipeline->next_flush = clock_now() + FLUSH_INTERVAL / 2;
 	for (;; doorbell_wait(&pipeline->doorbell, NSEC_PER_SEC)) {
 		const bool last = order(pipeline, &batch) == UINT64_MAX;
 

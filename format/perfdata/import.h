@@ -11,7 +11,7 @@ struct perf_import;
  * and @cancel itself. What @options points to must outlive the import, whose thread calls the
  * warner.
  */
-struct error *perf_import_start(struct perf_convert_options options, struct perf_import **import);
+struct error *perf_import_start(struct perf_convert_options options, struct perf_import **result);
 
 /* Whether the next of these three calls would have to wait. */
 bool perf_import_is_idle(struct perf_import *import);

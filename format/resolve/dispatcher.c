@@ -74,10 +74,11 @@ static void recycle(struct dispatcher *dispatcher, struct job *job)
 
 /* Into the sink. */
 
-static struct error *sink_add(const struct dispatcher *dispatcher, const struct event *event)
+static struct error *sink_add(struct dispatcher *dispatcher, const struct event *event)
 {
 	struct event_sink *sink = dispatcher->options->sink;
 
+	dispatcher->passed_on++;
 	return sink->ops->add(sink, event);
 }
 

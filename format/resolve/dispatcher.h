@@ -31,6 +31,7 @@ struct dispatcher {
 	size_t parked_size;
 
 	uint64_t sequence, newest; /* of the last event that came, and the latest that left */
+	uint64_t passed_on;
 	struct intern warnings;
 	uint32_t warnings_stored;
 	struct buf data;    /* of the event that is leaving, if that was changed */

@@ -1,5 +1,7 @@
 #include "format/resolve/job.h"
 
+#include "format/resolve/prepare.h"
+
 /* About a millisecond of unwinding, against the few microseconds that it takes to hand it over. */
 #define EVENTS_MAX_COUNT 256
 #define STACKS_MAX_SIZE (2 * MiB)
@@ -66,9 +68,7 @@ static struct walk *keep_walk(struct job *job, const struct walk *walk, struct b
 	raw->chain = keep_bytes(job, raw->chain, lent);
 	raw->regs = keep_bytes(job, raw->regs, lent);
 	raw->memory = keep_bytes(job, raw->memory, lent);
-	space_hold(copy->space);
-	jit_view_hold(copy->jit);
-	kernel_view_hold(copy->kernel);
+	walk_hold(copy);
 	job->stack_bytes += raw->chain.size + raw->memory.size;
 	vec_push(&job->walks, copy);
 	return copy;
@@ -87,7 +87,8 @@ void job_add(struct job *job, const struct pending_event *draft)
 		event->note = arena_bytes(&job->arena, event->note);
 	if (event->type == EVENT_MMAP && !draft->mapped)
 		event->mmap.module = keep_module(job, event->mmap.module);
-	if (binary_hold(draft->mapped) && !draft->mapped->identified)
+	binary_hold(draft->mapped);
+	if (draft->mapped && !draft->mapped->identified)
 		vec_push(&job->unidentified, draft->mapped);
 	for (size_t i = 0; i < ARRAY_SIZE(draft->walks); i++)
 		if (draft->walks[i])
@@ -150,11 +151,8 @@ void job_start(struct job *job, struct pool *workers)
 
 void job_clear(struct job *job)
 {
-	vec_for_each(walk, &job->walks) {
-		space_release((*walk)->space);
-		jit_view_release((*walk)->jit);
-		kernel_view_release((*walk)->kernel);
-	}
+	vec_for_each(walk, &job->walks)
+		walk_release(*walk);
 	vec_for_each(pending, &job->events)
 		binary_release((*pending)->mapped);
 	job->events.count = job->unidentified.count = job->walks.count = 0;

@@ -8,7 +8,7 @@
 #include "format/resolve/dispatcher.h"
 #include "format/resolve/fieldnames.h"
 #include "format/resolve/fingerprint.h"
-#include "format/resolve/lookup.h"
+#include "format/resolve/prepare.h"
 #include "format/resolve/sharing.h"
 #include "format/symbols/arch.h"
 
@@ -174,6 +174,11 @@ bool resolver_awaits_binary(const struct resolver *resolver)
 	return dispatcher_awaits_binary(&resolver->dispatcher);
 }
 
+uint64_t resolver_passed_on(const struct resolver *resolver)
+{
+	return resolver->dispatcher.passed_on;
+}
+
 struct resolver_costs resolver_costs(const struct resolver *resolver)
 {
 	return (struct resolver_costs){
@@ -273,57 +278,6 @@ static struct error *emit(struct resolver *resolver, const struct raw_event *raw
 	return emit_draft(resolver, raw, thread, &(struct pending_event){ .event = *event });
 }
 
-/* Until a process is seen in its new code, a sample in the kernel has the old one's registers. */
-static bool is_in_exec(const struct origin *origin, struct process *process,
-		       const struct raw_stack *stack)
-{
-	uint64_t pc;
-
-	if (likely(!process->starting) || !raw_stack_user_pc(stack, origin->arch, &pc))
-		return false;
-	process->starting = raw_stack_starts_in_kernel(stack);
-	return process->starting && !space_find(process->space, pc);
-}
-
-/* Completes @walk, which has its stack and time, and holds it until release_walk(). */
-static void prepare_walk(struct resolver *resolver, struct thread *thread, struct walk *walk,
-			 struct event *event)
-{
-	struct process *process = thread->process;
-
-	lookup_before_walk(&resolver->lookups, thread);
-	if (unlikely(walk->time < process->sure_from) && process->space->count)
-		event->flags |= EVENT_UNVERIFIED;
-	if (unlikely(process->space->has_anonymous && !process->jit))
-		process->jit = jits_get(&resolver->jits, process->pid, process->born);
-	if (process->jit) {
-		jits_poll(&resolver->jits);
-		walk->jit = jit_view(process->jit);
-	}
-	if (walk->raw.mode != RAW_MODE_USER)
-		walk->kernel = kernel_view(resolver->kernel, resolver->time);
-	walk->pid = process->pid;
-	walk->space = process->space;
-	walk->complete = process->complete;
-	walk->exited = thread->exited;
-	walk->main_thread = thread->task.tid == process->pid;
-	walk->in_exec = walk->whole && !walk->outdated &&
-			is_in_exec(&resolver->origin, process, &walk->raw);
-	/* Preparing the event's other walk may replace any of these. */
-	space_hold(walk->space);
-	jit_view_hold(walk->jit);
-	kernel_view_hold(walk->kernel);
-}
-
-static void release_walk(const struct walk *walk)
-{
-	if (!walk)
-		return;
-	space_release(walk->space);
-	jit_view_release(walk->jit);
-	kernel_view_release(walk->kernel);
-}
-
 /* The task is copied to @name, since finding the event's own thread may replace this one. */
 static void add_peer(struct resolver *resolver, const struct raw_event *raw,
 		     struct pending_event *draft, struct walk *walk, struct thread *name)
@@ -343,7 +297,8 @@ static void add_peer(struct resolver *resolver, const struct raw_event *raw,
 			       .time = peer->time ? peer->time : resolver->time,
 			       .whole = true };
 	walk->outdated = peer->time && peer->time < thread->process->exec_time;
-	prepare_walk(resolver, thread, walk, &draft->event);
+	walk_prepare(walk, thread, &draft->event, &resolver->lookups, &resolver->jits,
+		     resolver->kernel);
 	/* It was not on its way out yet when the stack was captured. */
 	walk->exited &= !peer->time;
 	draft->walks[1] = walk;
@@ -384,15 +339,16 @@ static struct error *add_measured(struct resolver *resolver, const struct raw_ev
 				     .time = raw->time,
 				     .whole =
 					     wants_whole_stack(resolver->origin.run, raw->schema) };
-		prepare_walk(resolver, thread, &own, &draft.event);
+		walk_prepare(&own, thread, &draft.event, &resolver->lookups, &resolver->jits,
+			     resolver->kernel);
 		draft.walks[0] = &own;
 	}
 	resolver->measured += event_is_measured(&draft.event);
 
 	struct error *error = emit_draft(resolver, raw, thread, &draft);
 
-	release_walk(draft.walks[0]);
-	release_walk(draft.walks[1]);
+	walk_release(draft.walks[0]);
+	walk_release(draft.walks[1]);
 	return error;
 }
 

@@ -94,6 +94,9 @@ struct error *resolver_finish(struct resolver *resolver);
 /* Whether events are held back for a binary that is being loaded. */
 bool resolver_awaits_binary(const struct resolver *resolver);
 
+/* How many events the sink has had. */
+uint64_t resolver_passed_on(const struct resolver *resolver);
+
 /* CPU time so far, in nanoseconds. */
 struct resolver_costs {
 	uint64_t unwind, load; /* on other threads */
