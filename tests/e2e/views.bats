@@ -331,3 +331,14 @@ jumble() {
 		map(select(.cat == "wakeup") | [.ph, .id, .tid, .ts - 1e6]) ==
 			[["s", 1, $tracks["app 1 state"], 5000], ["f", 1, $tracks["app 2 state"], 6000]]'
 }
+
+@test "views: each reads every archived trace, and the summary fits" {
+	local trace view
+	for trace in "$ROOT"/tests/golden/traces/*.kt; do
+		for view in "${VIEWS[@]}"; do
+			kt-report -i "$trace" "--$view" >text 2>/dev/null || (($? == 3))
+		done
+		grep -q '^Next' text
+		(($(wc -l <text) <= 40 && $(LC_ALL=C.UTF-8 wc -L <text) <= 100))
+	done
+}
