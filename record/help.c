@@ -54,6 +54,7 @@ const char record_help[] =
 	"  -o, --output FILE      - for stdout (trace.data; an existing one becomes FILE.old)\n"
 	"      --append           add a run to FILE\n"
 	"      --repeat N         run the command N times, as N runs\n"
+	"      --source           store inlined frames, lines and the code of sampled functions\n"
 	"      --label KEY=VALUE  store this in the header; repeatable\n"
 	"  -z[LEVEL]              zstd level, 0 for none to 22 (3)\n"
 	"  -m, --mmap-pages N     pages in each kernel buffer, or a size such as 8M\n"

@@ -25,6 +25,7 @@ enum {
 	OPTION_SYSCALLS,
 	OPTION_PAYLOAD_BYTES,
 	OPTION_NO_PAYLOAD,
+	OPTION_SOURCE,
 	OPTION_SDT_ARGS,
 	OPTION_CACHE_ADD,
 	OPTION_CACHE_LIST,
@@ -60,6 +61,7 @@ static const struct option long_options[] = {
 	{ "syscalls", optional_argument, NULL, OPTION_SYSCALLS },
 	{ "payload-bytes", required_argument, NULL, OPTION_PAYLOAD_BYTES },
 	{ "no-payload", no_argument, NULL, OPTION_NO_PAYLOAD },
+	{ "source", no_argument, NULL, OPTION_SOURCE },
 	{ "exec", required_argument, NULL, 'x' },
 	{ "sdt-args", required_argument, NULL, OPTION_SDT_ARGS },
 	{ "cache-add", required_argument, NULL, OPTION_CACHE_ADD },
@@ -288,6 +290,9 @@ static bool set_flag(struct record_options *options, int code)
 		break;
 	case OPTION_OFF_CPU:
 		options->perf.off_cpu = true;
+		break;
+	case OPTION_SOURCE:
+		options->source = true;
 		break;
 	case OPTION_NO_PAYLOAD:
 		options->syscalls.no_payload = options->sdt.no_payload = true;

@@ -45,6 +45,7 @@ struct record_options {
 
 	const char *output;
 	bool append;
+	bool source;
 	unsigned repeat;
 	int level;
 	struct strings labels;

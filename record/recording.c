@@ -69,6 +69,7 @@ static struct error *start_pipeline(struct recording *recording)
 			      .system = &system_live,
 			      .workers = resolver_default_workers(),
 			      .has_mappings = true,
+			      .keeps_source = recording->options->source,
 			      .look_up = private_look_ups(recording),
 			      .warner = recording->recorder->warner },
 	};

@@ -83,7 +83,7 @@ const char script_help[] =
 	"  -o, --output FILE      instead of stdout\n"
 	"      --format NAME      text (default), jsonl, folded, flamegraph, pprof, chrome, perf, kt\n"
 	"      --[no-]inline      add inlined functions, from the trace or from debug information\n"
-	"      --show-task-events, --show-mmap-events, --show-cgroup-events, --show-lost-events,\n"
+	"      --show-task-events, --show-mmap-events, --show-cgroup-events, --show-lost-events\n"
 	"      --show-switch-events\n"
 	"  -h, --help, --version\n"
 	"\n"

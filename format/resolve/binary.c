@@ -381,6 +381,8 @@ static struct binary *find_mapped(struct binaries *binaries, const char *path,
 	/* A 32-bit process has another vDSO, which is not in this one. */
 	if (is_vdso && system->same_kernel && map->start > UINT32_MAX)
 		return find_file(binaries, path, locate_own_vdso());
+	if (is_vdso && system->compat_vdso)
+		return find_file(binaries, path, system->compat_vdso());
 	if (!system->files_change)
 		return find_build(binaries, path, map->build_id,
 				  map->build_id.size || is_vdso ? 0 : MODULE_UNVERIFIED);

@@ -18,7 +18,7 @@ struct cfi {
 };
 
 /* libdw would read and inflate every debug section, which can be gigabytes. */
-static Dwarf *open_debug_frame(struct cfi *cfi, const struct elf_file *file)
+static Dwarf *open_debug_frame(struct cfi *cfi, struct elf_file *file)
 {
 	bool present = false;
 	GElf_Shdr header;
@@ -32,6 +32,9 @@ static Dwarf *open_debug_frame(struct cfi *cfi, const struct elf_file *file)
 		else if (strstr(name, "debug_"))
 			elf_file_hide_section(scn);
 	}
+
+	if (present && !elf_file_decompress(file, ".debug_frame"))
+		cfi->problem = "its .debug_frame cannot be decompressed";
 
 	Dwarf *dwarf = present ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL) : NULL;
 	const char *problem = dwarf ? cfi_limits_check_debug_frame(file) : NULL;
@@ -61,7 +64,7 @@ static void list_search_table_first(const struct elf_file *file)
 	}
 }
 
-struct cfi *cfi_create(struct elf_file *file, struct elf_file *debug)
+struct cfi *cfi_create(struct elf_file *file, struct elf_file *debug, struct extents *functions)
 {
 	AUTO_ELF struct elf_file *unused = debug;
 	const struct arch *arch = arch_by_machine(file->machine);
@@ -73,7 +76,7 @@ struct cfi *cfi_create(struct elf_file *file, struct elf_file *debug)
 
 	cfi->arch = arch;
 	list_search_table_first(file);
-	cfi->problem = cfi_limits_check_eh_frame(file);
+	cfi->problem = cfi_limits_check_eh_frame(file, functions);
 	if (!cfi->problem)
 		cfi->eh_frame = dwarf_getcfi_elf(file->elf);
 	cfi->dwarf = open_debug_frame(cfi, file);
@@ -176,10 +179,12 @@ static bool compile_register(struct cfi *cfi, Dwarf_Frame *frame, unsigned numbe
 	if (dwarf_frame_register(frame, number, room, &ops, &count))
 		return false;
 	if (!count) {
-		/* libdw's defaults do not follow the ABI: it has %rax preserved and not %rbx. */
-		bool kept = number == rule->return_register ?
-				    !ops && number != cfi->arch->pc :
-				    cfi->arch->preserved & REGISTER_BIT(number);
+		/*
+		 * A register without a rule is taken to be unchanged, whatever the ABI lets a
+		 * function do. A caller whose rule rests on such a one, as OpenSSL's on %rax, knows
+		 * its callee.
+		 */
+		bool kept = number != rule->return_register || (!ops && number != cfi->arch->pc);
 
 		rule->unchanged |= kept ? REGISTER_BIT(number) : 0;
 		return true;

@@ -8,14 +8,16 @@
 
 #include "format/resolve/unwind.h"
 #include "format/symbols/elffile.h"
+#include "format/symbols/extents.h"
 
 struct cfi;
 
 /*
  * Reads all that it will need of @file, which must outlive it, and of @debug, which it takes over
- * and which may be NULL. Returns NULL for a processor that kt cannot unwind.
+ * and which may be NULL. Fills @functions from .eh_frame. Returns NULL for a processor that kt
+ * cannot unwind.
  */
-struct cfi *cfi_create(struct elf_file *file, struct elf_file *debug);
+struct cfi *cfi_create(struct elf_file *file, struct elf_file *debug, struct extents *functions);
 
 /* Why a table was left out, as a string constant; or NULL. Accepts NULL. */
 const char *cfi_problem(const struct cfi *cfi);

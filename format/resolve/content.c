@@ -5,6 +5,7 @@
 
 #include "format/resolve/fingerprint.h"
 #include "format/resolve/route.h"
+#include "format/symbols/cfilimits.h"
 #include "format/symbols/elfsyms.h"
 #include "format/symbols/plt.h"
 #include "format/symbols/search.h"
@@ -34,6 +35,8 @@ static void unload(struct content *content)
 {
 	cfi_destroy(take(content->cfi));
 	symtab_deinit(&content->variables);
+	source_finder_destroy(take(content->source));
+	vec_deinit(&content->functions);
 	symtab_deinit(&content->stubs);
 	symtab_deinit(&content->symbols);
 	content_set_file(content, NULL);
@@ -105,9 +108,6 @@ static void read_file(struct content *content, int32_t pid, const struct warner 
 	warn_of(content, "the symbols of", elf_symbols_read(content->file, &content->symbols));
 	if (debug)
 		warn_of(content, "the debug file of", elf_symbols_read(debug, &content->symbols));
-	symtab_finish(&content->symbols);
-	plt_read(content->file, &content->symbols, &content->stubs);
-	symtab_finish(&content->stubs);
 	/* What is wrong with these tables has been said of the functions in them. */
 	if (origin->has_futexes) {
 		elf_variables_read(content->file, &content->variables);
@@ -116,8 +116,18 @@ static void read_file(struct content *content, int32_t pid, const struct warner 
 		symtab_finish(&content->variables);
 	}
 	if (origin->has_stacks)
-		content->cfi = cfi_create(content->file, take(debug));
+		content->cfi = cfi_create(content->file, take(debug), &content->functions);
+	if (!content->cfi)
+		cfi_limits_check_eh_frame(content->file, &content->functions);
 	warn_of(content, "an unwind table of", cfi_problem(content->cfi));
+	symtab_bound(&content->symbols, &content->functions);
+	symtab_finish(&content->symbols);
+	symtab_tell_apart(&content->symbols);
+	plt_read(content->file, &content->symbols, &content->stubs);
+	symtab_finish(&content->stubs);
+	if (origin->keeps_source)
+		content->source =
+			source_finder_create_for(content->file, &content->module, root, warner);
 }
 
 static struct elf_file *locate(const struct content *content, const struct mapper *mapper,
@@ -196,7 +206,7 @@ void content_close_code(struct content *content)
 	content->code_sought = false;
 }
 
-/* The symbol that covers the file offset @inside, in file offsets. */
+/* The function that covers the file offset @inside, in file offsets. It may have no name. */
 static bool find_symbol(const struct content *content, uint64_t inside, struct symtab_entry *entry)
 {
 	uint64_t address;
@@ -208,6 +218,15 @@ static bool find_symbol(const struct content *content, uint64_t inside, struct s
 
 	if (!found)
 		found = symtab_find(&content->symbols, address);
+
+	const struct extent *extent = found ? NULL : extents_find(&content->functions, address);
+	struct symtab_entry nameless = { .name = NAME_UNKNOWN };
+
+	if (extent) {
+		nameless.start = extent->start;
+		nameless.size = extent->end - extent->start;
+		found = &nameless;
+	}
 	if (!found || address - found->start > inside)
 		return false;
 	*entry = *found;
@@ -219,19 +238,28 @@ const struct site *content_add_site(struct content *content, uint64_t offset, bo
 				    const struct mapper *mapper)
 {
 	struct symtab_entry entry;
-	const bool named = find_symbol(content, offset - is_return, &entry);
+	bool named = find_symbol(content, offset - is_return, &entry);
 
 	pthread_mutex_lock(&content->lock);
 
 	const struct site *found = site_table_find(&content->sites, offset, is_return);
 
 	if (!found) {
+		const bool is_planted = is_return && route_is_planted(content, offset, mapper);
+
+		if (is_planted)
+			named = find_symbol(content, offset, &entry);
+
 		struct site *site = site_create(&content->sites.store, &content->module, offset,
 						is_return, named ? &entry : NULL);
 
 		if (content->warnings.messages.count)
 			site->warnings = &content->warnings;
-		if (content->origin->has_stacks)
+		if (content->source)
+			site->frame.trail = source_finder_find(content->source, &site->frame);
+		if (is_planted)
+			site->way = WAY_OUTERMOST;
+		else if (content->origin->has_stacks)
 			route_plan(content, site, mapper);
 		site_table_add(&content->sites, site);
 		found = site;

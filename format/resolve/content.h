@@ -6,6 +6,7 @@
 #include "format/resolve/cfi.h"
 #include "format/resolve/locate.h"
 #include "format/resolve/site.h"
+#include "format/symbols/source.h"
 
 /* A process that maps a binary, and where: the way to a file that has no other name. */
 struct mapper {
@@ -22,6 +23,8 @@ struct content {
 	struct stat status;	      /* when it was opened */
 	struct symtab symbols, stubs; /* by address as linked */
 	struct symtab variables;      /* likewise; empty unless futexes want names */
+	struct extents functions;     /* likewise; from .eh_frame */
+	struct source_finder *source; /* NULL without --source */
 	struct warnings warnings;
 
 	pthread_mutex_t lock; /* for the rest, but for look-ups in @sites */

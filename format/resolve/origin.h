@@ -12,6 +12,7 @@ struct origin {
 	const struct arch *arch; /* NULL if kt cannot unwind it */
 	bool has_stacks;	 /* some source has call chains */
 	bool has_futexes;	 /* some source needs the names of variables */
+	bool keeps_source;	 /* frames get their trails */
 	uint64_t seed;		 /* of all fingerprints; random */
 	struct warner warner;	 /* for the tracking thread only */
 };

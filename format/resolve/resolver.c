@@ -81,6 +81,7 @@ struct resolver *resolver_create(const struct resolver_options *options)
 
 	resolver->options = *options;
 	resolver->origin = (struct origin){
+		.keeps_source = options->keeps_source,
 		.system = options->system,
 		.run = options->run,
 		.symfs = options->symfs,

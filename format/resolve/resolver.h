@@ -51,6 +51,7 @@ struct resolver_options {
 	 * task's name, a process's mappings or a cgroup's path. RUN_SYNTH_* bits.
 	 */
 	uint32_t look_up;
+	bool keeps_source; /* --source */
 	const char *symfs; /* searched first for binaries; may be NULL */
 	/* A warning goes here, once, and into the trace as a NOTE. */
 	struct warner warner;

@@ -9,6 +9,8 @@
 #define PROBES 8
 #define PROLOGUE_MAX_SIZE 64
 #define FRAMELESS_MAX_SIZE 4096
+/* From the return of main() or a thread's function to the end of the call that takes its result. */
+#define EXIT_MAX_DISTANCE 16
 
 static bool is_root(const struct content *content, const struct site *site, uint64_t address)
 {
@@ -20,9 +22,50 @@ static bool is_root(const struct content *content, const struct site *site, uint
 		return true;
 	if (site->rule)
 		return unwind_rule_is_outermost(site->rule);
-	/* The dynamic linker's entry has neither a rule nor a symbol. */
-	return *name ? !strcmp(name, "_start") :
-		       entry && address - entry < NEARBY && !cfi_find(content->cfi, entry);
+	/* Boost.Context starts its fibers from the first, which has no rule. */
+	if (!strcmp(name, "make_fcontext") || !strcmp(name, "_start") ||
+	    !strcmp(name, "_dl_start_user"))
+		return true;
+	/* The dynamic linker's entry has neither a rule nor, when stripped, a symbol. */
+	return !*name && entry && address - entry < NEARBY && !cfi_find(content->cfi, entry);
+}
+
+static bool is_exit(const struct content *content, uint64_t address)
+{
+	const struct symtab_entry *entry = symtab_find(&content->symbols, address);
+
+	return entry && entry->start == address &&
+	       (!strcmp(entry->name, "exit") || ends_with(entry->name, "pthread_exit"));
+}
+
+/*
+ * musl has no unwind information, so a stack ends in the routine that called main() or a thread's
+ * function. That routine has no name if it was stripped, but it alone passes the result to exit().
+ */
+static bool is_musl_start(const struct content *content, const struct elf_file *code,
+			  const struct site *site, uint64_t address)
+{
+	const struct arch *arch = arch_by_machine(code->machine);
+	const char *name = site->mangled;
+	uint8_t room[EXIT_MAX_DISTANCE];
+	int64_t distance;
+
+	if (!site->frame.is_return)
+		return false;
+	if (name && starts_with(name, "libc_start_main_stage2"))
+		return true;
+	if (name && strcmp(name, "start") && strcmp(name, "start_c11") &&
+	    strcmp(name, "__libc_start_main"))
+		return false;
+
+	const struct bytes text = elf_file_read(code, site->frame.offset, room, sizeof(room));
+
+	for (size_t end = arch->call_size; end <= text.size; end++)
+		if (arch->decode_call(bytes_of(text.data + end - arch->call_size, arch->call_size),
+				      &distance) &&
+		    is_exit(content, address + 1 + end + distance))
+			return true;
+	return false;
 }
 
 /* Whether the function has not begun yet, or has finished: nothing of its own is on the stack. */
@@ -117,6 +160,8 @@ static enum way find_way(struct content *content, struct site *site, const struc
 
 	if (!code)
 		return WAY_NO_BINARY;
+	if (is_musl_start(content, code, site, address))
+		return WAY_OUTERMOST;
 	site->rule = find_signal_rule(code, &site->frame);
 	if (site->rule)
 		return WAY_RULE;
@@ -143,10 +188,39 @@ void route_plan(struct content *content, struct site *site, const struct mapper 
 			site->rule, arch_by_machine(content->file->machine));
 }
 
+bool route_is_planted(struct content *content, uint64_t offset, const struct mapper *mapper)
+{
+	uint64_t address;
+
+	if (!content->cfi || !elf_file_address_of(content->file, offset, &address))
+		return false;
+
+	const struct extent *function = extents_find(&content->functions, address);
+	const struct unwind_rule *rule =
+		function && function->start == address ? cfi_find(content->cfi, address) : NULL;
+
+	if (!rule || rule->signal)
+		return false;
+
+	/* A call that never returns can be the last instruction of the function before. */
+	const struct elf_file *code = content_code(content, mapper);
+	const struct arch *arch = arch_by_machine(content->file->machine);
+	uint8_t room[8];
+	int64_t distance;
+
+	if (!code)
+		return false;
+	if (extents_find(&content->functions, address - 1) ||
+	    symtab_find(&content->symbols, address - 1))
+		return arch->is_return(elf_file_read(code, offset - 1, room, 1));
+	return !arch->decode_call(
+		elf_file_read(code, offset - arch->call_size, room, arch->call_size), &distance);
+}
+
 static bool leads_to(const struct elf_file *code, uint64_t target, const struct frame *callee)
 {
-	if (callee->symbol)
-		return target == callee->symbol->start;
+	if (frame_function(callee))
+		return target == frame_function(callee)->start;
 	if (arch_by_machine(code->machine)->is_frameless)
 		return is_frameless(code, target, callee->offset, callee);
 	return callee->offset - target < NEARBY;

@@ -14,3 +14,9 @@ void route_plan(struct content *content, struct site *site, const struct mapper 
  */
 bool route_is_call(struct content *content, uint64_t end, size_t reach, const struct site *callee,
 		   const struct mapper *mapper);
+
+/*
+ * Whether the return address @offset follows no call, but is the start of a function: makecontext()
+ * and other makers of fibers put such a one at the root of a stack. With the content's lock held.
+ */
+bool route_is_planted(struct content *content, uint64_t offset, const struct mapper *mapper);

@@ -35,16 +35,21 @@ static const struct symbol *symbol_for(struct site_store *store, const struct mo
 	const uint64_t id = fingerprint_text(range, entry->name);
 	struct symbol *symbol = map_get_pointer(&store->symbols, id);
 	AUTO_BUF struct buf name = { 0 };
+	AUTO_BUF struct buf qualifier = { 0 };
 
 	if (symbol)
 		return symbol;
-	demangle(&name, entry->name);
+	demangle_function(&name, &qualifier, entry->name);
+	if (entry->place)
+		buf_printf(&qualifier, " [%s]", entry->place);
 	symbol = arena_new(&store->arena, struct symbol);
 	symbol->handle.id = id;
 	symbol->module = module;
 	symbol->start = entry->start;
 	symbol->size = entry->size;
 	symbol->name = arena_string(&store->arena, buf_bytes(&name));
+	if (qualifier.size)
+		symbol->qualifier = arena_string(&store->arena, buf_bytes(&qualifier));
 	map_put_pointer(&store->symbols, id, symbol);
 	return symbol;
 }
@@ -59,9 +64,9 @@ struct site *site_create(struct site_store *store, const struct module *module, 
 	site->frame.offset = offset;
 	site->frame.is_return = is_return;
 	if (entry) {
-		site->frame.symbol = symbol_for(store, module, entry);
-		site->mangled = entry->name;
-		owner = site->frame.symbol->handle.id;
+		frame_set_function(&site->frame, symbol_for(store, module, entry));
+		site->mangled = site->frame.symbol ? entry->name : NULL;
+		owner = frame_function(&site->frame)->handle.id;
 	}
 	site->frame.handle.id = fingerprint(fingerprint(owner, is_return), offset);
 	return site;

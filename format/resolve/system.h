@@ -61,6 +61,8 @@ struct system {
 	/* Opens through @pid what it maps as @map, if that has the build @id; or gives NULL. */
 	struct elf_file *(*open_build)(int32_t pid, const struct raw_mmap *map, struct bytes id,
 				       bool renamed);
+	/* The vDSO of 32-bit processes; or NULL. Set only with @same_kernel. */
+	struct elf_file *(*compat_vdso)(void);
 	/* The folder that @pid has as its root, for the caller to free; NULL for our own. */
 	char *(*root)(const struct origin *origin, int32_t pid);
 	/* @place comes filled in for a process of this user in this pid namespace. */

@@ -116,12 +116,22 @@ static uint64_t combine(struct machine *machine, uint64_t atom)
 		return a & b;
 	case DW_OP_or:
 		return a | b;
+	case DW_OP_xor:
+		return a ^ b;
 	case DW_OP_shl:
 		return b < 64 ? a << b : 0;
 	case DW_OP_shr:
 		return b < 64 ? a >> b : 0;
 	case DW_OP_ge:
 		return (int64_t)a >= (int64_t)b;
+	case DW_OP_gt:
+		return (int64_t)a > (int64_t)b;
+	case DW_OP_le:
+		return (int64_t)a <= (int64_t)b;
+	case DW_OP_eq:
+		return a == b;
+	case DW_OP_ne:
+		return a != b;
 	case DW_OP_lt:
 		return (int64_t)a < (int64_t)b;
 	default:
@@ -155,6 +165,19 @@ static void execute(struct machine *machine, const struct unwinder *unwinder,
 		if (!read_word(unwinder, pop(machine), &value))
 			fail(machine, CUT_COPY_ENDED);
 		push(machine, value);
+		break;
+	case DW_OP_dup:
+		value = pop(machine);
+		push(machine, value);
+		push(machine, value);
+		break;
+	case DW_OP_neg:
+		push(machine, -pop(machine));
+		break;
+	case DW_OP_not:
+		push(machine, ~pop(machine));
+		break;
+	case DW_OP_nop:
 		break;
 	case DW_OP_drop:
 		pop(machine);

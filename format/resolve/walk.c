@@ -206,7 +206,7 @@ static enum stack_cut walk_all(struct walker *walker, const struct raw_stack *st
 
 static bool in_one_function(const struct site *a, const struct site *b)
 {
-	return a->frame.symbol && a->frame.symbol == b->frame.symbol;
+	return frame_function(&a->frame) && frame_function(&a->frame) == frame_function(&b->frame);
 }
 
 /*

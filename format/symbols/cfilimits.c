@@ -19,14 +19,17 @@ struct table {
 	const unsigned char *ident; /* the file's e_ident */
 	Elf_Data data;
 	bool is_eh_frame;
-	struct map cies; /* from an offset to CIE_SEEN, CIE_SIZED and the size of an address */
-	uint64_t budget; /* bytes still to be read: entries can overlap */
+	struct map cies;  /* from an offset to CIE_SEEN, CIE_SIZED, and an address's form */
+	uint64_t budget;  /* bytes still to be read: entries can overlap */
+	uint64_t address; /* of the table, as linked */
+	struct extents *functions; /* may be NULL */
 };
 
 enum {
 	CIE_ADDRESS_SIZE = 0xff,
 	CIE_SIZED = 1 << 8, /* its FDEs give the size of their augmentation */
 	CIE_SEEN = 1 << 9,
+	CIE_ENCODING_SHIFT = 16,
 };
 
 /* Operands: r a register, n a LEB128, b a block, a an address, and a digit that many bytes. */
@@ -130,27 +133,27 @@ static size_t encoded_size(const struct table *table, uint8_t encoding)
 }
 
 /* The size of an address in the FDEs of @cie; 0 if its augmentation is not understood. */
-static size_t fde_address_size(const struct table *table, const Dwarf_CIE *cie)
+static size_t fde_address_size(const struct table *table, const Dwarf_CIE *cie, uint8_t *encoding)
 {
 	struct cursor in =
 		cursor_over(bytes_of(cie->augmentation_data, cie->augmentation_data_size));
 	const char *letter = cie->augmentation;
-	uint8_t encoding = DW_EH_PE_absptr;
 
+	*encoding = DW_EH_PE_absptr;
 	/* Without a z, nothing says where the data of the other letters ends. */
 	if (*letter != 'z')
-		return letter[strspn(letter, "S")] ? 0 : encoded_size(table, encoding);
+		return letter[strspn(letter, "S")] ? 0 : encoded_size(table, *encoding);
 	while (*++letter) {
 		size_t size = *letter == 'P' ? encoded_size(table, cursor_u8(&in)) : 1;
 
 		if (!size || !strchr("PLRSBG", *letter))
 			return 0;
 		if (*letter == 'R')
-			encoding = cursor_u8(&in);
+			*encoding = cursor_u8(&in);
 		else if (*letter == 'P' || *letter == 'L')
 			cursor_take(&in, size);
 	}
-	return cursor_ok(&in) ? encoded_size(table, encoding) : 0;
+	return cursor_ok(&in) ? encoded_size(table, *encoding) : 0;
 }
 
 /* As dwarf_next_cfi(): 0 for an entry, 1 at the end, -1 for a bad one. */
@@ -182,11 +185,13 @@ static const char *check_cie(struct table *table, Dwarf_Off offset, uint64_t *tr
 		return NULL;
 
 	const Dwarf_CIE *cie = &entry.cie;
-	const size_t address_size = fde_address_size(table, cie);
+	uint8_t encoding;
+	const size_t address_size = fde_address_size(table, cie, &encoding);
 
 	if (!address_size || cie->initial_instructions > cie->initial_instructions_end)
 		return MALFORMED;
-	*traits = CIE_SEEN | (*cie->augmentation == 'z' ? CIE_SIZED : 0) | address_size;
+	*traits = CIE_SEEN | (*cie->augmentation == 'z' ? CIE_SIZED : 0) | address_size |
+		  (uint64_t)encoding << CIE_ENCODING_SHIFT;
 	map_put(&table->cies, offset, *traits);
 
 	struct cursor in =
@@ -194,6 +199,31 @@ static const char *check_cie(struct table *table, Dwarf_Off offset, uint64_t *tr
 				     cie->initial_instructions_end - cie->initial_instructions));
 
 	return check_instructions(table, &in, address_size);
+}
+
+static uint64_t read_encoded(struct cursor *in, size_t size, uint8_t encoding)
+{
+	uint64_t value = 0;
+
+	for (size_t i = 0; i < size; i++)
+		value |= (uint64_t)cursor_u8(in) << 8 * i;
+	if (encoding & DW_EH_PE_signed && size && size < 8 && value >> (8 * size - 1))
+		value |= UINT64_MAX << 8 * size;
+	return value;
+}
+
+/* Reads the first two fields of an FDE. */
+static void read_extent(struct table *table, struct cursor *in, uint64_t traits)
+{
+	const uint8_t encoding = traits >> CIE_ENCODING_SHIFT, base = encoding & 0xf0;
+	const uint64_t here = table->address + (in->at - (const uint8_t *)table->data.d_buf);
+	const uint64_t value = read_encoded(in, traits & CIE_ADDRESS_SIZE, encoding);
+	const uint64_t size = read_encoded(in, traits & CIE_ADDRESS_SIZE, encoding);
+	const uint64_t start = base == DW_EH_PE_pcrel ? here + value : value;
+
+	if (table->functions && cursor_ok(in) && start + size > start &&
+	    (base == DW_EH_PE_pcrel || base == DW_EH_PE_absptr))
+		vec_push(table->functions, (struct extent){ start, start + size });
 }
 
 static const char *check_fde(struct table *table, const Dwarf_FDE *fde)
@@ -206,7 +236,7 @@ static const char *check_fde(struct table *table, const Dwarf_FDE *fde)
 
 	struct cursor in = cursor_over(bytes_of(fde->start, fde->end - fde->start));
 
-	cursor_take(&in, 2 * (traits & CIE_ADDRESS_SIZE));
+	read_extent(table, &in, traits);
 	if (traits & CIE_SIZED)
 		cursor_blob(&in);
 	return check_instructions(table, &in, traits & CIE_ADDRESS_SIZE);
@@ -215,6 +245,7 @@ static const char *check_fde(struct table *table, const Dwarf_FDE *fde)
 /* The search table of .eh_frame_hdr. */
 struct index {
 	struct bytes entries; /* pairs of 32-bit numbers: an address in the code, and its FDE's */
+	uint64_t address;     /* of .eh_frame, as linked */
 	int64_t frames;	      /* where .eh_frame is. All are relative to the start of the header. */
 };
 
@@ -237,13 +268,15 @@ static bool index_parse(struct bytes header, struct index *index)
 
 /* libdw finds an FDE by walking the table, or at whatever offset the index gives. */
 static const char *check_table(const struct elf_file *file, struct bytes frames, bool is_eh_frame,
-			       const struct index *index)
+			       const struct index *index, struct extents *functions)
 {
 	struct table table = {
 		.ident = (const unsigned char *)elf_getident(file->elf, NULL),
 		.data = { .d_buf = (void *)frames.data, .d_size = frames.size },
 		.is_eh_frame = is_eh_frame,
 		.budget = 2 * frames.size,
+		.address = index->address,
+		.functions = functions,
 	};
 	AUTO_FREE uint8_t *checked = mem_zalloc(frames.size / 8 + 1, 1); /* a bit for each offset */
 	const char *problem = NULL;
@@ -274,7 +307,7 @@ static const char *check_table(const struct elf_file *file, struct bytes frames,
 }
 
 /* Without section headers nothing gives the table's size, and libdw reads the whole file. */
-static const char *check_segment(const struct elf_file *file)
+static const char *check_segment(const struct elf_file *file, struct extents *functions)
 {
 	struct index index = { 0 };
 	GElf_Phdr segment;
@@ -296,7 +329,8 @@ static const char *check_segment(const struct elf_file *file)
 	if (!index_parse(cursor_take(&header, segment.p_filesz), &index))
 		return MALFORMED;
 	cursor_take(&frames, segment.p_offset + index.frames);
-	return check_table(file, cursor_rest(&frames), true, &index);
+	index.address = segment.p_vaddr + index.frames;
+	return check_table(file, cursor_rest(&frames), true, &index, functions);
 }
 
 static size_t count_sections(const struct elf_file *file, const char *name)
@@ -318,21 +352,53 @@ static bool is_little_endian(const struct elf_file *file)
 	return !ident || ident[EI_DATA] == ELFDATA2LSB;
 }
 
-const char *cfi_limits_check_eh_frame(const struct elf_file *file)
+/*
+ * libdw looks for .eh_frame_hdr only among the sections before .eh_frame, and without it stops at
+ * the first terminator. BOLT puts the index last, and a terminator between new and old entries.
+ * So their headers change places, in libelf's copy and before either section has been read.
+ */
+static void put_index_first(const struct elf_file *file)
+{
+	GElf_Shdr frames_header, index_header;
+	Elf_Scn *frames = elf_file_section(file, ".eh_frame", &frames_header);
+	Elf_Scn *index = elf_file_section(file, ".eh_frame_hdr", &index_header);
+
+	if (!frames || !index || elf_ndxscn(index) < elf_ndxscn(frames))
+		return;
+	gelf_update_shdr(frames, &index_header);
+	gelf_update_shdr(index, &frames_header);
+}
+
+static const char *check_eh_frame(const struct elf_file *file, struct extents *functions)
 {
 	const size_t tables = count_sections(file, ".eh_frame");
 	struct index index = { 0 };
+	GElf_Shdr section;
 
 	if (tables > 1 || count_sections(file, ".eh_frame_hdr") > 1 || !is_little_endian(file))
 		return MALFORMED;
 	if (!tables)
-		return check_segment(file);
+		return check_segment(file, functions);
+	put_index_first(file);
 
 	const struct bytes header = elf_file_section_bytes(file, ".eh_frame_hdr");
 
 	if (header.size && !index_parse(header, &index))
 		return "its .eh_frame_hdr is malformed, or in an unusual encoding";
-	return check_table(file, elf_file_section_bytes(file, ".eh_frame"), true, &index);
+	if (elf_file_section(file, ".eh_frame", &section))
+		index.address = section.sh_addr;
+	return check_table(file, elf_file_section_bytes(file, ".eh_frame"), true, &index,
+			   functions);
+}
+
+const char *cfi_limits_check_eh_frame(const struct elf_file *file, struct extents *functions)
+{
+	const char *problem = check_eh_frame(file, functions);
+
+	if (problem)
+		functions->count = 0;
+	extents_sort(functions);
+	return problem;
 }
 
 const char *cfi_limits_check_debug_frame(const struct elf_file *file)
@@ -349,7 +415,7 @@ const char *cfi_limits_check_debug_frame(const struct elf_file *file)
 
 		if (data && data->d_buf)
 			problem = check_table(file, bytes_of(data->d_buf, data->d_size), false,
-					      &(struct index){ 0 });
+					      &(struct index){ 0 }, NULL);
 	}
 	return problem;
 }

@@ -8,9 +8,10 @@
 #pragma once
 
 #include "format/symbols/elffile.h"
+#include "format/symbols/extents.h"
 
-/* Before dwarf_getcfi_elf(). */
-const char *cfi_limits_check_eh_frame(const struct elf_file *file);
+/* Before dwarf_getcfi_elf(). If all is well, it lists the code of each FDE in @functions. */
+const char *cfi_limits_check_eh_frame(const struct elf_file *file, struct extents *functions);
 
 /* After dwarf_begin_elf(), which decompresses it. */
 const char *cfi_limits_check_debug_frame(const struct elf_file *file);

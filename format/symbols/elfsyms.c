@@ -3,19 +3,22 @@
 #include <limits.h>
 #include <lzma.h>
 
+#include "format/base/cursor.h"
+#include "format/symbols/dynamic.h"
 #include "format/symbols/elflimits.h"
 
 #define DEBUGDATA_MAX_SIZE (256 * MiB)
 #define NAMES_MAX_SIZE (512 * MiB)
 #define NAMES_MAX_SHARING 8
+#define NAMES_TOO_LARGE "the names of its symbols take more than 512 MiB, or 8 times their tables"
 
-/* Assembly often leaves the type out, but gives a size. */
+/* Assembly often leaves the type out, and the size too. */
 static bool names_code(const struct elf_file *file, const GElf_Sym *symbol)
 {
 	int type = GELF_ST_TYPE(symbol->st_info);
 	GElf_Shdr section;
 
-	if (symbol->st_shndx == SHN_UNDEF || !symbol->st_size)
+	if (symbol->st_shndx == SHN_UNDEF)
 		return false;
 	if (type == STT_NOTYPE)
 		return gelf_getshdr(elf_getscn(file->elf, symbol->st_shndx), &section) &&
@@ -87,26 +90,93 @@ static int64_t count_globals(const struct section *section)
 		       0;
 }
 
+/* For a symbol without a size: how much of its section follows it. 0 if it names no function. */
+static uint64_t room_after(const struct elf_file *file, const GElf_Sym *symbol, struct bytes name)
+{
+	/* Arm's marks of code and data, the assembler's labels, and the linker's ends of sections.
+	 */
+	static const char *const marks[] = {
+		"$", ".L", "__start_", "__stop_", "__etext", "_etext"
+	};
+	GElf_Shdr section;
+
+	for (size_t i = 0; i < ARRAY_SIZE(marks); i++)
+		if (starts_with((const char *)name.data, marks[i]))
+			return 0;
+	if (GELF_ST_VISIBILITY(symbol->st_other) == STV_HIDDEN && memchr(name.data, '.', name.size))
+		return 0; /* annobin's notes */
+	if (!gelf_getshdr(elf_getscn(file->elf, symbol->st_shndx), &section) ||
+	    symbol->st_value - section.sh_addr >= section.sh_size)
+		return 0;
+	return section.sh_addr + section.sh_size - symbol->st_value;
+}
+
+static void add_symbol(const struct elf_file *file, const GElf_Sym *symbol, struct bytes name,
+		       const char *source, struct symtab *table)
+{
+	/* The low bit of an address marks Thumb code. */
+	const bool thumb = file->machine == EM_ARM && GELF_ST_TYPE(symbol->st_info) != STT_OBJECT &&
+			   symbol->st_value % 2;
+	const size_t before = table->entries.count;
+
+	symtab_add(table, symbol->st_value - thumb,
+		   symbol->st_size ? symbol->st_size : room_after(file, symbol, name), name,
+		   rank_of(symbol));
+	if (table->entries.count == before)
+		return;
+	vec_last(&table->entries).unsized = !symbol->st_size;
+	vec_last(&table->entries).place = source;
+}
+
 static const char *read_table(const struct elf_file *file, const struct section *section,
 			      symbol_filter *wanted, struct symtab *table)
 {
 	Elf_Data *data = elf_getdata(section->scn, NULL);
 	size_t budget = elf_symbol_names_budget(file, &section->header);
+	const char *source = NULL; /* local symbols follow the name of their file */
 	GElf_Sym symbol;
 
 	for (int i = 0; i < INT_MAX && gelf_getsym(data, i, &symbol); i++) {
-		if (!wanted(file, &symbol))
+		const bool is_file = GELF_ST_TYPE(symbol.st_info) == STT_FILE;
+
+		if (!is_file && !wanted(file, &symbol))
 			continue;
 
-		/* The low bit of an address marks Thumb code. */
-		uint64_t thumb =
-			file->machine == EM_ARM && wanted == names_code ? symbol.st_value % 2 : 0;
 		struct bytes name = elf_symbol_name(file, &section->header, &symbol);
 
 		if (name.size > budget)
-			return "the names of its symbols take more than 512 MiB, or 8 times their tables";
+			return NAMES_TOO_LARGE;
 		budget -= name.size;
-		symtab_add(table, symbol.st_value - thumb, symbol.st_size, name, rank_of(&symbol));
+		if (is_file)
+			source = name.size ? arena_string(&table->names, name) : NULL;
+		else
+			add_symbol(file, &symbol, name, source, table);
+	}
+	return NULL;
+}
+
+/* For a file without section headers. */
+static const char *read_dynamic(const struct elf_file *file, symbol_filter *wanted,
+				struct symtab *table)
+{
+	const struct dynamic_symbols found = dynamic_symbols_find(file);
+	size_t budget = MIN(ELF_SLACK + NAMES_MAX_SHARING * found.strings.size, NAMES_MAX_SIZE);
+	GElf_Sym symbol;
+
+	for (int i = 0; i < INT_MAX && gelf_getsym(found.symbols, i, &symbol); i++) {
+		struct cursor in = cursor_over(found.strings);
+
+		if (!symbol.st_size || !wanted(file, &symbol))
+			continue;
+		cursor_take(&in, symbol.st_name);
+
+		const struct bytes name = bytes_of_string(cursor_cstring(&in));
+
+		if (name.size > budget || !cursor_ok(&in))
+			return cursor_ok(&in) ? NAMES_TOO_LARGE :
+						"its dynamic symbols are malformed";
+		budget -= name.size;
+		add_symbol(file, &symbol, name, NULL, table);
 	}
 	return NULL;
 }
@@ -116,6 +186,8 @@ static const char *read_tables(const struct elf_file *file, symbol_filter *wante
 {
 	if (file->refusal)
 		return file->refusal;
+	if (elf_file_section_count(file) <= 1)
+		return read_dynamic(file, wanted, table);
 
 	const struct section all = find_table(file, SHT_SYMTAB);
 	const struct section exported = find_table(file, SHT_DYNSYM);

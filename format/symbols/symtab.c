@@ -1,5 +1,9 @@
 #include "format/symbols/symtab.h"
 
+#include <inttypes.h>
+
+#include "format/base/intern.h"
+
 #define RADIX_BITS 11
 #define RADIX_MIN_COUNT 1024
 
@@ -38,6 +42,8 @@ static int compare_entries(const void *left, const void *right)
 
 	if (a->start != b->start)
 		return COMPARE(a->start, b->start);
+	if (a->unsized != b->unsized)
+		return COMPARE(a->unsized, b->unsized);
 	return COMPARE(b->size, a->size) ?: compare_aliases(a, b);
 }
 
@@ -101,6 +107,29 @@ static uint32_t covering(const struct symtab *table, uint32_t number, uint64_t a
 	return number;
 }
 
+void symtab_bound(struct symtab *table, const struct extents *functions)
+{
+	vec_for_each(entry, &table->entries) {
+		if (!entry->unsized)
+			continue;
+
+		const struct extent *own = extents_find(functions, entry->start);
+		const uint64_t end = own ? own->end : extents_next_start(functions, entry->start);
+
+		entry->size = MIN(entry->size, end - entry->start);
+		entry->whole = own && own->start == entry->start;
+	}
+}
+
+/* Whether @label is only a place within the last function of the @kept entries, or an alias. */
+static bool is_within(const struct symtab *table, size_t kept, const struct symtab_entry *label)
+{
+	const uint32_t number = covering(table, kept, label->start);
+	const struct symtab_entry *outer = number ? &table->entries.items[number - 1] : NULL;
+
+	return outer && (!outer->unsized || outer->start == label->start || outer->whole);
+}
+
 void symtab_finish(struct symtab *table)
 {
 	struct symtab_entry *entries = table->entries.items;
@@ -111,10 +140,72 @@ void symtab_finish(struct symtab *table)
 		if (kept && entries[kept - 1].start == entries[i].start &&
 		    entries[kept - 1].size == entries[i].size)
 			continue;
+		if (entries[i].unsized && is_within(table, kept, &entries[i]))
+			continue;
+		if (kept && entries[kept - 1].unsized)
+			entries[kept - 1].size = MIN(entries[kept - 1].size,
+						     entries[i].start - entries[kept - 1].start);
 		entries[i].outer = covering(table, kept, entries[i].start);
 		entries[kept++] = entries[i];
 	}
 	table->entries.count = kept;
+}
+
+static uint64_t hash_string(const char *text)
+{
+	return text ? hash_bytes(bytes_of_string(text)) : 0;
+}
+
+/*
+ * Of mangled names, only those of C++'s static functions are not unique: they have an L or an
+ * anonymous namespace. One of Rust's, which ends in 17h and a hash, stands for one function.
+ */
+static bool may_have_namesake(const struct symtab_entry *entry)
+{
+	if (!starts_with(entry->name, "_Z"))
+		return !starts_with(entry->name, "_R");
+	return entry->rank == RANK_LOCAL &&
+	       (strstr(entry->name, "_GLOBAL__N") || strchr(entry->name, 'L')) &&
+	       !strstr(entry->name, "17h");
+}
+
+static void count(struct map *counts, uint64_t key)
+{
+	map_put(counts, key, map_get(counts, key) + 1);
+}
+
+void symtab_tell_apart(struct symtab *table)
+{
+	struct map names = { 0 }, places = { 0 };
+	VEC(struct symtab_entry *) namesakes = { 0 };
+
+	vec_for_each(entry, &table->entries)
+		if (may_have_namesake(entry))
+			count(&names, hash_string(entry->name));
+	vec_for_each(entry, &table->entries) {
+		if (entry->rank != RANK_LOCAL || !may_have_namesake(entry) ||
+		    map_get(&names, hash_string(entry->name)) < 2) {
+			entry->place = NULL;
+			continue;
+		}
+		count(&places, hash_string(entry->name) * 31 + hash_string(entry->place));
+		vec_push(&namesakes, entry);
+	}
+	vec_for_each(slot, &namesakes) {
+		struct symtab_entry *entry = *slot;
+		const char *file = entry->place;
+
+		if (file && map_get(&places, hash_string(entry->name) * 31 + hash_string(file)) < 2)
+			continue;
+
+		AUTO_FREE char *place = mem_printf("%s%s0x%" PRIx64, file ? file : "",
+						   file ? " " : "", entry->start);
+
+		entry->place = arena_strdup(&table->names, place);
+	}
+	vec_deinit(&namesakes);
+	map_deinit(&names);
+	map_deinit(&places);
 }
 
 const struct symtab_entry *symtab_find(const struct symtab *table, uint64_t address)

@@ -15,6 +15,7 @@
 #include "record/proc/cgroups.h"
 #include "record/proc/mapped.h"
 #include "record/proc/maps.h"
+#include "record/proc/vdso.h"
 
 static char *thread_name(int32_t pid, int32_t tid)
 {
@@ -121,6 +122,7 @@ const struct system system_live = {
 	.mapped_status = locate_status,
 	.open_inode = locate_by_inode,
 	.open_build = locate_by_build,
+	.compat_vdso = compat_vdso,
 	.root = root,
 	.find_jit_map = find_jit_map,
 	.same_kernel = true,

@@ -30,7 +30,8 @@ static void follow(const struct unwind_rule *rule, const struct arch *arch, stru
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	AUTO_ELF struct elf_file *file = elf_file_from_bytes(bytes_of(data, size));
-	struct cfi *cfi = file ? cfi_create(file, NULL) : NULL;
+	struct extents functions = { 0 };
+	struct cfi *cfi = file ? cfi_create(file, NULL, &functions) : NULL;
 
 	if (cfi && file->segments.count) {
 		const struct elf_segment *code = file->segments.items;
@@ -45,5 +46,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		}
 	}
 	cfi_destroy(cfi);
+	vec_deinit(&functions);
 	return 0;
 }

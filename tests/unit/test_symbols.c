@@ -235,7 +235,8 @@ static size_t read_everything(struct elf_file *file, bool with_lines)
 	AUTO(symtab_deinit) struct symtab symbols = { 0 }, stubs = { 0 };
 	AUTO(intern_deinit) struct intern store = { 0 };
 	struct debuginfo *info = with_lines ? debuginfo_create(file, NULL) : NULL;
-	struct cfi *cfi = cfi_create(file, NULL);
+	struct extents functions = { 0 };
+	struct cfi *cfi = cfi_create(file, NULL, &functions);
 	size_t answers = 0;
 
 	elf_symbols_read(file, &symbols);
@@ -248,6 +249,7 @@ static size_t read_everything(struct elf_file *file, bool with_lines)
 		answers += info && debuginfo_find(info, address, &store);
 	}
 	cfi_destroy(cfi);
+	vec_deinit(&functions);
 	debuginfo_destroy(info);
 	return answers + stubs.entries.count;
 }

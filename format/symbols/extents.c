@@ -1,0 +1,43 @@
+#include "format/symbols/extents.h"
+
+static int compare_extents(const void *left, const void *right)
+{
+	const struct extent *a = left, *b = right;
+
+	return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->end, b->end);
+}
+
+void extents_sort(struct extents *extents)
+{
+	vec_sort(extents, compare_extents);
+}
+
+/* How many start at or below @address. */
+static size_t count_up_to(const struct extents *extents, uint64_t address)
+{
+	size_t low = 0, high = extents->count;
+
+	while (low < high) {
+		const size_t middle = low + (high - low) / 2;
+
+		if (extents->items[middle].start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+const struct extent *extents_find(const struct extents *extents, uint64_t address)
+{
+	const size_t count = count_up_to(extents, address);
+
+	return count && address < extents->items[count - 1].end ? &extents->items[count - 1] : NULL;
+}
+
+uint64_t extents_next_start(const struct extents *extents, uint64_t address)
+{
+	const size_t count = count_up_to(extents, address);
+
+	return count < extents->count ? extents->items[count].start : UINT64_MAX;
+}
