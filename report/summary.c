@@ -349,8 +349,8 @@ static void add_failing_calls(struct summary *summary)
 			(struct summary_row){ SECTION_FAILING, FIGURE_COUNT, row->totals.errors,
 					      .name = row->name },
 			"of %" PRIu64 " call%s, %swith %s", row->totals.calls,
-			plural(row->totals.calls), row->totals.failures.count > 1 ? "mostly " : "",
-			most->name);
+			plural(row->totals.calls),
+			row->totals.failures.count > 1 ? "most often " : "", most->name);
 	}
 }
 
@@ -441,7 +441,8 @@ static void suggest_recording(struct summary *summary)
 	buf_puts(&line, "kt-record --full ");
 	if (words.size && words.size <= QUOTED_MAX)
 		buf_printf(&line, "-- %s", buf_string(&words));
-	else if (top && top->exited && !(top->run->flags & RUN_SYSTEM_WIDE))
+	else if (top && (top->started || top->run->flags & RUN_IMPORTED) &&
+		 !(top->run->flags & RUN_SYSTEM_WIDE))
 		buf_puts(&line, "-- COMMAND");
 	else
 		buf_puts(&line, "-p PID");

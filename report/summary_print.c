@@ -69,7 +69,7 @@ static size_t names_width(const struct summary *summary, enum summary_section se
 		names = MAX(names, plain_width(row->name));
 		details = MAX(details, plain_width(row->detail));
 	}
-	return names + 2 + details <= room ? names : 0;
+	return names + 2 + details <= room || names <= FIGURE_WIDTH ? names : 0;
 }
 
 static void print_row(const struct summary *summary, const struct summary_row *row, struct buf *out)
