@@ -41,6 +41,10 @@ static void format_frame(struct buf *out, const struct frame *frame)
 	text_json(out, bytes_of_string(frame_symbol_name(frame)));
 	json_string(out, "dso", module_name(frame->module));
 	json_address(out, "offset", frame->offset);
+	if (frame->file && frame->line) {
+		json_string(out, "file", frame->file);
+		json_unsigned(out, "line", frame->line);
+	}
 	if (frame->is_inlined)
 		json_bool(out, "inlined", true);
 	buf_putc(out, '}');

@@ -367,6 +367,10 @@ static void put_index_first(const struct elf_file *file)
 		return;
 	gelf_update_shdr(frames, &index_header);
 	gelf_update_shdr(index, &frames_header);
+	/* Of a file in memory, libelf would otherwise keep the old places, and free them at the
+	 * end. */
+	elf_getdata(frames, NULL);
+	elf_getdata(index, NULL);
 }
 
 static const char *check_eh_frame(const struct elf_file *file, struct extents *functions)
