@@ -108,10 +108,12 @@ static void put_parts(struct jsonl *jsonl, const struct event *event)
 {
 	struct buf *out = jsonl->out;
 
-	if (event->parts & PART_RESULT)
+	if (event->parts & PART_RESULT || event_is(event, KIND_FUNCTION))
 		put_result(out, event);
-	if (event_is_interval(event))
+	if (event_is_interval(event) && event_has_duration(event))
 		json_unsigned(out, "duration", event->duration);
+	else if (event_is_interval(event))
+		buf_puts(json_key(out, "duration"), "null");
 	/* A syscall says these in its result and its payload. */
 	if (event_is_interval(event) && !event_is(event, KIND_CALL)) {
 		if (event->flags & EVENT_UNFINISHED)

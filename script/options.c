@@ -75,7 +75,7 @@ const char script_help[] =
 	"Prints the events of a trace, or converts it for another tool.\n"
 	"\n"
 	READING_HELP
-	"      --failed           only syscalls that failed\n"
+	"      --failed           only syscalls and function calls that failed\n"
 	"      --duration MS      only events that lasted at least this long\n"
 	"      --max-events N     stop after N events\n"
 	"\n"

@@ -11,7 +11,7 @@ static inline bool selection_is_of_calls(const struct payload_options *options)
 static inline bool selection_passes_call(const struct payload_options *options,
 					 const struct event *event)
 {
-	return event->parts & PART_DURATION && event->duration >= options->duration &&
+	return event_has_duration(event) && event->duration >= options->duration &&
 	       (!options->failed || event_failed(event));
 }
 

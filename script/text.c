@@ -199,13 +199,13 @@ static void put_parts(struct buf *out, const struct event *event)
 {
 	if (event_is(event, KIND_CALL))
 		return;
-	if (event_is_interval(event)) {
+	if (event_is_interval(event) && event_has_duration(event)) {
 		buf_puts(out, " duration=");
 		text_duration(out, event->duration);
 		buf_puts(out, event->flags & EVENT_SYNTHESIZED ? " <began earlier>" : "");
 		buf_puts(out, event->flags & EVENT_UNFINISHED ? " <unfinished>" : "");
 	}
-	if (event_has_result(event) && event_is_measured(event))
+	if (event_has_result(event) && event_is_measured(event) && !event_is(event, KIND_FUNCTION))
 		buf_printf(out, " ret=%" PRId64, event->ret);
 	if (event->peer.task) {
 		buf_printf(out, " %s=", kind_peer_name(event->type));

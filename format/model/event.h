@@ -128,7 +128,15 @@ static inline bool result_is_error(int64_t ret)
 
 static inline bool event_failed(const struct event *event)
 {
-	return event_has_result(event) && event_is(event, KIND_CALL) && result_is_error(event->ret);
+	return event_has_result(event) && event_is(event, KIND_CALL | KIND_FUNCTION) &&
+	       result_is_error(event->ret);
+}
+
+/* The duration of an unfinished function call says only when the recorder gave it up. */
+static inline bool event_has_duration(const struct event *event)
+{
+	return event->parts & PART_DURATION &&
+	       !(event->flags & EVENT_UNFINISHED && event_is(event, KIND_FUNCTION));
 }
 
 /* Whether it is shown as lasting from its time on: not an --off-cpu sample or a pending call. */

@@ -21,6 +21,9 @@ const struct event_kind event_kinds[EVENT_TYPES] = {
 			 .traits = COUNTED | KIND_WEIGHS_TIME,
 			 .source = SOURCE_SCHED,
 			 .peer = "waker" },
+	[EVENT_CALL] = { .name = "call",
+			 .traits = COUNTED | KIND_SITED | KIND_FUNCTION,
+			 .source = SOURCE_FUNCTION },
 
 	[EVENT_FORK] = { .name = "fork", .traits = KIND_LIFE | KIND_OF_TASK },
 	[EVENT_COMM] = { .name = "comm", .traits = KIND_LIFE | KIND_OF_TASK },

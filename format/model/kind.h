@@ -21,6 +21,7 @@ enum event_type {
 
 	EVENT_WAIT = 64, /* a thread was off its CPU: blocked, then runnable */
 	EVENT_RUNNING,	 /* a thread was on a CPU */
+	EVENT_CALL,	 /* of a function, from its entry to its return */
 
 	/* Not stored: trace_reader_next() puts these around each run, with only @run set. */
 	EVENT_RUN_BEGIN,
@@ -47,6 +48,9 @@ enum kind_trait {
 	KIND_NOTICE = 1 << 10, /* it qualifies whatever is shown, and so passes every filter */
 
 	KIND_MARKER = 1 << 11, /* the start or the end of a run */
+
+	/* A function call. Its payload shows its result. Unfinished, it has no known duration. */
+	KIND_FUNCTION = 1 << 12,
 };
 
 /* What any event may have. The first three numbers are the format's. */

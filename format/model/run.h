@@ -9,7 +9,8 @@ enum source_kind {
 	SOURCE_TRACEPOINT,
 	SOURCE_SDT,
 	SOURCE_SYSCALLS, /* one source for all of them */
-	SOURCE_SCHED, /* waits. This kind and all later ones describe their data as named fields. */
+	SOURCE_SCHED,	 /* waits */
+	SOURCE_FUNCTION,
 };
 
 enum source_flag {

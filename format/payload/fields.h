@@ -1,7 +1,7 @@
 /*
- * Named fields: the payload of every kind of event from format 1.1 on. A schema lists fields with
- * their types and units, and an event holds the values of some of them. docs/format-fields.md has
- * the bytes.
+ * Named fields: the payload of any kind of event that has none of its own. A schema lists fields
+ * with their types and units, and an event holds the values of some of them. docs/format-fields.md
+ * has the bytes.
  */
 #pragma once
 

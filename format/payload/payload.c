@@ -3,16 +3,16 @@
 #include "format/base/intern.h"
 #include "format/base/json.h"
 #include "format/payload/fields.h"
+#include "format/payload/function.h"
 #include "format/payload/sdt/sdt.h"
 #include "format/payload/syscall/syscall.h"
 #include "format/payload/tracepoint/tracepoint.h"
 
 /* By the kind of the source. */
 static const struct payload_ops *const kinds[] = {
-	[SOURCE_TRACEPOINT] = &tracepoint_payload,
-	[SOURCE_SDT] = &sdt_payload,
-	[SOURCE_SYSCALLS] = &syscall_payload,
-	[SOURCE_SCHED] = &fields_payload,
+	[SOURCE_TRACEPOINT] = &tracepoint_payload, [SOURCE_SDT] = &sdt_payload,
+	[SOURCE_SYSCALLS] = &syscall_payload,	   [SOURCE_SCHED] = &fields_payload,
+	[SOURCE_FUNCTION] = &function_payload,
 };
 
 struct parsed {

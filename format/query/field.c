@@ -61,7 +61,7 @@ static bool read_cgroup(const struct event *event, struct value *value)
 static bool read_duration(const struct event *event, struct value *value)
 {
 	value->number = event->duration;
-	return event->parts & PART_DURATION;
+	return event_has_duration(event);
 }
 
 static bool read_ret(const struct event *event, struct value *value)

@@ -165,7 +165,10 @@ bool member_view(const struct member *member, struct view view, struct view *par
 
 uint64_t member_bits(const struct member *member, struct view part)
 {
-	return low_bits(view_number(part) >> member->bit_offset % 8, member->bit_size);
+	uint64_t bits = low_bits(view_number(part) >> member->bit_offset % 8, member->bit_size);
+	uint64_t sign = (uint64_t)shape_is_signed(member->shape) << (member->bit_size - 1);
+
+	return (bits ^ sign) - sign;
 }
 
 static void print_member(struct call_printer *printer, const struct member *member,

@@ -1,6 +1,9 @@
 #include "format/payload/syscall/scalar.h"
 
+#include <math.h>
+
 #include "format/base/text.h"
+#include "format/payload/value.h"
 
 uint64_t number_extend(const struct shape *shape, uint64_t value)
 {
@@ -8,6 +11,28 @@ uint64_t number_extend(const struct shape *shape, uint64_t value)
 
 	value <<= spare;
 	return shape_is_signed(shape) ? (uint64_t)((int64_t)value >> spare) : value >> spare;
+}
+
+double number_real(const struct shape *shape, uint64_t value)
+{
+	const union {
+		uint64_t bits;
+		float single;
+		double wide;
+	} real = { value };
+
+	return shape->size == sizeof(float) ? real.single : real.wide;
+}
+
+/* JSON has no numbers for "nan" and "inf". */
+static void put_real(struct buf *out, const struct shape *shape, uint64_t value, bool json)
+{
+	double real = number_real(shape, value);
+	const char *quote = json && !isfinite(real) ? "\"" : "";
+
+	buf_puts(out, quote);
+	real_print(out, real, shape->size == sizeof(float));
+	buf_puts(out, quote);
 }
 
 void address_print(struct buf *out, uint64_t address, bool json)
@@ -79,6 +104,8 @@ void number_text(struct buf *out, const struct shape *shape, uint64_t value)
 {
 	if (shape->style == STYLE_WAIT_STATUS)
 		put_wait_status(out, shape, value);
+	else if (shape->style == STYLE_REAL)
+		put_real(out, shape, value, false);
 	else if (shape->count)
 		put_named(out, shape, value);
 	else
@@ -90,6 +117,8 @@ void number_json(struct buf *out, const struct shape *shape, uint64_t value)
 	value = number_extend(shape, value);
 	if (shape->style == STYLE_ADDRESS)
 		address_print(out, value, true);
+	else if (shape->style == STYLE_REAL)
+		put_real(out, shape, value, true);
 	else if (shape_is_signed(shape))
 		buf_signed(out, value);
 	else

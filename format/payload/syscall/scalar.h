@@ -6,6 +6,9 @@
 /* @value cut to the size of @shape, and extended by its sign if it has one. */
 uint64_t number_extend(const struct shape *shape, uint64_t value);
 
+/* The value of a number of STYLE_REAL. */
+double number_real(const struct shape *shape, uint64_t value);
+
 /* By name as far as its constants go: "O_RDWR|O_CREAT|0x40000000". */
 void number_text(struct buf *out, const struct shape *shape, uint64_t value);
 void number_json(struct buf *out, const struct shape *shape, uint64_t value);

@@ -29,6 +29,8 @@ static void give_number(const struct selection *selection, const struct shape *s
 
 	if (shape->style == STYLE_ADDRESS)
 		value.type = VALUE_ADDRESS;
+	if (shape->style == STYLE_REAL)
+		value = (struct value){ VALUE_REAL, .real = number_real(shape, number) };
 	if (selection->visitor->wants_text && (shape->count || shape->style == STYLE_OCTAL)) {
 		scratch->size = 0;
 		number_text(scratch, shape, number);
@@ -225,6 +227,16 @@ void call_visit(const struct signature *signature, const struct call *call, cons
 		give(&selection, value_of_text(text));
 }
 
+void root_visit(const struct shape *shape, const struct call *call, const char *const *path,
+		struct visitor *visitor)
+{
+	struct selection selection = { call_printer_begin(call, visitor->scratch, false), visitor };
+	struct piece root;
+
+	if (call_printer_take(&selection.printer, 0, 0, &root))
+		select_in(&selection, shape, view_of_piece(&root, shape), path);
+}
+
 struct listing {
 	struct intern *names;
 	struct buf path;
@@ -257,5 +269,14 @@ void signature_list_fields(const struct signature *signature, struct intern *nam
 	list_field(&listing, "error", NULL);
 	for (uint32_t i = 0; i < signature->count; i++)
 		list_field(&listing, signature->parameters[i].name, signature->parameters[i].shape);
+	buf_deinit(&listing.path);
+}
+
+void struct_list_fields(const struct shape *shape, struct intern *names)
+{
+	struct listing listing = { names, .left = LISTED_MAX };
+
+	for (uint32_t i = 0; i < shape->count; i++)
+		list_field(&listing, shape->members[i].name, shape->members[i].shape);
 	buf_deinit(&listing.path);
 }

@@ -90,6 +90,20 @@ void signature_encode(const struct signature *signature, struct buf *out)
 	map_deinit(&encoder.numbers);
 }
 
+void shapes_encode(const struct shape *const *roots, size_t count, struct buf *out)
+{
+	struct encoder encoder = { 0 };
+
+	for (size_t i = 0; i < count; i++)
+		put_shape(&encoder, roots[i]);
+	buf_varint(out, encoder.numbers.count);
+	buf_put(out, encoder.types.data, encoder.types.size);
+	for (size_t i = 0; i < count; i++)
+		buf_varint(out, number_of(&encoder, roots[i]));
+	buf_deinit(&encoder.types);
+	map_deinit(&encoder.numbers);
+}
+
 struct parser {
 	struct cursor in;
 	struct arena *arena;
@@ -220,6 +234,26 @@ static void take_shape(struct parser *parser, struct shape *shape)
 		cursor_fail(&parser->in, "a type is malformed");
 }
 
+static void take_shapes(struct parser *parser)
+{
+	uint32_t count =
+		cursor_bounded(&parser->in, SIGNATURE_MAX_TYPES, "there are more than 1024 types");
+
+	parser->shapes = arena_alloc(parser->arena, count * sizeof(*parser->shapes));
+	for (; parser->count < count && cursor_ok(&parser->in); parser->count++)
+		take_shape(parser, &parser->shapes[parser->count]);
+}
+
+void shapes_parse(struct cursor *in, struct arena *arena, const struct shape **roots, size_t count)
+{
+	struct parser parser = { .in = *in, .arena = arena };
+
+	take_shapes(&parser);
+	for (size_t i = 0; i < count; i++)
+		roots[i] = take_reference(&parser);
+	*in = parser.in;
+}
+
 static void take_parameters(struct parser *parser, struct signature *signature)
 {
 	signature->result = take_reference(parser);
@@ -245,13 +279,7 @@ struct error *signature_parse(struct bytes detail, struct arena *arena, struct s
 	signature->flags = cursor_varint(&parser.in);
 	signature->abi = identifier_get(&parser.in);
 	signature->number = cursor_bounded(&parser.in, UINT32_MAX, "a number is too large");
-
-	uint32_t count =
-		cursor_bounded(&parser.in, SIGNATURE_MAX_TYPES, "there are more than 1024 types");
-
-	parser.shapes = arena_alloc(arena, count * sizeof(*parser.shapes));
-	for (; parser.count < count && cursor_ok(&parser.in); parser.count++)
-		take_shape(&parser, &parser.shapes[parser.count]);
+	take_shapes(&parser);
 	take_parameters(&parser, signature);
 	if (cursor_ok(&parser.in))
 		return NULL;

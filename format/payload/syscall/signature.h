@@ -6,6 +6,7 @@
 
 #include "format/base/arena.h"
 #include "format/base/buf.h"
+#include "format/base/cursor.h"
 #include "format/base/error.h"
 
 #define SIGNATURE_MAX_ARGS 6
@@ -38,6 +39,7 @@ enum number_style {
 	STYLE_ADDRESS,
 	STYLE_DESCRIPTOR,  /* signed; as an argument or a result, it may come with a path */
 	STYLE_WAIT_STATUS, /* its constants name signals, and apply to nothing else */
+	STYLE_REAL,	   /* IEEE 754, of 4 or 8 bytes */
 	STYLE_COUNT,
 };
 
@@ -88,6 +90,12 @@ void signature_encode(const struct signature *signature, struct buf *out);
 /* Names point into @detail, and the rest is allocated from @arena. */
 struct error *signature_parse(struct bytes detail, struct arena *arena,
 			      struct signature *signature);
+
+/* A list of types, and then a reference to each of @roots, which may be NULL. */
+void shapes_encode(const struct shape *const *roots, size_t count, struct buf *out);
+
+/* Reads that, or fails @in. */
+void shapes_parse(struct cursor *in, struct arena *arena, const struct shape **roots, size_t count);
 
 /* Whether the result of a call with this @detail counts bytes. Parses nothing else. */
 bool signature_counts_bytes(struct bytes detail);
