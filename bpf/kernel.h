@@ -115,6 +115,57 @@ struct seccomp {
 	int mode;
 } KERNEL_STRUCT;
 
+struct qstr {
+	__u32 len;
+	const unsigned char *name;
+} KERNEL_STRUCT;
+
+struct hlist_bl_node {
+	struct hlist_bl_node **pprev;
+} KERNEL_STRUCT;
+
+struct dentry_operations {
+	void *d_dname;
+} KERNEL_STRUCT;
+
+struct super_block {
+	unsigned long s_magic;
+} KERNEL_STRUCT;
+
+struct inode {
+	unsigned long i_ino;
+	unsigned short i_mode;
+} KERNEL_STRUCT;
+
+struct dentry {
+	struct hlist_bl_node d_hash;
+	struct dentry *d_parent;
+	struct qstr d_name;
+	struct inode *d_inode;
+	const struct dentry_operations *d_op;
+	struct super_block *d_sb;
+} KERNEL_STRUCT;
+
+struct vfsmount {
+	struct dentry *mnt_root;
+} KERNEL_STRUCT;
+
+struct mount {
+	struct mount *mnt_parent;
+	struct dentry *mnt_mountpoint;
+	struct vfsmount mnt;
+} KERNEL_STRUCT;
+
+struct path {
+	struct vfsmount *mnt;
+	struct dentry *dentry;
+} KERNEL_STRUCT;
+
+struct file {
+	struct path f_path;
+	void *private_data;
+} KERNEL_STRUCT;
+
 struct cfs_rq {
 	int throttle_count;
 } KERNEL_STRUCT;
@@ -129,7 +180,15 @@ struct signal_struct {
 } KERNEL_STRUCT;
 
 struct mm_struct {
-	unsigned long arg_start, arg_end;
+	unsigned long arg_start, arg_end, start_code, start_stack;
+	struct file *exe_file;
+} KERNEL_STRUCT;
+
+struct thread_struct {
+	unsigned long fsbase; /* x86 */
+	struct {
+		unsigned long tp_value;
+	} KERNEL_STRUCT uw; /* aarch64 */
 } KERNEL_STRUCT;
 
 struct task_struct {
@@ -151,7 +210,18 @@ struct task_struct {
 	unsigned int in_execve : 1, in_iowait : 1, frozen : 1;
 	bool throttled;
 	char comm[16];
+	struct thread_struct thread;
 } KERNEL_STRUCT;
+
+/* The base of the task's thread-local storage. */
+static __always_inline __u64 task_thread_pointer(struct task_struct *task)
+{
+#ifdef __TARGET_ARCH_arm64
+	return task->thread.uw.tp_value;
+#else
+	return task->thread.fsbase;
+#endif
+}
 
 struct linux_binprm {
 	const char *filename, *interp, *fdpath;

@@ -14,6 +14,7 @@
  */
 #pragma once
 
+#include "bpf/python_walk.h"
 #include "bpf/target.h"
 
 #define CONTEXT_USER ((__u64)-512) /* PERF_CONTEXT_USER */
@@ -235,6 +236,30 @@ static __always_inline __u64 stack_copy(struct record_stack *stack, struct task_
 	return REGS_WORDS * 8 + copied;
 }
 
+/* Global, so that the verifier checks the walk once for each program. */
+__noinline int python_walk_current(struct python_work *work)
+{
+	return work && config.stacks == TRACER_STACKS_COPY ? python_walk(work, NULL, false) : 0;
+}
+
+/* Puts the task's Python frames after @used bytes of @stack->data. Returns the new number. */
+static __always_inline __u64 stack_add_python(struct record_stack *stack, __u64 used,
+					      struct task_struct *other)
+{
+	__u64 most = REGS_WORDS * 8 + config.stack_bytes;
+
+	keep(used);
+	if (used > most)
+		return most;
+
+	struct python_work *work = (void *)stack->data + used;
+	__u64 count = other ? python_walk(work, other, true) : python_walk_current(work);
+
+	clamp(count, PYTHON_MAX_ITEMS);
+	stack->python_bytes = count * sizeof(struct python_item);
+	return used + count * sizeof(struct python_item);
+}
+
 /* The most that a scratch slot holds. */
 static __always_inline __u64 scratch_room(void)
 {
@@ -244,7 +269,8 @@ static __always_inline __u64 scratch_room(void)
 		return config.record_bytes;
 	if (config.stacks == TRACER_STACKS_WALK)
 		return head + 8 + TRACER_MAX_FRAMES * 8;
-	return head + REGS_WORDS * 8 + config.stack_bytes;
+	return head + REGS_WORDS * 8 + config.stack_bytes +
+	       PYTHON_MAX_ITEMS * sizeof(struct python_item);
 }
 
 /*
@@ -268,10 +294,10 @@ static __always_inline __u64 scratch_add_stack(void *context, struct record_head
 
 	record->stack_at = at;
 	stack->body_end = size;
-	stack->shortened = false;
+	stack->shortened = stack->python_bytes = 0;
 	at += sizeof(*stack);
 	if (config.stacks == TRACER_STACKS_COPY)
-		return at + stack_copy(stack, other, sleepable);
+		return at + stack_add_python(stack, stack_copy(stack, other, sleepable), other);
 	return at + (other ? stack_walk_other(stack, other) : stack_walk(context, stack));
 }
 

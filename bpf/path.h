@@ -15,57 +15,6 @@
 #define MAX_CLIMBS 16
 #define NAME_MAX 255
 
-struct qstr {
-	__u32 len;
-	const unsigned char *name;
-} KERNEL_STRUCT;
-
-struct hlist_bl_node {
-	struct hlist_bl_node **pprev;
-} KERNEL_STRUCT;
-
-struct dentry_operations {
-	void *d_dname;
-} KERNEL_STRUCT;
-
-struct super_block {
-	unsigned long s_magic;
-} KERNEL_STRUCT;
-
-struct inode {
-	unsigned long i_ino;
-	unsigned short i_mode;
-} KERNEL_STRUCT;
-
-struct dentry {
-	struct hlist_bl_node d_hash;
-	struct dentry *d_parent;
-	struct qstr d_name;
-	struct inode *d_inode;
-	const struct dentry_operations *d_op;
-	struct super_block *d_sb;
-} KERNEL_STRUCT;
-
-struct vfsmount {
-	struct dentry *mnt_root;
-} KERNEL_STRUCT;
-
-struct mount {
-	struct mount *mnt_parent;
-	struct dentry *mnt_mountpoint;
-	struct vfsmount mnt;
-} KERNEL_STRUCT;
-
-struct path {
-	struct vfsmount *mnt;
-	struct dentry *dentry;
-} KERNEL_STRUCT;
-
-struct file {
-	struct path f_path;
-	void *private_data;
-} KERNEL_STRUCT;
-
 struct fdtable {
 	unsigned int max_fds;
 	struct file **fd;

@@ -107,7 +107,8 @@ struct record_header {
 /* Ends a record. @data runs to the record's end. */
 struct record_stack {
 	__u32 body_end; /* where the record ended before it was padded for this */
-	__u32 shortened;
+	__u16 shortened;
+	__u16 python_bytes; /* of the python_items at the very end */
 	/* TRACER_STACKS_WALK: PERF_CONTEXT_USER, then addresses. _COPY: registers, then memory. */
 	__u64 data[];
 };

@@ -26,7 +26,8 @@ struct capture_settings {
 struct capture_context {
 	const struct target *target;
 	struct capture_settings settings;
-	struct run *run; /* takes their sources and notes until open() returns */
+	struct run *run;       /* takes their sources and notes until open() returns */
+	struct python *python; /* adds Python frames to their stacks; may be NULL */
 	struct warner warner;
 	struct warner verbose; /* speaks only under -v */
 };

@@ -3,11 +3,13 @@
 #include "record/bpf/tracer.h"
 #include "record/perf/events.h"
 #include "record/perf/list.h"
+#include "record/python/python.h"
 
 /*
- * perf's events come last in the list: they choose a default only if nothing else was selected.
+ * perf's events follow the other sources: they choose a default only if nothing else was selected.
  * They start first and stop last, since their task records must cover all other events.
  * The tracer follows its clients, the BPF captures, since it loads what they have opened.
+ * Python frames come last, since they serve the captures before them.
  */
 static void create_all(struct captures *captures, const struct record_options *options,
 		       const struct capture_context *context)
@@ -19,6 +21,7 @@ static void create_all(struct captures *captures, const struct record_options *o
 	vec_push(&captures->all, sched_capture_create(context, tracer, &options->sched));
 	vec_push(&captures->all, tracer_capture(tracer));
 	vec_push(&captures->all, perf_capture_create(context, &options->perf));
+	vec_push(&captures->all, python_capture(context->python));
 }
 
 /* Whether it is a glob whose form does not tie it to one kind of event. */

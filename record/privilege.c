@@ -83,6 +83,9 @@ uint64_t privilege_needed(const struct run *run, bool has_command)
 	vec_for_each(source, &run->sources) {
 		if (source->kind != SOURCE_SAMPLES && source->kind != SOURCE_TRACEPOINT)
 			needed |= either(CAP_BPF, CAP_SYS_ADMIN);
+		/* The program for Python frames is loaded only once an interpreter shows. */
+		if (source->kind == SOURCE_SAMPLES && source->flags & SOURCE_STACKS)
+			needed |= CAPABILITY(CAP_BPF) | CAPABILITY(CAP_PERFMON);
 		/* Even giving up a lease on another user's file takes it. */
 		if (source->kind == SOURCE_SDT)
 			needed |= CAPABILITY(CAP_LEASE);

@@ -13,6 +13,7 @@
 #include "record/pipeline.h"
 #include "record/privilege.h"
 #include "record/proc/system.h"
+#include "record/python/python.h"
 
 #define WATCH_INTERVAL_MS 50
 
@@ -69,6 +70,7 @@ static struct error *start_pipeline(struct recording *recording)
 			      .system = &system_live,
 			      .workers = resolver_default_workers(),
 			      .has_mappings = true,
+			      .watcher = { python_see_mapping, recording->context.python },
 			      .keeps_source = recording->options->source,
 			      .look_up = private_look_ups(recording),
 			      .warner = recording->recorder->warner },
@@ -103,6 +105,7 @@ static struct error *prepare(struct recording *recording)
 		.target = target,
 		.settings = options->settings,
 		.run = recording->run,
+		.python = python_create(&recording->context),
 		.warner = recorder->warner,
 		.verbose = recorder->verbose,
 	};

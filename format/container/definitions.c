@@ -142,6 +142,8 @@ static void read_frame(struct definitions *definitions, struct cursor *in)
 	}
 	if (!frame->module)
 		cursor_fail(in, "a frame has no module");
+	else
+		frame_set_script_line(frame);
 	table_add(&definitions->frames, frame, in);
 }
 

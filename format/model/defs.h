@@ -48,6 +48,7 @@ enum module_kind {
 	MODULE_VDSO,	/* likewise, within its image */
 	MODULE_JIT,	/* anonymous executable memory; offsets are addresses */
 	MODULE_KERNEL,	/* the kernel, a module of it or a BPF program; offsets are addresses */
+	MODULE_SCRIPT,	/* a source file of interpreted code; offsets are line numbers */
 	MODULE_KINDS,
 };
 
@@ -150,6 +151,15 @@ void bounds_print(struct buf *out, const struct symbol *bounds);
 static inline bool frame_in_kernel(const struct frame *frame)
 {
 	return frame->module->kind == MODULE_KERNEL;
+}
+
+/* A frame in a script needs no debug information to know its place. */
+static inline void frame_set_script_line(struct frame *frame)
+{
+	if (frame->module->kind != MODULE_SCRIPT || !frame->offset || frame->offset > INT32_MAX)
+		return;
+	frame->file = frame->module->path;
+	frame->line = frame->offset;
 }
 
 static inline const char *frame_symbol_name(const struct frame *frame)

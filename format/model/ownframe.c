@@ -7,8 +7,7 @@ static const char *const c_library_modules[] = {
 };
 
 static const char *const runtime_modules[] = {
-	"libgcc_s.", "libc++",	"libstdc++", "libgomp.", "libstd-",
-	"libpython", "libjvm.", "libjava.",  "libnio.",
+	"libgcc_s.", "libc++", "libstdc++", "libgomp.", "libstd-", "libjvm.", "libjava.", "libnio.",
 };
 
 /* Runtimes that are linked into the program are known by their names. */
@@ -31,9 +30,28 @@ static bool is_reserved(const char *name)
 	return name[0] == '_' && (name[1] == '_' || isupper((uint8_t)name[1]));
 }
 
+/* CPython's executable or library, and the extension modules that come with it. */
+static bool is_interpreter(const struct module *module)
+{
+	const char *name = module_name(module);
+
+	return module->kind == MODULE_FILE &&
+	       (starts_with(name, "python3") || starts_with(name, "libpython") ||
+		!strcmp(name, "python") || strstr(module->path, "/lib-dynload/"));
+}
+
+/* A wait in threading.py says as little about a program as one in libstdc++. */
+static bool is_python_library(const char *path)
+{
+	return starts_with(path, "<frozen ") ||
+	       ((strstr(path, "/lib/python3.") || strstr(path, "/lib64/python3.")) &&
+		!strstr(path, "-packages/"));
+}
+
 static bool is_system(const struct frame *frame)
 {
 	return frame_in_kernel(frame) || frame->module->kind == MODULE_VDSO ||
+	       is_interpreter(frame->module) ||
 	       starts_with_any(module_name(frame->module), c_library_modules,
 			       ARRAY_SIZE(c_library_modules));
 }
@@ -42,6 +60,8 @@ bool frame_is_own(const struct frame *frame)
 {
 	const char *name = frame_symbol_name(frame);
 
+	if (frame->module->kind == MODULE_SCRIPT)
+		return frame->symbol && !is_python_library(frame->module->path);
 	if (is_system(frame) || starts_with_any(module_name(frame->module), runtime_modules,
 						ARRAY_SIZE(runtime_modules)))
 		return false;

@@ -395,6 +395,11 @@ static struct binary *find_mapped(struct binaries *binaries, const char *path,
 
 struct binary *binaries_get(struct binaries *binaries, const struct raw_event *raw)
 {
+	const struct mapping_watcher *watcher = &binaries->origin->watcher;
+
+	if (watcher->see)
+		watcher->see(watcher->context, raw->pid, &raw->mmap, &binaries->origin->warner);
+
 	AUTO_FREE char *path = path_undeleted(raw->mmap.path);
 
 	return is_anonymous(path) ? NULL : binary_hold(find_mapped(binaries, path, raw));

@@ -68,6 +68,7 @@ static struct walk *keep_walk(struct job *job, const struct walk *walk, struct b
 	raw->chain = keep_bytes(job, raw->chain, lent);
 	raw->regs = keep_bytes(job, raw->regs, lent);
 	raw->memory = keep_bytes(job, raw->memory, lent);
+	raw->script = keep_bytes(job, raw->script, lent);
 	walk_hold(copy);
 	job->stack_bytes += raw->chain.size + raw->memory.size;
 	vec_push(&job->walks, copy);

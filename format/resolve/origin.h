@@ -15,4 +15,6 @@ struct origin {
 	bool keeps_source;	 /* frames get their trails */
 	uint64_t seed;		 /* of all fingerprints; random */
 	struct warner warner;	 /* for the tracking thread only */
+
+	struct mapping_watcher watcher; /* its function may be NULL */
 };

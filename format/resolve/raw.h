@@ -46,19 +46,21 @@ struct raw_stack {
 	bool has_memory; /* it was asked for, even if none could be copied */
 	bool shortened;	 /* by the recorder, under pressure */
 	struct bytes memory;
+
+	struct bytes script; /* interpreted frames, as in format/resolve/script.h */
 };
 
 /* How much raw_stack_copy() writes. */
 static inline size_t raw_stack_size(const struct raw_stack *stack)
 {
-	return stack->chain.size + stack->regs.size + stack->memory.size;
+	return stack->chain.size + stack->regs.size + stack->memory.size + stack->script.size;
 }
 
 /* A copy of @stack whose arrays are in @room. */
 static inline struct raw_stack raw_stack_copy(const struct raw_stack *stack, uint8_t *room)
 {
 	struct raw_stack copy = *stack;
-	struct bytes *arrays[] = { &copy.chain, &copy.regs, &copy.memory };
+	struct bytes *arrays[] = { &copy.chain, &copy.regs, &copy.memory, &copy.script };
 
 	for (size_t i = 0; i < ARRAY_SIZE(arrays); room += arrays[i++]->size)
 		if (arrays[i]->size)

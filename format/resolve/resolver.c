@@ -88,6 +88,7 @@ struct resolver *resolver_create(const struct resolver_options *options)
 		.arch = options->system->same_kernel ? arch_native() :
 						       arch_by_name(options->run->arch),
 		.seed = options->run->id,
+		.watcher = options->watcher,
 		.warner = { warn, resolver },
 	};
 	vec_for_each(source, &options->run->sources) {

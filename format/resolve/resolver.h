@@ -55,6 +55,7 @@ struct resolver_options {
 	const char *symfs; /* searched first for binaries; may be NULL */
 	/* A warning goes here, once, and into the trace as a NOTE. */
 	struct warner warner;
+	struct mapping_watcher watcher; /* optional */
 };
 
 struct resolver;

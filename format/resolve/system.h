@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 #include "format/base/arena.h"
+#include "format/base/error.h"
 #include "format/resolve/raw.h"
 #include "format/symbols/elffile.h"
 
@@ -27,6 +28,13 @@ struct jit_place {
 	uid_t uid;     /* who may own the file, besides root */
 	uint64_t born; /* an older file is another process's */
 	bool saved;    /* the file is from the past: it does not grow, and may be of another run */
+};
+
+/* Is shown each executable mapping, maybe more than once, on the tracking thread. */
+struct mapping_watcher {
+	void (*see)(void *context, int32_t pid, const struct raw_mmap *map,
+		    const struct warner *warner);
+	void *context;
 };
 
 struct origin;

@@ -146,11 +146,18 @@ static enum stack_cut step(struct walker *walker, struct unwinder *unwinder,
 	}
 }
 
+static inline void note_stack_pointer(struct walker *walker, const struct unwinder *unwinder)
+{
+	if (unlikely(walker->walk->raw.script.size))
+		vec_push(&walker->stack_pointers, unwinder->registers[unwinder->arch->sp]);
+}
+
 enum stack_cut user_stack_unwind(struct walker *walker, struct unwinder *unwinder)
 {
 	const struct site *site = user_leaf(walker, unwinder_pc(unwinder));
 
 	vec_push(&walker->sites, site);
+	note_stack_pointer(walker, unwinder);
 	while (site->way != WAY_OUTERMOST) {
 		const enum way way = site->way;
 		enum stack_cut cut = walker->sites.count < STACK_MAX_DEPTH ?
@@ -165,6 +172,7 @@ enum stack_cut user_stack_unwind(struct walker *walker, struct unwinder *unwinde
 		site = add_caller(walker, unwinder_pc(unwinder), !unwinder->interrupted);
 		if (!site)
 			return way == WAY_RULE ? CUT_BAD_FRAME : CUT_NO_RULE;
+		note_stack_pointer(walker, unwinder);
 		if (site->way == WAY_FRAME_POINTER && way == WAY_FRAME_POINTER &&
 		    site->frame.module->kind == MODULE_FILE && unwinder_fp_is(unwinder, 0))
 			break;

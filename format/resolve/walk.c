@@ -4,6 +4,7 @@
 
 #include "format/base/cursor.h"
 #include "format/resolve/fingerprint.h"
+#include "format/resolve/script.h"
 #include "format/resolve/trim.h"
 #include "format/resolve/userstack.h"
 #include "format/resolve/variable.h"
@@ -19,6 +20,7 @@ void walker_deinit(struct walker *walker)
 	site_store_deinit(&walker->scratch);
 	vec_deinit(&walker->wanted);
 	vec_deinit(&walker->sites);
+	vec_deinit(&walker->stack_pointers);
 }
 
 void walker_want(struct walker *walker, struct binary *binary, struct mapper mapper)
@@ -238,7 +240,7 @@ static enum stack_cut walk_from_ip(struct walker *walker, const struct raw_stack
 	if (unlikely(walker->landing != stack->ip) && stack->ip &&
 	    (stack->mode == RAW_MODE_USER || stack->mode == RAW_MODE_KERNEL))
 		put_precise_leaf(walker, stack);
-	return cut;
+	return unlikely(stack->script.size) ? script_interleave(walker, cut) : cut;
 }
 
 static void note_warnings(struct walker *walker, struct warnings *warnings)
@@ -287,7 +289,7 @@ void walker_walk(struct walker *walker, struct walk *walk)
 	walk->contested = false;
 	walk->warnings = NULL;
 	walker->walk = walk;
-	walker->sites.count = 0;
+	walker->sites.count = walker->stack_pointers.count = 0;
 	walker->recent = NULL;
 	if (walk->whole)
 		cut = walk_from_ip(walker, raw);

@@ -55,6 +55,7 @@ struct walker {
 	/* The walk in progress. */
 	struct walk *walk;
 	VEC(const struct site *) sites; /* leaf first */
+	VEC(uint64_t) stack_pointers;	/* of the user sites, if there are interpreted frames */
 	const struct mapping *recent;	/* callers tend to be near their callees */
 	uint64_t landing;		/* the address that the walk started from */
 };

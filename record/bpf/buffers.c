@@ -4,9 +4,11 @@
 #include <errno.h>
 #include <sys/mman.h>
 
+#include "bpf/python.h"
 #include "format/base/io.h"
 #include "record/bpf/lane.h"
 #include "record/bpf/refusal.h"
+#include "record/python/python.h"
 
 #define CACHE_LINE 64
 
@@ -57,7 +59,8 @@ static const struct client *client_of(const struct buffers *buffers, struct byte
 		const struct record_stack *stack = (const void *)(record.data + header->stack_at);
 
 		if (header->stack_at % 8 || header->stack_at + sizeof(*stack) > record.size ||
-		    stack->body_end > header->stack_at)
+		    stack->body_end > header->stack_at ||
+		    stack->python_bytes > record.size - header->stack_at - sizeof(*stack))
 			return NULL;
 		body = stack->body_end;
 	}
@@ -140,9 +143,12 @@ static void shard_decode(struct feed *feed, struct bytes record, struct raw_even
 	};
 	if (header->stack_at) {
 		const struct record_stack *stack = (const void *)(record.data + header->stack_at);
+		const size_t end = record.size - stack->python_bytes;
 
-		stack_decode(&buffers->stacks, stack,
-			     record.size - header->stack_at - sizeof(*stack), &raw->stack);
+		stack_decode(&buffers->stacks, stack, end - header->stack_at - sizeof(*stack),
+			     &raw->stack);
+		raw->stack.script = python_resolve(
+			buffers->python, bytes_of(record.data + end, stack->python_bytes));
 		record.size = stack->body_end;
 	}
 	spec->decode(spec->owner, record, raw);
@@ -172,7 +178,8 @@ static uint32_t scratch_slot_size(const struct tracer_config *config)
 	if (config->stacks == TRACER_STACKS_WALK)
 		size += TRACER_MAX_FRAMES * sizeof(__u64);
 	if (config->stacks == TRACER_STACKS_COPY)
-		size += REGS_WORDS * sizeof(__u64) + config->stack_bytes + TRACER_CHUNK;
+		size += REGS_WORDS * sizeof(__u64) + config->stack_bytes +
+			sizeof(struct python_work);
 	return roundup(size, CACHE_LINE);
 }
 

@@ -22,7 +22,8 @@ struct buffers {
 	struct tracer_state *state; /* these two are shared with the programs */
 	void *lanes;
 
-	uint64_t reported_losses;    /* the drain thread's */
+	uint64_t reported_losses; /* the drain thread's */
+	struct python *python;
 	struct stack_decoder stacks; /* the worker thread's */
 };
 

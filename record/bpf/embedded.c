@@ -13,12 +13,17 @@ static void *section_memory(const struct bpf_object *object, const char *section
 	return (void *)bpf_map__initial_value(bpf_object__find_map_by_name(object, section), &size);
 }
 
+static struct bpf_object *open_object(const uint8_t *start, const uint8_t *end)
+{
+	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "kt");
+
+	return bpf_object__open_mem(start, (uintptr_t)end - (uintptr_t)start, &options);
+}
+
 static struct bpf_object *open_common(struct skeleton *skeleton, const uint8_t *start,
 				      const uint8_t *end)
 {
-	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "kt");
-	struct bpf_object *object =
-		bpf_object__open_mem(start, (uintptr_t)end - (uintptr_t)start, &options);
+	struct bpf_object *object = open_object(start, end);
 
 	if (!object)
 		return NULL;
@@ -29,11 +34,11 @@ static struct bpf_object *open_common(struct skeleton *skeleton, const uint8_t *
 }
 
 /*
- * Embeds the object file of bpf/NAME.bpf.c, and defines NAME_skeleton_open(). The labels are
+ * Embeds the object file of bpf/NAME.bpf.c. The labels are
  * declared hidden: otherwise aarch64 reaches them through the GOT, where GNU ld gives both one
  * slot.
  */
-#define EMBED(name, parts)                                                                    \
+#define EMBED_FILE(name)                                                                      \
 	__asm__(".pushsection .rodata\n"                                                      \
 		".balign 8\n"                                                                 \
 		"embedded_" #name "_start:\n"                                                 \
@@ -41,18 +46,29 @@ static struct bpf_object *open_common(struct skeleton *skeleton, const uint8_t *
 		"embedded_" #name "_end:\n"                                                   \
 		".popsection\n");                                                             \
 	__attribute__((visibility("hidden"))) extern const uint8_t embedded_##name##_start[], \
-		embedded_##name##_end[];                                                      \
-	struct skeleton *name##_skeleton_open(struct name##_skeleton *skeleton)               \
-	{                                                                                     \
-		struct bpf_object *object = open_common(                                      \
-			&skeleton->common, embedded_##name##_start, embedded_##name##_end);   \
-                                                                                              \
-		if (!object)                                                                  \
-			return NULL;                                                          \
-		parts(BIND_MAP, BIND_PROGRAM, BIND_CONSTANT);                                 \
-		return &skeleton->common;                                                     \
+		embedded_##name##_end[]
+
+/* The same for a client of the tracer, with its NAME_skeleton_open(). */
+#define EMBED(name, parts)                                                                  \
+	EMBED_FILE(name);                                                                   \
+	struct skeleton *name##_skeleton_open(struct name##_skeleton *skeleton)             \
+	{                                                                                   \
+		struct bpf_object *object = open_common(                                    \
+			&skeleton->common, embedded_##name##_start, embedded_##name##_end); \
+                                                                                            \
+		if (!object)                                                                \
+			return NULL;                                                        \
+		parts(BIND_MAP, BIND_PROGRAM, BIND_CONSTANT);                               \
+		return &skeleton->common;                                                   \
 	}
 
 EMBED(sched, SCHED_PARTS)
 EMBED(sdt, SDT_PARTS)
 EMBED(syscall, SYSCALL_PARTS)
+
+EMBED_FILE(python);
+
+struct bpf_object *python_object_open(void)
+{
+	return open_object(embedded_python_start, embedded_python_end);
+}

@@ -9,3 +9,6 @@
 DECLARE_SKELETON(sched, SCHED_PARTS);
 DECLARE_SKELETON(sdt, SDT_PARTS);
 DECLARE_SKELETON(syscall, SYSCALL_PARTS);
+
+/* bpf/python.bpf.c, which is no client of the tracer; or NULL, with errno set. */
+struct bpf_object *python_object_open(void);

@@ -13,6 +13,7 @@
 #include "record/bpf/filter.h"
 #include "record/bpf/layout.h"
 #include "record/bpf/refusal.h"
+#include "record/python/python.h"
 
 /* The CPUs of a ring share its lock. */
 #define CPUS_PER_RING 8
@@ -125,6 +126,12 @@ static struct error *load_client(struct tracer *tracer, const struct client *cli
 		client->bpf.config->stacks = TRACER_STACKS_NONE;
 	filter_prepare(&client->bpf, tracer->context->target, client == tracer->clients.items);
 	TRY(buffers_prepare(&tracer->buffers, client));
+
+	int errnum = python_prepare_object(tracer->context->python, client->bpf.object,
+					   client->bpf.config->stacks == TRACER_STACKS_COPY);
+
+	if (errnum)
+		return refusal_explain(errnum, "create a map");
 	return bpf_object__load(client->bpf.object) ? refusal_explain(errno, "load the programs") :
 						      NULL;
 }
@@ -301,6 +308,7 @@ struct tracer *tracer_create(const struct capture_context *context)
 	tracer->context = context;
 	tracer->buffers.clients = &tracer->clients;
 	tracer->buffers.config = &tracer->config;
+	tracer->buffers.python = context->python;
 	/* libbpf's own messages, which include the verifier's log, are for -v. */
 	if (!context->verbose.say)
 		libbpf_set_print(NULL);

@@ -6,6 +6,7 @@
 
 #include "format/base/io.h"
 #include "format/perfdata/decode.h"
+#include "record/python/python.h"
 
 /* Reading every counter takes a while, and overflow is just when there is no time to spare. */
 #define LOSS_READ_INTERVAL (100 * NSEC_PER_MSEC)
@@ -230,6 +231,8 @@ static void decode(struct feed *feed, struct bytes record, struct raw_event *raw
 	if (raw->type != RAW_MEASURED && raw->type != RAW_SWITCH)
 		return;
 	raw->stack.shortened = header_of(record)->misc & MISC_SHORTENED;
+	if (raw->type == RAW_MEASURED && event->role != ROLE_TRACEPOINT)
+		python_join_sample(group->python, channel->cpu, raw);
 	raw->event_type = event->role == ROLE_TRACEPOINT ? EVENT_TRACEPOINT : EVENT_SAMPLE;
 	/* The kernel's filter knows only the threads that a bystander had at the start. */
 	if ((event->role != ROLE_SAMPLES &&

@@ -25,6 +25,7 @@ struct counter_reading {
 /* What the channels of a capture share. */
 struct channel_group {
 	const struct target *target;
+	struct python *python;
 	bool lost_counts;
 	/* Some threads may have both a counter of their own and an inherited one. */
 	bool may_overlap;

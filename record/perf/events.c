@@ -9,6 +9,7 @@
 #include "record/perf/buffers.h"
 #include "record/perf/hotplug.h"
 #include "record/perf/negotiate.h"
+#include "record/python/python.h"
 
 /* A process that starts threads faster than we can list them is covered by inheritance. */
 #define ATTACH_ROUNDS 8
@@ -68,6 +69,13 @@ static bool is_offline(int cpu)
 	return !numbers_contain(&online, cpu);
 }
 
+/* Not a tracepoint: a program there would run, and could drop events, for all of its users. */
+static bool takes_python_frames(const struct perf_capture *perf, const struct perf_event *event)
+{
+	return event->attr.type != PERF_TYPE_TRACEPOINT && event->attr.sample_stack_user &&
+	       perf->context->settings.stacks != STACKS_FRAME_POINTERS;
+}
+
 /* Opens @event on the CPU of @channel, for thread @tid or with -1 for all. */
 static struct error *open_counter(struct perf_capture *perf, struct channel *channel,
 				  const struct perf_event *event, int tid, bool untraced,
@@ -91,6 +99,8 @@ static struct error *open_counter(struct perf_capture *perf, struct channel *cha
 		/* The thread may have exited since it was listed, and a CPU may be offline. */
 		if (failure && failure != ESRCH && !(tid < 0 && is_offline(channel->cpu)))
 			return perf_refusal(failure, event->spec.name, &attr, target, tid);
+		if (!failure && takes_python_frames(perf, event))
+			python_add_counter(perf->context->python, fd, attr.inherit);
 		++*opened;
 	}
 	return NULL;
@@ -368,7 +378,8 @@ struct capture *perf_capture_create(const struct capture_context *context,
 	perf->context = context;
 	perf->selection =
 		(struct selection){ .context = context, .options = options, .tracefs = -1 };
-	perf->group = (struct channel_group){ .target = context->target };
+	perf->group =
+		(struct channel_group){ .python = context->python, .target = context->target };
 	perf->hotplug_fd = -1;
 	return &perf->capture;
 }

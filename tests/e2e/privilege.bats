@@ -44,7 +44,8 @@ keeps() {
 	local hotplug=perfmon
 	(($(</proc/sys/kernel/perf_event_paranoid) <= 2)) || hotplug=sys_admin
 	start sleep 1000
-	keeps "-e cpu-clock -g -p $PID"
+	keeps "-e cpu-clock -p $PID"
+	keeps "-e cpu-clock -g -p $PID" bpf perfmon
 	keeps "-e cpu-clock -F 10 -a --synth no" "$hotplug"
 	keeps "--syscalls=openat sleep 1000" kill bpf
 }
