@@ -2,13 +2,17 @@
 # shellcheck source=common.bash
 source "$(dirname "$0")/common.bash"
 
+if ((EUID != 0)); then
+	echo "skipped: needs root"
+	exit
+fi
 TURNS=${TURNS:-100000}
 
-# Neither tracer takes samples.
+# Both tracers follow only the command, and neither takes samples. perf mounts tracefs.
 prefixes=(
 	''
 	'kt-record -q --sched -e dummy -o turns.data --'
-	'perf sched record -q -o turns.perf --'
+	'unshare --mount perf sched record -q --no-all-cpus -o turns.perf --'
 )
 
 times=()

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # --sched and --full: what the capture writes of threads' lives, waits and wakers.
-# shellcheck disable=SC2016 # jq's variables, and those of inner shells
+# shellcheck disable=SC2016,SC2153 # jq's variables, those of inner shells, and make_cgroup's
 load common
 load record
 
@@ -72,7 +72,6 @@ record_reader() {
 	json_is "$(lives --tid "$PID")" 'length == 1 and .[0].gaps == 0'
 }
 
-# bats test_tags=vm
 @test "a lock has its variable's name, and its waker's stack" {
 	scene_is lock ".cause == \"lock\" and .object == \"cache_lock\" and $(by_helper end_lock) and
 		.waker.stack[0].sym == \"try_to_wake_up\""
@@ -96,7 +95,6 @@ record_reader() {
 	scene_is spawn '.cause == "child" and (.syscall | test("clone|vfork"))'
 }
 
-# bats test_tags=vm
 @test "a page fault is a cause, with its stack" {
 	run "$WAITS" fault
 	((status != 77)) || skip "needs userfaultfd"
@@ -122,7 +120,6 @@ record_reader() {
 	waits_are 'all(.stack == null)'
 }
 
-# bats test_tags=vm
 @test "a preempted thread's runs and waits add up to its life" {
 	kt-record -q --sched -e dummy -- "$WAITS" cpu 300
 	life=$(events --show-task-events --comm waits | jq 'map(select(.pid == .tid)) |
@@ -142,7 +139,7 @@ record_reader() {
 		(map(.waits) | add | . >= 6000 and (. - $switches | fabs) <= 30)"
 }
 
-@test "what does not fit in the buffer is counted, and nothing is joined across it" {
+@test "what does not fit in the buffer is counted" {
 	mkfifo gate
 	start_recorder -q --sched -e dummy -m 16 -- sh -c "read -r _ <gate; $WAITS turns 20000 >counted"
 	kill -STOP "$RECORDER"
@@ -192,7 +189,6 @@ record_reader() {
 		all(select(.type == "wait" or .type == "running") | .cpu == 0)'
 }
 
-# bats test_tags=vm
 @test "a cgroup's CPU limit is a cause of its own" {
 	mount=$(findmnt -n -t cgroup -O cpu -o TARGET | head -n 1)
 	if [[ -n $mount ]]; then
@@ -211,7 +207,6 @@ record_reader() {
 		all(.blocked == 0 and .waker == null) and (map(.duration) | add) > 1e8'
 }
 
-# bats test_tags=vm
 @test "an exec has its argv, and an exit its status" {
 	run -7 kt-record -q --sched -e dummy -- sh -c '/bin/true "a b" ""; sh -c "kill -TERM \$\$"; exit 7'
 	json_is "$(events --show-task-events)" 'any(.type == "comm" and .argv == ["/bin/true", "a b", ""]) and
