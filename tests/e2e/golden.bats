@@ -8,11 +8,11 @@ reader() {
 }
 
 all_events() {
-	kt-script -i "$1" --format jsonl --show-{task,mmap,cgroup,lost}-events
+	kt-script -i "$1" --format jsonl --show-{task,mmap,cgroup,lost}-events "${@:2}"
 }
 
 agrees() {
-	all_events "$1" >events
+	all_events "$1" --show-switch-events >events
 	reader check "$1" <events
 }
 
@@ -55,7 +55,7 @@ numbers_under() {
 }
 
 @test "the second reader agrees on traces that are joined or written anew" {
-	cat "$GOLDEN"/traces/{attached,probes,samples,syscalls,tracepoints}.kt >joined.data
+	cat "$GOLDEN"/traces/{attached,probes,samples,syscalls,tracepoints,waits}.kt >joined.data
 	agrees joined.data
 	kt-script -i joined.data --format kt -o anew.data
 	reader check anew.data <events
@@ -64,13 +64,13 @@ numbers_under() {
 @test "the second reader agrees with kt-script on a fresh recording" {
 	need_root
 	kt-record -q -g -e cpu-clock,sched:sched_switch,timer:hrtimer_start -e 'sdt_test:*' \
-		-x "$WORKLOADS/sdt/args" --sdt-args sdt_test:text=int,str,str --syscalls -- sh -c "
+		-x "$WORKLOADS/sdt/args" --sdt-args sdt_test:text=int,str,str --full -- sh -c "
 		$WORKLOADS/spin 30; $WORKLOADS/sdt/args
 		for family in files descriptors times inet messages processes; do
 			$WORKLOADS/predict \$family
 		done" >/dev/null
 	agrees trace.data
-	json_is "$(jq -s 'map(.type)' events)" 'contains(["sample", "tracepoint", "sdt", "syscall"])'
+	json_is "$(jq -s 'map(.type)' events)" 'contains(["sample", "tracepoint", "sdt", "syscall", "wait", "running"])'
 }
 
 @test "the second reader notices a wrong value, a missing event and a changed byte" {

@@ -316,8 +316,9 @@ static NOINLINE void wait_for_cpu(void)
 	stay_on_this_cpu();
 
 	pthread_t helper = start_helper(spin);
+	double end = seconds(CLOCK_THREAD_CPUTIME_ID) + number / 1e3;
 
-	while (seconds(CLOCK_THREAD_CPUTIME_ID) < number / 1e3)
+	while (seconds(CLOCK_THREAD_CPUTIME_ID) < end)
 		for (volatile int i = 0; i < 100000; i++)
 			continue;
 	turn = 1;
