@@ -115,6 +115,10 @@ static void read_file(struct content *content, int32_t pid, const struct warner 
 			elf_variables_read(debug, &content->variables);
 		symtab_finish(&content->variables);
 	}
+	/* Before cfi_create(), which hides the DWARF of the file from libdw. */
+	if (origin->keeps_source)
+		content->source =
+			source_finder_create_for(content->file, &content->module, root, warner);
 	if (origin->has_stacks)
 		content->cfi = cfi_create(content->file, take(debug), &content->functions);
 	if (!content->cfi)
@@ -125,9 +129,6 @@ static void read_file(struct content *content, int32_t pid, const struct warner 
 	symtab_tell_apart(&content->symbols);
 	plt_read(content->file, &content->symbols, &content->stubs);
 	symtab_finish(&content->stubs);
-	if (origin->keeps_source)
-		content->source =
-			source_finder_create_for(content->file, &content->module, root, warner);
 }
 
 static struct elf_file *locate(const struct content *content, const struct mapper *mapper,

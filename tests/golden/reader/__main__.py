@@ -2,12 +2,15 @@
 
     python3 reader events TRACE          the events, as kt-script --format jsonl has them
     python3 reader check TRACE <JSONL    fails unless kt-script's lines say the same
+    python3 reader check-inline ...      the same for kt-script --inline
+    python3 reader code TRACE            the functions whose code is stored, and that in hex
     python3 reader census TRACE          the kinds of chunk, record and event in it
     python3 reader bodies TRACE          the chunks' bodies, decompressed
 """
 
 import json
 import sys
+from collections.abc import Callable
 from itertools import zip_longest
 from pathlib import Path
 
@@ -25,8 +28,9 @@ def apart(one: Json, other: Json) -> Json:
     return {key: value for key, value in one.items() if (key, value) not in other.items()}
 
 
-def check(trace: bytes) -> None:
-    pairs = list(zip_longest(map(describe, events(trace)), map(json.loads, sys.stdin.buffer)))
+def check(trace: bytes, inline: bool = False) -> None:
+    described = (describe(event, inline) for event in events(trace))
+    pairs = list(zip_longest(described, map(json.loads, sys.stdin.buffer)))
     wrong = 0
     for line, (ours, theirs) in enumerate(pairs, 1):
         if ours != theirs:
@@ -36,6 +40,17 @@ def check(trace: bytes) -> None:
                   f"read {apart(ours, theirs)}, but was given {apart(theirs, ours)}")
     if wrong or not pairs:
         sys.exit(f"{wrong} of {len(pairs)} events differ")
+
+
+def check_inline(trace: bytes) -> None:
+    check(trace, inline=True)
+
+
+def code(trace: bytes) -> None:
+    stacks = (event.stack for event in events(trace) if isinstance(event, Event) and event.stack)
+    symbols = (frame.symbol for stack in stacks for frame in stack.frames if frame.symbol)
+    for line in sorted({f"{symbol.name} {symbol.code.hex()}" for symbol in symbols if symbol.code}):
+        print(line)
 
 
 def census(trace: bytes) -> None:
@@ -53,7 +68,9 @@ def bodies(trace: bytes) -> None:
 
 
 def main() -> None:
-    commands = {"events": print_events, "check": check, "census": census, "bodies": bodies}
+    commands: dict[str, Callable[[bytes], None]] = {
+        "events": print_events, "check": check, "check-inline": check_inline, "code": code,
+        "census": census, "bodies": bodies}
     if len(sys.argv) != 3 or sys.argv[1] not in commands:
         sys.exit(__doc__)
     try:

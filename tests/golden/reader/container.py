@@ -80,12 +80,22 @@ class Symbol(NamedTuple):
     start: int
     size: int
     name: str
+    qualifier: str
+    code: bytearray  # filled by a CODE record
+
+
+class Step(NamedTuple):
+    function: str | None
+    qualifier: str | None
+    file: str | None
+    line: int
 
 
 class Frame(NamedTuple):
     module: Module
     symbol: Symbol | None
     offset: int
+    trail: list[Step]  # filled by a TRAILS record
 
 
 class Stack(NamedTuple):
@@ -211,6 +221,7 @@ class Segment:
         self.contexts: list[Context] = []
         self.frames: list[Frame] = []
         self.stacks: list[Stack] = []
+        self.texts: list[str] = []
         self.next_frame = self.previous = self.newest = 0
 
     def read(self, chunk: Chunk) -> list[Event]:
@@ -239,7 +250,8 @@ class Segment:
             self.modules.append(Module(c.varint(), c.varint(), c.name(), c.blob()))
         elif kind == 5:
             module = lookup(self.modules, c.varint())
-            self.symbols.append(Symbol(module, c.varint(), c.varint(), c.name()))
+            self.symbols.append(Symbol(module, c.varint(), c.varint(), c.name(),
+                                       c.name() if c.left() else "", bytearray()))
         elif kind == 6:
             self.contexts.append(self.context(c))
         elif kind == 7:
@@ -248,8 +260,22 @@ class Segment:
         elif kind == 8:
             while c.left():
                 self.stacks.append(self.node(c.varint(), c.varint()))
+        elif kind == 64:
+            self.texts.append(c.name())
+        elif kind == 65:
+            while c.left():
+                frame = lookup(self.frames, c.varint())
+                frame.trail.extend(self.step(c) for _ in range(c.varint()))
+        elif kind == 66:
+            symbol = lookup(self.symbols, c.varint())
+            symbol.code.extend(c.blob())
+            require(len(symbol.code) == symbol.size, "code does not have its symbol's size")
         else:
             require(kind >= SKIPPABLE, f"record kind {kind} in a DATA chunk")
+
+    def step(self, c: Cursor) -> Step:
+        function, qualifier, file = (optional(self.texts, c.varint()) for _ in range(3))
+        return Step(function, qualifier, file, c.varint())
 
     def context(self, c: Cursor) -> Context:
         return Context(
@@ -264,8 +290,8 @@ class Segment:
     def frame(self, code: int, offset: int) -> Frame:
         if code & 2:
             symbol = lookup(self.symbols, code >> 2)
-            return Frame(symbol.module, symbol, (symbol.start + offset) & MASK)
-        return Frame(lookup(self.modules, code >> 2), None, offset)
+            return Frame(symbol.module, symbol, (symbol.start + offset) & MASK, [])
+        return Frame(lookup(self.modules, code >> 2), None, offset, [])
 
     def node(self, caller: int, number: int) -> Stack:
         if number == 0:

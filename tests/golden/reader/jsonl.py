@@ -4,7 +4,7 @@ import fields
 import sdt
 import syscalls
 import tracepoints
-from container import SOURCE_KINDS, Event, Multiplexed, Stack, Type, lookup
+from container import SOURCE_KINDS, Event, Frame, Multiplexed, Stack, Type, lookup
 from wire import Cursor, Json, text
 
 SYNTHESIZED, LATE, EXEC, UNFINISHED, UNVERIFIED, NAMED = 1, 2, 4, 8, 16, 32
@@ -20,12 +20,21 @@ CUTS = {
 CAUSES = ["ring", "queue", "hardware", "capture", "memlock"]
 
 
-def stack_members(stack: Stack) -> Json:
-    frames = [
-        {"sym": symbol.name if symbol else "[unknown]", "offset": hex(offset),
-         "dso": module.path.rpartition("/")[2]}
-        for module, symbol, offset in stack.frames
-    ]
+def frame_members(frame: Frame) -> list[Json]:
+    """The functions that were inlined at a frame, and then its own."""
+    own: Json = {"sym": frame.symbol.name if frame.symbol else "[unknown]",
+                 "offset": hex(frame.offset), "dso": frame.module.path.rpartition("/")[2]}
+    if not frame.trail:
+        return [own]
+    out = [own | {"sym": step.function or "[unknown]", "inlined": True}
+           for step in frame.trail[:-1]] + [own]
+    return [members | ({"file": step.file, "line": step.line} if step.file and step.line else {})
+            for members, step in zip(out, frame.trail)]
+
+
+def stack_members(stack: Stack, inline: bool) -> Json:
+    frames = [members for frame in stack.frames
+              for members in frame_members(frame if inline else frame._replace(trail=[]))]
     if stack.end == 1:
         return {"stack": frames}
     frames.append({"sym": "[truncated]", "dso": "[unknown]", "offset": "0x0"})
@@ -78,7 +87,7 @@ def end_members(status: int) -> Json:
     return {"status": status >> 8 & 0xFF}
 
 
-def part_members(event: Event) -> Json:
+def part_members(event: Event, inline: bool) -> Json:
     context = event.context
     out: Json = {}
     if event.duration is not None:
@@ -90,12 +99,12 @@ def part_members(event: Event) -> Json:
     if event.peer:
         _, pid, tid, comm = event.peer.task or (0, -1, -1, "[unknown]")
         peer: Json = {"pid": pid, "tid": tid, "comm": comm}
-        peer |= stack_members(event.peer.stack) if event.peer.stack else {}
+        peer |= stack_members(event.peer.stack, inline) if event.peer.stack else {}
         out["waker" if context.type == Type.WAIT else "peer"] = peer
     return out
 
 
-def describe(event: Event | Multiplexed) -> Json:
+def describe(event: Event | Multiplexed, inline: bool = False) -> Json:
     if isinstance(event, Multiplexed):
         return {"type": "multiplexed", "host": event.run.host, "run": event.run.number,
                 "time": event.time, "pid": -1, "tid": -1, "comm": "[unknown]",
@@ -111,11 +120,11 @@ def describe(event: Event | Multiplexed) -> Json:
     if context.schema:
         out["event"] = context.schema.name
     if event.stack:
-        out |= stack_members(event.stack)
+        out |= stack_members(event.stack, inline)
     for bit, name in (LATE, "late"), (UNVERIFIED, "unverified"):
         if context.flags & bit:
             out[name] = True
-    out |= part_members(event)
+    out |= part_members(event, inline)
     if context.schema and context.type in SOURCE_KINDS:
         return out | hit_members(event, context.schema.detail)
     return out | side_members(event) | {"synthesized": bool(context.flags & SYNTHESIZED)}
