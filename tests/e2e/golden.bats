@@ -100,3 +100,10 @@ released_agrees() {
 	released_agrees anew.data
 	json_is "$(jq -s 'map(.type)' now)" 'contains(["sample", "tracepoint", "sdt", "syscall"])'
 }
+
+@test "the golden trace with the source level needs no binary for it" {
+	trace=$GOLDEN/traces/source.kt
+	kt-script -i "$trace" --inline --format jsonl --show-{task,mmap,cgroup,lost}-events >events
+	reader check-inline "$trace" <events
+	grep -q '"sym":"inner","dso":"inlined",[^}]*"file":"./tests/workloads/inlined.c","line":8,"inlined":true' events
+}
