@@ -24,6 +24,6 @@ struct sched_decoder {
 void sched_decoder_init(struct sched_decoder *decoder, bool names_futexes);
 
 /* As client_spec.decode. */
-void sched_decode(struct sched_decoder *decoder, struct bytes record, struct raw_event *raw);
+void sched_decode(struct sched_decoder *decoder, struct bytes bytes, struct raw_event *raw);
 
 void sched_decoder_deinit(struct sched_decoder *decoder);
