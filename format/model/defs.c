@@ -15,6 +15,7 @@ static const struct {
 	[CUT_NO_BINARY] = { "no-binary", "a binary with unwind information was not at hand" },
 	[CUT_DEFERRED] = { "deferred",
 			   "the kernel deferred the user frames, and they did not come" },
+	[CUT_SWITCH] = { "stack-switch", "Go's runtime changed stacks and left no way back" },
 };
 
 const char *stack_cut_name(enum stack_cut cut)

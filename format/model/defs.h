@@ -118,6 +118,7 @@ enum stack_cut {
 	CUT_PRESSURE,	/* the recorder was falling behind */
 	CUT_NO_BINARY,	/* the file with the unwind information is not at hand */
 	CUT_DEFERRED,	/* the kernel left the user frames to a later record, which did not come */
+	CUT_SWITCH,	/* a runtime changed stacks, and no frame pointer leads to the one before */
 	CUT_REASONS,
 };
 

@@ -65,6 +65,7 @@ static void read_user_state(struct cursor *in, const struct perf_event_attr *att
 	}
 	if (attr->sample_type & PERF_SAMPLE_STACK_USER) {
 		stack->has_memory = true;
+		stack->unwinds = attr->sample_stack_user > LEAF_STACK_BYTES;
 		stack->memory = cursor_take(in, cursor_u64(in));
 
 		uint64_t filled = optional_word(in, stack->memory.size);

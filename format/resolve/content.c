@@ -37,6 +37,8 @@ static void unload(struct content *content)
 	symtab_deinit(&content->variables);
 	source_finder_destroy(take(content->source));
 	vec_deinit(&content->functions);
+	go_table_destroy(take(content->go));
+	map_deinit(&content->go_calls);
 	symtab_deinit(&content->stubs);
 	symtab_deinit(&content->symbols);
 	content_set_file(content, NULL);
@@ -129,6 +131,11 @@ static void read_file(struct content *content, int32_t pid, const struct warner 
 	symtab_tell_apart(&content->symbols);
 	plt_read(content->file, &content->symbols, &content->stubs);
 	symtab_finish(&content->stubs);
+
+	const char *problem;
+
+	content->go = go_table_read(content->file, false, &problem);
+	warn_of(content, "Go's pclntab in", problem);
 }
 
 static struct elf_file *locate(const struct content *content, const struct mapper *mapper,
@@ -221,12 +228,16 @@ static bool find_symbol(const struct content *content, uint64_t inside, struct s
 		found = symtab_find(&content->symbols, address);
 
 	const struct extent *extent = found ? NULL : extents_find(&content->functions, address);
-	struct symtab_entry nameless = { .name = NAME_UNKNOWN };
+	struct symtab_entry stripped = { .name = NAME_UNKNOWN };
+	struct go_function go;
 
-	if (extent) {
-		nameless.start = extent->start;
-		nameless.size = extent->end - extent->start;
-		found = &nameless;
+	if (!found && go_function_at(content->go, address, &go)) {
+		stripped = (struct symtab_entry){ go.start, go.size, .name = go.name };
+		found = &stripped;
+	} else if (extent) {
+		stripped.start = extent->start;
+		stripped.size = extent->end - extent->start;
+		found = &stripped;
 	}
 	if (!found || address - found->start > inside)
 		return false;

@@ -6,6 +6,7 @@
 #include "format/resolve/cfi.h"
 #include "format/resolve/locate.h"
 #include "format/resolve/site.h"
+#include "format/symbols/gotable.h"
 #include "format/symbols/source.h"
 
 /* A process that maps a binary, and where: the way to a file that has no other name. */
@@ -24,11 +25,13 @@ struct content {
 	struct symtab symbols, stubs; /* by address as linked */
 	struct symtab variables;      /* likewise; empty unless futexes want names */
 	struct extents functions;     /* likewise; from .eh_frame */
+	struct go_table *go;	      /* NULL unless it has Go code */
 	struct source_finder *source; /* NULL without --source */
 	struct warnings warnings;
 
 	pthread_mutex_t lock; /* for the rest, but for look-ups in @sites */
 	struct site_table sites;
+	struct map go_calls;   /* what go_route_skipped_caller() has found */
 	struct cfi *cfi;       /* NULL unless stacks are wanted and can be had */
 	struct elf_file *code; /* the file once more, while content_code() needs it */
 	bool code_sought;

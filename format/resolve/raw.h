@@ -24,6 +24,9 @@ enum raw_mode {
 	RAW_MODE_OTHER, /* a guest or the hypervisor */
 };
 
+/* Enough of a stack to find the callers that a frame-pointer chain skips at its start. */
+#define LEAF_STACK_BYTES 256
+
 /* What was captured of a stack. The arrays hold little-endian 64-bit words, maybe unaligned. */
 struct raw_stack {
 	enum raw_mode mode;
@@ -44,7 +47,8 @@ struct raw_stack {
 
 	/* User memory from the stack pointer up. It never reaches a trace. */
 	bool has_memory; /* it was asked for, even if none could be copied */
-	bool shortened;	 /* by the recorder, under pressure */
+	bool unwinds;	/* more than LEAF_STACK_BYTES were, so @chain serves only where that ends */
+	bool shortened; /* by the recorder, under pressure */
 	struct bytes memory;
 
 	struct bytes script; /* interpreted frames, as in format/resolve/script.h */

@@ -1,5 +1,6 @@
 #include "format/resolve/route.h"
 
+#include "format/resolve/goroute.h"
 #include "format/symbols/plt.h"
 
 /* Without a symbol, code this close is taken to be of the same function. */
@@ -182,6 +183,8 @@ static enum way find_way(struct content *content, struct site *site, const struc
 
 void route_plan(struct content *content, struct site *site, const struct mapper *mapper)
 {
+	if (go_route_plan(content, site, mapper))
+		return;
 	site->way = find_way(content, site, mapper);
 	if (site->way == WAY_RULE)
 		site->frame_pointer = unwind_rule_frame_pointer(

@@ -19,6 +19,7 @@ enum __attribute__((packed)) way {
 	WAY_FRAME_POINTER,
 	WAY_CALL,     /* the function has put nothing on the stack */
 	WAY_DOUBTFUL, /* it has neither a rule nor, it seems, a frame */
+	WAY_SWITCH,   /* it changes stacks, so only its frame pointer can lead on */
 };
 
 /*
@@ -40,7 +41,8 @@ struct site {
 	struct frame frame;
 	const struct unwind_rule *rule; /* with WAY_RULE */
 	enum way way;
-	uint8_t frame_pointer;	   /* with WAY_RULE: enum frame_pointer_use */
+	uint8_t frame_pointer; /* with WAY_RULE or WAY_SWITCH: enum frame_pointer_use */
+	bool is_go;
 	const char *mangled;	   /* of the entry that named it, or NULL */
 	struct warnings *warnings; /* NULL if there are none */
 	uint64_t since;		   /* in JIT code: its name holds from this time on */

@@ -7,13 +7,6 @@
 /* The address of the outermost frame is marked by leaving the return address undefined. */
 bool unwind_rule_is_outermost(const struct unwind_rule *rule);
 
-/* What a function has done with the frame pointer, at some address in it. */
-enum frame_pointer_use {
-	FP_OWN_FRAME, /* it leads to the caller */
-	FP_UNTOUCHED, /* it still belongs to some function further up */
-	FP_OTHER_USE,
-};
-
 enum frame_pointer_use unwind_rule_frame_pointer(const struct unwind_rule *rule,
 						 const struct arch *arch);
 

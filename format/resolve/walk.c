@@ -153,7 +153,7 @@ static enum stack_cut walk_user(struct walker *walker, const struct raw_stack *s
 						 space_last_address(walker->walk->space));
 	enum stack_cut cut;
 
-	if (chain->user.size) {
+	if (chain->user.size && !(stack->unwinds && has_registers)) {
 		if (!has_user_stack(walker, first_address(chain->user)))
 			return CUT_NONE;
 		if (!walker->sites.count)
@@ -168,7 +168,7 @@ static enum stack_cut walk_user(struct walker *walker, const struct raw_stack *s
 			return CUT_NONE;
 		if (!walker->sites.count)
 			walker->landing = unwinder_pc(&unwinder);
-		cut = user_stack_unwind(walker, &unwinder);
+		cut = user_stack_unwind(walker, &unwinder, chain->user);
 		return cut == CUT_COPY_ENDED && stack->shortened ? CUT_PRESSURE : cut;
 	}
 	if (stack->mode == RAW_MODE_USER && !walker->sites.count)

@@ -55,6 +55,12 @@ struct arch {
 	const struct unwind_rule *(*signal_rule)(struct bytes code);
 	/* The rule for JIT code that is known to keep no frame pointer, or NULL. May be NULL. */
 	const struct unwind_rule *(*jit_rule)(const char *name, uint64_t size);
+	/*
+	 * For a Go function that starts with @prologue, has a frame of @size bytes and is about to
+	 * run @next, which is empty at a call. NULL if Go keeps no frame pointers here.
+	 */
+	enum frame_pointer_use (*go_frame_pointer)(struct bytes prologue, struct bytes next,
+						   uint32_t size);
 
 	/* For SDT probes. */
 

@@ -222,6 +222,19 @@ static void arm_operand(struct cursor *in, struct sdt_operand *operand)
 	operand_expect(in, "]");
 }
 
+static enum frame_pointer_use aarch64_go_frame_pointer(UNUSED struct bytes prologue,
+						       struct bytes next, UNUSED uint32_t size)
+{
+	struct cursor in = cursor_over(next);
+	const uint32_t word = cursor_u32(&in);
+	/* stur x29, [sp, #-8]; sub x29, sp, #8 */
+	const bool entering = word == 0xf81f83fd || word == 0xd10023fd;
+	/* add sp, sp, #N; or ldr x30, [sp], #N */
+	const bool leaving = (word & 0xff8003ff) == 0x910003ff || (word & 0xffe00fff) == 0xf84007fe;
+
+	return entering || leaving ? FP_UNTOUCHED : FP_OWN_FRAME;
+}
+
 const struct arch arch_aarch64 = {
 	.name = "aarch64",
 	.machine = EM_AARCH64,
@@ -244,6 +257,7 @@ const struct arch arch_aarch64 = {
 	.call_size = 4,
 	.is_frameless = aarch64_is_frameless,
 	.signal_rule = aarch64_signal_rule,
+	.go_frame_pointer = aarch64_go_frame_pointer,
 	.is_no_op = aarch64_is_no_op,
 	.parse_operand = arm_operand,
 };

@@ -62,6 +62,36 @@ static size_t x86_64_frame_setup_end(struct bytes code)
 	return end_of(code, "\x48\x89\xe5") ?: end_of(code, "\x48\x8b\xec");
 }
 
+/* Whether the next instruction is @narrow with one byte of @number, or @wide with four. */
+static bool has_operand(struct cursor in, const char *narrow, const char *wide, uint32_t number)
+{
+	if (code_skip(&in, narrow))
+		return (int8_t)cursor_u8(&in) == (int32_t)number;
+	return code_skip(&in, wide) && cursor_u32(&in) == number;
+}
+
+static enum frame_pointer_use x86_64_go_frame_pointer(struct bytes prologue, struct bytes next,
+						      uint32_t size)
+{
+	struct cursor in = cursor_over(next);
+
+	/* mov (%rbp),%rbp undoes the frame record that a call of runtime.duffcopy was given. */
+	if (!x86_64_frame_setup_end(prologue) ||
+	    (next.size >= 4 && !memcmp(next.data, "\x48\x8b\x6d\x00", 4)))
+		return FP_OTHER_USE;
+	/* Before Go 1.21: mov %rbp,N(%rsp); lea N(%rsp),%rbp; and at the end add $SIZE,%rsp. */
+	if (has_operand(in, "\x48\x89\x6c\x24", "\x48\x89\xac\x24", size - 8) ||
+	    has_operand(in, "\x48\x8d\x6c\x24", "\x48\x8d\xac\x24", size - 8) ||
+	    has_operand(in, "\x48\x83\xc4", "\x48\x81\xc4", size) ||
+	    has_operand(in, "\x48\x83\xec", "\x48\x81\xec", -size))
+		return FP_UNTOUCHED;
+	/* The first two with an N of 0, and mov %rsp,%rbp. */
+	if (size == 8 && (code_skip(&in, "\x48\x89\x2c\x24") ||
+			  code_skip(&in, "\x48\x8d\x2c\x24") || code_skip(&in, "\x48\x89\xe5")))
+		return FP_UNTOUCHED;
+	return FP_OWN_FRAME;
+}
+
 static bool x86_is_return(struct bytes code)
 {
 	return code.size && code.data[0] == 0xc3;
@@ -217,6 +247,7 @@ const struct arch arch_x86_64 = {
 	.decode_call = decode_x86_call,
 	.call_size = 5,
 	.jit_rule = x86_64_jit_rule,
+	.go_frame_pointer = x86_64_go_frame_pointer,
 	.is_no_op = x86_is_no_op,
 	.parse_operand = x86_operand,
 	.tls_below_pointer = true,

@@ -3,6 +3,13 @@
 
 #include "format/base/util.h"
 
+/* What a function has done with the frame pointer, at some address in it. */
+enum frame_pointer_use {
+	FP_OWN_FRAME, /* it leads to the caller */
+	FP_UNTOUCHED, /* it still belongs to some function further up */
+	FP_OTHER_USE,
+};
+
 /* A DWARF expression is an array of these that ends with atom 0. */
 struct unwind_op {
 	uint64_t atom, first, second;

@@ -7,6 +7,7 @@
 #include "format/symbols/debuginfod.h"
 #include "format/symbols/demangle.h"
 #include "format/symbols/elfsyms.h"
+#include "format/symbols/gotable.h"
 #include "format/symbols/search.h"
 
 #define WARNINGS_MAX_COUNT 10
@@ -16,6 +17,7 @@
 struct build {
 	struct elf_file *binary, *debug, *supplement; /* any may be NULL */
 	struct debuginfo *info;
+	struct go_table *go;
 	struct map trails[2]; /* by address; the second has those of return addresses */
 	struct map code;      /* struct bytes, by the offset of a function */
 	struct stat status;   /* of @binary, when it was opened */
@@ -62,6 +64,7 @@ void source_finder_destroy(struct source_finder *finder)
 		struct build *build = *slot;
 
 		debuginfo_destroy(build->info);
+		go_table_destroy(build->go);
 		elf_file_close(build->binary);
 		elf_file_close(build->debug);
 		elf_file_close(build->supplement);
@@ -165,6 +168,13 @@ static void open_build(struct source_finder *finder, struct build *build,
 	}
 	if (file && file->refusal && !build->problem)
 		build->problem = mem_strdup(file->refusal);
+
+	const char *problem = NULL;
+
+	if (build->binary)
+		build->go = go_table_read(build->binary, true, &problem);
+	if (problem && !build->info && !build->problem)
+		build->problem = mem_printf("Go's pclntab cannot be used: %s", problem);
 	if (build->binary && finder->with_code)
 		fstat(build->binary->fd, &build->status);
 	else
@@ -328,7 +338,8 @@ static const struct source_trail *find_trail(struct source_finder *finder, struc
 
 	if (trail)
 		return trail;
-	if (build->info)
+	trail = go_trail_at(build->go, address, &finder->store.arena);
+	if (!trail && build->info)
 		trail = debuginfo_find(build->info, address, &finder->store);
 	if (!trail)
 		trail = arena_new(&finder->store.arena, struct source_trail);

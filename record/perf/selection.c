@@ -14,9 +14,6 @@
 /* The kernel's clock events tick no faster than this, and report the period asked for anyway. */
 #define CLOCK_MIN_PERIOD 10000
 
-/* Enough stack to find the caller of a leaf that has no frame, which frame pointers skip. */
-#define LEAF_STACK_BYTES 256
-
 /* The states S, D, T, t, P and I of sched_switch: neither runnable nor dead. */
 #define SLEEP_FILTER "prev_state & 207"
 
@@ -132,7 +129,9 @@ static void set_stacks(const struct selection *selection, struct perf_event *eve
 		return;
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
 	attr->sample_max_stack = selection->features.max_stack;
-	attr->exclude_callchain_user = method == STACKS_UNWIND;
+	/* Beside a copy, the chain leads on where that ends or the program has changed stacks. */
+	attr->exclude_callchain_user =
+		method == STACKS_UNWIND && settings->stack_bytes <= LEAF_STACK_BYTES;
 	/* System-wide frame pointers are the way to profile without reading anyone's memory. */
 	if (method == STACKS_FRAME_POINTERS && selection->context->target->kind == TARGET_SYSTEM)
 		return;

@@ -16,6 +16,7 @@ CUTS = {
     6: "pressure",
     7: "no-binary",
     8: "deferred",
+    9: "stack-switch",
 }
 CAUSES = ["ring", "queue", "hardware", "capture", "memlock"]
 
