@@ -247,7 +247,12 @@ static __always_inline __u64 stack_add_python(struct record_stack *stack, __u64 
 					      struct task_struct *other)
 {
 	__u64 most = REGS_WORDS * 8 + config.stack_bytes;
+	volatile __u16 *words = &stack->python_bytes;
 
+	/* Through memory, since Linux 6.1's verifier leaves the copying loop with empty bounds. */
+	*words = used / 8;
+	used = *words * 8ULL;
+	*words = 0;
 	keep(used);
 	if (used > most)
 		return most;

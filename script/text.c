@@ -110,6 +110,7 @@ static void format_source_line(struct buf *out, const struct frame *frame)
 
 static void format_frame(struct buf *out, const struct frame *frame, uint32_t fields)
 {
+	const bool is_script = frame->module->kind == MODULE_SCRIPT;
 	size_t start = out->size;
 
 	if (fields & FIELD_IP) {
@@ -120,7 +121,7 @@ static void format_frame(struct buf *out, const struct frame *frame, uint32_t fi
 		buf_puts(out, out->size > start ? " " : "");
 		put_plain(out, frame_symbol_name(frame));
 	}
-	if (fields & FIELD_SYMOFF && frame->symbol) {
+	if (fields & FIELD_SYMOFF && frame->symbol && !is_script) {
 		buf_puts(out, "+0x");
 		buf_hex(out, frame->offset - frame->symbol->start);
 	}
@@ -129,7 +130,9 @@ static void format_frame(struct buf *out, const struct frame *frame, uint32_t fi
 	} else if (fields & FIELD_DSO) {
 		buf_puts(out, out->size > start ? " (" : "(");
 		put_plain(out, frame->module->path);
-		if (fields & FIELD_DSOFF)
+		if (is_script)
+			buf_printf(out, ":%u", frame->line);
+		else if (fields & FIELD_DSOFF)
 			buf_printf(out, "+0x%" PRIx64, frame->offset);
 		buf_putc(out, ')');
 	}
