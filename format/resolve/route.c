@@ -31,6 +31,16 @@ static bool is_root(const struct content *content, const struct site *site, uint
 	return !*name && entry && address - entry < NEARBY && !cfi_find(content->cfi, entry);
 }
 
+static bool follows_direct_call(const struct elf_file *code, uint64_t offset)
+{
+	const struct arch *arch = arch_by_machine(code->machine);
+	uint8_t room[8];
+	int64_t distance;
+
+	return arch->decode_call(
+		elf_file_read(code, offset - arch->call_size, room, arch->call_size), &distance);
+}
+
 static bool is_exit(const struct content *content, uint64_t address)
 {
 	const struct symtab_entry *entry = symtab_find(&content->symbols, address);
@@ -61,6 +71,10 @@ static bool is_musl_start(const struct content *content, const struct elf_file *
 
 	const struct bytes text = elf_file_read(code, site->frame.offset, room, sizeof(room));
 
+	/* In a stripped static program exit() has no name either, so the instructions must do. */
+	if (!content->symbols.entries.count)
+		return arch->passes_result && arch->passes_result(text) &&
+		       content->functions.count && !follows_direct_call(code, site->frame.offset);
 	for (size_t end = arch->call_size; end <= text.size; end++)
 		if (arch->decode_call(bytes_of(text.data + end - arch->call_size, arch->call_size),
 				      &distance) &&
@@ -208,16 +222,14 @@ bool route_is_planted(struct content *content, uint64_t offset, const struct map
 	/* A call that never returns can be the last instruction of the function before. */
 	const struct elf_file *code = content_code(content, mapper);
 	const struct arch *arch = arch_by_machine(content->file->machine);
-	uint8_t room[8];
-	int64_t distance;
+	uint8_t room[1];
 
 	if (!code)
 		return false;
 	if (extents_find(&content->functions, address - 1) ||
 	    symtab_find(&content->symbols, address - 1))
 		return arch->is_return(elf_file_read(code, offset - 1, room, 1));
-	return !arch->decode_call(
-		elf_file_read(code, offset - arch->call_size, room, arch->call_size), &distance);
+	return !follows_direct_call(code, offset);
 }
 
 static bool leads_to(const struct elf_file *code, uint64_t target, const struct frame *callee)

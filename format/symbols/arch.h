@@ -43,6 +43,8 @@ struct arch {
 	/* How far into a function that starts with @code the frame pointer is set, or 0. */
 	size_t (*frame_setup_end)(struct bytes code);
 	bool (*is_return)(struct bytes code);
+	/* Whether @code hands the result of a call straight to another function. May be NULL. */
+	bool (*passes_result)(struct bytes code);
 	const char *landing_pad; /* the instruction that may mark the start of a function */
 	/* If the @call_size bytes of @code are a direct call: from their end to its target. */
 	bool (*decode_call)(struct bytes code, int64_t *distance);

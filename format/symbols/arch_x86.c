@@ -97,6 +97,15 @@ static bool x86_is_return(struct bytes code)
 	return code.size && code.data[0] == 0xc3;
 }
 
+/* mov %eax,%edi or mov %rax,%rdi, and a direct call. */
+static bool x86_64_passes_result(struct bytes code)
+{
+	struct cursor in = cursor_over(code);
+
+	code_skip(&in, "\x48");
+	return code_skip(&in, "\x89\xc7\xe8");
+}
+
 static bool decode_x86_call(struct bytes code, int64_t *distance)
 {
 	struct cursor in = cursor_over(code);
@@ -246,6 +255,7 @@ const struct arch arch_x86_64 = {
 	.is_return = x86_is_return,
 	.decode_call = decode_x86_call,
 	.call_size = 5,
+	.passes_result = x86_64_passes_result,
 	.jit_rule = x86_64_jit_rule,
 	.go_frame_pointer = x86_64_go_frame_pointer,
 	.is_no_op = x86_is_no_op,

@@ -81,8 +81,15 @@ struct bytes debuginfo_supplement(const struct elf_file *file, const char **name
 {
 	struct cursor in = cursor_over(elf_file_section_bytes(file, ".gnu_debugaltlink"));
 
+	if (cursor_left(&in)) {
+		*name = cursor_cstring(&in);
+		return cursor_rest(&in);
+	}
+	/* DWARF 5's form: a version, whether this is the supplement, the name and a checksum. */
+	in = cursor_over(elf_file_section_bytes(file, ".debug_sup"));
+	cursor_take(&in, 3);
 	*name = cursor_cstring(&in);
-	return cursor_rest(&in);
+	return cursor_blob(&in);
 }
 
 /* libdw 0.188 checks where a string starts, but reads on past a section that lacks its last NUL. */

@@ -9,7 +9,10 @@ struct debuginfo;
 
 bool debuginfo_is_in(const struct elf_file *file);
 
-/* The build-id of the file that dwz moved part of @file's DWARF to, and its name; or empty. */
+/*
+ * The build-id of the file that dwz moved part of @file's DWARF to, and its name; or empty.
+ * With dwz -5 it is a checksum, which that file gives for itself too.
+ */
 struct bytes debuginfo_supplement(const struct elf_file *file, const char **name);
 
 /*

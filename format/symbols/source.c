@@ -109,9 +109,15 @@ static struct elf_file *follow_link(const struct source_finder *finder, struct b
 {
 	const int folder = *name == '/' || !from ? 0 : (int)(path_base(from) - from);
 	AUTO_FREE char *path = mem_printf("%.*s%s", folder, from ? from : "", name);
-	const char *problem;
+	const char *problem, *its_link;
+	AUTO_ELF struct elf_file *file = search_binary(id, path, finder->symfs, &problem);
 
-	return search_binary(id, path, finder->symfs, &problem);
+	if (file)
+		return take(file);
+	file = search_binary((struct bytes){ 0 }, path, finder->symfs, &problem);
+	return file && bytes_equal(debuginfo_supplement(file, &its_link), id) && !*its_link ?
+		       take(file) :
+		       NULL;
 }
 
 static void find_supplement(struct source_finder *finder, struct build *build,

@@ -176,26 +176,36 @@ static void count(struct map *counts, uint64_t key)
 
 void symtab_tell_apart(struct symtab *table)
 {
-	struct map names = { 0 }, places = { 0 };
+	struct map names = { 0 }, places = { 0 }, statics = { 0 };
 	VEC(struct symtab_entry *) namesakes = { 0 };
 
 	vec_for_each(entry, &table->entries)
 		if (may_have_namesake(entry))
 			count(&names, hash_string(entry->name));
 	vec_for_each(entry, &table->entries) {
-		if (entry->rank != RANK_LOCAL || !may_have_namesake(entry) ||
-		    map_get(&names, hash_string(entry->name)) < 2) {
+		const uint64_t name = may_have_namesake(entry) ? hash_string(entry->name) : 0;
+
+		if (map_get(&names, name) < 2) {
 			entry->place = NULL;
 			continue;
 		}
-		count(&places, hash_string(entry->name) * 31 + hash_string(entry->place));
+		if (entry->rank == RANK_LOCAL) {
+			count(&statics, name);
+			count(&places, name * 31 + hash_string(entry->place));
+		}
 		vec_push(&namesakes, entry);
 	}
 	vec_for_each(slot, &namesakes) {
 		struct symtab_entry *entry = *slot;
+		const uint64_t name = hash_string(entry->name);
 		const char *file = entry->place;
 
-		if (file && map_get(&places, hash_string(entry->name) * 31 + hash_string(file)) < 2)
+		/* Global symbols of one name are versions of one function. */
+		if (entry->rank != RANK_LOCAL) {
+			entry->place = map_get(&statics, name) ? "extern" : NULL;
+			continue;
+		}
+		if (file && map_get(&places, name * 31 + hash_string(file)) < 2)
 			continue;
 
 		AUTO_FREE char *place = mem_printf("%s%s0x%" PRIx64, file ? file : "",
@@ -206,6 +216,7 @@ void symtab_tell_apart(struct symtab *table)
 	vec_deinit(&namesakes);
 	map_deinit(&names);
 	map_deinit(&places);
+	map_deinit(&statics);
 }
 
 const struct symtab_entry *symtab_find(const struct symtab *table, uint64_t address)

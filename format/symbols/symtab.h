@@ -39,8 +39,8 @@ void symtab_bound(struct symtab *table, const struct extents *functions);
 void symtab_finish(struct symtab *table);
 
 /*
- * After that: leaves a place only to local symbols that share their name with another. It is the
- * source file, and the address where that is not enough.
+ * After that: leaves a place only to the symbols of a name that a static function shares. It is the
+ * source file, with the address where that is not enough; or "extern".
  */
 void symtab_tell_apart(struct symtab *table);
 

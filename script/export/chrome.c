@@ -113,10 +113,14 @@ static void name_task(struct chrome *chrome, const struct event *event)
 static void format_frame(struct chrome *chrome, struct buf *out, const struct frame *frame)
 {
 	AUTO_BUF struct buf quoted = { 0 };
+	AUTO_BUF struct buf bounds = { 0 };
 	struct buf *text = &chrome->text;
 
 	text->size = 0;
-	text_plain(text, bytes_of_string(frame_symbol_name(frame)));
+	if (frame->bounds)
+		bounds_print(&bounds, frame->bounds);
+	text_plain(text,
+		   frame->bounds ? buf_bytes(&bounds) : bytes_of_string(frame_symbol_name(frame)));
 	buf_puts(text, " (");
 	text_plain(text, bytes_of_string(module_name(frame->module)));
 	buf_putc(text, ')');

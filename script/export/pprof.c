@@ -149,6 +149,12 @@ static uint32_t label_frame(void *context, const struct frame *frame)
 
 	location.mapping = add_mapping(pprof, frame->module);
 	location.function = frame->symbol ? add_function(pprof, frame->symbol->name) : 0;
+	if (frame->bounds) {
+		AUTO_BUF struct buf name = { 0 };
+
+		bounds_print(&name, frame->bounds);
+		location.function = add_function(pprof, buf_string(&name));
+	}
 	return add_location(pprof, location);
 }
 

@@ -35,6 +35,10 @@ rows() {
 	stacks >stacks.txt
 	shares_reach 98 98
 	all_of ';leaf;$' '^;(libc_start_main_stage2;main|start;in_thread);middle;leaf;$'
+	strip app
+	record -g ./app
+	stacks >stacks.txt
+	[[ $(uname -m) != x86_64 ]] || shares_reach 98 0
 
 	musl-gcc -I"$ROOT" -O2 -fno-optimize-sibling-calls -o app "$NATIVE/chain.c"
 	record -g ./app
@@ -84,6 +88,8 @@ rows() {
 	rows ".[0] | .sym == \"[unknown]\" and .function == \"[app+0x$start]\" and .samples > 200"
 	kt-report -q -s sym --no-children -g none | grep -qE "^ *(9[0-9]|100)\.[0-9]+% +\[\.\] 0x0*$start$"
 	kt-script --format folded | grep -qE ";\[app\+0x$start\] [0-9]+$"
+	kt-script --format chrome | grep -qF "[app+0x$start] (app)"
+	kt-script --format pprof | gunzip | grep -aqF "[app+0x$start]"
 	record ./app
 	rows ".[0].function == \"[app+0x$start]\""
 }
@@ -94,11 +100,14 @@ rows() {
 		printf '#include "tests/workloads/burn.h"\nstatic DISTINCT void step(void) { BURN(40); }
 			void %s(void) { step(); }\n' "${file%/*}" >"$file.c"
 	done
-	echo 'void first(void), one(void), two(void); int main(void) { first(); one(); two(); }' >main.c
+	echo '#include "tests/workloads/burn.h"
+		DISTINCT void step(void) { BURN(40); }
+		void first(void), one(void), two(void);
+		int main(void) { step(); first(); one(); two(); }' >main.c
 	gcc -I"$ROOT" -O1 -o app main.c first.c one/util.c two/util.c
 	record ./app
 	rows 'map(select(.sym == "step") | .function | sub("0x[0-9a-f]+"; "")) | sort ==
-		["step [first.c]", "step [util.c ]", "step [util.c ]"]'
+		["step [extern]", "step [first.c]", "step [util.c ]", "step [util.c ]"]'
 }
 
 @test "assembly without sizes is named, but lends no name to the next function" {

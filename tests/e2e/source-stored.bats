@@ -106,14 +106,16 @@ outputs() {
 @test "a dwz file is found by a relative link, and missed aloud" {
 	need dwz
 	mkdir bin
-	build bin/app inlined -g
-	cp bin/app bin/twin
-	dwz -m common.debug -r bin/app bin/twin
-	record -g bin/app
-	has_inlined_frames
-	rm common.debug
-	run -0 --separate-stderr kt-script --inline
-	[[ $stderr == *'/app: its dwz file, ../common.debug, is missing'* ]]
+	for form in --quiet --dwarf-5; do
+		build bin/app inlined -g
+		cp bin/app bin/twin
+		dwz "$form" -m common.debug -r bin/app bin/twin
+		record -g bin/app
+		has_inlined_frames
+		rm common.debug
+		run -0 --separate-stderr kt-script --inline
+		[[ $stderr == *'/app: its dwz file, ../common.debug, is missing'* ]]
+	done
 }
 
 @test "split DWARF gives inlined frames, and is missed aloud" {

@@ -66,6 +66,8 @@ static void names_are_demangled_without_parameters_or_hashes(void **state UNUSED
 		{ "_ZN3foo3barEi@plt", "foo::bar@plt" },
 		{ "_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write" },
 		{ "_RNvCs1234_7mycrate3foo", "mycrate::foo" },
+		{ "_ZN3app25gr$uf6$$udf$e$LT$a..B$GT$17h0123456789abcdefE", "app::größe<a::B>" },
+		{ "_ZN3app9_$u1f980$17h0123456789abcdefE", "app::🦀" },
 		{ "_Z", "_Z" },
 		{ "_ZN3foo", "_ZN3foo" },
 		{ "i", "i" },
@@ -76,6 +78,26 @@ static void names_are_demangled_without_parameters_or_hashes(void **state UNUSED
 
 		demangle(&name, cases[i][0]);
 		assert_string_equal(buf_string(&name), cases[i][1]);
+	}
+}
+
+static void overloads_differ_in_their_parameters_and_their_parts_do_not(void **state UNUSED)
+{
+	static const char *const cases[][2] = {
+		{ "_Z4worki", "(int)" },
+		{ "_Z4worki.cold", "(int)" },
+		{ "_ZNK3foo3barEd", "(double) const" },
+		{ "_Z3maxIiET_S0_S0_", "(int, int)" },
+		{ "_ZN4core3fmt5write17h0123456789abcdefE", "" },
+		{ "work", "" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		AUTO_BUF struct buf name = { 0 };
+		AUTO_BUF struct buf parameters = { 0 };
+
+		demangle_function(&name, &parameters, cases[i][0]);
+		assert_string_equal(buf_string(&parameters), cases[i][1]);
 	}
 }
 
@@ -341,6 +363,7 @@ int main(void)
 		cmocka_unit_test(a_table_finds_the_innermost_symbol_and_never_the_nearest),
 		cmocka_unit_test(the_public_alias_is_chosen),
 		cmocka_unit_test(names_are_demangled_without_parameters_or_hashes),
+		cmocka_unit_test(overloads_differ_in_their_parameters_and_their_parts_do_not),
 		cmocka_unit_test(a_name_that_expands_without_end_stays_mangled),
 		cmocka_unit_test(kernel_names_end_with_its_code),
 		cmocka_unit_test(hidden_kernel_addresses_give_no_names),
