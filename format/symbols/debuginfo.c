@@ -15,6 +15,7 @@
 #include "format/symbols/elflimits.h"
 
 #define NESTING_MAX_DEPTH 64
+#define ORIGINS_MAX_COUNT 16
 #define DWARF_MALFORMED "its DWARF is malformed, or of a kind that libdw cannot read"
 
 struct span {
@@ -143,19 +144,27 @@ static Dwarf *begin(struct elf_file *file)
 	return NULL;
 }
 
+/*
+ * Of @die, or of the entry that it is an instance or the definition of. dwarf_attr_integrate()
+ * would do, but libdw 0.188 follows DWARF 5's reference to a supplement within the wrong file.
+ */
 static const char *string_of(Dwarf_Die *die, unsigned name)
 {
 	Dwarf_Attribute attribute;
+	Dwarf_Die origin = *die;
 
-	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
-}
-
-/* Not string_of(), which would have libdw open the split file of a skeleton unit. */
-static const char *own_string_of(Dwarf_Die *die, unsigned name)
-{
-	Dwarf_Attribute attribute;
-
-	return dwarf_formstring(dwarf_attr(die, name, &attribute));
+	for (int i = 0; i < ORIGINS_MAX_COUNT; i++) {
+		if (dwarf_attr(&origin, name, &attribute))
+			return dwarf_formstring(&attribute);
+		if (!dwarf_attr(&origin, DW_AT_abstract_origin, &attribute) &&
+		    !dwarf_attr(&origin, DW_AT_specification, &attribute))
+			break;
+		if (attribute.form == DW_FORM_ref_sup4)
+			attribute.form = DW_FORM_GNU_ref_alt;
+		if (!dwarf_formref_die(&attribute, &origin))
+			break;
+	}
+	return NULL;
 }
 
 /* Takes over @problem. */
@@ -194,12 +203,12 @@ static bool may_open_split(const struct debuginfo *info, const char *directory, 
 /* The entry that @unit's functions are under: its own, or that of its split unit. */
 static Dwarf_Die unit_content(struct debuginfo *info, Dwarf_Die *unit)
 {
-	const char *name = own_string_of(unit, DW_AT_dwo_name);
-	const char *directory = own_string_of(unit, DW_AT_comp_dir);
+	const char *name = string_of(unit, DW_AT_dwo_name);
+	const char *directory = string_of(unit, DW_AT_comp_dir);
 	Dwarf_Die split = { 0 };
 
 	if (!name)
-		name = own_string_of(unit, DW_AT_GNU_dwo_name);
+		name = string_of(unit, DW_AT_GNU_dwo_name);
 	if (!name)
 		return *unit;
 	if (may_open_split(info, directory ? directory : "", name))
@@ -346,7 +355,7 @@ static void name_function(struct debuginfo *info, Dwarf_Die *die, struct source_
 /* libdw leaves a path relative to the directory of the compilation, unless it lies right there. */
 static const char *keep_path(Dwarf_Die *unit, const char *path, struct intern *store)
 {
-	const char *directory = own_string_of(unit, DW_AT_comp_dir);
+	const char *directory = string_of(unit, DW_AT_comp_dir);
 
 	if (!path || *path == '/' || !directory || starts_with(path, directory))
 		return keep(store, path);
