@@ -83,6 +83,7 @@ static void add_loss(struct batch *batch, struct loss loss)
 		    known->cause == loss.cause) {
 			known->count += loss.count;
 			known->time = MIN(known->time, loss.time);
+			known->since = MIN(known->since, loss.since);
 			known->until = MAX(known->until, loss.until);
 			return;
 		}
@@ -97,6 +98,7 @@ static void note_loss(struct batch *batch, struct loss loss)
 		return;
 	loss.until = clock_now();
 	loss.time = loss.time ?: loss.until;
+	loss.since = MIN(batch->last_pass, loss.time);
 	add_loss(batch, loss);
 }
 

@@ -26,6 +26,7 @@ struct loss {
 	uint64_t count;
 	uint64_t time;	/* when it began, or else when it was first noticed */
 	uint64_t until; /* when it was last noticed */
+	uint64_t since; /* no event before this time is among those lost */
 };
 
 /* One thread at a time. */
@@ -33,6 +34,7 @@ struct batch {
 	struct budget *budget;
 	struct block *first, *last;
 	size_t block_size;
+	uint64_t last_pass; /* when the pass before the one that fills it began */
 	/* Summed by kind, so that they take no more room however long the tracking thread is
 	 * stalled. */
 	VEC(struct loss) losses;

@@ -56,6 +56,7 @@ static void make_pass(struct drain *drain, struct batch *batch, bool last)
 
 	vec_for_each(feed, last ? drains->feeds : &drain->feeds)
 		(*feed)->drain(*feed, batch, last);
+	batch->last_pass = began;
 	pthread_mutex_lock(&drains->lock);
 	batch_move(&drains->queue, batch);
 	drain->drained_to = began;

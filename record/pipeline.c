@@ -92,7 +92,8 @@ static void decode(const struct record *record, struct raw_event *raw)
 					   .cpu = loss->cpu,
 					   .time = loss->time,
 					   .schema = loss->schema,
-					   .lost = { loss->count, loss->cause, loss->until } };
+					   .lost = { loss->count, loss->cause, loss->until,
+						     loss->since } };
 }
 
 static void admit(void *context, struct record *record)

@@ -53,6 +53,8 @@ static struct bytes encode_data(struct encoder *encoder, const struct event *eve
 	case EVENT_LOST:
 		buf_varint(out, event->lost.count);
 		buf_varint(out, event->lost.cause);
+		buf_varint(out, event->lost.before);
+		buf_varint(out, event->lost.after);
 		break;
 	case EVENT_NOTE:
 		return event->note;

@@ -255,6 +255,8 @@ static void read_data(const struct segment *segment, struct event *event, struct
 	case EVENT_LOST:
 		event->lost.count = cursor_varint(in);
 		event->lost.cause = cursor_bounded(in, UINT8_MAX, "a loss's cause is out of range");
+		event->lost.before = cursor_left(in) ? cursor_varint(in) : 0;
+		event->lost.after = cursor_left(in) ? cursor_varint(in) : 0;
 		break;
 	case EVENT_NOTE:
 		event->note = cursor_rest(in);

@@ -86,6 +86,8 @@ struct event {
 		struct {
 			uint64_t count;
 			enum loss_cause cause;
+			/* How far before and after its time the events may lie; 0 if not known. */
+			uint64_t before, after;
 		} lost;
 		struct bytes note;
 	};

@@ -136,6 +136,7 @@ struct raw_event {
 			uint64_t count;
 			enum loss_cause cause;
 			uint64_t until; /* when it was over, if that is known */
+			uint64_t since; /* the earliest that it began, or 0 */
 		} lost;			/* with no schema: task and mapping records were lost */
 	};
 };

@@ -492,6 +492,9 @@ static struct error *add_loss(struct resolver *resolver, const struct raw_event 
 			       .schema = raw->schema,
 			       .lost = { raw->lost.count, raw->lost.cause } };
 
+	if (raw->lost.since)
+		event.lost.before = raw->time - MIN(raw->time, raw->lost.since);
+	event.lost.after = raw->lost.until - MIN(raw->lost.until, raw->time);
 	if (!raw->schema && raw->lost.count) {
 		resolver->tasks.losses++;
 		resolver->tasks.gap_end = MAX(resolver->tasks.gap_end, raw->lost.until);

@@ -100,7 +100,9 @@ static void note_loss(struct span_search *search, const struct event *event)
 	struct loss loss = { event->run->number, event_source(event)->kind, event_interval(event) };
 	struct loss *last = search->losses.count ? &vec_last(&search->losses) : NULL;
 
-	loss.time.first -= MIN(loss.time.first, LOSS_NOTICE_DELAY);
+	loss.time.first -=
+		MIN(loss.time.first, add_saturating(event->lost.before, LOSS_NOTICE_DELAY));
+	loss.time.last = add_saturating(loss.time.last, event->lost.after);
 	if (last && last->run == loss.run && last->kind == loss.kind &&
 	    last->time.first <= loss.time.first && loss.time.first <= last->time.last)
 		last->time.last = MAX(last->time.last, loss.time.last);

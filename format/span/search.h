@@ -9,7 +9,7 @@
 #include "format/input/reader.h"
 #include "format/span/matcher.h"
 
-/* How long before its LOST event a loss may have begun. The recorder looks every 20 ms. */
+/* Added before the time that a LOST event gives, which may be only when the loss was noticed. */
 #define LOSS_NOTICE_DELAY (50 * NSEC_PER_MSEC)
 
 struct search_ops {

@@ -145,6 +145,17 @@ make_chain() {
 		(.spans[0] | [.count, .lost, .unmatched, .max] == [2, 2, 0, 10 * $MS])"
 }
 
+@test "no span crosses a loss that a stalled recorder noticed much later" {
+	make_trace a/hits,b/hits <<-END
+		hit event=0 at=10ms
+		hit event=1 at=20ms
+		hit event=0 at=300ms
+		hit event=1 at=310ms
+		lost event=0 at=900ms before=$((700 * MS))
+	END
+	spans_are '.[0].count == 1 and .[0].lost == 2' --span a..b
+}
+
 @test "no span crosses damage" {
 	{
 		echo "hit event=0 tid=1"

@@ -10,7 +10,7 @@
  *             root, where FRAME is [MODULE!]NAME[+OFFSET]; the name ? is no symbol, and the
  *             module k is the kernel. A syscall also takes name, ret, bytes, unfinished, and fd
  *             with its path. A sched source is found without an index.
- *   lost      event n cause
+ *   lost      event n cause before
  *   multiplexed  event enabled running, once in a run
  *   throttle  event
  *   note      text
@@ -415,6 +415,7 @@ static struct error *obey(struct maker *maker, const char *verb)
 		event.type = EVENT_LOST;
 		event.lost.cause = number(maker, "cause", LOSS_RING);
 		event.lost.count = number(maker, "n", 1);
+		event.lost.before = number(maker, "before", 0);
 	} else if (!strcmp(verb, "note")) {
 		event = (struct event){ .type = EVENT_NOTE, .cpu = -1 };
 		event.note = arena_bytes(&maker->arena, bytes_of_string(text(maker, "text", "")));

@@ -53,12 +53,11 @@ static void cast_sources(struct cast *cast, struct run *run)
 {
 	run_add_source(run,
 		       (struct source){ SOURCE_SAMPLES, SOURCE_NANOSECONDS, 4000, 0, "clock" });
-	run_add_source(run, (struct source){ SOURCE_TRACEPOINT, 0, 0, 1, "a:b" });
-	run_add_source(run, (struct source){ SOURCE_SDT, 0, 0, 1, "sdt_a:b" });
-	run_add_source(run, (struct source){ SOURCE_SYSCALLS, 0, 0, 1, "syscalls" });
-	run_add_source(run, (struct source){ SOURCE_SCHED, 0, 0, 1, "sched" });
 	for (size_t type = 0; type < EVENT_TYPES; type++) {
-		cast->schemas[type].source = event_kinds[type].source - SOURCE_SAMPLES;
+		struct source source = { event_kinds[type].source, .period = 1, .name = "a:b" };
+
+		if (kind_is(type, KIND_MEASURED) && type != EVENT_SAMPLE)
+			cast->schemas[type].source = run_add_source(run, source);
 		cast->schemas[type].name = any_name(cast);
 		cast->schemas[type].detail = any_bytes(cast, 20, 0);
 	}
@@ -145,6 +144,8 @@ static void add_details(struct cast *cast, struct event *event)
 	} else if (event->type == EVENT_LOST) {
 		event->lost.count = pick(cast, 1000);
 		event->lost.cause = pick(cast, 4);
+		event->lost.before = any_number(cast);
+		event->lost.after = any_number(cast);
 	} else if (event->type == EVENT_NOTE) {
 		event->note = any_bytes(cast, 30, 0);
 	}
@@ -190,6 +191,7 @@ static void put_details(struct buf *line, const struct event *event)
 		put_module(line, event->mmap.module);
 	} else if (event->type == EVENT_LOST) {
 		buf_printf(line, " lost %" PRIu64 " %d", event->lost.count, event->lost.cause);
+		buf_printf(line, " %" PRIu64 " %" PRIu64, event->lost.before, event->lost.after);
 	} else if (event->type == EVENT_NOTE) {
 		buf_hex_bytes(line, event->note);
 	}
