@@ -128,6 +128,30 @@ static __always_inline __u64 python_mix(__u64 hash, __u64 word)
 	return hash ^ hash >> 32;
 }
 
+/* Global, so that the verifier goes through its loop once. */
+__noinline int python_hash_piece(struct python_work *work)
+{
+	if (!work)
+		return 0;
+
+	const struct python_piece *piece = &work->piece;
+	__u64 hash = python_mix(work->hash, (__u64)piece->width << 16 | piece->size);
+	__u64 whole = piece->size / 8, spare_bits = piece->size % 8 * 8;
+
+#pragma nounroll
+	for (__u64 i = 0; i < PYTHON_PIECE_WORDS; i++) {
+		__u64 word = piece->words[i];
+
+		if (i == whole) {
+			hash = python_mix(hash, word & ((1ULL << spare_bits) - 1));
+			break;
+		}
+		hash = python_mix(hash, word);
+	}
+	work->hash = hash;
+	return 0;
+}
+
 /* Reads the next piece and adds it to the hash. If the piece has an id, sends it too. */
 PYTHON_STEP(python_piece_step)
 {
@@ -143,18 +167,11 @@ PYTHON_STEP(python_piece_step)
 	__u64 size = span->size - piece->offset;
 
 	clamp(size, PYTHON_PIECE_BYTES);
-	__builtin_memset(piece->words, 0, sizeof(piece->words));
 	if (python_read(walk, piece->words, size, span->address + piece->offset))
 		size = 0;
 	piece->size = size;
 	piece->width = span->width;
-
-	__u64 hash = python_mix(work->hash, (__u64)piece->width << 16 | piece->size);
-
-#pragma unroll
-	for (int i = 0; i < PYTHON_PIECE_WORDS; i++)
-		hash = python_mix(hash, piece->words[i]);
-	work->hash = hash;
+	python_hash_piece(work);
 	if (piece->id && !python_send(piece, sizeof(*piece)))
 		return 1;
 	piece->offset += piece->size;
