@@ -13,9 +13,9 @@
 
 #define PREFETCH_NODES 10
 
-/* The events of one process that wait for a binary. */
+/* The events of the processes that wait for one binary, in their order. */
 struct backlog {
-	int32_t pid;
+	VEC(int32_t) pids;
 	struct binary *awaited; /* by the first, which holds it */
 	struct jobs jobs;
 	size_t size;
@@ -169,18 +169,36 @@ static struct backlog *backlog_of(const struct dispatcher *dispatcher, const str
 			     NULL;
 }
 
+static struct backlog *join_backlog(struct dispatcher *dispatcher, int32_t pid,
+				    struct binary *awaited)
+{
+	struct backlog *backlog = map_get_pointer(&dispatcher->backlogs, (uintptr_t)awaited);
+
+	if (!backlog) {
+		backlog = mem_new(struct backlog);
+		backlog->awaited = awaited;
+		TAILQ_INIT(&backlog->jobs);
+		map_put_pointer(&dispatcher->backlogs, (uintptr_t)awaited, backlog);
+	}
+	vec_push(&backlog->pids, pid);
+	map_put_pointer(&dispatcher->parked, (uint32_t)pid, backlog);
+	return backlog;
+}
+
+static void backlog_destroy(struct backlog *backlog)
+{
+	vec_deinit(&backlog->pids);
+	free(backlog);
+}
+
 static void park(struct dispatcher *dispatcher, const struct pending_event *pending)
 {
 	struct backlog *backlog = backlog_of(dispatcher, &pending->event);
 	struct pending_event draft = *pending;
 
-	if (!backlog) {
-		backlog = mem_new(struct backlog);
-		backlog->pid = pending->event.task->pid;
-		backlog->awaited = pending_awaited(pending);
-		TAILQ_INIT(&backlog->jobs);
-		map_put_pointer(&dispatcher->parked, (uint32_t)backlog->pid, backlog);
-	}
+	if (!backlog)
+		backlog = join_backlog(dispatcher, pending->event.task->pid,
+				       pending_awaited(pending));
 
 	struct job *job = TAILQ_LAST(&backlog->jobs, jobs);
 
@@ -198,7 +216,7 @@ static void park(struct dispatcher *dispatcher, const struct pending_event *pend
 	dispatcher->parked_size += job->arena.held - before;
 }
 
-/* Its jobs go before all others, among which are the later events of its process. */
+/* Its jobs go before all others, among which are the later events of its processes. */
 static void resume(struct dispatcher *dispatcher, struct backlog *backlog, bool final)
 {
 	struct job *job;
@@ -211,9 +229,11 @@ static void resume(struct dispatcher *dispatcher, struct backlog *backlog, bool 
 	}
 	TAILQ_CONCAT(&backlog->jobs, &dispatcher->started, link);
 	TAILQ_CONCAT(&dispatcher->started, &backlog->jobs, link);
-	map_remove(&dispatcher->parked, (uint32_t)backlog->pid);
+	vec_for_each(pid, &backlog->pids)
+		map_remove(&dispatcher->parked, (uint32_t)*pid);
+	map_remove(&dispatcher->backlogs, (uintptr_t)backlog->awaited);
 	dispatcher->parked_size -= backlog->size;
-	free(backlog);
+	backlog_destroy(backlog);
 }
 
 /* Resumes one whose binary has come, or else the largest if they take too much memory. */
@@ -223,7 +243,7 @@ static bool resume_one(struct dispatcher *dispatcher)
 
 	if (likely(!dispatcher->parked.count))
 		return false;
-	map_for_each(entry, &dispatcher->parked) {
+	map_for_each(entry, &dispatcher->backlogs) {
 		struct backlog *backlog = entry->pointer;
 
 		if (!backlog->awaited->busy) {
@@ -424,10 +444,11 @@ void dispatcher_deinit(struct dispatcher *dispatcher)
 		recycle(dispatcher, dispatcher->open);
 	drop_jobs(dispatcher, &dispatcher->started);
 	drop_jobs(dispatcher, &dispatcher->spare);
-	map_for_each(entry, &dispatcher->parked) {
+	map_for_each(entry, &dispatcher->backlogs) {
 		drop_jobs(dispatcher, &((struct backlog *)entry->pointer)->jobs);
-		free(entry->pointer);
+		backlog_destroy(entry->pointer);
 	}
+	map_deinit(&dispatcher->backlogs);
 	map_deinit(&dispatcher->parked);
 	intern_deinit(&dispatcher->warnings);
 	buf_deinit(&dispatcher->data);

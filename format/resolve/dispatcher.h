@@ -27,7 +27,8 @@ struct dispatcher {
 	struct jobs started, spare;
 	size_t started_count, spare_count;
 
-	struct map parked; /* by pid */
+	struct map backlogs; /* by the binary that each waits for */
+	struct map parked;   /* the same, by the pid of each of their processes */
 	size_t parked_size;
 
 	uint64_t sequence, newest; /* of the last event that came, and the latest that left */
