@@ -59,7 +59,9 @@ static __always_inline void call_copy_inputs(struct task_call *call, struct task
 	}
 	call->record.flags |= RECORD_HAS_PART;
 	record_fill(&work->record.header, task, KIND_PART, call->record.entered);
-	if (!ring_try_output(&work->record.header, record_size(&work->record, CALL_SEND_BYTES)))
+	/* A call that may yet be dropped sends nothing ahead. */
+	if (calls_are_narrowed() ||
+	    !ring_try_output(&work->record.header, record_size(&work->record, CALL_SEND_BYTES)))
 		call->retries = ~0;
 }
 
@@ -136,7 +138,7 @@ static __always_inline void call_enter(void *context, struct task_struct *task,
 		call->record.flags |= RECORD_HAS_PART;
 		call->retries = ~0;
 	}
-	if (flags & PLAN_NO_RETURN) {
+	if (flags & PLAN_NO_RETURN && !calls_are_narrowed()) {
 		call->record.flags |= RECORD_UNFINISHED;
 		call_stamp(call, task, call->record.entered);
 		call_send(context, &call->record, KEPT_BYTES);
@@ -289,6 +291,8 @@ static __always_inline void call_exit(void *context, struct task_struct *task, s
 	/* It was woken only to die. */
 	if (is_interruption(record->ret) && signal_is_pending(task, SIGKILL))
 		record->flags |= RECORD_UNFINISHED;
+	if (!call_is_kept(record, record->header.time))
+		return;
 	/* If syscall_exec() was skipped, the arguments point into a program that is gone. */
 	if (plan->flags & PLAN_EXECS && !ret && !call->new_argv)
 		call->retries = 0;
@@ -370,7 +374,8 @@ int syscall_death(__u64 *args)
 	call_leave(call);
 	call->record.flags |= RECORD_UNFINISHED;
 	call_stamp(call, task, bpf_ktime_get_ns());
-	ring_output(&call->record.header, record_size(&call->record, KEPT_BYTES));
+	if (call_is_kept(&call->record, call->record.header.time))
+		ring_output(&call->record.header, record_size(&call->record, KEPT_BYTES));
 	return 0;
 }
 

@@ -113,6 +113,8 @@ struct syscall_rules {
 	__u32 can_cast;	   /* the kernel has bpf_rdonly_cast() */
 	__u32 may_skip;	   /* the kernel skips a program's runs while a task is preempted in it */
 	__u32 spare_works; /* shared by the CPUs that come online during the recording */
+	__u32 failed_only;
+	__u64 least_duration;
 	struct choice {
 		__u32 value, kind;
 	} choices[MAX_CHOICES];

@@ -7,6 +7,7 @@
 
 #define KEPT_BYTES 512
 #define FEW_BYTES 96
+#define MAX_ERRNO 4095
 
 enum phase {
 	PHASE_NEW, /* no call of this task has been seen */
@@ -133,6 +134,22 @@ static __always_inline bool task_is_early(struct task_struct *task, const struct
 }
 
 /* Sending. */
+
+static __always_inline bool calls_are_narrowed(void)
+{
+	return rules.failed_only || rules.least_duration;
+}
+
+/* Whether a call that has lasted until @now passes --failed and --duration. */
+static __always_inline bool call_is_kept(const struct call_record *record, __u64 now)
+{
+	if (!calls_are_narrowed() || state.self_testing)
+		return true;
+	if (rules.failed_only &&
+	    (record->flags & RECORD_UNFINISHED || (__u64)record->ret < (__u64)-MAX_ERRNO))
+		return false;
+	return now - record->entered >= rules.least_duration;
+}
 
 /* Both places of a record have room for @most bytes of copies behind it. */
 static __always_inline __u64 record_size(const struct call_record *record, __u64 most)

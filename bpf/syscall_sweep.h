@@ -78,6 +78,8 @@ int syscall_sweep(struct bpf_iter__task *context)
 
 	if (!(call && sweep_inside(work, task, call)) && !sweep_early(work, task, call))
 		return 0;
+	if (!call_is_kept(record, now))
+		return 0;
 	record_fill(&record->header, task, last ? record->plan : KIND_PENDING, now);
 	record->header.cpu = NO_CPU;
 	if (last) {

@@ -1,5 +1,6 @@
 #include "record/captures.h"
 
+#include "format/model/kind.h"
 #include "record/bpf/tracer.h"
 #include "record/perf/events.h"
 #include "record/perf/list.h"
@@ -65,6 +66,17 @@ static struct error *select_item(struct captures *captures, const struct event_i
 	return claimed ? NULL : perf_unknown_event(item->name);
 }
 
+static struct error *check_narrowing(const struct syscall_options *options, const struct run *run)
+{
+	if (!options->failed && !options->least_duration)
+		return NULL;
+	vec_for_each(source, &run->sources)
+		if (source_is(source, KIND_CALL | KIND_FUNCTION))
+			return NULL;
+	return error_misuse("%s is for syscalls and function calls; add --syscalls or -e",
+			    options->failed ? "--failed" : "--duration");
+}
+
 struct error *captures_open(struct captures *captures, const struct record_options *options,
 			    const struct capture_context *context)
 {
@@ -73,7 +85,7 @@ struct error *captures_open(struct captures *captures, const struct record_optio
 		TRY(select_item(captures, item, &context->warner));
 	vec_for_each(capture, &captures->all)
 		TRY((*capture)->ops->open(*capture, &captures->feeds));
-	return NULL;
+	return check_narrowing(&options->syscalls, context->run);
 }
 
 struct error *captures_start(struct captures *captures)

@@ -27,6 +27,8 @@ const char record_help[] =
 	"Syscalls (-e takes their names too):\n"
 	"      --syscalls[=LIST]  all, or names, globs, %file %desc %net %process %signal %memory\n"
 	"                         %ipc %time, and !NAME for what to leave out\n"
+	"      --failed           only calls that failed\n"
+	"      --duration MS      only calls that lasted at least this long\n"
 	"      --payload-bytes N  keep N bytes of each data buffer (32; with -a or -C, 0)\n"
 	"      --no-payload       copy no user memory at all\n"
 	"\n"

@@ -23,6 +23,8 @@ enum {
 	OPTION_SCHED,
 	OPTION_FULL,
 	OPTION_SYSCALLS,
+	OPTION_FAILED,
+	OPTION_DURATION,
 	OPTION_PAYLOAD_BYTES,
 	OPTION_NO_PAYLOAD,
 	OPTION_SOURCE,
@@ -59,6 +61,8 @@ static const struct option long_options[] = {
 	{ "sched", optional_argument, NULL, OPTION_SCHED },
 	{ "full", no_argument, NULL, OPTION_FULL },
 	{ "syscalls", optional_argument, NULL, OPTION_SYSCALLS },
+	{ "failed", no_argument, NULL, OPTION_FAILED },
+	{ "duration", required_argument, NULL, OPTION_DURATION },
 	{ "payload-bytes", required_argument, NULL, OPTION_PAYLOAD_BYTES },
 	{ "no-payload", no_argument, NULL, OPTION_NO_PAYLOAD },
 	{ "source", no_argument, NULL, OPTION_SOURCE },
@@ -237,6 +241,15 @@ static struct error *parse_sched(struct record_options *options, const char *thr
 	return NULL;
 }
 
+static struct error *parse_least_duration(uint64_t *least, const char *text)
+{
+	if (parse_duration(text, NSEC_PER_MSEC, least))
+		return NULL;
+	return error_misuse(
+		"--duration takes milliseconds, such as 0.5, or a time such as 50us, not '%s'",
+		text);
+}
+
 static struct error *parse_label(struct strings *labels, const char *label)
 {
 	size_t length = strcspn(label, "=");
@@ -284,6 +297,9 @@ static bool set_flag(struct record_options *options, int code)
 	case 'g':
 		if (options->settings.stacks == STACKS_NONE)
 			options->settings.stacks = STACKS_UNWIND;
+		break;
+	case OPTION_FAILED:
+		options->syscalls.failed = true;
 		break;
 	case OPTION_FULL:
 		options->full = true;
@@ -362,6 +378,8 @@ static struct error *parse_option(struct record_options *options, int code)
 	case OPTION_SYSCALLS:
 		options->syscalls.wanted = true;
 		return subset_add(&options->syscalls.subset, optarg ?: "all");
+	case OPTION_DURATION:
+		return parse_least_duration(&options->syscalls.least_duration, optarg);
 	case OPTION_PAYLOAD_BYTES:
 		options->syscalls.has_payload_bytes = true;
 		return parse_small("--payload-bytes", optarg, 0, PAYLOAD_MAX_BYTES,

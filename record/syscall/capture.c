@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fnmatch.h>
+#include <inttypes.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -100,6 +101,19 @@ static void note_selection(const struct syscall_capture *self)
 		strings_add(&self->context->run->notes, note);
 }
 
+static void note_narrowing(const struct syscall_capture *self)
+{
+	struct strings *notes = &self->context->run->notes;
+	uint64_t least = self->options->least_duration;
+
+	if (self->options->failed)
+		strings_add(notes, NOTE_SELECTION "syscalls: those that failed");
+	if (least)
+		vec_push(notes,
+			 mem_printf(NOTE_SELECTION "syscalls: those of %" PRIu64 " ns or more",
+				    least));
+}
+
 /* Fills in the rules of the programs, and chooses among the programs. */
 static struct error *configure(struct syscall_capture *self, const struct btf *btf)
 {
@@ -114,6 +128,8 @@ static struct error *configure(struct syscall_capture *self, const struct btf *b
 	TRY(catalog_create(&options, &self->transcoder.catalog));
 	*rules = self->transcoder.catalog->rules;
 	rules->plans[KIND_NATIVE + SELF_TEST_CALL].flags |= PLAN_SELF_TEST;
+	rules->failed_only = self->options->failed;
+	rules->least_duration = self->options->least_duration;
 	rules->spare_works =
 		MIN(WORKS_PER_CPU * tracer_offline_cpus(self->tracer), MAX_SPARE_WORKS);
 	bpf_map__set_max_entries(self->bpf.works,
@@ -202,6 +218,7 @@ static struct error *syscall_open(struct capture *capture, struct feeds *feeds)
 		return NULL;
 	merge_selections(self);
 	note_selection(self);
+	note_narrowing(self);
 	TRY(tracer_add(self->tracer, &spec, syscall_skeleton_open(&self->bpf)));
 
 	/* Ahead of the rings, so that their last turn collects what its last turn finds. */

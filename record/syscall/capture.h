@@ -17,6 +17,8 @@ struct syscall_options {
 	uint32_t payload_bytes;
 	bool payload_is_shared; /* --payload-bytes means something without syscalls too */
 	bool no_payload;
+	bool failed;		 /* --failed */
+	uint64_t least_duration; /* --duration, in nanoseconds */
 };
 
 /* All three must outlive it. */

@@ -1,0 +1,37 @@
+#!/usr/bin/env bats
+# Recording only some calls: by result, duration and path, and in strace's words.
+load common
+
+setup() {
+	common_setup
+	need_root
+}
+
+calls() {
+	kt-script --format jsonl "$@" | jq -s 'map(select(.type == "syscall"))'
+}
+
+# bats test_tags=vm
+@test "--failed keeps the calls that kt-script --failed would, and says so" {
+	long=$(printf 'absent/%.0s' {1..200})
+	run -1 kt-record -q --syscalls -o all.data -- cat absent "$long" /dev/null
+	run -1 kt-record -q --syscalls --failed -- cat absent "$long" /dev/null
+	brief='map([.event, .ret, .args.filename])'
+	diff <(calls -i all.data --failed | jq "$brief") <(calls | jq "$brief")
+	json_is "$(calls)" "any(.args.filename == \"$long\" and .error == \"ENOENT\")"
+	kt-report --header-only | grep -q 'selected syscalls: those that failed'
+}
+
+@test "--duration keeps the slow calls" {
+	kt-record -q --syscalls --duration 200 -- sleep 0.25
+	json_is "$(calls)" 'all(.duration >= 2e8) and any(.event == "clock_nanosleep")'
+	kt-record -q --syscalls --duration 200 --failed -- sleep 0.25
+	json_is "$(calls)" 'all(.ret < 0 and .duration >= 2e8)'
+}
+
+@test "--failed and --duration need calls, and a time" {
+	run -125 kt-record --failed true
+	[[ $output == *"add --syscalls"* ]]
+	run -125 kt-record --syscalls --duration soon true
+	[[ $output == *"not 'soon'"* ]]
+}
