@@ -173,7 +173,7 @@ static __always_inline int step_retry_exec(struct work *work, const struct task_
 
 	if (op == OP_STRING && call->new_path)
 		step_take(work, index, call->new_path);
-	if (op == OP_TALLY)
+	if (op == OP_TALLY || op == OP_ENVIRONMENT)
 		step_take(work, index, argv + (call->new_argc + 1) * word);
 	if (op == OP_STRINGS)
 		step_take(work, index, argv);

@@ -42,19 +42,23 @@ enum {
 	KIND_NATIVE,				 /* plus the number */
 	KIND_COMPAT = KIND_NATIVE + ABI_NUMBERS, /* likewise, for the 32-bit ABI */
 	KIND_VARIANTS = KIND_COMPAT + ABI_NUMBERS,
-	KINDS = KIND_VARIANTS + 128,
+	KINDS = KIND_VARIANTS + 256,
 };
 
 enum step_op {
-	OP_PATH,     /* of a descriptor */
-	OP_STRING,   /* of at most @most bytes */
-	OP_MEMORY,   /* likewise */
-	OP_STRINGS,  /* an array of them that ends in NULL */
-	OP_TALLY,    /* the same, only counted */
-	OP_POINTERS, /* an array of pointers to @most bytes each */
-	OP_IOVECS,   /* and @most bytes of each buffer */
-	OP_MESSAGES, /* msghdr or mmsghdr, by @unit, and all that they point to */
-	OP_REMEMBER, /* the length that SOURCE_POINTED finds, before the kernel changes it */
+	OP_PATH,	/* of a descriptor */
+	OP_STRING,	/* of at most @most bytes */
+	OP_MEMORY,	/* likewise */
+	OP_STRINGS,	/* an array of them that ends in NULL */
+	OP_TALLY,	/* the same, only counted */
+	OP_POINTERS,	/* an array of pointers to @most bytes each */
+	OP_IOVECS,	/* and @most bytes of each buffer */
+	OP_MESSAGES,	/* msghdr or mmsghdr, by @unit, and all that they point to */
+	OP_ENVIRONMENT, /* as OP_STRINGS, but an execve moves it elsewhere */
+	OP_WITH_STRING, /* a struct, and the string that its pointer at @member leads to */
+	OP_WITH_SIGSET, /* likewise, for a set of signals */
+	OP_WITH_FILTER, /* likewise, for the instructions of a sock_fprog */
+	OP_REMEMBER,	/* the length that SOURCE_POINTED finds, before the kernel changes it */
 };
 
 enum step_when {
@@ -69,8 +73,9 @@ enum step_when {
 enum length_source {
 	SOURCE_ONE,
 	SOURCE_ARG,
-	SOURCE_RESULT,	/* but no more than @source_arg */
-	SOURCE_POINTED, /* 32 bits at @source_offset from where @source_arg points */
+	SOURCE_RESULT,	     /* but no more than @source_arg */
+	SOURCE_POINTED,	     /* 32 bits at @source_offset from where @source_arg points */
+	SOURCE_CAPABILITIES, /* as many sets as the version that @source_arg points to has */
 };
 
 /* Copies what one argument refers to: ((source + @bias) >> @shift) * @unit bytes. */
@@ -80,6 +85,7 @@ struct step {
 	__u8 source_is_int;
 	__u8 shift;
 	__u8 receives; /* the kernel fills the buffers behind it */
+	__u8 member;
 	__u16 bias, unit, most;
 } __attribute__((aligned(8))); /* so that it is copied by words */
 
@@ -94,6 +100,13 @@ enum plan_flag {
 
 #define PLAN_MAX_STEPS 10
 #define PLAN_MAX_CHOICES 64
+#define SELECT_BY_SOCKET CALL_ARGS /* in place of a selector: see socket_class() */
+
+enum socket_class {
+	SOCKET_OTHER,
+	SOCKET_NETLINK_ROUTE,
+	SOCKET_NETLINK,
+};
 
 struct plan {
 	__u8 flags;
@@ -106,7 +119,7 @@ struct plan {
 	struct step step[PLAN_MAX_STEPS];
 };
 
-#define MAX_CHOICES 256
+#define MAX_CHOICES 512
 
 /* Fixed before loading. */
 struct syscall_rules {

@@ -3,6 +3,7 @@
 
 #include "bpf/lane.h"
 #include "bpf/regs.h"
+#include "bpf/syscall_socket.h"
 #include "bpf/syscall_steps.h"
 
 #define KEPT_BYTES 512
@@ -48,7 +49,7 @@ static __always_inline __u32 kind_of(__u32 number, bool compat)
 }
 
 /* Replaces the plan of an ioctl or the like with the one for its command. */
-__noinline int call_choose_plan(struct call_record *record)
+__noinline int call_choose_plan(struct call_record *record, __u32 socket)
 {
 	if (!record)
 		return 0;
@@ -58,7 +59,9 @@ __noinline int call_choose_plan(struct call_record *record)
 
 	clamp(selector, CALL_ARGS - 1);
 
-	__u32 value = record->args[selector] & plan->selector_mask;
+	__u32 value = plan->selector == SELECT_BY_SOCKET ?
+			      socket :
+			      record->args[selector] & plan->selector_mask;
 
 	for (__u32 i = 0; i < PLAN_MAX_CHOICES && i < plan->choices; i++) {
 		const volatile struct choice *choice =
@@ -84,8 +87,17 @@ static __always_inline void call_describe(struct call_record *record, struct tas
 	record->size = 0;
 	record->ret = 0;
 	regs_arguments(regs, compat, record->args);
-	if (plan_at(record->plan)->choices)
-		call_choose_plan(record);
+
+	const struct plan *plan = plan_at(record->plan);
+
+	if (!plan->choices)
+		return;
+	call_choose_plan(record, plan->selector == SELECT_BY_SOCKET ?
+					 socket_class((__u64)task, record->args[0]) :
+					 0);
+	/* The level of a socket option has chosen, and now its name does. */
+	if (plan_at(record->plan) != plan && plan_at(record->plan)->choices)
+		call_choose_plan(record, 0);
 }
 
 /*

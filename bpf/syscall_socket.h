@@ -1,4 +1,4 @@
-/* What has to be known of a socket to tell whether a receive wrote its buffers. */
+/* What has to be known of a socket to tell what a call's buffers hold. */
 #pragma once
 
 #include "bpf/syscall_path.h"
@@ -6,16 +6,47 @@
 #define MSG_TRUNC 0x20
 #define MSG_ERRQUEUE 0x2000
 #define SOCK_STREAM 1
+#define AF_NETLINK 16
+#define NETLINK_ROUTE 0
+#define NETLINK_KOBJECT_UEVENT 15
 #define IPPROTO_TCP 6
 #define IPPROTO_MPTCP 262
+
+struct sock_common {
+	unsigned short skc_family;
+} KERNEL_STRUCT;
 
 struct sock {
 	__u16 sk_type, sk_protocol;
 } KERNEL_STRUCT;
 
 struct socket {
+	struct file *file;
 	struct sock *sk;
 } KERNEL_STRUCT;
+
+/* The enum socket_class of descriptor @fd of the task_struct at @task. */
+static __always_inline __u32 socket_class(__u64 task, __u32 fd)
+{
+	__u64 file = file_of(task, fd), socket = PEEK(file, file, private_data);
+
+	/* Any other file's private data is something else, which does not point back. */
+	if (!socket || PEEK(socket, socket, file) != file)
+		return SOCKET_OTHER;
+
+	__u64 sock = PEEK(socket, socket, sk);
+
+	if (PEEK(sock_common, sock, skc_family) != AF_NETLINK)
+		return SOCKET_OTHER;
+	switch (PEEK(sock, sock, sk_protocol)) {
+	case NETLINK_ROUTE:
+		return SOCKET_NETLINK_ROUTE;
+	case NETLINK_KOBJECT_UEVENT: /* its messages are text, without a header */
+		return SOCKET_OTHER;
+	default:
+		return SOCKET_NETLINK;
+	}
+}
 
 /* With MSG_TRUNC, other protocols fill the buffers as usual. TCP only counts the bytes. */
 __noinline int receive_discards(struct work *work, __u64 flags)

@@ -9,6 +9,10 @@
 #define MAX_MESSAGES 64
 #define SOCKADDR_MAX_BYTES 128
 #define CONTROL_MAX_BYTES 2048
+#define SIGSET_BYTES 8
+#define FILTER_INSTRUCTION_BYTES 8
+#define PATH_MAX_BYTES 4096
+#define CAPABILITY_VERSION_1 0x19980330
 #define UNLIMITED (~0ULL)
 
 /* These are ABI. The plans use them for 64-bit calls only. */
@@ -130,7 +134,7 @@ __noinline int follow_pointer(struct work *work, __u32 array, __u32 slot)
 
 	__u64 address = work->word == 4 ? *(__u32 *)item : *(__u64 *)item;
 
-	if (work->step.op == OP_STRINGS)
+	if (work->step.op != OP_POINTERS)
 		return copy_string(work, PLACE(1, slot), address, COPY_MAX_BYTES);
 	return copy_memory(work, PLACE(1, slot), address, work->step.most, work->step.most);
 }
@@ -219,6 +223,26 @@ __noinline int copy_messages(struct work *work, __u64 address, __u64 size)
 	return 0;
 }
 
+/* A struct with one pointer that is followed. */
+__noinline int copy_holder(struct work *work, __u64 address, __u64 size)
+{
+	if (!work)
+		return 0;
+
+	__u32 start = next_bytes(work), slot = work->step.member;
+	__u32 kept = copy_memory(work, work->step.arg, address, size, work->step.most);
+	__u64 *pointer = copied(work, start + slot);
+	__u16 *instructions = copied(work, start);
+
+	if (!pointer || !instructions || kept < slot + sizeof(*pointer) || !*pointer)
+		return 0;
+	if (work->step.op == OP_WITH_STRING)
+		return copy_string(work, PLACE(1, slot), *pointer, PATH_MAX_BYTES);
+	size = work->step.op == OP_WITH_SIGSET ? SIGSET_BYTES :
+						 *instructions * FILTER_INSTRUCTION_BYTES;
+	return copy_memory(work, PLACE(1, slot), *pointer, size, COPY_MAX_BYTES);
+}
+
 /* Lengths. A negative one could not be read. */
 
 static __always_inline __s64 pointed_length(const struct work *work)
@@ -253,6 +277,8 @@ static __always_inline __s64 step_length(const struct work *work)
 		count = pointed_length(work);
 		if (step->when > WHEN_ENTRY_ONLY && work->room < count)
 			count = work->room;
+	} else if (step->source == SOURCE_CAPABILITIES) {
+		count = pointed_length(work) == CAPABILITY_VERSION_1 ? 1 : 2;
 	}
 	return count < 0 ? count : (__s64)(((__u64)count + step->bias) >> step->shift) * step->unit;
 }
@@ -282,12 +308,14 @@ static __always_inline void take_list(struct work *work, __u64 address)
 {
 	int count = list_count(work, address);
 
-	if (count < 0)
+	/* A list that runs into an unreadable page is kept up to there. */
+	if (work->step.op != OP_TALLY)
+		copy_pointers(work, address,
+			      (__u64)(count < 0 ? MAX_ENVIRONMENT : count) * work->word);
+	else if (count < 0)
 		copy_nothing(work, 0, work->step.arg);
-	else if (work->step.op == OP_TALLY)
-		copy_tally(work, work->step.arg, count);
 	else
-		copy_pointers(work, address, (__u64)count * work->word);
+		copy_tally(work, work->step.arg, count);
 }
 
 static __always_inline void take_sized(struct work *work, __u64 address)
@@ -306,8 +334,10 @@ static __always_inline void take_sized(struct work *work, __u64 address)
 		copy_pointers(work, address, size);
 	else if (step->op == OP_IOVECS)
 		copy_iovecs(work, step->arg, address, size);
-	else
+	else if (step->op == OP_MESSAGES)
 		copy_messages(work, address, size);
+	else
+		copy_holder(work, address, size);
 }
 
 /*
@@ -337,7 +367,7 @@ __noinline int step_take(struct work *work, __u64 index, __u64 moved)
 		work->room = pointed_length(work);
 	else if (step->op == OP_STRING)
 		copy_string(work, step->arg, address, step->most);
-	else if (step->op == OP_STRINGS || step->op == OP_TALLY)
+	else if (step->op == OP_STRINGS || step->op == OP_ENVIRONMENT || step->op == OP_TALLY)
 		take_list(work, address);
 	else
 		take_sized(work, address);

@@ -10,6 +10,8 @@
 #include "bpf/output.h"
 #include "bpf/syscall.h"
 
+#define LEAST_PAGE_BYTES 4096
+
 DEFINE_CONSTANT(struct syscall_rules, rules);
 
 struct work {
@@ -125,7 +127,21 @@ static __always_inline int copy_fail(struct work *work, struct copy *copy)
 /* A depth and a slot in one argument, since a function has only five. */
 #define PLACE(depth, slot) ((depth) << 16 | (slot))
 
-/* Copies @size bytes, cut to @most. Returns how many it has kept. */
+/* How many bytes at @address precede the first page that cannot be read. Overwrites @scratch. */
+static __always_inline __u64 readable_length(void *scratch, __u64 address)
+{
+	__u64 end = address;
+
+#pragma nounroll
+	for (int i = 0; i <= COPY_MAX_BYTES / LEAST_PAGE_BYTES; i++) {
+		if (bpf_probe_read_user(scratch, 1, (void *)end))
+			break;
+		end = (end | (LEAST_PAGE_BYTES - 1)) + 1;
+	}
+	return end - address;
+}
+
+/* Copies @size bytes, cut to @most and to those that can be read. Returns how many it has kept. */
 static __always_inline int copy_memory_inline(struct work *work, __u32 place, __u64 address,
 					      __u64 size, __u32 most)
 {
@@ -143,8 +159,18 @@ static __always_inline int copy_memory_inline(struct work *work, __u32 place, __
 	if (!size)
 		return 0;
 	clamp(size, COPY_MAX_BYTES);
-	if (bpf_probe_read_user(copy + 1, size, (void *)address))
-		return copy_fail(work, copy);
+	if (bpf_probe_read_user(copy + 1, size, (void *)address)) {
+		__u64 readable = readable_length(copy + 1, address);
+
+		work->faulted = true;
+		if (readable < size) {
+			size = readable;
+			copy->flags |= COPY_TRUNCATED;
+		}
+		clamp(size, COPY_MAX_BYTES);
+		if (!size || bpf_probe_read_user(copy + 1, size, (void *)address))
+			return copy_fail(work, copy);
+	}
 	copy_close(work, copy, size);
 	return size;
 }

@@ -30,6 +30,7 @@ const char record_help[] =
 	"      --failed           only calls that failed\n"
 	"      --duration MS      only calls that lasted at least this long\n"
 	"      --payload-bytes N  keep N bytes of each data buffer (32; with -a or -C, 0)\n"
+	"      --environment      keep the environment of each execve, which may hold secrets\n"
 	"      --no-payload       copy no user memory at all\n"
 	"\n"
 	"SDT probes (-e sdt_PROVIDER:NAME; --list 'sdt_*' shows them):\n"

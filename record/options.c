@@ -27,6 +27,7 @@ enum {
 	OPTION_DURATION,
 	OPTION_PAYLOAD_BYTES,
 	OPTION_NO_PAYLOAD,
+	OPTION_ENVIRONMENT,
 	OPTION_SOURCE,
 	OPTION_SDT_ARGS,
 	OPTION_CACHE_ADD,
@@ -64,6 +65,7 @@ static const struct option long_options[] = {
 	{ "failed", no_argument, NULL, OPTION_FAILED },
 	{ "duration", required_argument, NULL, OPTION_DURATION },
 	{ "payload-bytes", required_argument, NULL, OPTION_PAYLOAD_BYTES },
+	{ "environment", no_argument, NULL, OPTION_ENVIRONMENT },
 	{ "no-payload", no_argument, NULL, OPTION_NO_PAYLOAD },
 	{ "source", no_argument, NULL, OPTION_SOURCE },
 	{ "exec", required_argument, NULL, 'x' },
@@ -310,6 +312,9 @@ static bool set_flag(struct record_options *options, int code)
 	case OPTION_SOURCE:
 		options->source = true;
 		break;
+	case OPTION_ENVIRONMENT:
+		options->syscalls.environment = true;
+		break;
 	case OPTION_NO_PAYLOAD:
 		options->syscalls.no_payload = options->sdt.no_payload = true;
 		break;
@@ -441,6 +446,8 @@ static struct error *check(const struct record_options *options)
 		return error_misuse("-p and -t cannot be used with %s", target->all ? "-a" : "-G");
 	if (options->perf.frequency && options->perf.period)
 		return error_misuse("-F and -c cannot be used together");
+	if (options->syscalls.no_payload && options->syscalls.environment)
+		return error_misuse("--environment and --no-payload cannot be used together");
 	if (options->syscalls.no_payload && options->syscalls.has_payload_bytes)
 		return error_misuse("--payload-bytes and --no-payload cannot be used together");
 	if (options->action == ACTION_CACHE && (options->command || options->events.count))

@@ -43,7 +43,7 @@ _kt_values() {
 	kt-script:--format) echo text jsonl folded flamegraph pprof chrome perf kt ;;
 	kt-script:--clock) echo absolute relative wall ;;
 	kt-script:--weight) echo period samples ;;
-	kt-script:--set) echo trace.{show_{timestamp,duration,arg_names,zeros},args_alignment} ;;
+	kt-script:--set) echo trace.{show_{timestamp,duration,arg_names,zeros},args_alignment,hex_dump,raw_buffers,short_stat} ;;
 	kt-script:-F | kt-script:--fields)
 		echo host run comm pid tid cpu tod time period event trace cgroup
 		echo ip sym symoff dso dsoff srcline

@@ -121,7 +121,8 @@ static struct error *configure(struct syscall_capture *self, const struct btf *b
 	struct catalog_options options = {
 		.btf = btf,
 		.subset = &self->subset,
-		.policy = { self->options->no_payload, self->options->payload_bytes },
+		.policy = { self->options->no_payload, self->options->payload_bytes,
+			    self->options->environment },
 		.source = self->source,
 	};
 
@@ -214,6 +215,8 @@ static struct error *syscall_open(struct capture *capture, struct feeds *feeds)
 	if (self->source == NO_SOURCE && self->options->has_payload_bytes &&
 	    !self->options->payload_is_shared)
 		return error_misuse("--payload-bytes is for syscalls; add --syscalls");
+	if (self->source == NO_SOURCE && self->options->environment)
+		return error_misuse("--environment is for syscalls; add --syscalls");
 	if (self->source == NO_SOURCE)
 		return NULL;
 	merge_selections(self);

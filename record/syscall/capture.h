@@ -19,6 +19,7 @@ struct syscall_options {
 	bool no_payload;
 	bool failed;		 /* --failed */
 	uint64_t least_duration; /* --duration, in nanoseconds */
+	bool environment;	 /* --environment */
 };
 
 /* All three must outlive it. */

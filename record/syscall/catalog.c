@@ -77,33 +77,48 @@ static void install(struct builder *builder, uint32_t kind, const struct subject
 			catalog->rules.plans[kind].message_flags = i;
 }
 
-static struct error *add_variants(struct builder *builder, uint32_t kind,
-				  const struct subject *subject)
+static struct error *add_choices(struct builder *builder, struct plan *plan,
+				 const struct syscall_variant *variant, uint32_t kind)
 {
-	struct syscall_rules *rules = &builder->catalog->rules;
-	struct plan *plan = &rules->plans[kind];
+	if (kind == KINDS || builder->choices + variant->count > MAX_CHOICES ||
+	    plan->choices + variant->count > PLAN_MAX_CHOICES)
+		return error_new("the table has too many variants of %s", variant->name);
+	plan->selector = variant->selector;
+	plan->selector_mask = variant->mask;
+	plan->choices += variant->count;
+	for (size_t i = 0; i < variant->count; i++)
+		builder->catalog->rules.choices[builder->choices++] =
+			(struct choice){ variant->values[i], kind };
+	return NULL;
+}
 
+/* Lets the plan of @kind choose among the variants called @name. */
+static struct error *add_variants(struct builder *builder, uint32_t kind,
+				  const struct subject *subject, const char *name)
+{
+	struct plan *plan = &builder->catalog->rules.plans[kind];
+	const struct syscall_variant *first = syscall_variants, *end;
+	uint32_t first_kind = KIND_VARIANTS + builder->variants;
+
+	while (first->name && strcmp(first->name, name))
+		first++;
+	if (builder->shapes->word != 8 && !first->both_abis)
+		return NULL;
 	plan->first_choice = builder->choices;
-	for (const struct syscall_variant *variant = syscall_variants; variant->name; variant++) {
-		uint32_t own = KIND_VARIANTS + builder->variants;
+	for (end = first; end->name && !strcmp(end->name, name); end++) {
+		uint32_t own = KIND_VARIANTS + builder->variants++;
 		struct prototype prototype;
 
-		if (strcmp(variant->name, subject->name))
-			continue;
-		if (own == KINDS || builder->choices + variant->count > MAX_CHOICES ||
-		    plan->choices + variant->count > PLAN_MAX_CHOICES)
-			return error_new("the table has too many variants of %s", subject->name);
-		TRY(prototype_compile(variant->prototype, builder->shapes,
-				      &builder->options->policy, &prototype));
+		TRY(add_choices(builder, plan, end, own));
+		TRY(prototype_compile(end->prototype, builder->shapes, &builder->options->policy,
+				      &prototype));
 		install(builder, own, subject, &prototype);
-		builder->variants++;
-		plan->selector = variant->selector;
-		plan->selector_mask = variant->mask;
-		plan->choices += variant->count;
-		for (size_t i = 0; i < variant->count; i++)
-			rules->choices[builder->choices++] =
-				(struct choice){ variant->values[i], own };
 	}
+	/* Only now, since the choices of one plan are adjacent. */
+	for (const struct syscall_variant *variant = first; variant < end; variant++)
+		if (variant->narrower)
+			TRY(add_variants(builder, first_kind + (variant - first), subject,
+					 variant->narrower));
 	return NULL;
 }
 
@@ -124,7 +139,7 @@ static struct error *add_call(struct builder *builder, uint32_t kind, const stru
 	}
 	subset_credit(builder->options->subset, subject->name, traits, builder->served);
 	install(builder, kind, subject, &prototype);
-	return kind < KIND_COMPAT ? add_variants(builder, kind, subject) : NULL;
+	return text ? add_variants(builder, kind, subject, subject->name) : NULL;
 }
 
 static struct error *add_native_calls(struct builder *builder)

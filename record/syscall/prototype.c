@@ -35,6 +35,19 @@ static const struct shorthand {
 	{ "envp", "tally*", OP_TALLY },
 };
 
+static const struct shorthand whole_environment = { "envp", "text*[]*", OP_ENVIRONMENT };
+
+/* The structs with one pointer that is followed. */
+static const struct holder {
+	const char *type;
+	enum step_op op;
+	uint8_t offset;
+} holders[] = {
+	{ "sigset_argpack", OP_WITH_SIGSET, 0 },  { "__aio_sigset", OP_WITH_SIGSET, 0 },
+	{ "sock_fprog", OP_WITH_FILTER, 8 },	  { "bpf_program_attr", OP_WITH_STRING, 16 },
+	{ "bpf_object_attr", OP_WITH_STRING, 0 }, { "bpf_tracepoint_attr", OP_WITH_STRING, 0 },
+};
+
 struct argument {
 	const struct direction *direction; /* NULL for a register or a shorthand */
 	const char *type;
@@ -128,6 +141,11 @@ static struct error *parse_length(const struct compiler *compiler, const char *t
 		step->bias = strtoul(text, NULL, 10) - 1;
 		return NULL;
 	}
+	if (starts_with(text, "sets:")) {
+		step->source = SOURCE_CAPABILITIES;
+		text += strlen("sets:");
+		return take_source_argument(compiler, &text, step);
+	}
 	if (starts_with(text, "ret")) {
 		step->source = SOURCE_RESULT;
 		step->source_arg = CALL_RESULT;
@@ -153,6 +171,9 @@ static void choose_operation(const struct compiler *compiler, const struct argum
 	const char *type = argument->type;
 	uint32_t payload = compiler->policy->bytes;
 
+	/* Route messages are structs, which are kept whole unless no buffer is kept at all. */
+	if (payload && starts_with(type, "route_"))
+		payload = COPY_MAX_BYTES;
 	step->op = OP_MEMORY;
 	step->unit = argument->bracket == '<' ? 1 : item->size;
 	step->most = argument->bracket == '<' && item->size ? item->size : COPY_MAX_BYTES;
@@ -164,12 +185,18 @@ static void choose_operation(const struct compiler *compiler, const struct argum
 	} else if (!strcmp(type, "iovec") || ends_with(type, "msghdr")) {
 		step->op = *type == 'i' ? OP_IOVECS : OP_MESSAGES;
 		step->most = payload;
-	} else if (!strcmp(type, "bytes")) {
+	} else if (!strcmp(type, "bytes") || ends_with(type, "_buffer")) {
 		step->most = payload;
-	} else if (!strcmp(type, "option")) {
+	} else if (ends_with(type, "option")) {
 		step->most = MAX(payload, sizeof(int));
 	} else if (!strcmp(type, "msgbuf")) {
 		step->most = MIN(sizeof(long) + payload, COPY_MAX_BYTES);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(holders); i++) {
+		if (!strcmp(type, holders[i].type)) {
+			step->op = holders[i].op;
+			step->member = holders[i].offset;
+		}
 	}
 }
 
@@ -248,10 +275,13 @@ static struct error *compile_register(struct compiler *compiler, uint32_t index)
 			continue;
 
 		uint32_t most = strcmp(type, "secret") ? PATH_BYTES : compiler->policy->bytes;
+		const struct shorthand *chosen =
+			it->op == OP_TALLY && compiler->policy->environment ? &whole_environment :
+									      it;
 
-		*shape = shapes_find(compiler->shapes, it->type);
+		*shape = shapes_find(compiler->shapes, chosen->type);
 		compiler->out->traits |= strcmp(type, "path") ? 0 : FILES;
-		add_step(compiler, (struct step){ .op = it->op, .arg = index, .most = most });
+		add_step(compiler, (struct step){ .op = chosen->op, .arg = index, .most = most });
 		return NULL;
 	}
 	return compile_number(compiler, type, index, shape);

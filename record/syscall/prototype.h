@@ -5,8 +5,9 @@
 #include "record/syscall/shapes.h"
 
 struct payload_policy {
-	bool none;	/* copy nothing at all */
-	uint32_t bytes; /* of each data buffer; at most COPY_MAX_BYTES */
+	bool none;	  /* copy nothing at all */
+	uint32_t bytes;	  /* of each data buffer; at most COPY_MAX_BYTES */
+	bool environment; /* copy that of an execve, and not only count it */
 };
 
 struct prototype {

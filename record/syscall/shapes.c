@@ -1,6 +1,10 @@
 #include "record/syscall/shapes.h"
 
+#include <fnmatch.h>
+
 #include "record/syscall/vocabulary.h"
+
+#define HIGHEST_ERRNO 255
 
 void btf_index_init(struct btf_index *index, const struct btf *btf)
 {
@@ -94,16 +98,46 @@ static const struct shape *make_number(struct shapes *shapes, const struct numbe
 	return shape.count ? keep(shapes, shape) : plain_number(shapes, shape.size, shape.style);
 }
 
+/* Errors by the C library's names for them, each multiplied by @sign. */
+static const struct shape *make_errno(struct shapes *shapes, int64_t sign)
+{
+	struct constant *constants =
+		arena_alloc(&shapes->arena, HIGHEST_ERRNO * sizeof(*constants));
+	struct shape shape = {
+		.kind = SHAPE_NUMBER, .size = 4, .style = STYLE_SIGNED, .constants = constants
+	};
+
+	for (int errnum = 1; errnum <= HIGHEST_ERRNO; errnum++) {
+		const char *name = strerrorname_np(errnum);
+
+		if (name)
+			constants[shape.count++] =
+				(struct constant){ name, sign * errnum, UINT64_MAX };
+	}
+	return keep(shapes, shape);
+}
+
+static const struct shape *resize(struct shapes *shapes, const struct shape *shape, uint32_t size)
+{
+	if (!shape || shape->kind != SHAPE_NUMBER || shape->size == size)
+		return shape;
+
+	struct shape resized = *shape;
+
+	resized.size = size;
+	return keep(shapes, resized);
+}
+
 /* Structs from BTF. */
 
 struct layout {
 	const char *name;
-	const char *wanted; /* of a union, the alternative with this member; otherwise the first */
+	struct strings words; /* see struct compound_type; someone else's */
 	VEC(struct member) members;
 };
 
 static const struct shape *convert_struct(struct shapes *shapes, const struct btf_type *type,
-					  const char *wanted);
+					  struct layout layout);
 
 static const struct shape *convert(struct shapes *shapes, uint32_t id);
 
@@ -135,7 +169,8 @@ static const struct shape *convert(struct shapes *shapes, uint32_t id)
 	if (btf_is_array(type))
 		return convert_array(shapes, btf_array(type));
 	if (btf_is_composite(type))
-		return convert_struct(shapes, type, NULL);
+		return convert_struct(shapes, type,
+				      (struct layout){ .name = btf_name(shapes, type->name_off) });
 	if (btf_is_int(type) && type->size <= 8)
 		return plain_number(shapes, type->size,
 				    btf_int_encoding(type) & BTF_INT_SIGNED ? STYLE_SIGNED :
@@ -149,44 +184,78 @@ static const struct shape *convert(struct shapes *shapes, uint32_t id)
 	return keep(shapes, shape);
 }
 
-static const struct shape *convert_member(struct shapes *shapes, const char *parent,
+/* The type that the vocabulary gives a member: NULL if none, and "" if it is left out. */
+static const char *type_of_member(const struct layout *layout, const char *name)
+{
+	vec_for_each(word, &layout->words) {
+		if (**word == '-' && !strcmp(*word + 1, name))
+			return "";
+		if (starts_with(*word, name) && (*word)[strlen(name)] == '=')
+			return *word + strlen(name) + 1;
+	}
+	for (const struct member_type *rule = member_types; rule->parent; rule++)
+		if (!strcmp(rule->parent, layout->name) && !fnmatch(rule->member, name, 0))
+			return rule->type;
+	return NULL;
+}
+
+static const struct shape *convert_member(struct shapes *shapes, const struct layout *parent,
 					  const char *name, uint32_t id)
 {
-	const struct member_type *rule = member_types;
+	const struct btf_type *type = btf__type_by_id(shapes->index->btf, id);
 
 	if (*name == '_' || !strcmp(name, "pad") || starts_with(name, "resv") ||
 	    strstr(name, "spare") || strstr(name, "reserved"))
 		return NULL;
-	while (rule->parent && (strcmp(rule->member, name) || strcmp(rule->parent, parent)))
-		rule++;
+	/* What is said of the parent's members holds for a struct that is declared within it. */
+	if (btf_is_composite(type) && !type->name_off)
+		return convert_struct(
+			shapes, type,
+			(struct layout){ .name = parent->name, .words = parent->words });
 
 	const struct shape *own = convert(shapes, id);
-	const struct shape *better = rule->parent ? shapes_find(shapes, rule->type) : own;
+	const char *better = type_of_member(parent, name);
 
-	if (!own || !better || better->kind != SHAPE_NUMBER || better->size == own->size)
-		return better;
-
-	struct shape resized = *better;
-
-	resized.size = own->size;
-	return keep(shapes, resized);
+	if (!better)
+		return own;
+	return own ? resize(shapes, shapes_find(shapes, better), own->size) :
+		     shapes_find(shapes, better);
 }
 
-static bool has_member(const struct shapes *shapes, const struct btf_type *type, const char *name)
+/* The index of the member that is called @name, or is nameless and holds one that is; or -1. */
+static int find_member(const struct shapes *shapes, const struct btf_type *type, const char *name)
 {
-	for (uint32_t i = 0; btf_is_composite(type) && i < btf_vlen(type); i++)
-		if (!strcmp(btf_name(shapes, btf_members(type)[i].name_off), name))
-			return true;
-	return false;
+	for (int i = 0; btf_is_composite(type) && i < (int)btf_vlen(type); i++) {
+		const struct btf_member *member = &btf_members(type)[i];
+
+		if (member->name_off ?
+			    !strcmp(btf_name(shapes, member->name_off), name) :
+			    find_member(shapes, btf_plain(shapes, member->type), name) >= 0)
+			return i;
+	}
+	return -1;
+}
+
+/* The member of a union that the words choose, or else its first. */
+static uint32_t choose_member(const struct shapes *shapes, const struct layout *layout,
+			      const struct btf_type *type)
+{
+	vec_for_each(word, &layout->words) {
+		int index = find_member(shapes, type, *word);
+
+		if (index >= 0)
+			return index;
+	}
+	return 0;
 }
 
 /* The members of a nameless member are taken as the parent's own. */
 static void gather_members(struct shapes *shapes, struct layout *layout,
 			   const struct btf_type *type, uint32_t base)
 {
-	const char *wanted = take(layout->wanted);
+	uint32_t first = btf_is_union(type) ? choose_member(shapes, layout, type) : 0;
 
-	for (uint32_t i = 0; i < btf_vlen(type); i++) {
+	for (uint32_t i = first; i < btf_vlen(type); i++) {
 		const struct btf_member *from = &btf_members(type)[i];
 		const struct btf_type *inner = btf_plain(shapes, from->type);
 		struct member member = {
@@ -195,11 +264,8 @@ static void gather_members(struct shapes *shapes, struct layout *layout,
 			.bit_size = btf_member_bitfield_size(type, i),
 		};
 
-		if (wanted && !has_member(shapes, inner, wanted))
-			continue;
 		if (*member.name)
-			member.shape =
-				convert_member(shapes, layout->name, member.name, from->type);
+			member.shape = convert_member(shapes, layout, member.name, from->type);
 		else if (btf_is_composite(inner))
 			gather_members(shapes, layout, inner, member.bit_offset);
 		if (member.shape && (member.shape->size || i + 1 == btf_vlen(type)))
@@ -226,10 +292,8 @@ static const struct shape *finish_struct(struct shapes *shapes, struct layout *l
 }
 
 static const struct shape *convert_struct(struct shapes *shapes, const struct btf_type *type,
-					  const char *wanted)
+					  struct layout layout)
 {
-	struct layout layout = { .name = btf_name(shapes, type->name_off), .wanted = wanted };
-
 	gather_members(shapes, &layout, type, 0);
 	return finish_struct(shapes, &layout, type->size);
 }
@@ -249,16 +313,21 @@ static bool is_portable(const char *name)
 	return false;
 }
 
-/* "STRUCT", or "UNION.MEMBER". */
 static const struct shape *make_btf_struct(struct shapes *shapes, const char *text)
 {
-	const char *dot = strchrnul(text, '.');
-	AUTO_FREE char *name = mem_strndup(text, dot - text);
+	const char *space = strchrnul(text, ' ');
+	AUTO_FREE char *name = mem_strndup(text, space - text);
+	AUTO(strings_deinit) struct strings words = { 0 };
 	const struct btf_type *type = btf_find(shapes, name);
 
 	if (!type || !btf_is_composite(type) || (shapes->word != 8 && !is_portable(name)))
 		return NULL;
-	return convert_struct(shapes, type, *dot ? dot + 1 : NULL);
+	if (*space)
+		strings_split(&words, space + 1, ' ');
+	/* This kernel is older than the member that is asked for. */
+	if (btf_is_union(type) && words.count && find_member(shapes, type, words.items[0]) < 0)
+		return NULL;
+	return convert_struct(shapes, type, (struct layout){ .name = name, .words = words });
 }
 
 /* The vocabulary. */
@@ -274,10 +343,12 @@ static const struct shape *make_listed_struct(struct shapes *shapes,
 	strings_split(&parts, compound->inner, ',');
 	vec_for_each(part, &parts) {
 		char *rest, *type = strtok_r(*part, " ", &rest), *name = strtok_r(NULL, "@", &rest);
+		struct member member = { arena_strdup(&shapes->arena, name),
+					 shapes_find(shapes, type), 8 * strtoul(rest, NULL, 10),
+					 0 };
 
-		vec_push(&layout.members, (struct member){ arena_strdup(&shapes->arena, name),
-							   shapes_find(shapes, type),
-							   8 * strtoul(rest, NULL, 10), 0 });
+		if (member.shape)
+			vec_push(&layout.members, member);
 	}
 	return finish_struct(shapes, &layout, compound->size);
 }
@@ -307,24 +378,99 @@ static const struct shape *make_derived(struct shapes *shapes, const char *name,
 	return shape.inner ? keep(shapes, shape) : NULL;
 }
 
+/* "T:BYTES" or "T:long". */
+static const struct shape *make_resized(struct shapes *shapes, const char *name, const char *colon)
+{
+	AUTO_FREE char *inner = mem_strndup(name, colon - name);
+
+	return resize(shapes, shapes_find(shapes, inner),
+		      strcmp(colon, ":long") ? strtoul(colon + 1, NULL, 10) : shapes->word);
+}
+
 static const struct shape *make(struct shapes *shapes, const char *name)
 {
 	const struct number_type *const lists[] = { plain_numbers, file_numbers, net_numbers,
-						    task_numbers };
+						    task_numbers, netlink_numbers };
+	const struct compound_type *const compounds[] = { compound_types, signal_types,
+							  socket_types, netlink_types };
+	const char *colon = strchr(name, ':');
 
 	if (ends_with(name, "*"))
 		return make_derived(shapes, name, 1,
 				    (struct shape){ .kind = SHAPE_POINTER, .size = shapes->word });
 	if (ends_with(name, "[]"))
 		return make_derived(shapes, name, 2, (struct shape){ .kind = SHAPE_ARRAY });
+	if (colon)
+		return make_resized(shapes, name, colon);
+	if (!strcmp(name, "errno") || !strcmp(name, "negative_errno"))
+		return make_errno(shapes, starts_with(name, "negative") ? -1 : 1);
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
 		for (const struct number_type *number = lists[i]; number->name; number++)
 			if (!strcmp(number->name, name))
 				return make_number(shapes, number);
-	for (const struct compound_type *compound = compound_types; compound->name; compound++)
-		if (!strcmp(compound->name, name))
-			return make_compound(shapes, compound);
+	for (size_t i = 0; i < ARRAY_SIZE(compounds); i++)
+		for (const struct compound_type *compound = compounds[i]; compound->name;
+		     compound++)
+			if (!strcmp(compound->name, name))
+				return make_compound(shapes, compound);
 	return make_btf_struct(shapes, name);
+}
+
+/* Rules and forms. */
+
+/* The index of the member called @name, or else the number of members. */
+static uint32_t member_index(const struct shape *shape, const char *name)
+{
+	uint32_t index = 0;
+
+	while (index < shape->count && strcmp(shape->members[index].name, name))
+		index++;
+	return index;
+}
+
+/* False if this kernel lacks a member or a type that the rule names. */
+static bool make_rule(struct shapes *shapes, const struct shape *shape,
+		      const struct type_rule *from, struct shape_rule *rule)
+{
+	*rule = (struct shape_rule){ .mask = from->mask, .low = from->low, .high = from->high };
+	if (!strcmp(from->subject, "written"))
+		rule->subject = SUBJECT_WRITTEN;
+	else if (!strcmp(from->subject, "size"))
+		rule->subject = SUBJECT_SIZE;
+	else
+		rule->subject = SUBJECT_MEMBER + member_index(shape, from->subject);
+	if (from->instead)
+		rule->instead = shapes_find(shapes, from->instead);
+	else
+		rule->hidden = member_index(shape, from->hidden);
+	return rule->subject < SUBJECT_MEMBER + shape->count &&
+	       (from->instead ? !!rule->instead : rule->hidden < shape->count);
+}
+
+static const struct shape *refine(struct shapes *shapes, const struct shape *plain,
+				  const char *name)
+{
+	const struct type_rule *const lists[] = { type_rules, signal_rules, socket_rules,
+						  netlink_rules };
+	struct shape_rule rules[SIGNATURE_MAX_RULES];
+	struct shape shape = *plain;
+	uint32_t count = 0;
+
+	for (const struct type_form *form = type_forms; form->type; form++)
+		if (!strcmp(form->type, name))
+			shape.form = form->form;
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+		for (const struct type_rule *rule = lists[i];
+		     rule->type && count < ARRAY_SIZE(rules); rule++)
+			if (!strcmp(rule->type, name))
+				count += make_rule(shapes, plain, rule, &rules[count]);
+	if (count) {
+		struct shape_rule *kept = arena_alloc(&shapes->arena, count * sizeof(*rules));
+
+		shape.rules = memcpy(kept, rules, count * sizeof(*rules));
+		shape.rule_count = count;
+	}
+	return count || shape.form != plain->form ? keep(shapes, shape) : plain;
 }
 
 const struct shape *shapes_find(struct shapes *shapes, const char *name)
@@ -335,6 +481,8 @@ const struct shape *shapes_find(struct shapes *shapes, const char *name)
 	if (added) {
 		const struct shape *shape = make(shapes, name);
 
+		if (shape)
+			shape = refine(shapes, shape, name);
 		*vec_slot(&shapes->known, id) = shape;
 	}
 	return *vec_slot(&shapes->known, id);

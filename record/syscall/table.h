@@ -20,6 +20,7 @@
  *
  * A LENGTH is a number, an argument, "ret" (the result), "ret:ARGUMENT" (the smaller of the two),
  * or "*ARGUMENT" (the int that it points to, "@OFFSET" bytes in). "+N" and then "/N" may follow.
+ * "sets:ARGUMENT" is how many sets of capabilities the version that it points to has.
  * Types are those of vocabulary.h, or else structs in the kernel's BTF.
  */
 #pragma once
@@ -55,6 +56,8 @@ struct syscall_row {
 
 /* Another prototype, for when (argument @selector & @mask) is one of the @values. */
 struct syscall_variant {
+	const char *narrower; /* the name of variants that then choose by another argument */
+	bool both_abis;
 	const char *name;
 	uint8_t selector;
 	uint32_t mask;

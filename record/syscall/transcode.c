@@ -114,17 +114,6 @@ static void put_mended_argv(struct transcoder *transcoder, struct tree passed, s
 			 copy->slot);
 }
 
-static void put_input(struct transcoder *transcoder, const struct call_record *record,
-		      struct tree first, struct tree retry)
-{
-	if (!retry.root || retry.root->flags & COPY_UNREADABLE)
-		put_tree(transcoder, first);
-	else if (record->flags & RECORD_OTHER_ARGV && retry.end != copy_next(retry.root))
-		put_mended_argv(transcoder, first, retry);
-	else
-		put_tree(transcoder, retry);
-}
-
 /* Whether the plan copies user memory for argument @arg at entry. */
 static bool plan_reads(const struct plan *plan, uint32_t arg)
 {
@@ -132,6 +121,56 @@ static bool plan_reads(const struct plan *plan, uint32_t arg)
 		if (step->arg == arg && step->op != OP_PATH && step->op != OP_REMEMBER)
 			return true;
 	return false;
+}
+
+/* The first step that takes argument @arg by @op, or NULL. */
+static const struct step *plan_step(const struct plan *plan, uint32_t arg, enum step_op op)
+{
+	for (const struct step *step = plan->step; step < plan->step + plan->steps; step++)
+		if (step->arg == arg && step->op == op)
+			return step;
+	return NULL;
+}
+
+/* The kernel ignores the bits of a set that are past their count. @tree is the last that was put.
+ */
+static void clear_spare_bits(struct transcoder *transcoder, const struct plan *plan,
+			     const struct call_record *record, struct tree tree)
+{
+	const struct step *step = tree.root ? plan_step(plan, tree.root->slot, OP_MEMORY) : NULL;
+
+	if (!step || step->source != SOURCE_ARG || step->shift != 3 || !tree.root->size)
+		return;
+
+	/* The bias rounds the count up to bytes. */
+	uint32_t bits = record->args[step->source_arg] + step->bias - 7;
+
+	if (bits % 8 && tree.root->size == howmany(bits, 8))
+		transcoder->data.data[transcoder->data.size - 1] &= (1U << bits % 8) - 1;
+}
+
+static void put_input(struct transcoder *transcoder, const struct plan *plan,
+		      const struct call_record *record, struct tree first, struct tree retry)
+{
+	struct tree best = retry.root && !(retry.root->flags & COPY_UNREADABLE) ? retry : first;
+
+	if (best.root == retry.root && record->flags & RECORD_OTHER_ARGV &&
+	    retry.end != copy_next(retry.root) &&
+	    !plan_step(plan, first.root->slot, OP_ENVIRONMENT)) {
+		put_mended_argv(transcoder, first, retry);
+		return;
+	}
+	put_tree(transcoder, best);
+	clear_spare_bits(transcoder, plan, record, best);
+}
+
+/* Messages that sendmmsg did not get to are only in the input. */
+static bool output_covers_input(const struct plan *plan, const struct forest *forest, uint32_t arg)
+{
+	const struct copy *input = forest->input[arg].root, *output = forest->output[arg].root;
+	const struct step *step = plan_step(plan, arg, OP_MESSAGES);
+
+	return output && (!input || !step || step->receives || output->size >= input->size);
 }
 
 static void put_pieces(struct transcoder *transcoder, const struct catalog_entry *entry,
@@ -145,14 +184,16 @@ static void put_pieces(struct transcoder *transcoder, const struct catalog_entry
 		forest_add(&forest, part);
 	forest_add(&forest, record);
 	for (uint32_t arg = 0; arg < entry->count; arg++) {
-		bool replaced = entry->replaced >> arg & 1 && forest.output[arg].root;
+		bool replaced =
+			entry->replaced >> arg & 1 && output_covers_input(plan, &forest, arg);
 
 		if (forest.input[arg].root && !replaced)
-			put_input(transcoder, record, forest.input[arg], forest.retry[arg]);
+			put_input(transcoder, plan, record, forest.input[arg], forest.retry[arg]);
 		else if (part_lost && !replaced && record->args[arg] && plan_reads(plan, arg))
 			piece_encode(&(struct piece){ .state = PIECE_TRUNCATED, .slot = arg },
 				     &transcoder->data);
 		put_tree(transcoder, forest.output[arg]);
+		clear_spare_bits(transcoder, plan, record, forest.output[arg]);
 	}
 	put_tree(transcoder, forest.output[CALL_RESULT]);
 }

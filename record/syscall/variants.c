@@ -5,57 +5,66 @@
 #include <linux/bpf.h>
 #include <linux/fs.h>
 #include <linux/futex.h>
+#include <linux/membarrier.h>
 #include <linux/mount.h>
+#include <linux/netlink.h>
 #include <linux/prctl.h>
 #include <linux/sched.h>
 #include <linux/seccomp.h>
 #include <linux/sockios.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/epoll.h>
-#include <sys/ipc.h>
+#include <sys/mman.h>
+#include <sys/msg.h>
+#include <sys/sem.h>
+#include <sys/shm.h>
+#include <sys/stat.h>
 
+#include "bpf/syscall.h"
 #include "record/syscall/table.h"
 
 #define ALL UINT32_MAX
 #define IS(...) (const uint32_t[]){ __VA_ARGS__ }, ARRAY_SIZE(((const uint32_t[]){ __VA_ARGS__ }))
 
-#define FUTEX(rest, ...)                                                                       \
-	{                                                                                      \
-		"futex", 1, FUTEX_CMD_MASK, IS(__VA_ARGS__), "address uaddr, futex_op op" rest \
-	}
-#define FCNTL(rest, ...)                                                          \
-	{                                                                         \
-		"fcntl", 1, ALL, IS(__VA_ARGS__), "fd fd, fcntl_command cmd" rest \
-	}
-#define IOCTL(rest, ...)                                                          \
-	{                                                                         \
-		"ioctl", 1, ALL, IS(__VA_ARGS__), "fd fd, ioctl_command cmd" rest \
-	}
-#define PRCTL(rest, ...)                                                     \
-	{                                                                    \
-		"prctl", 0, ALL, IS(__VA_ARGS__), "prctl_option option" rest \
-	}
-#define BPF(attr, result, ...)                                                       \
-	{                                                                            \
-		"bpf", 0, ALL, IS(__VA_ARGS__),                                      \
-			"bpf_command cmd, in " attr "<size> uattr, uint size" result \
-	}
-#define IPC_CTL(name, id, buf, ...)                                                        \
-	{                                                                                  \
-		name, 1, 0xff, IS(__VA_ARGS__), "int " id ", ipc_command cmd, " buf " buf" \
-	}
-#define GET_OPTION(level, names)                                                 \
-	{                                                                        \
-		"getsockopt", 1, ALL, IS(level),                                 \
-			"fd fd, socket_level level, " names                      \
-			" optname, out option<*optlen> optval, inout int optlen" \
-	}
-#define SET_OPTION(level, names)                                         \
-	{                                                                \
-		"setsockopt", 1, ALL, IS(level),                         \
-			"fd fd, socket_level level, " names              \
-			" optname, in option<optlen> optval, int optlen" \
-	}
+/* clang-format off */
+#define WHEN(call, argument, bits, ...) .name = call, argument, bits, IS(__VA_ARGS__)
+#define FUTEX(rest, ...) \
+	{ WHEN("futex", 1, FUTEX_CMD_MASK, __VA_ARGS__), "address uaddr, futex_op op" rest }
+#define FCNTL(rest, ...) { WHEN("fcntl", 1, ALL, __VA_ARGS__), "fd fd, fcntl_command cmd" rest }
+#define IOCTL(rest, ...) { WHEN("ioctl", 1, ALL, __VA_ARGS__), "fd fd, ioctl_command cmd" rest }
+#define PRCTL(rest, ...) { WHEN("prctl", 0, ALL, __VA_ARGS__), "prctl_option option" rest }
+#define BPF(direction, attr, result, ...) \
+	{ WHEN("bpf", 0, ALL, __VA_ARGS__), \
+	  "bpf_command cmd, " direction " bpf_" attr "_attr<size> uattr, uint size" result }
+#define MSGCTL(rest, ...) { WHEN("msgctl", 1, 0xff, __VA_ARGS__), "int msqid, msg_command cmd" rest }
+#define SHMCTL(rest, ...) { WHEN("shmctl", 1, 0xff, __VA_ARGS__), "int shmid, shm_command cmd" rest }
+#define SEMCTL(rest, ...) \
+	{ WHEN("semctl", 2, 0xff, __VA_ARGS__), "int semid, int semnum, sem_command cmd" rest }
+
+/* The level of a socket option chooses first, and then its name, among the variants of that level. */
+#define GETS(names, value) \
+	"fd fd, socket_level level, " names " optname, out " value " optval, inout int optlen"
+#define SETS(names, value) \
+	"fd fd, socket_level level, " names " optname, in " value " optval, int optlen"
+#define GET_LEVEL(level, names) \
+	{ WHEN("getsockopt", 1, ALL, level), GETS(names, "option<*optlen>"), \
+	  .narrower = "get " names }
+#define SET_LEVEL(level, names) \
+	{ WHEN("setsockopt", 1, ALL, level), SETS(names, "option<optlen>"), \
+	  .narrower = "set " names }
+#define GET(names, type, ...) \
+	{ WHEN("get " names, 2, ALL, __VA_ARGS__), GETS(names, type "<*optlen>") }
+#define SET(names, type, ...) \
+	{ WHEN("set " names, 2, ALL, __VA_ARGS__), SETS(names, type "<optlen>") }
+
+/* @before and @after surround the family of types that the socket's messages have. */
+#define ON_NETLINK(call, before, after) \
+	{ WHEN(call, SELECT_BY_SOCKET, ALL, SOCKET_NETLINK_ROUTE), before " route_" after }, \
+	{ WHEN(call, SELECT_BY_SOCKET, ALL, SOCKET_NETLINK), before " netlink_" after }
+
+#define CREATES (O_CREAT | (O_TMPFILE & ~O_DIRECTORY))
+#define NO_DEVICE 0, S_IFREG, S_IFDIR, S_IFLNK, S_IFIFO, S_IFSOCK
 
 #ifdef __aarch64__
 #define CLONE_TAIL "address tls, address child_tidptr"
@@ -63,7 +72,6 @@
 #define CLONE_TAIL "address child_tidptr, address tls"
 #endif
 
-/* clang-format off */
 const struct syscall_variant syscall_variants[] = {
 	FUTEX(", uint val", FUTEX_WAKE),
 	FUTEX(", uint val, in timespec utime", FUTEX_WAIT, FUTEX_LOCK_PI, FUTEX_LOCK_PI2),
@@ -81,7 +89,7 @@ const struct syscall_variant syscall_variants[] = {
 	FCNTL(", in flock arg", F_SETLK, F_SETLKW, F_OFD_SETLK, F_OFD_SETLKW),
 	FCNTL(", inout flock arg", F_GETLK, F_OFD_GETLK),
 	FCNTL(", int arg", F_SETOWN, F_SETPIPE_SZ),
-	FCNTL("", F_GETPIPE_SZ),
+	FCNTL("", F_GETPIPE_SZ, F_GETOWN),
 	FCNTL(", signal arg", F_SETSIG),
 	FCNTL(" = signal", F_GETSIG),
 	FCNTL(", lock_type arg", F_SETLEASE),
@@ -101,66 +109,167 @@ const struct syscall_variant syscall_variants[] = {
 	IOCTL(", in termios arg", TCSETS, TCSETSW, TCSETSF),
 	IOCTL(", out termios2 arg", TCGETS2),
 	IOCTL(", in termios2 arg", TCSETS2, TCSETSW2, TCSETSF2),
-	IOCTL(", int arg", TCFLSH, TCXONC, TCSBRK, TIOCSCTTY),
+	IOCTL(", terminal_queue arg", TCFLSH),
+	IOCTL(", terminal_flow arg", TCXONC),
+	IOCTL(", int arg", TCSBRK, TIOCSCTTY),
 	IOCTL(", open_flags arg = fd", TIOCGPTPEER),
 	IOCTL(", out u64 arg", BLKGETSIZE64),
 	IOCTL(", out hex arg", FS_IOC_GETFLAGS),
 	IOCTL(", in hex arg", FS_IOC_SETFLAGS),
 	IOCTL(", fd arg", FICLONE),
 	IOCTL(", in file_clone_range arg", FICLONERANGE),
-	IOCTL(", update interface_number arg", SIOCGIFINDEX, SIOCGIFMTU, SIOCGIFNAME),
-	IOCTL(", update interface_flags arg", SIOCGIFFLAGS, SIOCSIFFLAGS),
+	IOCTL(", update interface_number arg", SIOCGIFINDEX, SIOCGIFMTU),
+	IOCTL(", update interface_name arg", SIOCGIFNAME),
+	IOCTL(", update interface_flags arg", SIOCGIFFLAGS),
+	IOCTL(", in interface_new_flags arg", SIOCSIFFLAGS),
+	IOCTL(", update interface_address arg", SIOCGIFADDR, SIOCGIFNETMASK),
 
 	PRCTL(", string arg2", PR_SET_NAME),
 	PRCTL(", out text<16> arg2", PR_GET_NAME),
-	PRCTL(", signal arg2", PR_SET_PDEATHSIG),
+	PRCTL(", signal:long arg2", PR_SET_PDEATHSIG),
 	PRCTL(", out signal arg2", PR_GET_PDEATHSIG),
 	PRCTL(", out int arg2", PR_GET_CHILD_SUBREAPER),
-	PRCTL(", capability arg2", PR_CAPBSET_READ, PR_CAPBSET_DROP),
+	PRCTL(", capability:long arg2", PR_CAPBSET_READ, PR_CAPBSET_DROP),
 	PRCTL(", long arg2", PR_SET_DUMPABLE, PR_SET_KEEPCAPS, PR_SET_TIMERSLACK, PR_SET_PTRACER,
 	      PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS),
 	PRCTL("", PR_GET_DUMPABLE, PR_GET_KEEPCAPS, PR_GET_SECCOMP, PR_GET_SECUREBITS,
 	      PR_GET_TIMERSLACK, PR_GET_NO_NEW_PRIVS),
 
-	GET_OPTION(SOL_SOCKET, "socket_option"),
-	GET_OPTION(IPPROTO_TCP, "tcp_option"),
-	GET_OPTION(IPPROTO_IP, "ip_option"),
-	GET_OPTION(IPPROTO_IPV6, "ipv6_option"),
-	SET_OPTION(SOL_SOCKET, "socket_option"),
-	SET_OPTION(IPPROTO_TCP, "tcp_option"),
-	SET_OPTION(IPPROTO_IP, "ip_option"),
-	SET_OPTION(IPPROTO_IPV6, "ipv6_option"),
+	GET_LEVEL(SOL_SOCKET, "socket_option"),
+	GET_LEVEL(IPPROTO_TCP, "tcp_option"),
+	GET_LEVEL(IPPROTO_IP, "ip_option"),
+	GET_LEVEL(IPPROTO_IPV6, "ipv6_option"),
+	GET_LEVEL(IPPROTO_UDP, "udp_option"),
+	GET_LEVEL(SOL_NETLINK, "netlink_option"),
+	SET_LEVEL(SOL_SOCKET, "socket_option"),
+	SET_LEVEL(IPPROTO_TCP, "tcp_option"),
+	SET_LEVEL(IPPROTO_IP, "ip_option"),
+	SET_LEVEL(IPPROTO_IPV6, "ipv6_option"),
+	SET_LEVEL(IPPROTO_UDP, "udp_option"),
+	SET_LEVEL(SOL_NETLINK, "netlink_option"),
 
-	{ "socket", 0, ALL, IS(AF_INET, AF_INET6),
+	GET("socket_option", "error_option", SO_ERROR),
+	GET("socket_option", "type_option", SO_TYPE),
+	GET("socket_option", "family_option", SO_DOMAIN),
+	GET("socket_option", "credentials", SO_PEERCRED),
+	GET("socket_option", "timeval", SO_RCVTIMEO, SO_SNDTIMEO, SO_RCVTIMEO_NEW, SO_SNDTIMEO_NEW),
+	GET("socket_option", "linger", SO_LINGER),
+	GET("socket_option", "text", SO_BINDTODEVICE, SO_PEERSEC),
+	GET("socket_option", "sockaddr", SO_PEERNAME),
+	GET("socket_option", "u64", SO_COOKIE, SO_NETNS_COOKIE),
+	{ WHEN("get socket_option", 2, ALL, SO_PEERGROUPS), GETS("socket_option", "id[*optlen/4]") },
+	{ WHEN("get socket_option", 2, ALL, SO_MEMINFO), GETS("socket_option", "uint[*optlen/4]") },
+	/* Its length counts instructions. */
+	{ WHEN("get socket_option", 2, ALL, SO_GET_FILTER),
+	  GETS("filter_query", "sock_filter[*optlen]") },
+	GET("tcp_option", "tcp_info", TCP_INFO),
+	GET("tcp_option", "text", TCP_CONGESTION, TCP_ULP),
+	GET("ip_option", "ip_address", IP_MULTICAST_IF),
+	/* Only whole words are written. */
+	{ WHEN("get netlink_option", 2, ALL, NETLINK_LIST_MEMBERSHIPS),
+	  GETS("netlink_option", "hex[*optlen/4]") },
+
+	SET("socket_option", "timeval", SO_RCVTIMEO, SO_SNDTIMEO, SO_RCVTIMEO_NEW, SO_SNDTIMEO_NEW),
+	SET("socket_option", "linger", SO_LINGER),
+	SET("socket_option", "text", SO_BINDTODEVICE),
+	SET("socket_option", "sock_fprog", SO_ATTACH_FILTER, SO_ATTACH_REUSEPORT_CBPF),
+	SET("tcp_option", "text", TCP_CONGESTION, TCP_ULP),
+	SET("ip_option", "ipv4_membership", IP_ADD_MEMBERSHIP, IP_DROP_MEMBERSHIP),
+	SET("ipv6_option", "ipv6_membership", IPV6_JOIN_GROUP, IPV6_LEAVE_GROUP),
+
+	ON_NETLINK("sendto", "fd fd, in",
+		   "buffer<len> buff, ulong len, message_flags flags, "
+		   "in sockaddr<addr_len> addr, int addr_len = bytes"),
+	ON_NETLINK("recvfrom", "fd fd, out",
+		   "buffer<ret:size> ubuf, ulong size, message_flags flags, "
+		   "out sockaddr<*addr_len> addr, inout int addr_len = bytes"),
+	ON_NETLINK("sendmsg", "fd fd, in", "msghdr msg, message_flags flags = bytes"),
+	ON_NETLINK("recvmsg", "fd fd, fill", "received_msghdr msg, message_flags flags = bytes"),
+
+	/* Last arguments that only some flags give a meaning. */
+	{ WHEN("open", 1, CREATES, 0), "path filename, open_flags flags = fd", .both_abis = true },
+	{ WHEN("openat", 2, CREATES, 0), "dirfd dfd, path filename, open_flags flags = fd",
+	  .both_abis = true },
+	{ WHEN("mq_open", 1, O_CREAT, 0), "string u_name, open_flags oflag = fd",
+	  .both_abis = true },
+	{ WHEN("mknod", 1, S_IFMT, NO_DEVICE), "path filename, mode mode", .both_abis = true },
+	{ WHEN("mknodat", 2, S_IFMT, NO_DEVICE), "dirfd dfd, path filename, mode mode",
+	  .both_abis = true },
+	{ WHEN("mremap", 3, MREMAP_FIXED | MREMAP_DONTUNMAP, 0),
+	  "address addr, ulong old_len, ulong new_len, mremap_flags:long flags = address",
+	  .both_abis = true },
+	{ WHEN("membarrier", 1, MEMBARRIER_CMD_FLAG_CPU, 0), "membarrier_command cmd, hex flags",
+	  .both_abis = true },
+
+	{ WHEN("socket", 0, ALL, AF_NETLINK),
+	  "family family, socket_type type, netlink_protocol protocol = fd" },
+	{ WHEN("socket", 0, ALL, AF_INET, AF_INET6),
 	  "family family, socket_type type, ip_protocol protocol = fd" },
 
 	/* The event of a removal is not read, and may be any pointer. */
-	{ "epoll_ctl", 1, ALL, IS(EPOLL_CTL_DEL), "fd epfd, epoll_op op, fd fd, address event" },
+	{ WHEN("epoll_ctl", 1, ALL, EPOLL_CTL_DEL), "fd epfd, epoll_op op, fd fd, address event" },
 
 	/* The descriptor of an anonymous mapping is ignored, and so is its path. */
-	{ "mmap", 3, 0x20, IS(0x20) /* MAP_ANONYMOUS */,
-	  "address addr, ulong len, protection prot, map_flags flags, int fd, ulong off = address" },
+	{ WHEN("mmap", 3, 0x20, 0x20) /* MAP_ANONYMOUS */,
+	  "address addr, ulong len, protection:long prot, map_flags:long flags, int fd, "
+	  "ulong off = address" },
 
-	{ "clone", 0, CLONE_PARENT_SETTID | CLONE_PIDFD, IS(CLONE_PARENT_SETTID, CLONE_PIDFD),
+	{ WHEN("clone", 0, CLONE_PARENT_SETTID | CLONE_PIDFD, CLONE_PARENT_SETTID, CLONE_PIDFD),
 	  "clone_flags clone_flags, address newsp, found int parent_tidptr, " CLONE_TAIL },
 
-	BPF("bpf_attr.map_type", " = fd", BPF_MAP_CREATE),
-	BPF("bpf_attr.prog_type", " = fd", BPF_PROG_LOAD),
-	BPF("bpf_attr.key", "", BPF_MAP_LOOKUP_ELEM, BPF_MAP_UPDATE_ELEM, BPF_MAP_DELETE_ELEM,
-	    BPF_MAP_GET_NEXT_KEY),
+	BPF("in", "element", "", BPF_MAP_LOOKUP_ELEM, BPF_MAP_UPDATE_ELEM,
+	    BPF_MAP_LOOKUP_AND_DELETE_ELEM),
+	BPF("in", "delete", "", BPF_MAP_DELETE_ELEM),
+	BPF("in", "next_key", "", BPF_MAP_GET_NEXT_KEY),
+	BPF("inout", "batch", "", BPF_MAP_LOOKUP_BATCH, BPF_MAP_LOOKUP_AND_DELETE_BATCH,
+	    BPF_MAP_UPDATE_BATCH, BPF_MAP_DELETE_BATCH),
+	BPF("in", "map", " = fd", BPF_MAP_CREATE),
+	BPF("in", "freeze", "", BPF_MAP_FREEZE),
+	BPF("in", "program", " = fd", BPF_PROG_LOAD),
+	BPF("in", "object", "", BPF_OBJ_PIN),
+	BPF("in", "object", " = fd", BPF_OBJ_GET),
+	BPF("in", "attach", "", BPF_PROG_ATTACH, BPF_PROG_DETACH),
+	BPF("inout", "test", "", BPF_PROG_TEST_RUN),
+	BPF("update", "next_id", "", BPF_PROG_GET_NEXT_ID, BPF_MAP_GET_NEXT_ID, BPF_BTF_GET_NEXT_ID,
+	    BPF_LINK_GET_NEXT_ID),
+	BPF("in", "prog_id", " = fd", BPF_PROG_GET_FD_BY_ID),
+	BPF("in", "map_id", " = fd", BPF_MAP_GET_FD_BY_ID),
+	BPF("in", "btf_id", " = fd", BPF_BTF_GET_FD_BY_ID),
+	BPF("in", "link_id", " = fd", BPF_LINK_GET_FD_BY_ID),
+	BPF("inout", "info", "", BPF_OBJ_GET_INFO_BY_FD),
+	BPF("inout", "query", "", BPF_PROG_QUERY),
+	BPF("in", "tracepoint", " = fd", BPF_RAW_TRACEPOINT_OPEN),
+	BPF("in", "btf", " = fd", BPF_BTF_LOAD),
+	BPF("inout", "task_fd", "", BPF_TASK_FD_QUERY),
+	BPF("in", "link", " = fd", BPF_LINK_CREATE),
+	BPF("in", "link_update", "", BPF_LINK_UPDATE),
+	BPF("in", "link_detach", "", BPF_LINK_DETACH),
+	BPF("in", "stats", " = fd", BPF_ENABLE_STATS),
+	BPF("in", "iterator", " = fd", BPF_ITER_CREATE),
+	BPF("in", "bind", "", BPF_PROG_BIND_MAP),
 
-	IPC_CTL("msgctl", "msqid", "out msqid64_ds", IPC_STAT),
-	IPC_CTL("msgctl", "msqid", "in msqid64_ds", IPC_SET),
-	IPC_CTL("shmctl", "shmid", "out shmid64_ds", IPC_STAT),
-	IPC_CTL("shmctl", "shmid", "in shmid64_ds", IPC_SET),
+	MSGCTL(", out msqid64_ds buf", IPC_STAT, MSG_STAT, MSG_STAT_ANY),
+	MSGCTL(", in msg_settings buf", IPC_SET),
+	MSGCTL(", out msginfo buf", IPC_INFO, MSG_INFO),
+	MSGCTL("", IPC_RMID),
+	SHMCTL(", out shmid64_ds buf", IPC_STAT, SHM_STAT, SHM_STAT_ANY),
+	SHMCTL(", in shm_settings buf", IPC_SET),
+	SHMCTL(", out shminfo64 buf", IPC_INFO),
+	SHMCTL(", out shm_info buf", SHM_INFO),
+	SHMCTL("", IPC_RMID, SHM_LOCK, SHM_UNLOCK),
+	SEMCTL(", out semid64_ds arg", IPC_STAT, SEM_STAT, SEM_STAT_ANY),
+	SEMCTL(", in sem_settings arg", IPC_SET),
+	SEMCTL(", out seminfo arg", IPC_INFO, SEM_INFO),
+	SEMCTL(", int arg", SETVAL),
+	SEMCTL("", IPC_RMID, GETVAL, GETPID, GETNCNT, GETZCNT),
 
-	{ "fsconfig", 1, ALL, IS(FSCONFIG_SET_BINARY),
+	{ WHEN("fsconfig", 1, ALL, FSCONFIG_SET_BINARY),
 	  "fd fd, fsconfig_command cmd, string _key, in bytes<aux> _value, int aux" },
-	{ "seccomp", 0, ALL, IS(SECCOMP_SET_MODE_FILTER),
+	{ WHEN("seccomp", 0, ALL, SECCOMP_SET_MODE_FILTER),
 	  "seccomp_op op, hex flags, in sock_fprog uargs" },
-	{ "landlock_add_rule", 1, ALL, IS(1) /* LANDLOCK_RULE_PATH_BENEATH */,
+	{ WHEN("landlock_add_rule", 1, ALL, 1) /* LANDLOCK_RULE_PATH_BENEATH */,
 	  "fd ruleset_fd, landlock_rule rule_type, in landlock_path_beneath_attr rule_attr, hex flags" },
-	{ "syslog", 0, ALL, IS(2, 3, 4) /* the three ways to read */,
+	{ WHEN("syslog", 0, ALL, 2, 3, 4) /* the three ways to read */,
 	  "int type, out bytes<ret> buf, int len" },
 	{ 0 },
 };

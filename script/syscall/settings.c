@@ -16,7 +16,8 @@
 #define MAX_ALIGNMENT 1000
 #define BYTE_ORDER_MARK "\357\273\277"
 #define NO_BREAK_SPACE "\302\240" /* as in what is pasted from a web page */
-#define KEY_NAMES "show_arg_names, show_duration, show_timestamp, show_zeros, args_alignment"
+#define KEY_NAMES \
+	"show_arg_names, show_duration, show_timestamp, show_zeros, args_alignment, hex_dump, raw_buffers, short_stat"
 
 /* Values. */
 
@@ -52,6 +53,9 @@ static struct error *set(struct trace_settings *settings, const char *key, const
 		const char *key;
 		bool *setting;
 	} switches[] = {
+		{ "hex_dump", &settings->hex_dump },
+		{ "raw_buffers", &settings->raw_buffers },
+		{ "short_stat", &settings->short_stat },
 		{ "show_arg_names", &settings->show_arg_names },
 		{ "show_duration", &settings->show_duration },
 		{ "show_timestamp", &settings->show_timestamp },
@@ -271,8 +275,12 @@ struct error *trace_settings_load(struct trace_settings *settings,
 	};
 	TRY(load_file(settings, PERF_FILE, &options->warner));
 	TRY(load_file(settings, ".ktconfig", &options->warner));
-	if (options->strace)
-		*settings = (struct trace_settings){ .show_zeros = true };
+	if (options->strace) {
+		settings->show_arg_names = settings->show_duration = settings->show_timestamp =
+			false;
+		settings->show_zeros = true;
+		settings->args_alignment = 0;
+	}
 	if (options->time_style != TIME_STYLE_DEFAULT)
 		settings->show_timestamp = true;
 	vec_for_each(pair, &options->settings)

@@ -162,9 +162,8 @@ static void descriptors(void)
 	EXPECT("fcntl(%s, F_GETFL) = O_WRONLY|O_NONBLOCK", shown(ends[1]));
 	EXPECT("memfd_create(\"mine\", MFD_CLOEXEC) = %s", shown(CALL(memfd_create, "mine", 1)));
 	EXPECT("eventfd2(0, 0) = %s", shown(CALL(eventfd2, 0, 0)));
-	EXPECT("openat(AT_FDCWD, \"/\", O_RDONLY, 000) = %ld</>",
-	       CALL(openat, AT_FDCWD, "/", 0, 0));
-	EXPECT("openat(AT_FDCWD, \"/dev/null\", O_WRONLY, 000) = %ld</dev/null>",
+	EXPECT("openat(AT_FDCWD, \"/\", O_RDONLY) = %ld</>", CALL(openat, AT_FDCWD, "/", 0, 0));
+	EXPECT("openat(AT_FDCWD, \"/dev/null\", O_WRONLY) = %ld</dev/null>",
 	       CALL(openat, AT_FDCWD, "/dev/null", O_WRONLY, 0));
 }
 
@@ -177,7 +176,7 @@ static void commands(void)
 	CALL(fcntl, fd, F_SETFD, FD_CLOEXEC);
 	EXPECT("fcntl(%s, F_SETFD, FD_CLOEXEC) = 0", shown(fd));
 	CALL(fcntl, fd, F_GETLK, &lock);
-	EXPECT("fcntl(%s, F_GETLK, { .l_type: F_WRLCK, .l_whence: SEEK_SET, .l_start: 5, .l_len: 10, .l_pid: 0 } => { .l_type: F_UNLCK, * }) = 0",
+	EXPECT("fcntl(%s, F_GETLK, { .l_type: F_WRLCK, .l_whence: SEEK_SET, .l_start: 5, .l_len: 10 } => { .l_type: F_UNLCK, * }) = 0",
 	       shown(fd));
 	pipe(ends);
 	write(ends[1], "four", 4);
@@ -187,7 +186,7 @@ static void commands(void)
 	EXPECT("ioctl(%s, TIOCGWINSZ, %p) = -1 ENOTTY (Inappropriate ioctl for device)", shown(fd),
 	       name);
 	CALL(ioctl, fd, 0x1234abcd, 9L);
-	EXPECT("ioctl(%s, 0x1234abcd, 0x9) = -1 *", shown(fd));
+	EXPECT("ioctl(%s, _IOC(_IOC_NONE, 0xab, 0xcd, 0x1234), 0x9) = -1 *", shown(fd));
 	CALL(prctl, PR_SET_NAME, "renamed");
 	EXPECT("prctl(PR_SET_NAME, \"renamed\") = 0");
 	CALL(prctl, PR_GET_NAME, name);
@@ -198,7 +197,7 @@ static void commands(void)
 	CALL(futex, &number, FUTEX_WAKE, 1);
 	EXPECT("futex(%p, FUTEX_WAKE, 1) = 0", &number);
 	CALL(membarrier, 0, 0, 0);
-	EXPECT("membarrier(MEMBARRIER_CMD_QUERY, 0, 0) = *");
+	EXPECT("membarrier(MEMBARRIER_CMD_QUERY, 0) = *");
 	EXPECT("mmap(NULL, 4096, PROT_READ|PROT_WRITE, MAP_PRIVATE|MAP_ANONYMOUS, -1, 0) = %#lx",
 	       CALL(mmap, 0L, 4096L, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0L));
 	syscall(999, 1L, 2L, 3L, 4L, 5L, -1L);
@@ -323,7 +322,7 @@ static void messages(void)
 	CALL(bind, out, &(struct sockaddr_un){ AF_UNIX, "sender" }, sizeof(address));
 	memcpy(CMSG_DATA(&control.header), &out, sizeof(out));
 	CALL(sendmsg, out, &message, 0);
-	EXPECT("sendmsg(%s, { .msg_name: { .sa_family: AF_UNIX, .sun_path: \"socket\" }, .msg_namelen: 9, .msg_iov: [{ .iov_base: \"message\", .iov_len: 7 }], .msg_iovlen: 1, .msg_control: [{ .cmsg_len: 20, .cmsg_level: SOL_SOCKET, .cmsg_type: 1, .cmsg_data: [%d] }], .msg_controllen: 24, .msg_flags: 0 }, 0) = 7",
+	EXPECT("sendmsg(%s, { .msg_name: { .sa_family: AF_UNIX, .sun_path: \"socket\" }, .msg_namelen: 9, .msg_iov: [{ .iov_base: \"message\", .iov_len: 7 }], .msg_iovlen: 1, .msg_control: [{ .cmsg_len: 20, .cmsg_level: SOL_SOCKET, .cmsg_type: SCM_RIGHTS, .cmsg_data: [%d] }], .msg_controllen: 24, .msg_flags: 0 }, 0) = 7",
 	       shown(out), out);
 	CALL(recvmsg, in, &(struct msghdr){ &from, sizeof(from), halves, 2, NULL, 0, 0 }, 0);
 	EXPECT("recvmsg(%s, { .msg_name: { .sa_family: AF_UNIX, .sun_path: \"sender\" }, .msg_namelen: 9, .msg_iov: [{ .iov_base: \"mess\", .iov_len: 4 }, { .iov_base: \"age\", .iov_len: 8 }], .msg_iovlen: 2, .msg_control: NULL, .msg_controllen: 0, .msg_flags: MSG_CTRUNC }, 0) = 7",
@@ -357,7 +356,7 @@ static void processes(void)
 
 	if (!child)
 		_exit(3);
-	EXPECT("clone3({ .flags: CLONE_FS, .pidfd: NULL, .child_tid: NULL, .parent_tid: NULL, .exit_signal: SIGCHLD, .stack: NULL, .stack_size: 0, .tls: NULL }, 64) = %ld",
+	EXPECT("clone3({ .flags: CLONE_FS, .exit_signal: SIGCHLD, .stack: NULL, .stack_size: 0 }, 64) = %ld",
 	       child);
 	CALL(wait4, child, &status, 0, NULL);
 	EXPECT("wait4(%ld, [exited with 3], 0, NULL) = %ld", child, child);
@@ -370,7 +369,7 @@ static void processes(void)
 	CALL(kill, child, SIGKILL);
 	EXPECT("kill(%ld, SIGKILL) = 0", child);
 	CALL(waitid, P_PID, child, &info, WEXITED | WNOWAIT, NULL);
-	EXPECT("waitid(P_PID, %ld, { .si_signo: SIGCHLD, .si_errno: 0, .si_code: 2, .si_pid: %ld, .si_uid: %d, .si_status: 9 }, WEXITED|WNOWAIT, NULL) = 0",
+	EXPECT("waitid(P_PID, %ld, { .si_signo: SIGCHLD, .si_errno: 0, .si_code: CLD_KILLED, .si_pid: %ld, .si_uid: %d, .si_status: SIGKILL }, WEXITED|WNOWAIT, NULL) = 0",
 	       child, child, getuid());
 	CALL(wait4, child, &status, 0, NULL);
 	EXPECT("wait4(%ld, [killed by SIGKILL], 0, NULL) = %ld", child, child);
@@ -379,7 +378,7 @@ static void processes(void)
 	CALL(rt_sigprocmask, SIG_BLOCK, &(long){ ~2 }, &mask, 8L);
 	EXPECT("rt_sigprocmask(SIG_BLOCK, ~[SIGINT], [SIGUSR1, SIGTERM], 8) = 0");
 	CALL(rt_sigaction, SIGPIPE, (long[]){ (long)SIG_IGN, SA_RESTART, 0, 1 }, NULL, 8L);
-	EXPECT("rt_sigaction(SIGPIPE, { .sa_handler: SIG_IGN, .sa_flags: SA_RESTART, .sa_restorer: NULL, .sa_mask: [SIGHUP] }, NULL, 8) = 0");
+	EXPECT("rt_sigaction(SIGPIPE, { .sa_handler: SIG_IGN, .sa_flags: SA_RESTART, .sa_mask: [SIGHUP] }, NULL, 8) = 0");
 	setrlimit(RLIMIT_CPU, &(struct rlimit){ 500, 600 });
 	CALL(prlimit64, 0, RLIMIT_CPU, &(struct rlimit){ 400, 500 }, &limit);
 	EXPECT("prlimit64(0, RLIMIT_CPU, { .rlim_cur: 400, .rlim_max: 500 }, { .rlim_cur: 500, .rlim_max: 600 }) = 0");

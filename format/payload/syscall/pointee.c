@@ -4,7 +4,7 @@
 #include "format/payload/syscall/scalar.h"
 #include "format/payload/syscall/sockaddr.h"
 
-#define RECORD_ALIGNMENT 8
+#define DUMP_COLUMNS 16
 
 struct call_printer call_printer_begin(const struct call *call, struct buf *out, bool json)
 {
@@ -112,7 +112,9 @@ bool list_next(const struct shape *list, struct view view, size_t *at, struct vi
 	if (!size || size > view.bytes.size - *at)
 		return false;
 	*item = view_part(view, *at, size);
-	*at += list->kind == SHAPE_RECORDS ? roundup(size, RECORD_ALIGNMENT) : size;
+	if (list->kind == SHAPE_RECORDS)
+		size = list->form == FORM_ALIGNED_TO_4 ? roundup(size, 4) : roundup(size, 8);
+	*at += size;
 	return true;
 }
 
@@ -171,6 +173,55 @@ uint64_t member_bits(const struct member *member, struct view part)
 	return (bits ^ sign) - sign;
 }
 
+static bool rule_applies(const struct shape_rule *rule, const struct shape *shape, struct view view)
+{
+	uint64_t value = rule->subject == SUBJECT_SIZE ? view.bytes.size : view.piece->written;
+
+	if (rule->subject >= SUBJECT_MEMBER) {
+		const struct member *member = &shape->members[rule->subject - SUBJECT_MEMBER];
+		struct view part;
+
+		if (!member_view(member, view, &part))
+			return false;
+		value = member->bit_size ? member_bits(member, part) : view_number(part);
+	}
+	value &= rule->mask;
+	return value >= rule->low && value <= rule->high;
+}
+
+const struct shape *view_true_shape(struct view view, const struct shape *shape)
+{
+	for (uint32_t i = 0; i < shape->rule_count; i++)
+		if (shape->rules[i].instead && rule_applies(&shape->rules[i], shape, view))
+			return view_true_shape(view, shape->rules[i].instead);
+	return shape;
+}
+
+bool view_hides_member(struct view view, const struct shape *shape, uint32_t index)
+{
+	for (uint32_t i = 0; i < shape->rule_count; i++) {
+		const struct shape_rule *rule = &shape->rules[i];
+
+		if (!rule->instead && rule->hidden == index && rule_applies(rule, shape, view))
+			return true;
+	}
+	return false;
+}
+
+static bool is_in_short_stat(const struct member *member)
+{
+	return !strcmp(member->name, "st_mode") || !strcmp(member->name, "st_size") ||
+	       !strcmp(member->name, "stx_mode") || !strcmp(member->name, "stx_size");
+}
+
+static bool is_stat(const struct shape *shape)
+{
+	for (uint32_t i = 0; i < shape->count; i++)
+		if (is_in_short_stat(&shape->members[i]))
+			return true;
+	return false;
+}
+
 static void print_member(struct call_printer *printer, const struct member *member,
 			 struct view part)
 {
@@ -188,18 +239,26 @@ static void print_member(struct call_printer *printer, const struct member *memb
 /* A program may pass a shorter struct than the kernel's, whose later members are then absent. */
 static void print_struct(struct call_printer *printer, const struct shape *shape, struct view view)
 {
+	bool brief = printer->short_stat && is_stat(shape);
 	size_t count = 0;
+	uint32_t index = 0;
 	struct view part;
 
 	buf_puts(printer->out, printer->json ? "{" : "{ ");
-	while (count < shape->count && member_view(&shape->members[count], view, &part)) {
-		const struct member *member = &shape->members[count];
+	for (; index < shape->count && member_view(&shape->members[index], view, &part); index++) {
+		const struct member *member = &shape->members[index];
 
+		if (view_hides_member(view, shape, index) || (brief && !is_in_short_stat(member)))
+			continue;
 		put_separator(printer, &count);
 		print_member(printer, member, part);
 	}
-	if (!printer->json && view_is_cut(view) &&
-	    (count < shape->count || (shape->size && view.bytes.size == view.piece->bytes.size))) {
+
+	bool cut =
+		view_is_cut(view) && (index < shape->count ||
+				      (shape->size && view.bytes.size == view.piece->bytes.size));
+
+	if (!printer->json && (cut || brief)) {
 		put_separator(printer, &count);
 		buf_puts(printer->out, "...");
 	}
@@ -207,6 +266,43 @@ static void print_struct(struct call_printer *printer, const struct shape *shape
 }
 
 /* The rest. */
+
+/* Each line begins with its newline, since the dump follows the line of its call. */
+static void put_dump(struct buf *out, struct bytes bytes)
+{
+	for (size_t line = 0; line < bytes.size; line += DUMP_COLUMNS) {
+		buf_printf(out, "\n | %05zx ", line);
+		for (size_t i = line; i < line + DUMP_COLUMNS; i++) {
+			if (i == line + DUMP_COLUMNS / 2)
+				buf_putc(out, ' ');
+			if (i < bytes.size)
+				buf_printf(out, " %02x", bytes.data[i]);
+			else
+				buf_puts(out, "   ");
+		}
+		buf_puts(out, "  ");
+		for (size_t i = line; i < MIN(bytes.size, line + DUMP_COLUMNS); i++)
+			buf_putc(out, bytes.data[i] >= ' ' && bytes.data[i] <= '~' ? bytes.data[i] :
+										     '.');
+	}
+}
+
+static bool print_network_address(struct call_printer *printer, const struct shape *shape,
+				  struct view view)
+{
+	const char *quote = printer->json ? "\"" : "";
+	size_t before = printer->out->size;
+
+	if (!shape->form || view_is_cut(view))
+		return false;
+	buf_puts(printer->out, quote);
+	if (!network_address_format(shape, view.bytes, printer->out)) {
+		printer->out->size = before;
+		return false;
+	}
+	buf_puts(printer->out, quote);
+	return true;
+}
 
 static void print_string(struct call_printer *printer, const struct shape *shape, struct view view)
 {
@@ -248,8 +344,21 @@ bool view_holds_number(struct view view, const struct shape *shape)
 	       !view_is_cut(view);
 }
 
+static const struct shape *shape_to_print(struct call_printer *printer, const struct shape *shape,
+					  struct view view)
+{
+	const struct shape *chosen = view_true_shape(view, shape);
+
+	if (chosen == shape || shape->kind != SHAPE_BYTES || !printer->raw_buffers)
+		return chosen;
+	printer->left_raw = true;
+	return shape;
+}
+
 void call_printer_value(struct call_printer *printer, const struct shape *shape, struct view view)
 {
+	if (shape->rule_count)
+		shape = shape_to_print(printer, shape, view);
 	switch (shape->kind) {
 	case SHAPE_NUMBER:
 		print_number(printer, shape, view_number(view));
@@ -279,7 +388,7 @@ void call_printer_value(struct call_printer *printer, const struct shape *shape,
 	default:
 		if (view_holds_number(view, shape->inner))
 			print_bracketed(printer, shape->inner, view);
-		else
+		else if (!print_network_address(printer, shape, view))
 			print_string(printer, shape, view);
 	}
 }
@@ -294,6 +403,8 @@ void call_printer_follow(struct call_printer *printer, const struct shape *shape
 
 	printer->truncated |= piece->state == PIECE_TRUNCATED;
 	printer->unreadable |= piece->state == PIECE_UNREADABLE;
+	if (printer->dump && target->kind == SHAPE_BYTES && !target->inner)
+		put_dump(printer->dump, view.bytes);
 	if (piece->state == PIECE_UNREADABLE || (is_word && view.bytes.size < target->size)) {
 		address_print(printer->out, address, printer->json);
 		if (!printer->json)

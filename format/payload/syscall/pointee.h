@@ -7,6 +7,10 @@ struct call_printer {
 	struct buf *out;
 	bool json;
 	bool truncated, unreadable; /* set by any piece that is; the caller clears them */
+	bool short_stat;	    /* of a stat or a statx, only the mode and the size */
+	bool raw_buffers;	    /* bytes stay a string, whatever their rules say */
+	bool left_raw;		    /* set if that made a difference; the caller clears it */
+	struct buf *dump;	    /* if not NULL, it gets a hex dump of each buffer */
 
 	struct cursor pieces;
 	struct piece next;
@@ -51,6 +55,12 @@ bool member_view(const struct member *member, struct view view, struct view *par
 
 /* The value of a bit field, from its member_view(). */
 uint64_t member_bits(const struct member *member, struct view part);
+
+/* The type that the rules of @shape make of @view: @shape itself, if none replaces it. */
+const struct shape *view_true_shape(struct view view, const struct shape *shape);
+
+/* Whether a rule of @shape says that its member number @index holds nothing in @view. */
+bool view_hides_member(struct view view, const struct shape *shape, uint32_t index);
 
 /* The next item of an array or of records. @at starts as 0. */
 bool list_next(const struct shape *list, struct view view, size_t *at, struct view *item);

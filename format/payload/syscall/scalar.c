@@ -10,6 +10,8 @@ uint64_t number_extend(const struct shape *shape, uint64_t value)
 	unsigned spare = 64 - 8 * shape->size;
 
 	value <<= spare;
+	if (shape->form == FORM_ID && value != UINT64_MAX << spare)
+		return value >> spare;
 	return shape_is_signed(shape) ? (uint64_t)((int64_t)value >> spare) : value >> spare;
 }
 
@@ -47,9 +49,21 @@ void address_print(struct buf *out, uint64_t address, bool json)
 		buf_putc(out, '"');
 }
 
+/* Direction, type, number and size, as the macro that makes a command takes them. */
+static void put_ioctl(struct buf *out, uint32_t command)
+{
+	static const char *const directions[] = { "_IOC_NONE", "_IOC_WRITE", "_IOC_READ",
+						  "_IOC_READ|_IOC_WRITE" };
+
+	buf_printf(out, "_IOC(%s, %#x, %#x, %#x)", directions[command >> 30], command >> 8 & 0xff,
+		   command & 0xff, command >> 16 & 0x3fff);
+}
+
 static void put_plain(struct buf *out, const struct shape *shape, uint64_t value)
 {
-	if (shape_is_signed(shape))
+	if (shape->form == FORM_IOCTL)
+		put_ioctl(out, value);
+	else if (shape_is_signed(shape))
 		buf_signed(out, number_extend(shape, value));
 	else if (shape->style == STYLE_ADDRESS || (shape->style == STYLE_HEX && value))
 		address_print(out, value, false);

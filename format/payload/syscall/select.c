@@ -79,6 +79,8 @@ static void select_member(struct selection *selection, const struct shape *shape
 
 		if (strcmp(member->name, *path) || !member_view(member, view, &part))
 			continue;
+		if (view_hides_member(view, shape, member - shape->members))
+			return;
 		if (!member->bit_size)
 			select_in(selection, member->shape, part, path + 1);
 		else if (!path[1])
@@ -112,7 +114,12 @@ static void select_leaf(const struct selection *selection, const struct shape *s
 	} else if (view_holds_number(view, shape->inner)) {
 		give_number(selection, shape->inner, view_number(view));
 	} else {
-		give(selection, value_of_text(view_string(view, shape)));
+		struct buf *scratch = selection->visitor->scratch;
+
+		scratch->size = 0;
+		give(selection, value_of_text(network_address_format(shape, view.bytes, scratch) ?
+						      buf_bytes(scratch) :
+						      view_string(view, shape)));
 	}
 }
 
@@ -126,6 +133,9 @@ static bool is_compound(const struct shape *shape)
 static void select_in(struct selection *selection, const struct shape *shape, struct view view,
 		      const char *const *path)
 {
+	/* A buffer as a whole stays a string, as in JSON. */
+	if (*path || shape->kind != SHAPE_BYTES)
+		shape = view_true_shape(view, shape);
 	if (!*path && is_compound(shape))
 		give_whole(selection, shape, view);
 	switch (shape->kind) {
@@ -243,6 +253,24 @@ struct listing {
 	size_t left;
 };
 
+static void list_field(struct listing *listing, const char *word, const struct shape *shape);
+
+static void list_members(struct listing *listing, const struct shape *shape)
+{
+	while (shape->kind == SHAPE_POINTER || shape->kind == SHAPE_ARRAY ||
+	       shape->kind == SHAPE_RECORDS)
+		shape = shape->inner;
+	for (uint32_t i = 0; shape->kind == SHAPE_STRUCT && i < shape->count; i++)
+		list_field(listing, shape->members[i].name, shape->members[i].shape);
+	for (size_t i = 0; shape->kind == SHAPE_SOCKADDR && sockaddr_member(i); i++)
+		list_field(listing, sockaddr_member(i), NULL);
+	for (uint32_t i = 0; i < shape->rule_count && listing->left; i++) {
+		listing->left--;
+		if (shape->rules[i].instead)
+			list_members(listing, shape->rules[i].instead);
+	}
+}
+
 static void list_field(struct listing *listing, const char *word, const struct shape *shape)
 {
 	size_t before = listing->path.size;
@@ -252,13 +280,8 @@ static void list_field(struct listing *listing, const char *word, const struct s
 	listing->left--;
 	buf_printf(&listing->path, "%s%s", before ? "." : "", word);
 	intern_add(listing->names, buf_bytes(&listing->path), NULL);
-	while (shape && (shape->kind == SHAPE_POINTER || shape->kind == SHAPE_ARRAY ||
-			 shape->kind == SHAPE_RECORDS))
-		shape = shape->inner;
-	for (uint32_t i = 0; shape && shape->kind == SHAPE_STRUCT && i < shape->count; i++)
-		list_field(listing, shape->members[i].name, shape->members[i].shape);
-	for (size_t i = 0; shape && shape->kind == SHAPE_SOCKADDR && sockaddr_member(i); i++)
-		list_field(listing, sockaddr_member(i), NULL);
+	if (shape)
+		list_members(listing, shape);
 	listing->path.size = before;
 }
 

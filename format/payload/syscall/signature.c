@@ -8,6 +8,8 @@
 struct encoder {
 	struct buf types;
 	struct map numbers;
+	struct buf refinements; /* the forms and rules of types, which end a signature */
+	uint32_t refined;
 };
 
 static void put_name(struct buf *out, const char *name)
@@ -44,6 +46,33 @@ static void put_members(struct encoder *encoder, const struct shape *shape)
 	}
 }
 
+static void put_refinement(struct encoder *encoder, const struct shape *shape)
+{
+	struct buf *out = &encoder->refinements;
+
+	encoder->refined++;
+	buf_varint(out, number_of(encoder, shape));
+	buf_varint(out, shape->form);
+	buf_varint(out, shape->rule_count);
+	for (uint32_t i = 0; i < shape->rule_count; i++) {
+		const struct shape_rule *rule = &shape->rules[i];
+
+		buf_varint(out, rule->subject);
+		buf_varint(out, rule->mask);
+		buf_varint(out, rule->low);
+		buf_varint(out, rule->high);
+		buf_varint(out, number_of(encoder, rule->instead));
+		buf_varint(out, rule->hidden);
+	}
+}
+
+static void encoder_deinit(struct encoder *encoder)
+{
+	buf_deinit(&encoder->types);
+	buf_deinit(&encoder->refinements);
+	map_deinit(&encoder->numbers);
+}
+
 static void put_shape(struct encoder *encoder, const struct shape *shape)
 {
 	struct buf *out = &encoder->types;
@@ -53,6 +82,8 @@ static void put_shape(struct encoder *encoder, const struct shape *shape)
 	put_shape(encoder, shape->inner);
 	for (uint32_t i = 0; shape->kind == SHAPE_STRUCT && i < shape->count; i++)
 		put_shape(encoder, shape->members[i].shape);
+	for (uint32_t i = 0; i < shape->rule_count; i++)
+		put_shape(encoder, shape->rules[i].instead);
 
 	buf_varint(out, shape->kind);
 	buf_varint(out, shape->size);
@@ -65,6 +96,8 @@ static void put_shape(struct encoder *encoder, const struct shape *shape)
 		buf_varint(out, shape->first);
 	}
 	map_put(&encoder->numbers, (uintptr_t)shape, encoder->numbers.count + 1);
+	if (shape->form || shape->rule_count)
+		put_refinement(encoder, shape);
 }
 
 void signature_encode(const struct signature *signature, struct buf *out)
@@ -86,8 +119,11 @@ void signature_encode(const struct signature *signature, struct buf *out)
 		put_name(out, signature->parameters[i].name);
 		buf_varint(out, number_of(&encoder, signature->parameters[i].shape));
 	}
-	buf_deinit(&encoder.types);
-	map_deinit(&encoder.numbers);
+	if (encoder.refined) {
+		buf_varint(out, encoder.refined);
+		buf_put(out, encoder.refinements.data, encoder.refinements.size);
+	}
+	encoder_deinit(&encoder);
 }
 
 void shapes_encode(const struct shape *const *roots, size_t count, struct buf *out)
@@ -100,8 +136,7 @@ void shapes_encode(const struct shape *const *roots, size_t count, struct buf *o
 	buf_put(out, encoder.types.data, encoder.types.size);
 	for (size_t i = 0; i < count; i++)
 		buf_varint(out, number_of(&encoder, roots[i]));
-	buf_deinit(&encoder.types);
-	map_deinit(&encoder.numbers);
+	encoder_deinit(&encoder);
 }
 
 struct parser {
@@ -272,6 +307,80 @@ static void take_parameters(struct parser *parser, struct signature *signature)
 	}
 }
 
+static bool rule_is_sound(const struct shape *shape, const struct shape_rule *rule)
+{
+	uint32_t members = shape->kind == SHAPE_STRUCT ? shape->count : 0;
+	uint32_t tested = rule->subject - SUBJECT_MEMBER;
+
+	if (rule->subject >= SUBJECT_MEMBER &&
+	    (tested >= members || shape->members[tested].shape->kind != SHAPE_NUMBER))
+		return false;
+	if (!rule->instead)
+		return rule->hidden < members;
+	return rule->instead < shape && (members || shape->kind == SHAPE_BYTES) &&
+	       (rule->instead->kind == SHAPE_STRUCT || rule->instead->kind == SHAPE_RECORDS);
+}
+
+static void take_refinement(struct parser *parser, struct shape *shape)
+{
+	struct cursor *in = &parser->in;
+
+	shape->form = cursor_bounded(in, UINT8_MAX, "a form is above 255");
+	shape->rule_count =
+		cursor_bounded(in, SIGNATURE_MAX_RULES, "a type has more than 64 rules");
+
+	struct shape_rule *rules = arena_alloc(parser->arena, shape->rule_count * sizeof(*rules));
+
+	shape->rules = rules;
+	for (struct shape_rule *rule = rules; rule < rules + shape->rule_count; rule++) {
+		rule->subject = cursor_bounded(in, UINT32_MAX, "a number is too large");
+		rule->mask = cursor_varint(in);
+		rule->low = cursor_varint(in);
+		rule->high = cursor_varint(in);
+		rule->instead = take_reference(parser);
+		rule->hidden = cursor_bounded(in, UINT32_MAX, "a number is too large");
+		if (!rule_is_sound(shape, rule))
+			cursor_fail(in, "a rule is malformed");
+	}
+}
+
+static unsigned nesting_above(const struct parser *parser, const struct shape *part, unsigned least)
+{
+	return part ? MAX(least, parser->nesting[part - parser->shapes] + 1U) : least;
+}
+
+/* Measures the nesting again, now that rules lead from one type to another too. */
+static void check_nesting(struct parser *parser)
+{
+	for (uint32_t i = 0; i < parser->count && cursor_ok(&parser->in); i++) {
+		const struct shape *shape = &parser->shapes[i];
+		unsigned nesting = nesting_above(parser, shape->inner, 0);
+
+		for (uint32_t j = 0; shape->kind == SHAPE_STRUCT && j < shape->count; j++)
+			nesting = nesting_above(parser, shape->members[j].shape, nesting);
+		for (uint32_t j = 0; j < shape->rule_count; j++)
+			nesting = nesting_above(parser, shape->rules[j].instead, nesting);
+		parser->nesting[i] = nesting;
+		if (nesting > 2 * SIGNATURE_MAX_NESTING)
+			cursor_fail(&parser->in, "types and rules are nested more than 32 deep");
+	}
+}
+
+static void take_refinements(struct parser *parser)
+{
+	uint64_t left = cursor_bounded(&parser->in, parser->count, "more is refined than there is");
+
+	for (; left && cursor_ok(&parser->in); left--) {
+		const struct shape *shape = take_reference(parser);
+
+		if (shape)
+			take_refinement(parser, &parser->shapes[shape - parser->shapes]);
+		else
+			cursor_fail(&parser->in, "a refinement has no type");
+	}
+	check_nesting(parser);
+}
+
 struct error *signature_parse(struct bytes detail, struct arena *arena, struct signature *signature)
 {
 	struct parser parser = { .in = cursor_over(detail), .arena = arena };
@@ -281,6 +390,8 @@ struct error *signature_parse(struct bytes detail, struct arena *arena, struct s
 	signature->number = cursor_bounded(&parser.in, UINT32_MAX, "a number is too large");
 	take_shapes(&parser);
 	take_parameters(&parser, signature);
+	if (cursor_ok(&parser.in) && cursor_left(&parser.in))
+		take_refinements(&parser);
 	if (cursor_ok(&parser.in))
 		return NULL;
 	return error_new("byte %zu of its signature: %s", cursor_offset(&parser.in),

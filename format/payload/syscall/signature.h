@@ -13,9 +13,10 @@
 #define SIGNATURE_MAX_TYPES 1024
 #define SIGNATURE_MAX_ITEMS 4096 /* constants or members of one type */
 #define SIGNATURE_MAX_NESTING 16
+#define SIGNATURE_MAX_RULES 64 /* of one type */
 #define SIGNATURE_MAX_SIZE (1 * MiB)
 
-/* The numbers of these three enums are the format's. */
+/* The numbers of these enums are the format's. */
 enum shape_kind {
 	SHAPE_NUMBER = 1,
 	SHAPE_POINTER, /* to an @inner, which may have been captured */
@@ -43,6 +44,23 @@ enum number_style {
 	STYLE_COUNT,
 };
 
+/* Refines how a type is read. It means nothing on a type of another kind. */
+enum shape_form {
+	FORM_PLAIN,
+	FORM_ID,	   /* a number: unsigned, except that all ones are -1 */
+	FORM_IOCTL,	   /* a number: shown by its fields, unless it has a name */
+	FORM_IP_ADDRESS,   /* bytes, if there are 4 or 16 */
+	FORM_LINK_ADDRESS, /* bytes */
+	FORM_ALIGNED_TO_4, /* records */
+};
+
+/* What a rule tests. */
+enum rule_subject {
+	SUBJECT_WRITTEN, /* 1 if the kernel wrote the value, else 0 */
+	SUBJECT_SIZE,	 /* how many bytes the value has */
+	SUBJECT_MEMBER,	 /* plus the index of a member that is a number */
+};
+
 enum signature_flag {
 	SIGNATURE_COUNTS_BYTES = 1 << 0, /* a positive result is the number of bytes moved */
 	SIGNATURE_FOREIGN = 1 << 1,	 /* not the ABI of the recorder itself */
@@ -61,6 +79,17 @@ struct member {
 	uint32_t bit_size; /* 0 unless it is a bit field */
 };
 
+/*
+ * Applies to a struct, or to bytes, whose subject is from @low to @high in the bits of @mask. Rules
+ * choose among the members of a union, and hide members that hold nothing.
+ */
+struct shape_rule {
+	uint32_t subject;
+	uint64_t mask, low, high;
+	const struct shape *instead; /* the value's true type: a struct or records; or NULL, */
+	uint32_t hidden;	     /* and then the index of a member that is absent */
+};
+
 /* A type. */
 struct shape {
 	enum shape_kind kind;
@@ -71,6 +100,9 @@ struct shape {
 	const struct constant *constants;
 	const struct member *members; /* by offset, and none overlaps another */
 	const struct shape *inner;
+	enum shape_form form;
+	uint32_t rule_count;
+	const struct shape_rule *rules;
 };
 
 struct signature {

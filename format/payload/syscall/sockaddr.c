@@ -109,29 +109,29 @@ void sockaddr_print(struct buf *out, const struct shape *family, struct bytes by
 	}
 }
 
-enum member_form {
-	FORM_FAMILY,
-	FORM_PORT,
-	FORM_HOST,
-	FORM_WORD,
-	FORM_PATH,
+enum member_part {
+	PART_FAMILY,
+	PART_PORT,
+	PART_HOST,
+	PART_WORD,
+	PART_PATH,
 };
 
 /* Under the names that they have in JSON. */
 static const struct {
 	const char *name;
-	enum member_form form;
+	enum member_part part;
 	unsigned family, offset, size;
 } members[] = {
-	{ "sa_family", FORM_FAMILY, 0, 0, 2 },
-	{ "sin_port", FORM_PORT, FAMILY_INET, 2, 2 },
-	{ "sin_addr", FORM_HOST, FAMILY_INET, 4, 4 },
-	{ "sin6_port", FORM_PORT, FAMILY_INET6, 2, 2 },
-	{ "sin6_addr", FORM_HOST, FAMILY_INET6, 8, 16 },
-	{ "sin6_scope_id", FORM_WORD, FAMILY_INET6, 24, 4 },
-	{ "sun_path", FORM_PATH, FAMILY_UNIX, 2, 1 },
-	{ "nl_pid", FORM_WORD, FAMILY_NETLINK, 4, 4 },
-	{ "nl_groups", FORM_WORD, FAMILY_NETLINK, 8, 4 },
+	{ "sa_family", PART_FAMILY, 0, 0, 2 },
+	{ "sin_port", PART_PORT, FAMILY_INET, 2, 2 },
+	{ "sin_addr", PART_HOST, FAMILY_INET, 4, 4 },
+	{ "sin6_port", PART_PORT, FAMILY_INET6, 2, 2 },
+	{ "sin6_addr", PART_HOST, FAMILY_INET6, 8, 16 },
+	{ "sin6_scope_id", PART_WORD, FAMILY_INET6, 24, 4 },
+	{ "sun_path", PART_PATH, FAMILY_UNIX, 2, 1 },
+	{ "nl_pid", PART_WORD, FAMILY_NETLINK, 4, 4 },
+	{ "nl_groups", PART_WORD, FAMILY_NETLINK, 8, 4 },
 };
 
 const char *sockaddr_member(size_t index)
@@ -157,24 +157,40 @@ void sockaddr_visit(const struct shape *family, struct bytes bytes, const char *
 
 	in = cursor_over(bytes_of(bytes.data + members[i].offset, bytes.size - members[i].offset));
 	visitor->scratch->size = 0;
-	switch (members[i].form) {
-	case FORM_FAMILY:
+	switch (members[i].part) {
+	case PART_FAMILY:
 		number_text(visitor->scratch, family, number);
 		value.text = buf_bytes(visitor->scratch);
 		break;
-	case FORM_PORT:
+	case PART_PORT:
 		value.number = ntohs(htole16(cursor_u16(&in)));
 		break;
-	case FORM_HOST:
+	case PART_HOST:
 		inet_ntop(number == FAMILY_INET ? AF_INET : AF_INET6, in.at, host, sizeof(host));
 		value = value_of_text(bytes_of_string(host));
 		break;
-	case FORM_WORD:
+	case PART_WORD:
 		value.number = cursor_u32(&in);
 		break;
-	case FORM_PATH:
+	case PART_PATH:
 		value = value_of_text(unix_path(cursor_rest(&in)));
 		break;
 	}
 	visitor->accept(visitor, &value);
+}
+
+bool network_address_format(const struct shape *shape, struct bytes bytes, struct buf *out)
+{
+	char host[INET6_ADDRSTRLEN];
+
+	if (shape->form == FORM_IP_ADDRESS && (bytes.size == 4 || bytes.size == 16)) {
+		buf_puts(out, inet_ntop(bytes.size == 4 ? AF_INET : AF_INET6, bytes.data, host,
+					sizeof(host)));
+		return true;
+	}
+	if (shape->form != FORM_LINK_ADDRESS || !bytes.size)
+		return false;
+	for (size_t i = 0; i < bytes.size; i++)
+		buf_printf(out, i ? ":%02x" : "%02x", bytes.data[i]);
+	return true;
 }

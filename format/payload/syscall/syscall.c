@@ -12,7 +12,7 @@ struct state {
 	enum time_style time_style;
 	struct trace_settings settings;
 	bool ns;
-	struct buf paths, inputs; /* members of JSON objects that follow "args" */
+	struct buf paths, inputs, decoded; /* members of JSON objects that follow "args" */
 };
 
 struct layout {
@@ -36,6 +36,7 @@ static void syscall_destroy(void *context)
 
 	buf_deinit(&state->paths);
 	buf_deinit(&state->inputs);
+	buf_deinit(&state->decoded);
 	free(state);
 }
 
@@ -82,7 +83,7 @@ static size_t print_directions(struct call_printer *printer, const struct shape 
 	size_t start = printer->out->size;
 	struct piece first, second;
 
-	printer->truncated = printer->unreadable = false;
+	printer->truncated = printer->unreadable = printer->left_raw = false;
 	if (!call_printer_take(printer, 0, slot, &first)) {
 		address_print(printer->out, address, printer->json);
 		return 0;
@@ -210,7 +211,11 @@ static void put_call(const struct state *state, const struct layout *layout,
 	}
 
 	struct call_printer printer = call_printer_begin(&call, out, false);
+	AUTO_BUF struct buf dump = { 0 };
 
+	printer.short_stat = state->settings.short_stat;
+	printer.raw_buffers = state->settings.raw_buffers;
+	printer.dump = line && state->settings.hex_dump ? &dump : NULL;
 	put_arguments(&printer, &state->settings, &layout->signature, &call);
 	/* A character takes at most four bytes, so most long lines need not be measured. */
 	if (alignment && out->size - *line < 4 * alignment) {
@@ -219,6 +224,8 @@ static void put_call(const struct state *state, const struct layout *layout,
 		buf_repeat(out, ' ', alignment - MIN(alignment, width));
 	}
 	put_result(&printer, &layout->signature, &call, event);
+	if (dump.size)
+		buf_put(out, dump.data, dump.size);
 }
 
 static void put_abi(struct buf *out, const struct layout *layout)
@@ -287,6 +294,23 @@ static void add_path(struct state *state, struct call_printer *printer, uint32_t
 		text_json(add_member(&state->paths, name), path.bytes);
 }
 
+/* Prints the argument at which @printer stands once more, now with what its buffers hold. */
+static void add_decoded(struct state *state, struct call_printer printer,
+			const struct parameter *parameter, uint32_t slot, uint64_t value)
+{
+	struct piece piece;
+
+	printer.out = add_member(&state->decoded, parameter->name);
+	printer.raw_buffers = false;
+
+	size_t start = printer.out->size;
+
+	while (call_printer_take(&printer, 0, slot, &piece)) {
+		printer.out->size = start;
+		call_printer_follow(&printer, parameter->shape, value, &piece);
+	}
+}
+
 static void json_argument(struct state *state, struct call_printer *printer, struct json_args *args,
 			  const struct parameter *parameter, uint32_t slot, uint64_t value)
 {
@@ -299,8 +323,11 @@ static void json_argument(struct state *state, struct call_printer *printer, str
 		return;
 	}
 
+	struct call_printer before = *printer;
 	size_t output = print_directions(printer, parameter->shape, slot, value);
 
+	if (printer->left_raw)
+		add_decoded(state, before, parameter, slot, value);
 	if (output) {
 		buf_put(add_member(&state->inputs, parameter->name), out->data + start,
 			output - start);
@@ -340,11 +367,13 @@ static void syscall_json(void *context, void *parsed, const struct event *event,
 
 	struct call_printer printer = call_printer_begin(&call, args->out, true);
 
+	printer.raw_buffers = true;
 	for (uint32_t i = 0; i < call.count; i++)
 		json_argument(state, &printer, args, &signature->parameters[i], i, call.args[i]);
 	add_path(state, &printer, SLOT_RESULT, "ret");
 	put_object(args, "paths", &state->paths);
 	put_object(args, "inputs", &state->inputs);
+	put_object(args, "decoded", &state->decoded);
 	if (signature->flags & SIGNATURE_FOREIGN)
 		text_json(json_args_beside(args, "abi"), bytes_of_string(signature->abi));
 	if (call.flags & CALL_HAS_ERROR)

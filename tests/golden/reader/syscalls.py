@@ -11,6 +11,8 @@ NUMBER, POINTER, STRUCT, ARRAY, TEXT, BYTES, BITS, SOCKADDR, RECORDS, TALLY = ra
 SIGNED, ADDRESS, DESCRIPTOR = 1, 4, 5
 WHOLE, TRUNCATED, UNREADABLE = range(3)
 RESULT_SLOT = 6
+ID, IOCTL, IP_ADDRESS, LINK_ADDRESS, ALIGNED_TO_4 = range(1, 6)
+WRITTEN, SIZE, FIRST_MEMBER = range(3)
 
 
 class Member(NamedTuple):
@@ -18,6 +20,15 @@ class Member(NamedTuple):
     type: "Type"
     offset: int
     width: int
+
+
+class Rule(NamedTuple):
+    subject: int
+    mask: int
+    low: int
+    high: int
+    instead: "Type | None"
+    hidden: int
 
 
 @dataclass
@@ -28,6 +39,8 @@ class Type:
     members: list[Member] = field(default_factory=list)
     inner: "Type | None" = None
     first: int = 0
+    form: int = 0
+    rules: list[Rule] = field(default_factory=list)
 
 
 class Signature(NamedTuple):
@@ -41,6 +54,8 @@ class Piece(NamedTuple):
     state: int
     data: bytes
     children: list["Piece"]
+    written: bool = False
+    decodes: bool = False  # whether the rules of bytes apply
 
 
 def read_type(c: Cursor, earlier: list[Type]) -> Type:
@@ -68,6 +83,13 @@ def signature(detail: bytes) -> Signature:
         types.append(read_type(c, types))
     require(types[c.varint() - 1].kind == NUMBER, "the result is not a number")
     arguments = [(c.string(), types[c.varint() - 1]) for _ in range(c.varint())]
+    for _ in range(c.varint() if c.left() else 0):
+        refined = types[c.varint() - 1]
+        refined.form = c.varint()
+        for _ in range(c.varint()):
+            subject, mask, low, high, instead, hidden = (c.varint() for _ in range(6))
+            refined.rules.append(
+                Rule(subject, mask, low, high, types[instead - 1] if instead else None, hidden))
     return Signature(bool(flags & 2), abi, arguments)
 
 
@@ -77,7 +99,7 @@ def read_pieces(c: Cursor) -> list[Piece]:
         head = c.byte()
         depth = head & 7
         require(depth < len(levels), "a piece has no parent")
-        piece = Piece(c.varint(), head >> 3 & 3, c.blob(), [])
+        piece = Piece(c.varint(), head >> 3 & 3, c.blob(), [], bool(head & 32))
         levels[depth].append(piece)
         levels[depth + 1 :] = [piece.children]
     return levels[0]
@@ -86,6 +108,8 @@ def read_pieces(c: Cursor) -> list[Piece]:
 def number(kind: Type, value: int, bits: int) -> int | str:
     if kind.kind == POINTER or kind.style == ADDRESS:
         return hex(value)
+    if kind.form == ID and value != (1 << bits) - 1:
+        return value
     return signed(value, bits) if kind.style in (SIGNED, DESCRIPTOR) else value
 
 
@@ -107,9 +131,30 @@ def socket_address(data: bytes) -> Json:
     return out
 
 
+def applies(rule: Rule, kind: Type, piece: Piece, start: int, end: int) -> bool:
+    found = end - start if rule.subject == SIZE else int(piece.written)
+    if rule.subject >= FIRST_MEMBER:
+        member = kind.members[rule.subject - FIRST_MEMBER]
+        width = member.width or 8 * member.type.size
+        if member.offset + width > 8 * (end - start):
+            return False
+        found = little(piece.data[start:end]) >> member.offset & (1 << width) - 1
+    return rule.low <= found & rule.mask <= rule.high
+
+
+def network_address(form: int, data: bytes) -> str | None:
+    if form == IP_ADDRESS and len(data) in (4, 16):
+        return socket.inet_ntop(socket.AF_INET if len(data) == 4 else socket.AF_INET6, data)
+    return data.hex(":") if form == LINK_ADDRESS else None
+
+
 def struct(kind: Type, piece: Piece, start: int, end: int) -> Json:
     out: Json = {}
-    for name, member, offset, width in kind.members:
+    hidden = {rule.hidden for rule in kind.rules
+              if not rule.instead and applies(rule, kind, piece, start, end)}
+    for index, (name, member, offset, width) in enumerate(kind.members):
+        if index in hidden:
+            continue
         at = start + offset // 8
         if width and start * 8 + offset + width <= end * 8:
             bits = little(piece.data[at : at + 8]) >> offset % 8 & (1 << width) - 1
@@ -119,14 +164,15 @@ def struct(kind: Type, piece: Piece, start: int, end: int) -> Json:
     return out
 
 
-def records(kind: Type, inner: Type, piece: Piece, at: int, end: int) -> list[Json]:
+def records(kind: Type, inner: Type, piece: Piece, at: int, end: int) -> list[object]:
     length, out = inner.members[kind.first], []
+    step = 4 if kind.form == ALIGNED_TO_4 else 8
     while (where := at + length.offset // 8) + length.type.size <= end:
         size = little(piece.data[where : where + length.type.size])
         if size == 0:
             break
-        out.append(struct(inner, piece, at, min(at + size, end)))
-        at += (size + 7) // 8 * 8
+        out.append(value(inner, piece, at, min(at + size, end)))
+        at += (size + step - 1) // step * step
     return out
 
 
@@ -138,16 +184,22 @@ def follow(kind: Type, address: int, piece: Piece | None) -> object:
 
 def value(kind: Type, piece: Piece, start: int, end: int) -> object:
     data, inner = piece.data[start:end], kind.inner
+    for rule in kind.rules if kind.kind != BYTES or piece.decodes else []:
+        if rule.instead and applies(rule, kind, piece, start, end):
+            return value(rule.instead, piece, start, end)
     if kind.kind in (NUMBER, TALLY):
         return number(kind, little(data), 8 * kind.size)
     if kind.kind == POINTER:
         child = next((child for child in piece.children if child.slot == start), None)
-        return follow(kind, little(data), child)
+        return follow(kind, little(data), child and child._replace(decodes=piece.decodes))
     if kind.kind == STRUCT:
         return struct(kind, piece, start, end)
     if kind.kind == TEXT:
         return until_nul(data)
     if kind.kind == BYTES:
+        cut = piece.state == TRUNCATED and end == len(piece.data)
+        if not cut and (address := network_address(kind.form, data)):
+            return address
         return value(inner, piece, start, end) if inner and inner.size == len(data) else text(data)
     if kind.kind == BITS:
         bits = little(data)
@@ -185,6 +237,9 @@ def decode(detail: bytes, c: Cursor) -> Json:
         out["args"][name] = follow(kind, register, own[-1] if own else None)
         if own and (before := follow(kind, register, own[0])) != out["args"][name]:
             out.setdefault("inputs", {})[name] = before
+        decoded = follow(kind, register, own[-1]._replace(decodes=True) if own else None)
+        if decoded != out["args"][name]:
+            out.setdefault("decoded", {})[name] = decoded
         for state, member in (TRUNCATED, "truncated"), (UNREADABLE, "unreadable"):
             if state in states(own):
                 out.setdefault(member, []).append(name)
