@@ -309,6 +309,19 @@ static __always_inline bool python_leave_cframe(const struct python_walk *walk, 
 	return true;
 }
 
+/* In 3.12, a _PyCFrame that is not filled in yet leads to the entry frame of an earlier call. */
+static __always_inline bool python_entry_is_stale(const struct python_walk *walk)
+{
+	const struct python_work *work = walk->work;
+
+	if (!work->layout.has_cframes || work->entries || work->restarts)
+		return false;
+
+	__u64 outer = python_word(walk, work->cframe + work->layout.cframe_previous);
+
+	return python_word(walk, outer + work->layout.cframe_current) != work->frame;
+}
+
 PYTHON_STEP(python_frame_step)
 {
 	struct python_work *work = walk->work;
@@ -331,6 +344,8 @@ PYTHON_STEP(python_frame_step)
 	work->frame = python_member(__u64, work->frame_copy, layout->frame_previous);
 	if (layout->frame_is_entry)
 		is_entry = python_leave_cframe(walk, work->frame);
+	else if (is_entry && python_entry_is_stale(walk))
+		return python_fail(walk);
 	work->entries += is_entry;
 	return is_entry && !work->frame;
 }

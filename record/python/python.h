@@ -25,12 +25,12 @@ void python_add_counter(struct python *python, int fd, bool inherited);
 
 /* The rest is for the tracking thread. */
 
-/* Is shown every executable mapping, as early as can be. A mapping_watcher's function. */
-void python_see_mapping(void *python, int32_t pid, const struct raw_mmap *map,
+/* Is shown every executable mapping, as early as can be. @context is the struct python. */
+void python_see_mapping(void *context, int32_t pid, const struct raw_mmap *map,
 			const struct warner *warner);
 
 /* Turns the python_items of a BPF record into a raw_stack.script, valid until the next call. */
 struct bytes python_resolve(struct python *python, struct bytes items);
 
 /* Gives a sample of such a counter on @cpu the frames that were sent just before it, if any. */
-void python_join_sample(struct python *python, unsigned cpu, struct raw_event *sample);
+void python_join_sample(struct python *python, unsigned cpu, struct raw_event *raw);
