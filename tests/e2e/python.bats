@@ -9,7 +9,7 @@ PYTHON=/usr/bin/python3
 
 # .py holds an event's Python frames, outermost first, and .names their names.
 FRAMES='select(.stack and .stack_cut != "pressure") | .stack |= reverse |
-	.py = [.stack[] | select(.line or .dso == "[unknown]")] | .names = [.py[].sym]'
+	.py = [.stack[] | select(.line or .dso == "[unknown]" and .sym == "[unknown]")] | .names = [.py[].sym]'
 
 setup() {
 	common_setup
