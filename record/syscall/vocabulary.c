@@ -1,6 +1,7 @@
 #include "record/syscall/vocabulary.h"
 
 #include <fcntl.h>
+#include <linux/perf_event.h>
 #include <linux/sched.h>
 #include <sys/stat.h>
 
@@ -59,9 +60,13 @@ const struct compound_type compound_types[] = {
 	{ "sem_settings", SHAPE_STRUCT, 24, "ipc_owner sem_perm@0", 0 },
 	{ "shm_settings", SHAPE_STRUCT, 24, "ipc_owner shm_perm@0", 0 },
 
-	{ "perf_by_freq", SHAPE_STRUCT, 0, "perf_event_attr sample_freq", 0 },
-	{ "perf_by_watermark", SHAPE_STRUCT, 0, "perf_event_attr wakeup_watermark", 0 },
-	{ "perf_by_both", SHAPE_STRUCT, 0, "perf_event_attr sample_freq wakeup_watermark", 0 },
+#define PERF_ATTRS(name, words) \
+	{ name, SHAPE_STRUCT, 0, "perf_event_attr " words, 0 }, \
+	{ name "_freq", SHAPE_STRUCT, 0, "perf_event_attr sample_freq " words, 0 }, \
+	{ name "_mark", SHAPE_STRUCT, 0, "perf_event_attr wakeup_watermark " words, 0 }, \
+	{ name "_both", SHAPE_STRUCT, 0, "perf_event_attr sample_freq wakeup_watermark " words, 0 }
+	PERF_ATTRS("perf_event_attr", "config1 config2"),
+	PERF_ATTRS("breakpoint_attr", "bp_addr bp_len"),
 
 #define BPF_ATTR(name, words) { "bpf_" name "_attr", SHAPE_STRUCT, 0, "bpf_attr " words, 0 }
 	BPF_ATTR("map", "map_type"),
@@ -99,6 +104,8 @@ const struct type_rule type_rules[] = {
 	{ "flock", EQUALS("l_type", F_UNLCK), HIDES("l_pid") },
 	{ "timex", UNWRITTEN, BECOMES("timex_request") },
 	{ "io_uring_params", UNWRITTEN, HIDES("features") },
+	{ "io_uring_params", UNWRITTEN, HIDES("sq_off") },
+	{ "io_uring_params", UNWRITTEN, HIDES("cq_off") },
 	{ "bpf_next_id_attr", UNWRITTEN, HIDES("next_id") },
 
 	{ "clone_args", LACKS("flags", CLONE_PIDFD), HIDES("pidfd") },
@@ -118,10 +125,18 @@ const struct type_rule type_rules[] = {
 	{ "statx", LACKS("stx_mask", STATX_BTIME), HIDES("stx_btime") },
 	{ "statx", LACKS("stx_mask", STATX_CTIME), HIDES("stx_ctime") },
 	{ "statx", LACKS("stx_mask", STATX_MTIME), HIDES("stx_mtime") },
+	{ "statx", LACKS("stx_mask", 0x1000 | 0x4000 /* either STATX_MNT_ID */), HIDES("stx_mnt_id") },
+	{ "statx", LACKS("stx_mask", 0x2000 /* STATX_DIOALIGN */), HIDES("stx_dio_mem_align") },
+	{ "statx", LACKS("stx_mask", 0x2000), HIDES("stx_dio_offset_align") },
+	{ "statx", LACKS("stx_mask", 0x8000 /* STATX_SUBVOL */), HIDES("stx_subvol") },
 
-	{ "perf_event_attr", HAS("freq", 1), BECOMES("perf_by_freq") },
-	{ "perf_event_attr", HAS("watermark", 1), BECOMES("perf_by_watermark") },
-	{ "perf_by_freq", HAS("watermark", 1), BECOMES("perf_by_both") },
+#define PERF_RULES(name) \
+	{ name, HAS("freq", 1), BECOMES(name "_freq") }, \
+	{ name, HAS("watermark", 1), BECOMES(name "_mark") }, \
+	{ name "_freq", HAS("watermark", 1), BECOMES(name "_both") }
+	{ "perf_event_attr", EQUALS("type", PERF_TYPE_BREAKPOINT), BECOMES("breakpoint_attr") },
+	PERF_RULES("perf_event_attr"),
+	PERF_RULES("breakpoint_attr"),
 	{ 0 },
 };
 
@@ -228,6 +243,7 @@ const struct member_type member_types[] = {
 	{ "__user_cap_data_struct", "inheritable", "hex" },
 	{ "perf_event_attr", "type", "perf_type" },
 	{ "perf_event_attr", "config", "hex" },
+	{ "perf_event_attr", "bp_addr", "hex" },
 	{ "perf_event_attr", "sample_type", "hex" },
 	{ "perf_event_attr", "clockid", "clock" },
 	{ "bpf_attr", "map_type", "bpf_map_type" },

@@ -33,7 +33,7 @@ count() {
 
 # bats test_tags=vm
 @test "signs, widths, partly readable buffers, unions, options and netlink" {
-	predicts 25 widths unions options netlink
+	predicts 26 widths unions options netlink
 	json_is "$(events --event fchown)" 'first.args | .user == 4000000000 and .group == -1'
 	[ "$(count 'uinfo.si_int == 42')" -eq 2 ]
 	[ "$(count 'optval == "ECONNREFUSED"')" -eq 1 ]
@@ -47,7 +47,7 @@ count() {
 }
 
 @test "control messages, System V IPC and terminals" {
-	predicts 12 control ipc terminal
+	predicts 13 control ipc terminal
 	[ "$(count 'msg.msg_control.cmsg_data.ipi_addr == "127.0.0.1"')" -eq 1 ]
 }
 

@@ -199,6 +199,32 @@ static void types_that_could_explode_are_refused(UNUSED void **state)
 	assert_error(parse_with(&pair), "not an identifier");
 }
 
+static void rules_that_could_explode_are_refused(UNUSED void **state)
+{
+	static const struct shape number = { .kind = SHAPE_NUMBER, .size = 1 };
+	static const struct member member = { "a", &number, 0, 0 };
+	struct shape chain[2 * SIGNATURE_MAX_NESTING];
+	struct shape_rule rules[ARRAY_SIZE(chain)] = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(chain); i++) {
+		rules[i].instead = i ? &chain[i - 1] : NULL;
+		chain[i] = (struct shape){ .kind = SHAPE_STRUCT,
+					   .size = 1,
+					   .count = 1,
+					   .members = &member,
+					   .rule_count = 1,
+					   .rules = &rules[i] };
+	}
+	assert_ok(parse_with(&chain[ARRAY_SIZE(chain) - 2]));
+	assert_error(parse_with(&chain[ARRAY_SIZE(chain) - 1]), "nested more than 32");
+	rules[1].instead = &number;
+	assert_error(parse_with(&chain[1]), "rule is malformed");
+	rules[0].hidden = 1;
+	assert_error(parse_with(chain), "rule is malformed");
+	rules[0] = (struct shape_rule){ .subject = SUBJECT_MEMBER + 1 };
+	assert_error(parse_with(chain), "rule is malformed");
+}
+
 static void stripping_keeps_the_registers_alone(UNUSED void **state)
 {
 	struct call call = { CALL_HAS_ERROR, "EPERM", "No", 2, { 7, UINT64_MAX }, { 0 } }, read;
@@ -304,6 +330,7 @@ int main(void)
 		cmocka_unit_test(every_variant_belongs_to_a_call),
 		cmocka_unit_test(any_bytes_print_as_one_safe_line),
 		cmocka_unit_test(types_that_could_explode_are_refused),
+		cmocka_unit_test(rules_that_could_explode_are_refused),
 		cmocka_unit_test(stripping_keeps_the_registers_alone),
 		cmocka_unit_test(strings_are_quoted_as_in_c),
 		cmocka_unit_test(settings_are_read_as_people_type_them),

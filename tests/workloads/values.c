@@ -7,6 +7,7 @@
 #include <linux/bpf.h>
 #include <linux/capability.h>
 #include <linux/filter.h>
+#include <linux/perf_event.h>
 #include <linux/rtnetlink.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -129,6 +130,10 @@ static void unions(void)
 	sigwaitinfo(&set, &info);
 	EXPECT("rt_sigtimedwait(*.si_code: CLD_EXITED, .si_pid: %d, *, .si_status: 9, .si_utime: *",
 	       child);
+	CALL(perf_event_open,
+	     &(struct perf_event_attr){ .size = 72, .freq = 1, .sample_freq = 99, .config1 = 5 }, 0,
+	     -1, -1, -1L);
+	EXPECT("perf_event_open(*.sample_freq: 99, *.wakeup_events: 0, *.config1: 5, .config2: 0 }, *");
 	CALL(bpf, BPF_MAP_GET_NEXT_KEY, &attr, sizeof(attr));
 	EXPECT("bpf(BPF_MAP_GET_NEXT_KEY, { .map_fd: -1, .key: 0x1000, .next_key: 0x2000 }, *");
 	attr = (union bpf_attr){ .pathname = (unsigned long)"absent" };
@@ -196,6 +201,13 @@ static void control(void)
 	message.msg_controllen = sizeof(room);
 	recvmsg(pair[1], &message, 0);
 	EXPECT("recvmsg(*SCM_CREDENTIALS, .cmsg_data: { .pid: %d, * } }, { *SCM_RIGHTS*", getpid());
+
+	/* The second has too many buffers, so the call ends before it. */
+	struct mmsghdr two[2] = { { { .msg_iov = &data, .msg_iovlen = 1 }, 77 },
+				  { { .msg_iovlen = 9999 }, 77 } };
+
+	sendmmsg(pair[0], two, 2, 0);
+	EXPECT("sendmmsg(*.msg_iovlen: 9999, *.msg_flags: 0 } }] => [{ *, .msg_len: 1 }], 2, 0) = 1");
 	CALL(bind, udp, &address, sizeof(address));
 	CALL(getsockname, udp, &address, &(socklen_t){ sizeof(address) });
 	setsockopt(udp, SOL_IP, IP_PKTINFO, &(int){ 1 }, 4);
