@@ -1,4 +1,5 @@
-# Python's shares of time, and the cost to the program, beside py-spy's.
+# Python's shares of time, and the cost to the program, beside py-spy's. py-spy samples by the wall
+# clock and stops the program each time, so both figures need an idle machine.
 # shellcheck source=common.bash
 source "$(dirname "$0")/common.bash"
 
@@ -7,31 +8,31 @@ if ! command -v py-spy >/dev/null; then
 	echo "needs py-spy, which tests/install-pythons installs"
 	exit 0
 fi
-python=(/usr/bin/python3 "$SOURCES/interpreted.py" shares 5)
+python=(/usr/bin/python3 "$SOURCES/interpreted.py" shares "${PYTHON_SECONDS:-3}")
 rate=500
 
-# The two run beside an untraced copy on one CPU, so all three meet the same noise. CPU time
-# leaves out the time for which py-spy stops the program at each sample.
-taskset -c 0 "${python[@]}" >plain &
-kt-record -q -g -e cpu-clock -F "$rate" -- taskset -c 0 "${python[@]}" >kt.rounds &
-py-spy record -r "$rate" -f raw -o py-spy.folded -s -- taskset -c 0 "${python[@]}" >py-spy.log
-wait
-grep -E '^[0-9.]+ [0-9.]+$' py-spy.log >py-spy.rounds
-kt-script --format folded >kt.folded
+for ((round = 0; round < ROUNDS; round++)); do
+	"${python[@]}" >>untraced.log
+	kt-record -q -g -e cpu-clock -F "$rate" -- "${python[@]}" >>kt.log
+	kt-script --format folded >>kt.folded
+	py-spy record -r "$rate" -f raw -o one.folded -- "${python[@]}" >>py-spy.log
+	cat one.folded >>py-spy.folded
+done
 
-# share TOOL FUNCTION: its percentage of the samples in shares().
+# share TOOL FUNCTION: its percentage of the samples in the three functions.
 share() {
-	awk -v name="$2" '/;shares[; ]/ { all += $NF; if ($0 ~ ";" name "[; ]") part += $NF }
+	awk -v name="$2" '/;(light|medium|heavy)[; ]/ { all += $NF; if ($0 ~ ";" name "[; ]") part += $NF }
 		END { print 100 * part / all }' "$1.folded"
 }
 
-# cost FILE: the CPU time of a round, in milliseconds.
+# cost TOOL: the median wall time of a round, in milliseconds.
 cost() {
-	awk '{ print 1000 * $2 / $1 }' "$1"
+	# shellcheck disable=SC2046 # one argument for each run
+	median $(awk '$2 == "rounds" { print 1000 * $4 / $1 }' "$1.log")
 }
 
 for function in light medium heavy; do
 	row "share of $function()" % "$(share kt "$function")" py-spy "$(share py-spy "$function")"
 done
-row "CPU time of a round at $rate Hz" ms "$(cost kt.rounds)" py-spy "$(cost py-spy.rounds)"
-row "CPU time of a round at $rate Hz" ms "$(cost kt.rounds)" untraced "$(cost plain)"
+row "a round of the program at $rate Hz" ms "$(cost kt)" py-spy "$(cost py-spy)"
+row "a round of the program at $rate Hz" ms "$(cost kt)" untraced "$(cost untraced)"

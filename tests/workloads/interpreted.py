@@ -162,10 +162,11 @@ def heavy() -> int:
 
 
 def shares(seconds: float) -> None:
-    """Prints how many rounds it made, and in how much CPU time."""
+    """Prints how many rounds it made, and in how much wall time."""
     rounds: list[object] = []
+    start = time.monotonic()
     repeat(seconds, lambda: rounds.append((light(), medium(), heavy())))
-    print(len(rounds), seconds)
+    print(len(rounds), "rounds in", time.monotonic() - start)
 
 
 gc.disable()
