@@ -21,6 +21,8 @@ once = $(eval $1 := $$(shell $2))$($1)
 PACKAGE_CFLAGS = $(call once,PACKAGE_CFLAGS,$(PKG_CONFIG) --cflags $(LIBRARIES))
 PACKAGE_LIBS = $(call once,PACKAGE_LIBS,$(PKG_CONFIG) --libs $(LIBRARIES))
 BPF_LIBS = $(call once,BPF_LIBS,$(PKG_CONFIG) --libs libbpf)
+# Zydis, which has no pkg-config file, decodes x86 instructions for function probes.
+RECORD_LIBS = $(BPF_LIBS) $(if $(filter x86_64%,$(MACHINE)),-lZydis)
 MACHINE = $(call once,MACHINE,$(CC) -dumpmachine)
 
 WARNINGS = -Wall -Wextra $(WERROR) -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
@@ -79,7 +81,7 @@ $(BUILD)/lib%.a: $$(call objects,$$*)
 
 $(BUILD)/kt-%: $(BUILD)/obj/%/main.o $(BUILD)/lib%.a $(BUILD)/libformat.a
 	@echo "  LINK  $@"
-	@$(CC) $(SANITIZER) $(CFLAGS) $(LDFLAGS) $^ $(KT_LIBS) $(if $(filter record,$*),$(BPF_LIBS)) -o $@
+	@$(CC) $(SANITIZER) $(CFLAGS) $(LDFLAGS) $^ $(KT_LIBS) $(if $(filter record,$*),$(RECORD_LIBS)) -o $@
 
 # Where --full is refused, as it is without root, the demo makes do with samples.
 DEMO = -o $(BUILD)/demo.data -- $(BUILD)/workloads/stalls convoy

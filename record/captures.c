@@ -18,6 +18,7 @@ static void create_all(struct captures *captures, const struct record_options *o
 	struct tracer *tracer = tracer_create(context);
 
 	vec_push(&captures->all, sdt_capture_create(context, tracer, &options->sdt));
+	vec_push(&captures->all, func_capture_create(context, tracer, &options->functions));
 	vec_push(&captures->all, syscall_capture_create(context, tracer, &options->syscalls));
 	vec_push(&captures->all, sched_capture_create(context, tracer, &options->sched));
 	vec_push(&captures->all, tracer_capture(tracer));

@@ -17,13 +17,16 @@ static struct error *list_probes(const struct record_options *options, const str
 			return error_errno(errnum, "cannot find %s", options->command[0]);
 		target.executable = executable;
 	}
+	if (options->list_glob && func_is_pattern(options->list_glob))
+		return func_list(options->list_glob, &options->functions, &target, warner, out);
 	return sdt_list(options->list_glob ?: "*", &options->sdt, &target, warner, out);
 }
 
 struct error *list_events(const struct record_options *options, const struct warner *warner,
 			  struct buf *out)
 {
-	if (!options->list_glob || !sdt_is_pattern(options->list_glob)) {
+	if (!options->list_glob ||
+	    !(sdt_is_pattern(options->list_glob) || func_is_pattern(options->list_glob))) {
 		perf_list(out, options->list_glob, warner);
 		syscall_list(out, options->list_glob);
 	}

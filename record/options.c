@@ -30,6 +30,7 @@ enum {
 	OPTION_ENVIRONMENT,
 	OPTION_SOURCE,
 	OPTION_SDT_ARGS,
+	OPTION_FUNC_ARGS,
 	OPTION_CACHE_ADD,
 	OPTION_CACHE_LIST,
 	OPTION_CACHE_REMOVE,
@@ -70,6 +71,7 @@ static const struct option long_options[] = {
 	{ "source", no_argument, NULL, OPTION_SOURCE },
 	{ "exec", required_argument, NULL, 'x' },
 	{ "sdt-args", required_argument, NULL, OPTION_SDT_ARGS },
+	{ "func-args", required_argument, NULL, OPTION_FUNC_ARGS },
 	{ "cache-add", required_argument, NULL, OPTION_CACHE_ADD },
 	{ "cache-list", no_argument, NULL, OPTION_CACHE_LIST },
 	{ "cache-remove", required_argument, NULL, OPTION_CACHE_REMOVE },
@@ -99,27 +101,39 @@ static struct error *parse_ids(struct numbers *ids, const char *option, const ch
 }
 
 /* A comma between the slashes of pmu/a=1,b=2/ separates terms, not events. */
+/* The comma that ends the item at @start. Those in pmu/a,b/ and in func:pair<a, b> do not. */
+static const char *item_end(const char *start)
+{
+	const bool is_function = func_is_pattern(start + strspn(start, " "));
+	const char *at = start;
+
+	for (int depth = 0; *at && (*at != ',' || depth > 0); at++) {
+		if (is_function)
+			depth += (*at == '<' || *at == '[') - (*at == '>' || *at == ']');
+		else
+			depth ^= *at == '/';
+	}
+	return at;
+}
+
 static struct error *parse_events(struct record_options *options, const char *list)
 {
 	size_t option = options->events.count ? vec_last(&options->events).option + 1 : 0;
-	bool in_terms = false;
 
-	if (strpbrk(list, "{}"))
-		return error_misuse("event groups are not supported; leave out the braces in '%s'",
-				    list);
-	for (const char *start = list, *at = list;; at++) {
-		in_terms ^= *at == '/';
-		if (*at && (*at != ',' || in_terms))
-			continue;
-
-		char *name = parse_trim(mem_strndup(start, at - start));
+	for (const char *start = list;;) {
+		const char *end = item_end(start);
+		char *name = parse_trim(mem_strndup(start, end - start));
 
 		vec_push(&options->events, (struct event_item){ .name = name, .option = option });
+		if (strpbrk(name, "{}") && !func_is_pattern(name))
+			return error_misuse(
+				"event groups are not supported; leave out the braces in '%s'",
+				list);
 		if (!*name)
 			return error_misuse("-e '%s' has an empty event name", list);
-		if (!*at)
+		if (!*end)
 			return NULL;
-		start = at + 1;
+		start = end + 1;
 	}
 }
 
@@ -321,6 +335,9 @@ static bool set_flag(struct record_options *options, int code)
 	case 'x':
 		strings_add(&options->sdt.files, optarg);
 		break;
+	case OPTION_FUNC_ARGS:
+		strings_add(&options->functions.types, optarg);
+		break;
 	case OPTION_SDT_ARGS:
 		strings_add(&options->sdt.types, optarg);
 		break;
@@ -476,6 +493,10 @@ static void complete(struct record_options *options)
 	/* Other people's buffers are kept only on request. */
 	if (!syscalls->has_payload_bytes && !options->target.all && !options->target.cpus)
 		syscalls->payload_bytes = PAYLOAD_DEFAULT_BYTES;
+	options->functions.files = &options->sdt.files;
+	options->functions.failed_only = syscalls->failed;
+	options->functions.least_duration = syscalls->least_duration;
+	options->functions.follows_pointers = syscalls->payload_bytes && !syscalls->no_payload;
 	options->sched.no_payload = syscalls->no_payload;
 	options->sched.argv = syscalls->payload_bytes && !syscalls->no_payload;
 	syscalls->payload_is_shared = options->sched.wanted;
@@ -523,6 +544,7 @@ void record_options_deinit(struct record_options *options)
 	strings_deinit(&options->labels);
 	strings_deinit(&options->sdt.files);
 	strings_deinit(&options->sdt.types);
+	strings_deinit(&options->functions.types);
 	strings_deinit(&options->cache.add);
 	strings_deinit(&options->cache.remove);
 	subset_deinit(&options->syscalls.subset);

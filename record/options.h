@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/capture.h"
+#include "record/func/func.h"
 #include "record/perf/options.h"
 #include "record/sched/capture.h"
 #include "record/sdt/cachecmd.h"
@@ -38,6 +39,7 @@ struct record_options {
 	struct syscall_options syscalls;
 	struct sched_options sched;
 	struct sdt_options sdt;
+	struct func_options functions;
 	struct cache_options cache;
 
 	uint32_t synth; /* RUN_SYNTH_* */

@@ -87,7 +87,7 @@ uint64_t privilege_needed(const struct run *run, bool has_command)
 		if (source->kind == SOURCE_SAMPLES && source->flags & SOURCE_STACKS)
 			needed |= CAPABILITY(CAP_BPF) | CAPABILITY(CAP_PERFMON);
 		/* Even giving up a lease on another user's file takes it. */
-		if (source->kind == SOURCE_SDT)
+		if (source->kind == SOURCE_SDT || source->kind == SOURCE_FUNCTION)
 			needed |= CAPABILITY(CAP_LEASE);
 	}
 	return needed & held;

@@ -113,7 +113,7 @@ static bool strings_are_terminated(const struct elf_file *file)
 }
 
 /* Left to itself, libdw would open the supplement at whatever path the file names. */
-static Dwarf *begin(struct elf_file *file)
+static Dwarf *begin(struct elf_file *file, bool locations)
 {
 	GElf_Shdr header;
 
@@ -121,7 +121,7 @@ static Dwarf *begin(struct elf_file *file)
 		const char *name =
 			gelf_getshdr(scn, &header) ? elf_file_section_name(file, &header) : "";
 
-		if (strstr(name, "debugaltlink") || strstr(name, "debug_loc") ||
+		if (strstr(name, "debugaltlink") || (!locations && strstr(name, "debug_loc")) ||
 		    strstr(name, "debug_mac"))
 			elf_file_hide_section(scn);
 	}
@@ -221,9 +221,9 @@ static Dwarf_Die unit_content(struct debuginfo *info, Dwarf_Die *unit)
 	return *unit;
 }
 
-struct debuginfo *debuginfo_create(struct elf_file *file, struct elf_file *supplement)
+static struct debuginfo *create(struct elf_file *file, struct elf_file *supplement, bool locations)
 {
-	Dwarf *dwarf = begin(file);
+	Dwarf *dwarf = begin(file, locations);
 	Dwarf_CU *unit = NULL;
 	Dwarf_Die die;
 	int result;
@@ -235,7 +235,7 @@ struct debuginfo *debuginfo_create(struct elf_file *file, struct elf_file *suppl
 
 	info->dwarf = dwarf;
 	info->path = elf_file_path(file);
-	info->supplement = supplement ? begin(supplement) : NULL;
+	info->supplement = supplement ? begin(supplement, false) : NULL;
 	if (info->supplement)
 		dwarf_setalt(dwarf, info->supplement);
 	else if (supplement)
@@ -253,6 +253,17 @@ struct debuginfo *debuginfo_create(struct elf_file *file, struct elf_file *suppl
 	if (info->units.count)
 		unit_content(info, &info->units.items->die);
 	return info;
+}
+
+struct debuginfo *debuginfo_create(struct elf_file *file, struct elf_file *supplement)
+{
+	return create(file, supplement, false);
+}
+
+struct debuginfo *debuginfo_create_with_locations(struct elf_file *file,
+						  struct elf_file *supplement)
+{
+	return create(file, supplement, true);
 }
 
 const char *debuginfo_problem(const struct debuginfo *info)
@@ -314,6 +325,32 @@ static Dwarf_Die *find_function(struct debuginfo *info, Dwarf_Die *unit, uint64_
 		map_put_pointer(&info->functions, dwarf_dieoffset(unit), functions);
 	}
 	return spans_find(functions, address);
+}
+
+bool debuginfo_function(struct debuginfo *info, uint64_t address, Dwarf_Die *function)
+{
+	Dwarf_Die *unit = spans_find(&info->units, address);
+	Dwarf_Die *found = unit ? find_function(info, unit, address) : NULL;
+	Dwarf_Addr base, start, end;
+
+	for (ptrdiff_t at = 0; found && (at = dwarf_ranges(found, at, &base, &start, &end)) > 0;) {
+		if (start == address) {
+			*function = *found;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool debuginfo_next_unit(struct debuginfo *info, Dwarf_CU **cursor, Dwarf_Die *unit)
+{
+	while (!dwarf_get_units(info->dwarf, *cursor, cursor, NULL, NULL, unit, NULL)) {
+		if (unit->addr) {
+			*unit = unit_content(info, unit);
+			return true;
+		}
+	}
+	return false;
 }
 
 /* Moves @scope to its block or inlined call that holds @address. */

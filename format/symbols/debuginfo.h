@@ -1,6 +1,8 @@
 /* Source lines and inlined calls from the DWARF of one file, by address as linked. */
 #pragma once
 
+#include <elfutils/libdw.h>
+
 #include "format/base/intern.h"
 #include "format/model/defs.h"
 #include "format/symbols/elffile.h"
@@ -20,6 +22,16 @@ struct bytes debuginfo_supplement(const struct elf_file *file, const char **name
  * if that is beyond the limits or cannot be read, which sets the file's refusal.
  */
 struct debuginfo *debuginfo_create(struct elf_file *file, struct elf_file *supplement);
+
+/* The same, but it also reads the lists that say where variables are. */
+struct debuginfo *debuginfo_create_with_locations(struct elf_file *file,
+						  struct elf_file *supplement);
+
+/* The entry of the function that starts at @address. False if there is none. */
+bool debuginfo_function(struct debuginfo *info, uint64_t address, Dwarf_Die *function);
+
+/* The entry that the next unit's functions are under. @cursor starts as NULL. */
+bool debuginfo_next_unit(struct debuginfo *info, Dwarf_CU **cursor, Dwarf_Die *unit);
 
 /* Accepts NULL. */
 void debuginfo_destroy(struct debuginfo *info);

@@ -62,6 +62,7 @@ static struct bpf_object *open_common(struct skeleton *skeleton, const uint8_t *
 		return &skeleton->common;                                                   \
 	}
 
+EMBED(func, FUNC_PARTS)
 EMBED(sched, SCHED_PARTS)
 EMBED(sdt, SDT_PARTS)
 EMBED(syscall, SYSCALL_PARTS)

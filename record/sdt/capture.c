@@ -265,12 +265,21 @@ static struct error *join_tracer(struct sdt_capture *sdt)
 	return NULL;
 }
 
+static bool has_functions(const struct run *run)
+{
+	vec_for_each(source, &run->sources)
+		if (source->kind == SOURCE_FUNCTION)
+			return true;
+	return false;
+}
+
 static struct error *sdt_open(struct capture *capture, UNUSED struct feeds *feeds)
 {
 	struct sdt_capture *sdt = sdt_of(capture);
 
-	if (sdt->options->files.count && !sdt->searched)
-		return error_misuse("-x says where SDT probes are; select some, as in -e 'sdt_*'");
+	if (sdt->options->files.count && !sdt->searched && !has_functions(sdt->context->run))
+		return error_misuse("-x says where SDT probes are; select some, as in -e 'sdt_*', "
+				    "or functions, as in -e func:NAME");
 	TRY(type_rules_parse(&sdt->rules, &sdt->options->types));
 	vec_for_each(file, &sdt->catalog.files)
 		TRY(add_file(sdt, file));

@@ -62,15 +62,18 @@ static void add_file(struct catalog *catalog, struct elf_file *elf, const char *
 {
 	struct probe_file file = { .elf = elf };
 	GElf_Shdr header;
+	const bool is_new =
+		elf && (catalog->keeps_all || elf_file_section(elf, ".note.stapsdt", &header)) &&
+		is_new_file(catalog, elf->fd);
 
-	if (elf && elf_file_section(elf, ".note.stapsdt", &header) && is_new_file(catalog, elf->fd))
+	if (is_new && !catalog->keeps_all)
 		sdt_sites_read(elf, &file.sites);
 	if (elf && elf->refusal)
 		warner_say(warner, "not looking for probes in %s: %s", path, elf->refusal);
 	if (file.sites.rejected)
 		warner_say(warner, "%s: ignoring %zu SDT note%s: malformed, or not at a no-op",
 			   path, file.sites.rejected, plural(file.sites.rejected));
-	if (file.sites.list.count) {
+	if (file.sites.list.count || (is_new && catalog->keeps_all)) {
 		file.path = mem_strdup(path);
 		vec_push(&catalog->files, file);
 		return;
@@ -164,10 +167,13 @@ static int add_process(struct catalog *catalog, int32_t pid, struct intern *seen
 		struct elf_file *file = open_mapping(process_living_thread(pid), map);
 		size_t cut = ends_with(map->path, " (deleted)") ? strlen(" (deleted)") : 0;
 		AUTO_FREE char *path = mem_strndup(map->path, strlen(map->path) - cut);
+		const size_t before = catalog->files.count;
 
 		if (file)
 			intern_add(seen, bytes_of(key, sizeof(key)), NULL);
 		add_file(catalog, file, path, warner);
+		if (catalog->files.count > before)
+			vec_last(&catalog->files).root = mem_printf("/proc/%d/root", pid);
 	}
 	return errnum;
 }
@@ -255,7 +261,8 @@ struct error *catalog_build(struct catalog *catalog, const struct strings *files
 		add_command(catalog, target->executable, warner);
 	if (target->kind != TARGET_COMMAND)
 		add_running(catalog, target, warner);
-	add_cached(catalog, warner);
+	if (!catalog->keeps_all)
+		add_cached(catalog, warner);
 	return NULL;
 }
 
@@ -264,6 +271,7 @@ void catalog_deinit(struct catalog *catalog)
 	vec_for_each(file, &catalog->files) {
 		elf_file_close(file->elf);
 		free(file->path);
+		free(file->root);
 		sdt_sites_deinit(&file->sites);
 	}
 	vec_deinit(&catalog->files);
@@ -308,13 +316,11 @@ static int nearest_first(const void *left, const void *right)
 	return COMPARE(a->distance, b->distance) ?: strcmp(a->name, b->name);
 }
 
-static void put_nearest(struct buf *out, const struct catalog *catalog, const char *pattern)
+static void put_nearest(struct buf *out, const struct strings *names, const char *pattern)
 {
-	AUTO_STRINGS struct strings names = { 0 };
 	VEC(struct suggestion) near = { 0 };
 
-	catalog_match(catalog, "*", &names);
-	vec_for_each(name, &names)
+	vec_for_each(name, names)
 		vec_push(&near, (struct suggestion){ text_distance(pattern, *name), *name });
 	vec_sort(&near, nearest_first);
 	for (size_t i = 0; i < MIN(near.count, MAX_SUGGESTIONS); i++) {
@@ -324,15 +330,24 @@ static void put_nearest(struct buf *out, const struct catalog *catalog, const ch
 	vec_deinit(&near);
 }
 
-struct error *catalog_no_match(const struct catalog *catalog, const char *pattern)
+struct error *catalog_miss(const struct catalog *catalog, const char *what, const char *pattern,
+			   const struct strings *names)
 {
 	AUTO_BUF struct buf text = { 0 };
 	AUTO_FREE char *places = strings_join(&catalog->places, "; ");
 
-	put_nearest(&text, catalog, pattern + (*pattern == '%'));
+	put_nearest(&text, names, pattern + (*pattern == '%'));
 	buf_puts(&text, "\nsearched: ");
 	text_plain(&text, bytes_of_string(*places ? places : "nothing"));
-	return error_new("no SDT probe matches '%s'%s\n"
+	return error_new("no %s matches '%s'%s\n"
 			 "name a library that is loaded later, or a child's program, with -x FILE",
-			 pattern, buf_string(&text));
+			 what, pattern, buf_string(&text));
+}
+
+struct error *catalog_no_match(const struct catalog *catalog, const char *pattern)
+{
+	AUTO_STRINGS struct strings names = { 0 };
+
+	catalog_match(catalog, "*", &names);
+	return catalog_miss(catalog, "SDT probe", pattern, &names);
 }

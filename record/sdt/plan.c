@@ -4,7 +4,7 @@
 
 _Static_assert(PLAN_MAX_ARGS == SDT_MAX_ARGS, "a plan can hold every argument");
 
-static uint8_t register_word(uint8_t dwarf)
+uint8_t register_word(uint8_t dwarf)
 {
 #ifdef __aarch64__
 	return dwarf == SDT_NO_REGISTER ? PLAN_NO_REGISTER : dwarf;

@@ -5,6 +5,9 @@
 #include "format/payload/sdt/probe.h"
 #include "format/symbols/sdtargs.h"
 
+/* The word of struct pt_regs that holds the register with this DWARF number. */
+uint8_t register_word(uint8_t dwarf);
+
 /* With @strings, each argument of type str is followed. */
 struct site_plan plan_make(uint16_t kind, const struct sdt_args *args,
 			   const struct probe_signature *signature, bool strings);

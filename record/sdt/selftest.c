@@ -49,7 +49,7 @@ int selftest_attach(struct uprobes *uprobes, const struct bpf_program *program, 
 
 	if (!error)
 		return fd_take(&file);
-	warner_say(verbose, "the SDT program goes without its self-test: %s", error->message);
+	warner_say(verbose, "the probes go without their self-test: %s", error->message);
 	error_free(error);
 	return -1;
 }

@@ -1,4 +1,4 @@
-/* A probe in kt-record itself, by which the tracer's self-test reaches the SDT program. */
+/* A probe in kt-record itself, by which the tracer's self-test reaches a uprobe program. */
 #pragma once
 
 #include "record/sdt/attach.h"

@@ -1,6 +1,7 @@
 """An event as the object that docs/kt-script.md describes."""
 
 import fields
+import functions
 import sdt
 import syscalls
 import tracepoints
@@ -55,6 +56,9 @@ def hit_members(event: Event, detail: bytes) -> Json:
     if context.type == Type.WAIT:
         return fields.decode(detail, event.data)
     c = Cursor(event.data)
+    if context.type == Type.CALL:
+        duration = None if context.flags & UNFINISHED else event.duration
+        return functions.decode(detail, c) | {"ret": event.result, "duration": duration}
     result = c.svarint()
     out = syscalls.decode(detail, c)
     if context.type == Type.SYSCALL:

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
+from sdt import real
 from wire import Cursor, Json, little, require, signed, text, until_nul
 
 NUMBER, POINTER, STRUCT, ARRAY, TEXT, BYTES, BITS, SOCKADDR, RECORDS, TALLY = range(1, 11)
-SIGNED, ADDRESS, DESCRIPTOR = 1, 4, 5
+SIGNED, ADDRESS, DESCRIPTOR, REAL = 1, 4, 5, 7
 WHOLE, TRUNCATED, UNREADABLE = range(3)
 RESULT_SLOT = 6
 ID, IOCTL, IP_ADDRESS, LINK_ADDRESS, ALIGNED_TO_4 = range(1, 6)
@@ -105,7 +106,9 @@ def read_pieces(c: Cursor) -> list[Piece]:
     return levels[0]
 
 
-def number(kind: Type, value: int, bits: int) -> int | str:
+def number(kind: Type, value: int, bits: int) -> float | str:
+    if kind.style == REAL:
+        return real(value, kind.size)
     if kind.kind == POINTER or kind.style == ADDRESS:
         return hex(value)
     if kind.form == ID and value != (1 << bits) - 1:
