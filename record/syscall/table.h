@@ -57,8 +57,8 @@ struct syscall_row {
 /* Another prototype, for when (argument @selector & @mask) is one of the @values. */
 struct syscall_variant {
 	const char *narrower; /* the name of variants that then choose by another argument */
-	bool both_abis;
 	const char *name;
+	bool both_abis;
 	uint8_t selector;
 	uint32_t mask;
 	const uint32_t *values;

@@ -152,10 +152,10 @@ static void clear_spare_bits(struct transcoder *transcoder, const struct plan *p
 static void put_input(struct transcoder *transcoder, const struct plan *plan,
 		      const struct call_record *record, struct tree first, struct tree retry)
 {
-	struct tree best = retry.root && !(retry.root->flags & COPY_UNREADABLE) ? retry : first;
+	bool retried = retry.root && !(retry.root->flags & COPY_UNREADABLE);
+	struct tree best = retried ? retry : first;
 
-	if (best.root == retry.root && record->flags & RECORD_OTHER_ARGV &&
-	    retry.end != copy_next(retry.root) &&
+	if (retried && record->flags & RECORD_OTHER_ARGV && retry.end != copy_next(retry.root) &&
 	    !plan_step(plan, first.root->slot, OP_ENVIRONMENT)) {
 		put_mended_argv(transcoder, first, retry);
 		return;

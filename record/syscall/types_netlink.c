@@ -109,10 +109,10 @@ const struct number_type netlink_numbers[] = {
 	  "uint:2 nla_len@0, " subject "_attribute_type nla_type@2, " data " data@4", 0 }
 
 /* The types of the messages about one @subject. */
-#define SUBJECT_TYPES(subject, body) \
-	{ subject "_new", SHAPE_STRUCT, 0, HEADER("route_type", "new_flags") body, 0 }, \
-	{ subject "_get", SHAPE_STRUCT, 0, HEADER("route_type", "get_flags") body, 0 }, \
-	{ subject "_change", SHAPE_STRUCT, 0, HEADER("route_type", "netlink_flags") body, 0 }, \
+#define SUBJECT_TYPES(subject, ...) \
+	{ subject "_new", SHAPE_STRUCT, 0, HEADER("route_type", "new_flags") __VA_ARGS__, 0 }, \
+	{ subject "_get", SHAPE_STRUCT, 0, HEADER("route_type", "get_flags") __VA_ARGS__, 0 }, \
+	{ subject "_change", SHAPE_STRUCT, 0, HEADER("route_type", "netlink_flags") __VA_ARGS__, 0 }, \
 	{ subject "_attributes", SHAPE_RECORDS, 0, subject "_attribute", 0 }, \
 	ATTRIBUTE_TYPE(subject, "_attribute", "attribute_data")
 

@@ -28,7 +28,7 @@
 #define IS(...) (const uint32_t[]){ __VA_ARGS__ }, ARRAY_SIZE(((const uint32_t[]){ __VA_ARGS__ }))
 
 /* clang-format off */
-#define WHEN(call, argument, bits, ...) .name = call, argument, bits, IS(__VA_ARGS__)
+#define WHEN(call, argument, bits, ...) .name = (call), .selector = (argument), bits, IS(__VA_ARGS__)
 #define FUTEX(rest, ...) \
 	{ WHEN("futex", 1, FUTEX_CMD_MASK, __VA_ARGS__), "address uaddr, futex_op op" rest }
 #define FCNTL(rest, ...) { WHEN("fcntl", 1, ALL, __VA_ARGS__), "fd fd, fcntl_command cmd" rest }

@@ -159,7 +159,7 @@ static void options(void)
 	int client = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0);
 
 	CALL(connect, client, &address, length);
-	poll(&(struct pollfd){ client, POLLOUT, 0 }, 1, -1);
+	CALL(ppoll, &(struct pollfd){ client, POLLOUT, 0 }, 1, NULL, NULL, 8L);
 	getsockopt(client, SOL_SOCKET, SO_ERROR, room, &(socklen_t){ 4 });
 	EXPECT("getsockopt(*, SOL_SOCKET, SO_ERROR, [ECONNREFUSED], [4]) = 0");
 	getsockopt(tcp, SOL_TCP, TCP_INFO, room, &(socklen_t){ 2 });
@@ -172,7 +172,7 @@ static void options(void)
 	EXPECT("setsockopt(*, { .len: 2, .filter: [{ .code: 0x6, *, .k: 0xffff }, { *, .k: 0 }] }, 16) = 0");
 	getsockopt(udp, SOL_SOCKET, SO_GET_FILTER, room, &(socklen_t){ 2 });
 	EXPECT("getsockopt(*, SO_GET_FILTER, [{ .code: 0x6, *, .k: 0xffff }, { *, .k: 0 }], [2]) = 0");
-	socketpair(AF_UNIX, SOCK_DGRAM, 0, pair);
+	CALL(socketpair, AF_UNIX, SOCK_DGRAM, 0, pair);
 	getsockopt(pair[0], SOL_SOCKET, SO_PEERCRED, room, &(socklen_t){ 12 });
 	EXPECT("getsockopt(*, SO_PEERCRED, { .pid: %d, .uid: %d, .gid: %d }, [12]) = 0", getpid(),
 	       getuid(), getgid());
@@ -193,13 +193,13 @@ static void control(void)
 				  .msg_controllen = CMSG_SPACE(2 * sizeof(int)) };
 	int udp = socket(AF_INET, SOCK_DGRAM, 0), pair[2];
 
-	socketpair(AF_UNIX, SOCK_DGRAM, 0, pair);
+	CALL(socketpair, AF_UNIX, SOCK_DGRAM, 0, pair);
 	setsockopt(pair[1], SOL_SOCKET, SO_PASSCRED, &(int){ 1 }, 4);
 	memcpy(CMSG_DATA(&room.header), pair, sizeof(pair));
 	sendmsg(pair[0], &message, 0);
 	EXPECT("sendmsg(*.cmsg_type: SCM_RIGHTS, .cmsg_data: [%d*, %d*] }]*", pair[0], pair[1]);
 	message.msg_controllen = sizeof(room);
-	recvmsg(pair[1], &message, 0);
+	CALL(recvmsg, pair[1], &message, 0);
 	EXPECT("recvmsg(*SCM_CREDENTIALS, .cmsg_data: { .pid: %d, * } }, { *SCM_RIGHTS*", getpid());
 
 	/* The second has too many buffers, so the call ends before it. */
@@ -214,7 +214,7 @@ static void control(void)
 	CALL(sendto, udp, "x", 1L, 0, &address, sizeof(address));
 	EXPECT("sendto(*, \"x\", 1, 0, 127.0.0.1:*");
 	message.msg_controllen = sizeof(room);
-	recvmsg(udp, &message, 0);
+	CALL(recvmsg, udp, &message, 0);
 	EXPECT("recvmsg(*IP_PKTINFO, .cmsg_data: { .ipi_ifindex: 1, *, .ipi_addr: 127.0.0.1 } }]*");
 }
 
@@ -231,10 +231,10 @@ static void netlink(void)
 	EXPECT("socket(AF_NETLINK, SOCK_RAW, NETLINK_ROUTE) = *");
 	send(fd, &request, sizeof(request), 0);
 	EXPECT("sendto(*, [{ .nlmsg_len: 32, .nlmsg_type: RTM_GETLINK, .nlmsg_flags: NLM_F_REQUEST, .nlmsg_seq: 7, *.ifi_index: 1, *");
-	recvmsg(fd,
-		&(struct msghdr){ .msg_iov = &(struct iovec){ answer, sizeof(answer) },
-				  .msg_iovlen = 1 },
-		0);
+	CALL(recvmsg, fd,
+	     &(struct msghdr){ .msg_iov = &(struct iovec){ answer, sizeof(answer) },
+			       .msg_iovlen = 1 },
+	     0);
 	EXPECT("recvmsg(*RTM_NEWLINK*ARPHRD_LOOPBACK*{ .nla_len: 7, .nla_type: IFLA_IFNAME, .data: \"lo\" }*IFLA_ADDRESS, .data: 00:00:00:00:00:00 }*");
 	request.link.ifi_index = INT32_MAX;
 	send(fd, &request, sizeof(request), 0);

@@ -84,10 +84,10 @@ struct member {
  * choose among the members of a union, and hide members that hold nothing.
  */
 struct shape_rule {
-	uint32_t subject;
 	uint64_t mask, low, high;
 	const struct shape *instead; /* the value's true type: a struct or records; or NULL, */
 	uint32_t hidden;	     /* and then the index of a member that is absent */
+	uint32_t subject;
 };
 
 /* A type. */
