@@ -57,10 +57,13 @@ static void put_prototype(struct buf *out, const struct prototype *prototype)
 		else
 			buf_putc(out, '?');
 	}
-	buf_puts(out, prototype->result ? ") = " : ")");
+	buf_putc(out, ')');
+	if (!prototype->result)
+		return;
+	buf_puts(out, " = ");
 	if (prototype->result_is_certain)
 		put_type(out, prototype->result);
-	else if (prototype->result)
+	else
 		buf_putc(out, '?');
 }
 

@@ -338,7 +338,7 @@ static bool holds_only_integers(Dwarf_Die *type, unsigned *budget)
 		const uint64_t offset = die_number(&die, DW_AT_data_member_location, 0);
 
 		if (class != CLASS_INTEGERS &&
-		    (class != CLASS_INTEGER || offset % type_size(&part)))
+		    (class != CLASS_INTEGER || offset & (type_size(&part) - 1)))
 			return false;
 	}
 	return true;
