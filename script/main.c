@@ -110,6 +110,16 @@ static uint32_t source_wants(const struct script_options *options)
 	       (options->source ? WANT_TRAILS : 0);
 }
 
+/* A format that is written event by event is of use before a pipe ends, to a person above all. */
+static enum patience patience_for(const struct script_options *options)
+{
+	const struct sink_ops *format = options->format;
+
+	if (format != &text_sink && format != &jsonl_sink)
+		return format->idle ? WAIT_IF_EXPECTED : WAIT_ALWAYS;
+	return !options->output && isatty(STDOUT_FILENO) ? WAIT_NEVER : WAIT_IF_EXPECTED;
+}
+
 static struct error *run(struct script *script, int argc, char **argv)
 {
 	struct script_options *options = &script->options;
@@ -123,6 +133,7 @@ static struct error *run(struct script *script, int argc, char **argv)
 	reading_want_source(&options->reading, source_wants(options));
 	options->reading.idle = flush_while_idle;
 	options->reading.idle_context = script;
+	options->reading.patience = patience_for(options);
 	if (options->span.text)
 		TRY(reader_options_spool(&options->reading));
 	TRY(trace_reader_open(&options->reading, &script->reader));

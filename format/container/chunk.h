@@ -21,6 +21,7 @@ struct chunk {
 	struct chunk_header header;
 	uint64_t offset; /* of the header in its input */
 	struct bytes body;
+	const struct late_names *late_names; /* for its frames; a reader may set it */
 };
 
 /* Whether a reader with @filter needs the events of a DATA chunk of @run. */

@@ -32,13 +32,17 @@ void definitions_reset(struct definitions *definitions)
 	arena_deinit(&definitions->arena);
 	EACH_TABLE(table_reset, definitions);
 	vec_deinit(&definitions->code);
-	definitions->newest_frame = 0;
+	vec_deinit(&definitions->late_keys);
+	map_deinit(&definitions->late_symbols);
+	definitions->newest_frame = definitions->late_symbol_count = 0;
 }
 
 void definitions_deinit(struct definitions *definitions)
 {
 	arena_deinit(&definitions->arena);
 	EACH_TABLE(vec_deinit, definitions);
+	vec_deinit(&definitions->late_keys);
+	map_deinit(&definitions->late_symbols);
 	vec_deinit(&definitions->code);
 }
 
@@ -103,6 +107,8 @@ static void read_module(struct definitions *definitions, struct cursor *in)
 	module->path = read_name(definitions, in);
 	module->build_id =
 		read_blob(definitions, in, BUILD_ID_MAX_SIZE, "a build-id is longer than 64 bytes");
+	if (cursor_left(in))
+		*vec_slot(&definitions->late_keys, definitions->modules.count) = cursor_varint(in);
 	table_add(&definitions->modules, module, in);
 }
 
@@ -122,6 +128,46 @@ static void read_symbol(struct definitions *definitions, struct cursor *in)
 	if (!symbol->module)
 		cursor_fail(in, "a symbol has no module");
 	table_add(&definitions->symbols, symbol, in);
+	symbol->handle.id += definitions->late_symbol_count;
+}
+
+static const struct symbol *late_symbol(struct definitions *definitions,
+					const struct module *module, const struct late_name *name)
+{
+	struct symbol *symbol = map_get_pointer(&definitions->late_symbols, name->start);
+
+	if (symbol && symbol->module == module && symbol->size == name->size &&
+	    symbol->name == name->name)
+		return symbol;
+	symbol = arena_new(&definitions->arena, struct symbol);
+	*symbol = (struct symbol){ .handle.id = definitions->symbols.count +
+						definitions->late_symbol_count++,
+				   .module = module,
+				   .start = name->start,
+				   .size = name->size,
+				   .name = name->name };
+	map_put_pointer(&definitions->late_symbols, name->start, symbol);
+	return symbol;
+}
+
+static void apply_late_name(struct definitions *definitions, struct frame *frame)
+{
+	const uint64_t key = *vec_slot(&definitions->late_keys, frame->module->handle.id);
+	const struct late_name *name =
+		late_names_find(definitions->late_names, key, frame->offset - frame->is_return);
+
+	if (!key || !name)
+		return;
+	frame_set_function(frame, late_symbol(definitions, frame->module, name));
+	if (!name->file)
+		return;
+
+	struct source_trail *trail =
+		arena_alloc(&definitions->arena, sizeof(*trail) + sizeof(*trail->steps));
+
+	trail->count = 1;
+	trail->steps[0] = (struct source_step){ .file = name->file, .line = name->line };
+	frame->trail = trail;
 }
 
 static void read_frame(struct definitions *definitions, struct cursor *in)
@@ -139,6 +185,8 @@ static void read_frame(struct definitions *definitions, struct cursor *in)
 		frame->module = frame->symbol->module;
 		frame->offset += frame->symbol->start;
 		frame_set_function(frame, frame->symbol);
+	} else if (frame->module && definitions->late_names) {
+		apply_late_name(definitions, frame);
 	}
 	if (!frame->module)
 		cursor_fail(in, "a frame has no module");

@@ -1,6 +1,7 @@
 /* What a segment has defined so far, as a reader holds it. Index 0 of each table is NULL. */
 #pragma once
 
+#include "format/container/latenames.h"
 #include "format/container/runinfo.h"
 #include "format/model/event.h"
 
@@ -16,6 +17,11 @@ struct definitions {
 	VEC(const char *) texts;
 	VEC(struct bytes) code; /* by symbol id, as far as any has some */
 	uint64_t newest_frame;
+
+	const struct late_names *late_names; /* may be NULL */
+	VEC(uint64_t) late_keys;	     /* by module id, as far as any has one */
+	struct map late_symbols;	     /* by start: the latest that was made of a late name */
+	uint64_t late_symbol_count;	     /* they have ids, but no place in @symbols */
 };
 
 /* Forgets everything. Needed before first use of a zeroed struct too. */

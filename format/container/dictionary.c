@@ -135,10 +135,16 @@ uint32_t dictionary_module(struct dictionary *dictionary, const struct module *m
 	struct buf *body = begin(dictionary);
 
 	buf_varint(body, module->kind);
-	buf_varint(body, module->flags);
+	buf_varint(body, module->flags & ~MODULE_NAMES_EXPECTED);
 	name_put(body, module->path);
 	buf_blob(body,
 		 bytes_of(module->build_id.data, MIN(module->build_id.size, BUILD_ID_MAX_SIZE)));
+	if (module->late_key) {
+		buf_varint(body, module->late_key);
+		dictionary->chunk_flags |= CHUNK_UNNAMED;
+		dictionary->chunk_flags |=
+			module->flags & MODULE_NAMES_EXPECTED ? CHUNK_NAMES_EXPECTED : 0;
+	}
 	return define(dictionary, RECORD_MODULE, &module->handle);
 }
 

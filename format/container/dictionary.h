@@ -18,6 +18,7 @@ struct dictionary_node {
 struct dictionary {
 	/* Definitions for the next chunk: whole records, and the entries of three more. */
 	struct buf records, frames, trails, stacks;
+	uint8_t chunk_flags; /* that those definitions call for */
 
 	/* From the id of an object's handle to its id here, by record kind. */
 	struct map by_handle[RECORD_FRAMES + 1];

@@ -306,5 +306,7 @@ void encoder_take(struct encoder *encoder, struct buf *body, struct chunk_header
 	}
 
 	*header = encoder->header;
+	header->flags |= dictionary->chunk_flags;
+	dictionary->chunk_flags = 0;
 	encoder->header = (struct chunk_header){ 0 };
 }

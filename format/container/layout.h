@@ -24,12 +24,15 @@ enum chunk_kind {
 	CHUNK_SEGMENT,
 	CHUNK_DATA,
 	CHUNK_END,
+	CHUNK_NAMES = FIRST_SKIPPABLE,
 };
 
 enum chunk_flag {
 	CHUNK_ZSTD = 1 << 0,
-	CHUNK_FIRST = 1 << 1,	/* the first data chunk of its segment */
-	CHUNK_NOTICES = 1 << 2, /* holds a LOST, THROTTLE or NOTE event */
+	CHUNK_FIRST = 1 << 1,	       /* the first data chunk of its segment */
+	CHUNK_NOTICES = 1 << 2,	       /* holds a LOST, THROTTLE or NOTE event */
+	CHUNK_UNNAMED = 1 << 3,	       /* defines a module whose frames a NAMES chunk may name */
+	CHUNK_NAMES_EXPECTED = 1 << 4, /* and that is likely */
 };
 
 enum record_kind {
@@ -53,6 +56,9 @@ enum record_kind {
 
 	/* In end chunks. */
 	RECORD_TOTALS = 24,
+
+	/* In names chunks. */
+	RECORD_LATE_SYMBOL = 32,
 
 	/* In data chunks, and skippable. */
 	RECORD_TEXT = FIRST_SKIPPABLE,

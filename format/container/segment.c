@@ -104,6 +104,7 @@ void segment_add_chunk(struct segment *segment, const struct chunk *chunk)
 static void open_chunk(struct segment *segment, const struct chunk *chunk)
 {
 	segment->events_promised += chunk->header.events;
+	segment->definitions.late_names = chunk->late_names;
 	if (!(chunk->header.flags & CHUNK_ZSTD)) {
 		segment->records = cursor_over(chunk->body);
 		return;

@@ -78,8 +78,9 @@ static void pass_unwanted_segment(struct chunk_walker *walker)
 			return;
 		if (header.kind == CHUNK_SEGMENT || header.kind == CHUNK_END)
 			break;
-		if (header.kind != CHUNK_DATA ||
-		    chunk_is_wanted(&header, walker->run, walker->filter))
+		if (header.kind != CHUNK_NAMES &&
+		    (header.kind != CHUNK_DATA ||
+		     chunk_is_wanted(&header, walker->run, walker->filter)))
 			return;
 		count_chunk(&counts, &header);
 		counts.segments += !!(header.flags & CHUNK_FIRST);
@@ -243,6 +244,8 @@ static struct error *take_chunk(struct chunk_walker *walker, enum step *step, bo
 		TRY(end_run(walker));
 		*step = STEP_RUN_END;
 		*stepped = !walker->in_run;
+	} else if (header->kind == CHUNK_NAMES) {
+		walker->run_with_names = walker->run;
 	} else if (header->kind >= FIRST_SKIPPABLE) {
 		walker->summary->counts.skipped++;
 	} else if (header->kind != CHUNK_SEGMENT) {

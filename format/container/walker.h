@@ -25,8 +25,9 @@ struct chunk_walker {
 	uint32_t input;
 
 	/* For the caller to read. */
-	struct run *run;    /* of the last step */
-	struct chunk chunk; /* of STEP_DATA */
+	struct run *run;		  /* of the last step */
+	struct chunk chunk;		  /* of STEP_DATA */
+	const struct run *run_with_names; /* the last one that had a NAMES chunk */
 
 	bool looked, found; /* @chunk was read, and waits to be dealt with */
 	bool in_run, in_segment;

@@ -1,5 +1,6 @@
 #include "format/container/writer.h"
 
+#include "format/container/latenames.h"
 #include "format/container/packer.h"
 #include "format/container/runinfo.h"
 
@@ -58,7 +59,8 @@ static void number_chunk(struct trace_writer *writer, struct chunk_header *heade
 	header->minor = FORMAT_MINOR;
 	header->run = writer->run->id;
 	header->sequence = writer->sequence++;
-	header->segment = header->kind == CHUNK_END ? 0 : writer->segment;
+	header->segment =
+		header->kind == CHUNK_END || header->kind == CHUNK_NAMES ? 0 : writer->segment;
 }
 
 static void send_plain(struct trace_writer *writer, enum chunk_kind kind, struct bytes body)
@@ -198,10 +200,25 @@ static struct error *sink_end_run(struct event_sink *sink, struct run_totals *to
 	return trace_writer_end_run(writer_of(sink), totals);
 }
 
+/* A reader looks for names only after the frames that they are for, so those go first. */
+static struct error *sink_add_names(struct event_sink *sink, const struct late_name *names,
+				    size_t count)
+{
+	struct trace_writer *writer = writer_of(sink);
+	AUTO_BUF struct buf body = { 0 };
+
+	TRY(trace_writer_flush(writer));
+	for (size_t done = 0; done < count; body.size = 0) {
+		done += late_names_encode(&body, names + done, count - done);
+		send_plain(writer, CHUNK_NAMES, buf_bytes(&body));
+	}
+	return packer_status(writer->packer);
+}
+
 struct event_sink *trace_writer_sink(struct trace_writer *writer)
 {
 	static const struct event_sink_ops ops = { sink_begin_run, sink_add, sink_flush,
-						   sink_end_run };
+						   sink_end_run, sink_add_names };
 
 	writer->sink.ops = &ops;
 	return &writer->sink;

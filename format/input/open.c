@@ -109,22 +109,8 @@ static struct error *spool_input(const struct reader_options *options, uint32_t 
 {
 	const char *name = input_name(options->paths.items[index]);
 	AUTO_CLOSE int fd = open_input(options, index);
-	AUTO_FREE void *block = mem_alloc(MiB);
 
-	if (fd < 0)
-		return error_errno(errno, "cannot open %s", name);
-	TRY(spool_create(spool));
-	for (ssize_t count; (count = fd_read(fd, block, MiB));) {
-		if (count < 0)
-			return error_errno(errno, "cannot read %s", name);
-
-		int errnum = fd_write_all(*spool, bytes_of(block, count));
-
-		if (errnum)
-			return error_errno(errnum, "cannot copy %s to a temporary file (TMPDIR)",
-					   name);
-	}
-	return NULL;
+	return fd < 0 ? error_errno(errno, "cannot open %s", name) : spool_copy(fd, name, spool);
 }
 
 struct error *reader_options_spool(struct reader_options *options)

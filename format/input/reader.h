@@ -12,6 +12,13 @@
 #include "format/container/summary.h"
 #include "format/query/filter.h"
 
+/* Whether to wait for the end of a pipe, where names for the frames of JIT code may yet come. */
+enum patience {
+	WAIT_ALWAYS,
+	WAIT_IF_EXPECTED, /* if the recorder thinks that likely */
+	WAIT_NEVER,
+};
+
 /* All that it points to must outlive the reader. */
 struct reader_options {
 	struct strings paths; /* "-" is standard input */
@@ -23,6 +30,7 @@ struct reader_options {
 	/* Called by trace_reader_next() before it waits for a pipe: the moment to flush output. */
 	void (*idle)(void *context);
 	void *idle_context;
+	enum patience patience;
 };
 
 /* Copies each pipe among the inputs to $TMPDIR, so that several readers can read it in turn. */

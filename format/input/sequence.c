@@ -1,5 +1,6 @@
 #include "format/input/sequence.h"
 
+#include "format/input/lookahead.h"
 #include "format/perfdata/import.h"
 
 static struct error *open_next(struct sequence *sequence)
@@ -82,8 +83,12 @@ static enum step next_imported(struct sequence *sequence)
 
 static struct error *next_of_input(struct sequence *sequence, enum step *step)
 {
-	if (!sequence->input.import)
-		return chunk_walker_next(&sequence->walker, step);
+	if (!sequence->input.import) {
+		TRY(chunk_walker_next(&sequence->walker, step));
+		if (*step == STEP_RUN_END)
+			lookahead_end_run(sequence);
+		return *step == STEP_DATA ? lookahead_find_names(sequence) : NULL;
+	}
 	*step = sequence->import_step = next_imported(sequence);
 	sequence->walker.stream.ended = *step == STEP_INPUT_END;
 	return NULL;
@@ -136,6 +141,7 @@ struct error *sequence_next(struct sequence *sequence, enum step *step)
 void sequence_deinit(struct sequence *sequence)
 {
 	error_free(sequence_close_input(sequence));
+	lookahead_deinit(sequence);
 	vec_deinit(&sequence->run_ends);
 	trace_summary_deinit(&sequence->summary);
 }

@@ -19,6 +19,10 @@ struct sequence {
 	enum step import_step;	   /* the last one */
 	struct event_batch *batch; /* of STEP_DATA */
 	uint64_t segments;	   /* begun so far */
+
+	VEC(struct late_names *) late_names; /* the last are those of @named_run */
+	const struct run *named_run,
+		*hurried_run; /* the latest that was looked ahead in, and not */
 };
 
 /* Gives STEP_INPUT_END only after the last input. The details are in @walker. */

@@ -57,6 +57,8 @@ enum module_flag {
 	MODULE_CONTENT_ID = 1 << 0,
 	/* The names come from a file that could not be proved to be the one that ran. */
 	MODULE_UNVERIFIED = 1 << 1,
+	/* Only for a writer, and never stored in the module: late names are likely to come. */
+	MODULE_NAMES_EXPECTED = 1 << 30,
 };
 
 /* A binary, or another range of code. */
@@ -66,6 +68,7 @@ struct module {
 	uint32_t flags;
 	const char *path;      /* as the process saw it, or a name in brackets: [kernel.kallsyms] */
 	struct bytes build_id; /* empty if not known */
+	uint64_t late_key; /* only for a writer: its frames may get late names under this; or 0 */
 };
 
 struct symbol {

@@ -4,6 +4,7 @@
 
 #include "format/base/error.h"
 #include "format/model/event.h"
+#include "format/model/latename.h"
 
 struct event_sink {
 	const struct event_sink_ops *ops;
@@ -21,6 +22,10 @@ struct event_sink_ops {
 	/* Of @totals, takes the end time, exit status and salvaged flag, and fills in the counts.
 	 */
 	struct error *(*end_run)(struct event_sink *sink, struct run_totals *totals);
+
+	/* Optional: names for frames of this run's events, earlier ones above all. */
+	struct error *(*add_names)(struct event_sink *sink, const struct late_name *names,
+				   size_t count);
 };
 
 /* For a sink's end_run(): @counted has been through run_totals_count() with every event. */

@@ -5,6 +5,7 @@
 #include "format/base/intern.h"
 #include "format/base/io.h"
 #include "format/symbols/cache.h"
+#include "format/symbols/jitdump.h"
 
 #define IDLE_MAX_COUNT 64
 #define OPEN_MAX_COUNT 4096
@@ -296,6 +297,21 @@ static struct binary *create_unidentified(struct binaries *binaries, const char 
 	return binary;
 }
 
+/* Some JIT compilers map one file twice, to write their code and to run it. */
+static bool is_jit_memory(const struct raw_mmap *map)
+{
+	return starts_with(map->path, "/memfd:") ||
+	       (map->prot & PROT_SHARED && ends_with(map->path, " (deleted)"));
+}
+
+static struct binary *create_foreign(struct binaries *binaries, const char *path)
+{
+	struct binary *binary = create(binaries, path, (struct bytes){ 0 }, 0);
+
+	binary->content.is_foreign = binary->content.is_generated = true;
+	return binary;
+}
+
 static bool is_same_inode(const struct binary *binary, const struct stat *status)
 {
 	return binary->has_file && file_unchanged(&binary->status, status) &&
@@ -323,11 +339,14 @@ static struct binary *find_by_inode(struct binaries *binaries, const char *path,
 	if (fd >= 0 && !fstat(fd, &status) && binary && is_same_inode(binary, &status))
 		return binary;
 
+	const bool found = fd >= 0;
 	struct elf_file *file = elf_file_from_fd(fd_take(&fd));
 
-	/* Some JIT compilers write their code to a memory file. */
-	if (!file && starts_with(path, "/memfd:"))
+	/* A shared file that changed after it was mapped, or has gone, is a JIT compiler's too. */
+	if (!file && (is_jit_memory(map) || (map->prot & PROT_SHARED && !found)))
 		return NULL;
+	if (!file && found)
+		return create_foreign(binaries, path);
 	if (file && !file->build_id.size && (uint64_t)status.st_size > HASH_AT_ONCE_MAX_SIZE &&
 	    binaries->open_count < binaries->open_limit)
 		binary = create_unidentified(binaries, path, file, raw);
@@ -368,7 +387,7 @@ static bool is_anonymous(const char *path)
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
 		if (starts_with(path, prefixes[i]))
 			return true;
-	return !*path;
+	return !*path || jitdump_pid_in(path);
 }
 
 static struct binary *find_mapped(struct binaries *binaries, const char *path,
@@ -383,6 +402,10 @@ static struct binary *find_mapped(struct binaries *binaries, const char *path,
 		return find_file(binaries, path, locate_own_vdso());
 	if (is_vdso && system->compat_vdso)
 		return find_file(binaries, path, system->compat_vdso());
+	if (!system->files_change && !map->build_id.size && is_jit_memory(map))
+		return NULL;
+	if (!system->files_change && !map->build_id.size && ends_with(path, ".dll"))
+		return create_foreign(binaries, path);
 	if (!system->files_change)
 		return find_build(binaries, path, map->build_id,
 				  map->build_id.size || is_vdso ? 0 : MODULE_UNVERIFIED);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <time.h>
 
+#include "format/base/io.h"
 #include "format/resolve/fingerprint.h"
 #include "format/resolve/route.h"
 #include "format/symbols/cfilimits.h"
@@ -27,6 +28,8 @@ void content_init(struct content *content, const struct origin *origin, const st
 {
 	*content = (struct content){ .origin = origin, .module = *module };
 	content->module.path = mem_strdup(module->path);
+	content->is_generated =
+		starts_with(path_base(module->path), "jitted-") && ends_with(module->path, ".so");
 	set_id(content, module->build_id);
 	pthread_mutex_init(&content->lock, NULL);
 }
@@ -154,6 +157,8 @@ void content_load(struct content *content, const struct mapper *mapper)
 	const struct module *module = &content->module;
 	const char *problem = NULL;
 
+	if (content->is_foreign)
+		return;
 	if (content_wants_file(content))
 		content_set_file(content, locate(content, mapper, &problem));
 	if (content->file)

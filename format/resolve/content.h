@@ -19,6 +19,9 @@ struct content {
 	const struct origin *origin;
 	struct module module;
 	uint8_t id[BUILD_ID_MAX_SIZE];
+	bool is_foreign;   /* it is no ELF file, like the precompiled code of .NET */
+	bool is_generated; /* by a runtime's compiler: it is foreign, or made by perf inject --jit
+			    */
 
 	struct elf_file *file;	      /* NULL if it was not found, or not looked for yet */
 	struct stat status;	      /* when it was opened */

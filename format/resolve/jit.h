@@ -1,15 +1,16 @@
 /*
- * Follows the /tmp/perf-PID.map of each process that runs anonymous code.
+ * Names the anonymous code of each process, from its perf map, its jitdump, or its parent's.
  *
- * The file is the process's to shape, so it is opened only if it is a regular file of that user's,
- * inside that process's root, and is read only up to a limit. Its size is noted often, which dates
- * its lines; they are read only once the process is sampled. All but jit_site() is for the
- * tracking thread.
+ * A frame that has no name yet goes into the trace under a key. When its process has ended, or the
+ * recording has, the files are read once more, and what they say then is stored as late names.
+ * All but jit_site() is for the tracking thread.
  */
 #pragma once
 
-#include "format/resolve/origin.h"
-#include "format/resolve/site.h"
+#include <sys/queue.h>
+
+#include "format/model/sink.h"
+#include "format/resolve/space.h"
 
 #define NAME_JIT "[jit]"
 
@@ -18,14 +19,29 @@ struct jit;
 struct jits {
 	const struct origin *origin;
 	struct map by_pid;
+	LIST_HEAD(, jit) all;
 	uint64_t next_poll;
+	uint64_t last_key;
+	pthread_rwlock_t lock; /* for the symbols of all their files */
+
+	/* Found, and not stored yet. */
+	VEC(struct late_name) late;
+	struct arena late_texts;
 };
+
+void jits_init(struct jits *jits, const struct origin *origin);
 
 /* Every jit must have been released. */
 void jits_deinit(struct jits *jits);
 
-/* Notes how far each map has grown. Cheap when called again soon. */
+/* Notes how far each file has grown. Cheap when called again soon. */
 void jits_poll(struct jits *jits);
+
+/* Looks for the late names of all processes. No walk may be under way. */
+void jits_settle(struct jits *jits);
+
+/* Gives @sink the late names that have been found. Fails only if that does. */
+struct error *jits_store_late_names(struct jits *jits, struct event_sink *sink);
 
 /* For the caller to release. The process had no code to describe before @since. */
 struct jit *jits_get(struct jits *jits, int32_t pid, uint64_t since);
@@ -33,18 +49,30 @@ struct jit *jits_get(struct jits *jits, int32_t pid, uint64_t since);
 /* @pid was given to a new process at @time, which must not get the old one's names. */
 void jits_disown(struct jits *jits, int32_t pid, uint64_t time);
 
+/* A process announces its jitdump by mapping it, as @raw does. */
+void jit_add_dump(struct jit *jit, const struct raw_event *raw);
+
 /* Accepts NULL. */
 void jit_release(struct jit *jit);
 
-/* The sites of a process's JIT code, as long as its map gets no new lines. */
-struct jit_view {
-	uint32_t users;
-	struct jit *jit;
-	struct site_table sites;
-};
+/* The names that a forked process has from its ancestors. */
+struct jit_heritage;
 
-/* Reads the lines that are new. The view lasts until the next call, unless it is held. */
-struct jit_view *jit_view(struct jit *jit);
+/*
+ * For a child forked at @time from a process that has @jit and @heritage. Either may be NULL, and
+ * so may the result, which the caller releases.
+ */
+struct jit_heritage *jit_bequeath(struct jit *jit, struct jit_heritage *heritage, uint64_t time);
+
+/* Accepts NULL. */
+void jit_heritage_release(struct jit_heritage *heritage);
+
+/* The sites of a process's JIT code, as long as its files say nothing new. */
+struct jit_view;
+
+/* For an event at @time. The view lasts until the next call, unless it is held. */
+struct jit_view *jit_view(struct jit *jit, struct jit_heritage *heritage, const struct space *space,
+			  uint64_t time);
 
 /* Both accept NULL. A view that is held holds its jit. */
 void jit_view_hold(struct jit_view *view);
@@ -53,3 +81,6 @@ void jit_view_release(struct jit_view *view);
 /* Any thread. A site that is right only for @time is made in @scratch. */
 const struct site *jit_site(struct jit_view *view, uint64_t address, bool is_return, uint64_t time,
 			    struct site_store *scratch);
+
+/* Sets the way of a new @site in the code of a JIT compiler. */
+void jit_route(struct site *site, const struct arch *arch);

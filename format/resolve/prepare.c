@@ -24,7 +24,7 @@ void walk_prepare(struct walk *walk, struct thread *thread, struct event *event,
 		process->jit = jits_get(jits, process->pid, process->born);
 	if (process->jit) {
 		jits_poll(jits);
-		walk->jit = jit_view(process->jit);
+		walk->jit = jit_view(process->jit, process->heritage, process->space, walk->time);
 	}
 	if (walk->raw.mode != RAW_MODE_USER)
 		walk->kernel = kernel_view(kernel, event->time);

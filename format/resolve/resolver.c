@@ -8,9 +8,11 @@
 #include "format/resolve/dispatcher.h"
 #include "format/resolve/fieldnames.h"
 #include "format/resolve/fingerprint.h"
+#include "format/resolve/overlay.h"
 #include "format/resolve/prepare.h"
 #include "format/resolve/sharing.h"
 #include "format/symbols/arch.h"
+#include "format/symbols/jitdump.h"
 
 /* The tracking thread has about half as much work for a sample as a worker, and so limits them. */
 #define WORKERS_MAX_COUNT 16
@@ -100,7 +102,8 @@ struct resolver *resolver_create(const struct resolver_options *options)
 	binaries_init(&resolver->binaries, origin, options->workers, options->nice,
 		      &resolver->doorbell);
 	resolver->kernel = kernel_create(origin);
-	resolver->jits.origin = resolver->cgroups.origin = origin;
+	jits_init(&resolver->jits, origin);
+	resolver->cgroups.origin = origin;
 	tasks_init(&resolver->tasks, origin->seed);
 	resolver->lookups = (struct lookups){ .origin = origin,
 					      .wanted = options->look_up,
@@ -156,17 +159,23 @@ static struct backing open_backing(struct resolver *resolver, const struct raw_e
 
 	if (!backing.binary)
 		backing.jit = jits_get(&resolver->jits, raw->pid, raw->time);
+	if (backing.jit && jitdump_pid_in(raw->mmap.path))
+		jit_add_dump(backing.jit, raw);
 	return backing;
 }
 
 struct error *resolver_poll(struct resolver *resolver)
 {
 	jits_poll(&resolver->jits);
+	TRY(jits_store_late_names(&resolver->jits, resolver->options.sink));
 	return dispatcher_poll(&resolver->dispatcher);
 }
 
 struct error *resolver_finish(struct resolver *resolver)
 {
+	TRY(dispatcher_finish(&resolver->dispatcher));
+	jits_settle(&resolver->jits);
+	TRY(jits_store_late_names(&resolver->jits, resolver->options.sink));
 	TRY(emit_warnings(resolver));
 	return dispatcher_finish(&resolver->dispatcher);
 }
@@ -461,7 +470,10 @@ static struct error *add_mmap(struct resolver *resolver, const struct raw_event 
 			process->jit = take(backing.jit);
 
 		const struct mapping mapping = mapping_of(map, backing.binary);
+		struct copies copies = { 0 };
 
+		overlay_find_copies(&resolver->origin, raw->pid, process->space, mapping,
+				    is_synthesized(raw), &copies);
 		if (!is_synthesized(raw)) {
 			space_map(space_edit(&process->space), mapping);
 			sharing_spread(&resolver->origin, &resolver->previews, process, map,
@@ -469,6 +481,7 @@ static struct error *add_mmap(struct resolver *resolver, const struct raw_event 
 		} else if (!previews_remap(&resolver->previews, raw->pid, map)) {
 			space_fill(space_edit(&process->space), mapping);
 		}
+		overlay_restore_copies(&process->space, &copies);
 		process->complete |= is_synthesized(raw);
 	}
 	return emit_draft(resolver, raw, thread,

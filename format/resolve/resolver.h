@@ -90,7 +90,7 @@ struct error *resolver_add_lent(struct resolver *resolver, const struct raw_even
  */
 struct error *resolver_poll(struct resolver *resolver);
 
-/* Waits until the sink has had every event so far. */
+/* Waits until the sink has had every event so far, and the late names that there are for them. */
 struct error *resolver_finish(struct resolver *resolver);
 
 /* Whether events are held back for a binary that is being loaded. */

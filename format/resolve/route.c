@@ -1,6 +1,7 @@
 #include "format/resolve/route.h"
 
 #include "format/resolve/goroute.h"
+#include "format/resolve/jit.h"
 #include "format/symbols/plt.h"
 
 /* Without a symbol, code this close is taken to be of the same function. */
@@ -197,6 +198,10 @@ static enum way find_way(struct content *content, struct site *site, const struc
 
 void route_plan(struct content *content, struct site *site, const struct mapper *mapper)
 {
+	if (content->is_generated) {
+		jit_route(site, content->origin->arch);
+		return;
+	}
 	if (go_route_plan(content, site, mapper))
 		return;
 	site->way = find_way(content, site, mapper);

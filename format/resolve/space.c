@@ -52,7 +52,7 @@ void space_map(struct space *space, struct mapping mapping)
 		binary_hold(pieces[i].binary);
 	for (size_t i = first; i < past; i++)
 		binary_release(old[i].binary);
-	space->has_anonymous |= !mapping.binary;
+	space->has_anonymous |= !mapping.binary || mapping.binary->content.is_generated;
 	vec_reserve(space, space->count + count);
 	memmove(space->items + first + count, space->items + past,
 		(space->count - past) * sizeof(mapping));

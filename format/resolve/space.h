@@ -27,7 +27,7 @@ struct space {
 	struct mapping *items;
 	size_t count, capacity;
 	uint32_t users;
-	bool has_anonymous; /* at some time */
+	bool has_anonymous; /* or generated code, at some time */
 };
 
 /* An empty one, for the caller to release. */

@@ -54,6 +54,9 @@ struct system {
 	/* Whether it is certain that two processes have one address space. */
 	bool (*share_memory)(int32_t pid, int32_t other);
 
+	/* Whether all @size bytes could be read. May be NULL. */
+	bool (*read_memory)(int32_t pid, uint64_t address, void *room, size_t size);
+
 	/* Visits every cgroup, parents first. */
 	void (*cgroups)(cgroup_visitor *visit, void *context);
 	/*

@@ -40,6 +40,7 @@ static void process_leave(struct tasks *tasks, struct process *process)
 		map_remove(&tasks->processes, (uint32_t)process->pid);
 	space_release(process->space);
 	jit_release(process->jit);
+	jit_heritage_release(process->heritage);
 	free(process);
 }
 
@@ -126,6 +127,8 @@ static struct process *process_fork(struct tasks *tasks, int32_t pid, const stru
 		LIST_INSERT_HEAD(&parent->process->children, process, siblings);
 		space_release(process->space);
 		process->space = space_hold(parent->process->space);
+		process->heritage =
+			jit_bequeath(parent->process->jit, parent->process->heritage, time);
 		process->complete = parent->process->complete;
 		process->losses = parent->process->losses;
 		process->sure_from = parent->process->sure_from > time ? UINT64_MAX : 0;

@@ -21,9 +21,10 @@ struct process {
 	int32_t pid;
 	uint32_t threads; /* that point here */
 	struct space *space;
-	struct jit *jit;    /* held; NULL until it has anonymous code */
-	bool complete;	    /* no mapping is missing from @space */
-	bool scanned;	    /* /proc has been asked for them */
+	struct jit *jit;	       /* held; NULL until it has anonymous code */
+	struct jit_heritage *heritage; /* held; NULL unless it was forked with named JIT code */
+	bool complete;		       /* no mapping is missing from @space */
+	bool scanned;		       /* /proc has been asked for them */
 	bool starting;	    /* it has called exec, and has not been seen in its new code yet */
 	bool bare;	    /* it has called exec, and has mapped nothing yet */
 	uint64_t born;	    /* the time of its fork; 0 if not known */

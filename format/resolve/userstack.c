@@ -48,6 +48,14 @@ static inline const struct site *mapped_site(struct walker *walker, uint64_t add
 	walk->contested |= mapping->contested;
 	if (!mapping->binary)
 		return jit_site(walk->jit, address, is_return, walk->time, &walker->scratch);
+	/* A runtime's map also names the code that was compiled ahead of time. */
+	if (unlikely(mapping->binary->content.is_foreign) && walk->jit) {
+		const struct site *named =
+			jit_site(walk->jit, address, is_return, walk->time, &walker->scratch);
+
+		if (named->frame.symbol)
+			return named;
+	}
 
 	const uint64_t offset = address - mapping->start + mapping->offset;
 	const struct site *site =

@@ -19,34 +19,58 @@ static uint64_t bucket_of(uint64_t address, unsigned level)
 	return (address >> level_bits(level)) * LEVELS + level;
 }
 
-static void add_line(struct jitmap *map, struct bytes line, struct time_span written)
+bool jitmap_insert(struct jitmap *map, struct jit_entry entry, struct bytes name)
 {
-	struct cursor in = cursor_over(line);
-	uint64_t start = cursor_hex(&in);
-	bool spaced = cursor_u8(&in) == ' ';
-	uint64_t size = cursor_hex(&in);
+	const uint64_t start = entry.symbol.start, size = entry.symbol.size;
 	unsigned level = 0;
-
-	spaced &= cursor_u8(&in) == ' ';
-
-	struct bytes name = cursor_until(&in, 0);
 
 	while (level < LEVELS && size > UINT64_C(1) << level_bits(level))
 		level++;
-	if (!spaced || !name.size || start + size <= start || level == LEVELS)
-		return;
+	if (!(name.size || entry.symbol.name) || start + size <= start || level == LEVELS ||
+	    map->entries.count == JITMAP_MAX_ENTRIES)
+		return false;
 
 	const uint64_t first = bucket_of(start, level), last = bucket_of(start + size - 1, level);
 
 	name.size = MIN(name.size, JITMAP_MAX_LINE);
-	vec_push(
-		&map->entries,
-		(struct jit_entry){
-			.symbol = { start, size, .name = arena_string(&map->names, name) },
-			.written = written,
-			.older = { map_get(&map->buckets, first), map_get(&map->buckets, last) } });
+	if (!entry.symbol.name)
+		entry.symbol.name = arena_string(&map->names, name);
+	entry.older[0] = map_get(&map->buckets, first);
+	entry.older[1] = map_get(&map->buckets, last);
+	vec_push(&map->entries, entry);
 	map_put(&map->buckets, first, map->entries.count);
 	map_put(&map->buckets, last, map->entries.count);
+	return true;
+}
+
+const struct jit_line *jit_entry_line(const struct jit_entry *entry, uint64_t address)
+{
+	size_t low = 0, high = entry->lines ? entry->lines->count : 0;
+
+	while (low < high) {
+		const size_t middle = low + (high - low) / 2;
+
+		if (entry->lines->items[middle].offset <= address - entry->symbol.start)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+
+	const struct jit_line *line = low ? &entry->lines->items[low - 1] : NULL;
+
+	return line && line->number && line->file && *line->file ? line : NULL;
+}
+
+static void add_line(struct jitmap *map, struct bytes line, struct time_span written)
+{
+	struct cursor in = cursor_over(line);
+	struct jit_entry entry = { .symbol.start = cursor_hex(&in), .written = written };
+
+	if (cursor_u8(&in) != ' ')
+		return;
+	entry.symbol.size = cursor_hex(&in);
+	if (cursor_u8(&in) == ' ')
+		jitmap_insert(map, entry, cursor_until(&in, 0));
 }
 
 size_t jitmap_add(struct jitmap *map, struct bytes text, struct time_span written)
@@ -106,14 +130,14 @@ const struct symtab_entry *jitmap_find(const struct jitmap *map, uint64_t addres
 
 	for (unsigned level = 0; level < LEVELS; level++)
 		scan_bucket(map, level, address, time, &found);
-	*settled = !found.unsure && !found.future;
+	*settled = (!found.unsure || found.unsure->written.by == UINT64_MAX) && !found.future;
 	if (found.conflict || (found.past && found.unsure && !same_name(found.past, found.unsure)))
 		return NULL;
 
+	if (found.past || found.unsure)
+		return found.past ? &found.past->symbol : &found.unsure->symbol;
 	/* A compiler that buffers its lines runs the code before it writes them. */
-	const struct jit_entry *entry = found.past ?: found.unsure ?: found.future;
-
-	return entry ? &entry->symbol : NULL;
+	return found.future && !found.future->is_dated ? &found.future->symbol : NULL;
 }
 
 void jitmap_deinit(struct jitmap *map)

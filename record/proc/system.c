@@ -5,6 +5,7 @@
 #include <linux/kcmp.h>
 #include <signal.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -111,12 +112,20 @@ static void find_jit_map(const struct origin *origin, int32_t pid, struct jit_pl
 		place->folder = folder_open_inside(AT_FDCWD, "/", "tmp");
 }
 
+static bool read_memory(int32_t pid, uint64_t address, void *room, size_t size)
+{
+	const struct iovec here = { room, size }, there = { (void *)(uintptr_t)address, size };
+
+	return process_vm_readv(pid, &here, 1, &there, 1, 0) == (ssize_t)size;
+}
+
 const struct system system_live = {
 	.now = clock_now,
 	.thread_name = thread_name,
 	.thread_is_gone = thread_is_gone,
 	.mappings = mappings,
 	.share_memory = share_memory,
+	.read_memory = read_memory,
 	.cgroups = cgroups,
 	.cgroup_prefix = cgroup_prefix,
 	.mapped_status = locate_status,

@@ -57,7 +57,7 @@ def census(trace: bytes) -> None:
     found = {("event", event.context.type) for event in events(trace) if isinstance(event, Event)}
     for chunk in chunks(trace):
         found.add(("chunk", chunk.kind))
-        found |= {("flag", bit) for bit in (1, 2, 4) if chunk.flags & bit}
+        found |= {("flag", bit) for bit in (1, 2, 4, 8, 16) if chunk.flags & bit}
         found |= {("record", kind) for kind, _ in records(chunk)}
     for what, number in sorted(found):
         print(what, number)

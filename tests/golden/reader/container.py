@@ -42,6 +42,22 @@ SOURCE_KINDS = {Type.SAMPLE: 1, Type.TRACEPOINT: 2, Type.SDT: 3, Type.SYSCALL: 4
                 Type.SYSCALL_PENDING: 4, Type.WAIT: 5, Type.CALL: 6}
 
 
+NAMES = 64
+UNNAMED = 8
+
+
+class LateName(NamedTuple):
+    start: int
+    size: int
+    name: str
+    file: str
+    line: int
+
+
+# By a run's number, a key and an address.
+LateNames = dict[tuple[int, int, int], LateName]
+
+
 class Chunk(NamedTuple):
     minor: int
     kind: int
@@ -74,6 +90,7 @@ class Module(NamedTuple):
     flags: int
     path: str
     build_id: bytes
+    late_key: int
 
 
 class Symbol(NamedTuple):
@@ -211,9 +228,30 @@ def records(chunk: Chunk) -> Iterator[tuple[int, Cursor]]:
         yield cursor.varint(), Cursor(cursor.blob())
 
 
+def late_names(trace: bytes) -> LateNames:
+    found: LateNames = {}
+    run = 0
+    for chunk in chunks(trace):
+        run += chunk.kind == RUN
+        for kind, c in records(chunk) if chunk.kind == NAMES else ():
+            if kind != 32:
+                continue
+            key, start, size, name = c.varint(), c.varint(), c.varint(), c.name()
+            file = ""
+            while c.left():
+                distance, line = c.varint(), c.varint()
+                require(distance < size, "a late name lies outside its function")
+                if line:
+                    file = c.name() or file
+                found.setdefault((run, key, start + distance),
+                                 LateName(start, size, name, file, line))
+    return found
+
+
 class Segment:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, late: LateNames) -> None:
         self.run = run
+        self.late = late
         self.schemas: list[Schema] = []
         self.tasks: list[Task] = []
         self.cgroups: list[Cgroup] = []
@@ -227,6 +265,7 @@ class Segment:
 
     def read(self, chunk: Chunk) -> list[Event]:
         found: list[Event] = []
+        old_modules = len(self.modules)
         for kind, record in records(chunk):
             if kind == 9:
                 found += self.events(record)
@@ -238,6 +277,8 @@ class Segment:
         require(chunk.events == len(found), "a chunk's count is wrong")
         require(chunk.span == (min(times), max(times)), "a chunk's times are wrong")
         require(bool(chunk.flags & NOTICES) == notices, "a chunk's NOTICES flag is wrong")
+        unnamed = any(module.late_key for module in self.modules[old_modules:])
+        require(bool(chunk.flags & UNNAMED) or not unnamed, "a chunk lacks the UNNAMED flag")
         return found
 
     def define(self, kind: int, c: Cursor) -> None:
@@ -248,7 +289,8 @@ class Segment:
         elif kind == 3:
             self.cgroups.append(Cgroup(c.varint(), c.name()))
         elif kind == 4:
-            self.modules.append(Module(c.varint(), c.varint(), c.name(), c.blob()))
+            self.modules.append(Module(c.varint(), c.varint(), c.name(), c.blob(),
+                                       c.varint() if c.left() else 0))
         elif kind == 5:
             module = lookup(self.modules, c.varint())
             self.symbols.append(Symbol(module, c.varint(), c.varint(), c.name(),
@@ -292,7 +334,13 @@ class Segment:
         if code & 2:
             symbol = lookup(self.symbols, code >> 2)
             return Frame(symbol.module, symbol, (symbol.start + offset) & MASK, [])
-        return Frame(lookup(self.modules, code >> 2), None, offset, [])
+        module = lookup(self.modules, code >> 2)
+        late = self.late.get((self.run.number, module.late_key, offset - (code & 1)))
+        if not late:
+            return Frame(module, None, offset, [])
+        symbol = Symbol(module, late.start, late.size, late.name, "", bytearray())
+        trail = [Step(None, None, late.file, late.line)] if late.line else []
+        return Frame(module, symbol, offset, trail)
 
     def node(self, caller: int, number: int) -> Stack:
         if number == 0:
@@ -378,7 +426,8 @@ def read_totals(run: Run, chunk: Chunk) -> Iterator[Multiplexed]:
 
 def events(trace: bytes) -> Iterator[Event | Multiplexed]:
     run = Run(0, b"")
-    segment = Segment(run)
+    late = late_names(trace)
+    segment = Segment(run, late)
     for chunk in chunks(trace):
         if chunk.kind == RUN:
             run = read_run(run.number + 1, chunk)
@@ -386,7 +435,7 @@ def events(trace: bytes) -> Iterator[Event | Multiplexed]:
             require(chunk.body == run.header, "a SEGMENT chunk differs from its RUN chunk")
         elif chunk.kind == DATA:
             if chunk.flags & FIRST:
-                segment = Segment(run)
+                segment = Segment(run, late)
             for event in segment.read(chunk):
                 tally(run, event)
                 if event.context.type < SKIPPABLE or event.context.type in list(Type):
