@@ -15,4 +15,4 @@ func back() { inner() }
 //go:noinline
 func callC() { C.in_c(); sink++ }
 
-func init() { shapes["cgo"] = callC }
+func init() { foreign = callC }

@@ -55,7 +55,7 @@ func mixed() {
 	kept = append(kept[len(kept)/16:], rows)
 }
 
-var shapes = map[string]func(){"plain": outer, "system": askCallers, "yield": yield, "mixed": mixed}
+var foreign func()
 
 func used() time.Duration {
 	var usage syscall.Rusage
@@ -64,7 +64,18 @@ func used() time.Duration {
 }
 
 func main() {
-	for shape := shapes[os.Args[1]]; used() < time.Second/3; {
-		shape()
+	for used() < time.Second/3 {
+		switch os.Args[1] {
+		case "plain":
+			outer()
+		case "system":
+			askCallers()
+		case "yield":
+			yield()
+		case "mixed":
+			mixed()
+		default:
+			foreign()
+		}
 	}
 }
