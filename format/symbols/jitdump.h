@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "format/base/buf.h"
 #include "format/symbols/jitmap.h"
 
 #define JITDUMP_MAX_LINES (1 << 24)
@@ -13,15 +14,13 @@
 /* The state between two batches of a dump. All zeroes is its start. */
 struct jitdump {
 	bool started;
-	bool refused;	     /* it is no dump, or is damaged; the rest is passed over */
-	bool own_clock;	     /* its times are the processor's ticks */
-	uint32_t line_shift; /* by how much its writer moves the addresses of lines */
-	uint64_t latest;     /* the time of the last record; 0 if that could not be used */
-	size_t line_count;   /* so far */
+	bool refused;	/* it is no dump, or is damaged; the rest is passed over */
+	bool own_clock; /* its times are the processor's ticks */
+	bool is_v8;
+	uint64_t latest;   /* the time of the last record; 0 if that could not be used */
+	size_t line_count; /* so far */
 
-	/* Lines come before their function. */
-	uint64_t lines_for;
-	const struct jit_lines *lines;
+	struct buf lines;   /* the last record of lines, which comes before its function */
 	struct map entries; /* from a function's number in the dump to 1 + its index in the map */
 };
 

@@ -42,7 +42,8 @@ shares() {
 	all_of '^late' .
 	names_match -i- < <(cat trace.data)
 	all_of '^late' .
-	kt-report -i- --format json < <(cat trace.data) | grep -q '"late"'
+	kt-report -i- -s sym --format json < <(cat trace.data) >report.json
+	grep -q '"sym": *"late"' report.json
 	kt-script --time +10ms,+10s --format kt -o copy.data
 	names_match -i copy.data
 	cat trace.data trace.data >twice.data
@@ -93,7 +94,7 @@ shares() {
 
 node_stacks() {
 	record -g node --no-turbo-inlining --no-logfile-per-isolate --logfile=/dev/null "$@" \
-		"$ROOT/tests/workloads/nested.js"
+		"$ROOT/tests/workloads/nested.js" >/dev/null
 	stacks | grep ';node::Start;\|^!' >stacks.txt
 }
 
@@ -107,7 +108,8 @@ node_stacks() {
 		none_of 'no names' record.err
 		rm -f "/tmp/perf-$(kt-script --format jsonl | jq -r '.pid // empty' | sed -n 1p).map"
 	done
-	kt-report -s srcline --no-children | grep -q 'nested.js:4'
+	kt-report -s srcline --no-children >report.txt
+	grep -q 'nested.js:4' report.txt
 }
 
 @test "chains are followed through the files of perf inject --jit, and a dump names a perf.data" {

@@ -5,4 +5,4 @@ function leaf() {
 }
 function inner() { leaf(); sink++; }
 function outer() { inner(); sink++; }
-for (let i = 0; i < 400; i++) outer();
+for (let i = 0; i < 150; i++) outer();
