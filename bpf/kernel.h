@@ -223,6 +223,15 @@ static __always_inline __u64 task_thread_pointer(struct task_struct *task)
 #endif
 }
 
+#define SIGNAL_GROUP_EXIT 0x4
+
+/* Of a task that is exiting, as wait() gives it. */
+static __always_inline int task_exit_status(struct task_struct *task)
+{
+	return task->signal->flags & SIGNAL_GROUP_EXIT ? task->signal->group_exit_code :
+							 task->exit_code;
+}
+
 struct linux_binprm {
 	const char *filename, *interp, *fdpath;
 	unsigned long p,

@@ -12,8 +12,6 @@
 #include "bpf/sched_context.h"
 #include "bpf/sched_output.h"
 
-#define SIGNAL_GROUP_EXIT 0x4
-
 static __always_inline void waker_set(struct waker *waker, enum waker_kind kind,
 				      struct task_struct *task, __u64 time)
 {
@@ -327,8 +325,7 @@ int on_exit(void *args)
 	if (!thread)
 		return 0;
 	sched_fill(&record, thread, task, SCHED_STATUS, 0, even_now());
-	record.status = task->signal->flags & SIGNAL_GROUP_EXIT ? task->signal->group_exit_code :
-								  task->exit_code;
+	record.status = task_exit_status(task);
 	thread->told_status = ring_try_output(&record.header, sizeof(record));
 	return 0;
 }

@@ -5,6 +5,7 @@
 #include "record/perf/events.h"
 #include "record/perf/list.h"
 #include "record/python/python.h"
+#include "record/signal/capture.h"
 
 /*
  * perf's events follow the other sources: they choose a default only if nothing else was selected.
@@ -21,6 +22,9 @@ static void create_all(struct captures *captures, const struct record_options *o
 	vec_push(&captures->all, func_capture_create(context, tracer, &options->functions));
 	vec_push(&captures->all, syscall_capture_create(context, tracer, &options->syscalls));
 	vec_push(&captures->all, sched_capture_create(context, tracer, &options->sched));
+	vec_push(&captures->all,
+		 signal_capture_create(context, tracer,
+				       options->syscalls.wanted && !options->no_signals));
 	vec_push(&captures->all, tracer_capture(tracer));
 	vec_push(&captures->all, perf_capture_create(context, &options->perf));
 	vec_push(&captures->all, python_capture(context->python));

@@ -137,6 +137,21 @@ static struct error *parse_events(struct record_options *options, const char *li
 	}
 }
 
+/* -e also takes two of strace's forms. */
+static struct error *parse_event_option(struct record_options *options, const char *text)
+{
+	if (starts_with(text, "trace=")) {
+		options->syscalls.wanted = true;
+		return subset_add_strace(&options->syscalls.subset, strchr(text, '=') + 1);
+	}
+	if (!starts_with(text, "signal="))
+		return parse_events(options, text);
+	options->no_signals = !strcmp(text, "signal=none") || !strcmp(text, "signal=!all");
+	if (options->no_signals || !strcmp(text, "signal=all"))
+		return NULL;
+	return error_misuse("-e signal= takes all or none; kt-script --event picks among signals");
+}
+
 static struct error *parse_filter(struct record_options *options, const char *filter)
 {
 	if (!options->events.count)
@@ -386,7 +401,7 @@ static struct error *parse_option(struct record_options *options, int code)
 	case 'G':
 		return set_once(&options->target.cgroup, "-G", optarg);
 	case 'e':
-		return parse_events(options, optarg);
+		return parse_event_option(options, optarg);
 	case OPTION_FILTER:
 		return parse_filter(options, optarg);
 	case 'F':

@@ -34,6 +34,7 @@ struct record_options {
 
 	VEC(struct event_item) events;
 	bool full;
+	bool no_signals; /* -e signal=none */
 	struct capture_settings settings;
 	struct perf_options perf;
 	struct syscall_options syscalls;

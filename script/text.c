@@ -5,6 +5,8 @@
 #include "format/base/io.h"
 #include "format/base/text.h"
 #include "format/cli/reading.h"
+#include "format/payload/signal.h"
+#include "script/selection.h"
 #include "script/sink.h"
 #include "script/snippets.h"
 
@@ -328,6 +330,12 @@ static void put_record(struct text *text, const struct event *event)
 	buf_putc(text->out, '\n');
 }
 
+static void put_exit(struct text *text, const struct event *event)
+{
+	exit_line(&text->options->payload, event, text->out);
+	buf_puts(text->out, text->records.stacks ? "\n\n" : "\n");
+}
+
 static void begin_run(struct text *text, const struct run *run)
 {
 	const struct script_options *options = text->options;
@@ -367,6 +375,8 @@ static struct error *text_add(void *sink, const struct event *event)
 		begin_run(text, event->run);
 	else if (script_shows(text->options, event->type))
 		put_record(text, event);
+	else if (selection_tells_exit(text->options, event))
+		put_exit(text, event);
 	return NULL;
 }
 

@@ -24,6 +24,10 @@ const struct event_kind event_kinds[EVENT_TYPES] = {
 	[EVENT_CALL] = { .name = "call",
 			 .traits = COUNTED | KIND_SITED | KIND_FUNCTION,
 			 .source = SOURCE_FUNCTION },
+	[EVENT_SIGNAL] = { .name = "signal",
+			   .traits = MEASURED,
+			   .source = SOURCE_SIGNALS,
+			   .peer = "sender" },
 
 	[EVENT_FORK] = { .name = "fork", .traits = KIND_LIFE | KIND_OF_TASK },
 	[EVENT_COMM] = { .name = "comm", .traits = KIND_LIFE | KIND_OF_TASK },
@@ -51,5 +55,13 @@ bool source_is(const struct source *source, uint32_t traits)
 	for (enum event_type type = 0; type < EVENT_TYPES; type++)
 		if (kind_is(type, KIND_COUNTED) && event_kinds[type].source == source->kind)
 			return kind_is(type, traits);
+	return false;
+}
+
+bool source_is_uncounted(const struct source *source)
+{
+	for (enum event_type type = 0; type < EVENT_TYPES; type++)
+		if (kind_is(type, KIND_MEASURED) && event_kinds[type].source == source->kind)
+			return !source_is(source, KIND_COUNTED);
 	return false;
 }

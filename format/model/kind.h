@@ -22,6 +22,7 @@ enum event_type {
 	EVENT_WAIT = 64, /* a thread was off its CPU: blocked, then runnable */
 	EVENT_RUNNING,	 /* a thread was on a CPU */
 	EVENT_CALL,	 /* of a function, from its entry to its return */
+	EVENT_SIGNAL,	 /* a thread took one */
 
 	/* Not stored: trace_reader_next() puts these around each run, with only @run set. */
 	EVENT_RUN_BEGIN,
@@ -98,3 +99,6 @@ uint32_t kind_implied_parts(enum event_type type, const struct source *source);
 
 /* Whether the counted events of @source have any of @traits. */
 bool source_is(const struct source *source, uint32_t traits);
+
+/* Whether @source is of a known kind that adds nothing to profiles, as signals are. */
+bool source_is_uncounted(const struct source *source);

@@ -11,6 +11,7 @@ enum source_kind {
 	SOURCE_SYSCALLS, /* one source for all of them */
 	SOURCE_SCHED,	 /* waits */
 	SOURCE_FUNCTION,
+	SOURCE_SIGNALS,
 };
 
 enum source_flag {

@@ -2,6 +2,7 @@
 
 #include "format/base/cursor.h"
 #include "format/base/text.h"
+#include "format/payload/signal.h"
 
 struct layout {
 	struct field_list list;
@@ -173,8 +174,7 @@ static void put_text(struct buf *out, const struct value *value)
 	}
 }
 
-static void fields_text(UNUSED void *state, void *layout, const struct event *event,
-			struct buf *out)
+void fields_put_text(void *layout, const struct event *event, uint32_t flags, struct buf *out)
 {
 	const struct field_list *list = &((struct layout *)layout)->list;
 	struct field_values values;
@@ -182,7 +182,7 @@ static void fields_text(UNUSED void *state, void *layout, const struct event *ev
 	size_t start = out->size;
 
 	for (size_t i = 0; i < list->count; i++) {
-		if (!field_is_present(&values, i))
+		if (!field_is_present(&values, i) || flags & ~list->fields[i].flags)
 			continue;
 
 		struct value value = value_at(list, &values, i);
@@ -194,6 +194,12 @@ static void fields_text(UNUSED void *state, void *layout, const struct event *ev
 	}
 	if (!whole)
 		buf_puts(out, " <malformed>");
+}
+
+static void fields_text(UNUSED void *state, void *layout, const struct event *event,
+			struct buf *out)
+{
+	fields_put_text(layout, event, 0, out);
 }
 
 static void put_json(struct buf *out, const struct value *value)
@@ -273,12 +279,15 @@ static void fields_strip(void *layout, struct event *event, struct buf *room)
 	event->data = buf_bytes(room);
 }
 
-const struct payload_ops fields_payload = {
-	.parse = fields_parse,
-	.release = fields_release,
-	.text = fields_text,
-	.json = fields_json,
-	.list = fields_list,
-	.visit = fields_visit,
-	.strip = fields_strip,
-};
+static void *copy_options(const struct payload_options *options)
+{
+	return mem_dup(options, sizeof(*options));
+}
+
+#define FIELDS_OPS                                                             \
+	.parse = fields_parse, .release = fields_release, .text = fields_text, \
+	.json = fields_json, .list = fields_list, .visit = fields_visit, .strip = fields_strip
+
+const struct payload_ops fields_payload = { FIELDS_OPS };
+const struct payload_ops signal_payload = { FIELDS_OPS, .create = copy_options, .destroy = free,
+					    .line = signal_line };

@@ -65,6 +65,7 @@ static struct bpf_object *open_common(struct skeleton *skeleton, const uint8_t *
 EMBED(func, FUNC_PARTS)
 EMBED(sched, SCHED_PARTS)
 EMBED(sdt, SDT_PARTS)
+EMBED(signal, SIGNAL_PARTS)
 EMBED(syscall, SYSCALL_PARTS)
 
 EMBED_FILE(python);

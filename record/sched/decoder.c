@@ -251,7 +251,7 @@ void sched_decode(struct sched_decoder *decoder, struct bytes bytes, struct raw_
 		break;
 	default:
 		free(take_stack(&decoder->sleepers, raw->tid));
-		lives_take_status(&decoder->lives, record, raw);
+		lives_take_status(&decoder->lives, record->status, raw);
 		break;
 	}
 }

@@ -36,11 +36,10 @@ void lives_take_argv(struct lives *lives, const struct sched_record *record, siz
 				   .data = release_argv(lives, raw->tid) };
 }
 
-void lives_take_status(struct lives *lives, const struct sched_record *record,
-		       struct raw_event *raw)
+void lives_take_status(struct lives *lives, int32_t status, struct raw_event *raw)
 {
 	release_argv(lives, raw->tid);
-	map_put(&lives->statuses, raw->tid, (uint32_t)record->status + 1UL);
+	map_put(&lives->statuses, raw->tid, (uint32_t)status + 1UL);
 	raw->type = RAW_NONE;
 }
 
@@ -49,7 +48,9 @@ void lives_amend(struct lives *lives, struct raw_event *raw)
 	if (raw->untraced)
 		return;
 	if (raw->type == RAW_COMM && raw->flags & EVENT_EXEC) {
-		raw->data = release_argv(lives, raw->tid);
+		/* Another capture may have added it. */
+		if (!raw->data.size)
+			raw->data = release_argv(lives, raw->tid);
 		lives->last_exec = MAX(lives->last_exec, raw->time);
 	} else if (raw->type == RAW_EXIT && map_get(&lives->statuses, raw->tid)) {
 		raw->parts |= PART_RESULT;

@@ -16,11 +16,10 @@ struct lives {
 	struct buf argv;	    /* what the last event points to */
 };
 
-/* Both take the @raw of @record, and leave RAW_NONE unless the record has to stand by itself. */
+/* Both take the @raw of a record, and leave RAW_NONE unless the record has to stand by itself. */
 void lives_take_argv(struct lives *lives, const struct sched_record *record, size_t size,
 		     struct raw_event *raw);
-void lives_take_status(struct lives *lives, const struct sched_record *record,
-		       struct raw_event *raw);
+void lives_take_status(struct lives *lives, int32_t status, struct raw_event *raw);
 
 /* As feed.observe. */
 void lives_amend(struct lives *lives, struct raw_event *raw);

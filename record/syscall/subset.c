@@ -1,6 +1,7 @@
 #include "record/syscall/subset.h"
 
 #include <fnmatch.h>
+#include <regex.h>
 
 #include "bpf/syscall.h"
 #include "format/base/parse.h"
@@ -9,34 +10,75 @@
 
 #define SUGGESTION_DISTANCE 2
 
-static uint32_t class_traits(const char *pattern)
+/* The calls that have one of @traits, or whose names the extended glob @names matches. */
+struct class
 {
-	static const struct {
-		const char *name;
-		uint32_t traits;
-	} classes[] = {
-		{ "%file", FILES },    { "%desc", DESC },	{ "%net", NET },
-		{ "%network", NET },   { "%process", PROCESS }, { "%signal", SIGNAL },
-		{ "%memory", MEMORY }, { "%ipc", IPC },		{ "%time", TIME },
-	};
+	const char *name;
+	uint32_t traits;
+	const char *names;
+};
 
+static const struct class classes[] = {
+	{ "file", .traits = FILES },
+	{ "desc", .traits = DESC },
+	{ "net", .traits = NET },
+	{ "network", .traits = NET },
+	{ "process", .traits = PROCESS },
+	{ "signal", .traits = SIGNAL },
+	{ "memory", .traits = MEMORY },
+	{ "ipc", .traits = IPC },
+	{ "time", .traits = TIME },
+	{ "stat", .names = "?(old)stat?(64)" },
+	{ "lstat", .names = "?(old)lstat?(64)" },
+	{ "fstat", .names = "@(?(old)fstat?(64)|?(new)fstatat?(64)|statx)" },
+	{ "%stat", .names = "@(?(old)?([lf])stat?(64)|?(new)fstatat?(64)|statx)" },
+	{ "statfs", .names = "statfs?(64)" },
+	{ "fstatfs", .names = "fstatfs?(64)" },
+	{ "%statfs", .names = "@(?(f)statfs?(64)|ustat)" },
+	{ "creds",
+	  .names = "@([gs]et?(e|re|res|fs)[ug]id?(32)|[gs]etgroups?(32)|cap[gs]et|prctl)" },
+	{ "clock",
+	  .names = "@(clock_@([gs]ettime|getres|adjtime)*|[gs]ettimeofday|adjtimex|?(s)time)" },
+	{ "pure", .names = "get@(?(e)[ug]id?(32)|?(p)pid|pgrp|tid)" },
+};
+
+static const struct class *class_find(const char *name)
+{
 	for (size_t i = 0; i < ARRAY_SIZE(classes); i++)
-		if (!strcmp(pattern, classes[i].name))
-			return classes[i].traits;
-	return 0;
+		if (!strcmp(name, classes[i].name))
+			return &classes[i];
+	return NULL;
+}
+
+static bool regex_matches(const char *pattern, const char *name)
+{
+	regex_t regex;
+
+	if (regcomp(&regex, pattern, REG_EXTENDED | REG_NOSUB))
+		return false;
+
+	bool found = !regexec(&regex, name, 0, NULL, 0);
+
+	regfree(&regex);
+	return found;
 }
 
 static bool matches(const char *pattern, const char *name, uint32_t traits)
 {
-	if (*pattern == '%')
-		return class_traits(pattern) & traits;
+	const struct class *class = *pattern == '%' ? class_find(pattern + 1) : NULL;
+
+	if (class)
+		return class->names ? !fnmatch(class->names, name, FNM_EXTMATCH) :
+				      class->traits & traits;
+	if (*pattern == '/')
+		return regex_matches(pattern + 1, name);
 	return !strcmp(pattern, "all") || !fnmatch(pattern, name, 0);
 }
 
 bool subset_knows(const char *pattern)
 {
 	if (*pattern == '%')
-		return class_traits(pattern);
+		return class_find(pattern + 1);
 	for (const struct syscall_row *row = syscall_rows; row->name; row++)
 		if (row->NATIVE_NUMBER != ABSENT && matches(pattern, row->name, 0))
 			return true;
@@ -57,7 +99,7 @@ static struct error *unknown_pattern(const char *pattern)
 
 	if (*pattern == '%')
 		return error_misuse(
-			"there is no class of syscalls called '%s'; there are %%file, %%desc, %%net, %%process, %%signal, %%memory, %%ipc and %%time",
+			"there is no class of syscalls called '%s'; there are %%file, %%desc, %%net, %%process, %%signal, %%memory, %%ipc, %%time, %%clock, %%creds, %%pure, %%%%stat, %%stat, %%lstat, %%fstat, %%%%statfs, %%statfs and %%fstatfs",
 			pattern);
 	for (const struct syscall_row *row = syscall_rows; row->name; row++) {
 		size_t distance = text_distance(pattern, row->name);
@@ -87,6 +129,29 @@ struct error *subset_add(struct subset *subset, const char *list)
 			return unknown_pattern(pattern);
 		strings_add(excluded ? &subset->unwanted : &subset->wanted, pattern);
 	}
+	return NULL;
+}
+
+struct error *subset_add_strace(struct subset *subset, const char *list)
+{
+	AUTO(strings_deinit) struct strings items = { 0 };
+	const char *negation = *list == '!' ? "!" : "";
+	size_t before = subset->wanted.count;
+
+	parse_list(&items, list + strlen(negation));
+	vec_for_each(item, &items) {
+		bool optional = **item == '?';
+		const char *word = *item + optional;
+		const struct class *class = class_find(word);
+		AUTO_FREE char *pattern = mem_printf(
+			"%s%s%s", negation,
+			class && class->traits && class->traits != TIME ? "%" : "", word);
+
+		if (!optional || subset_knows(pattern + strlen(negation)))
+			TRY(subset_add(subset, pattern));
+	}
+	if (!*negation && subset->wanted.count == before)
+		return error_misuse("no syscall matches '%s'", list);
 	return NULL;
 }
 

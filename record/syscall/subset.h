@@ -1,4 +1,4 @@
-/* Which syscalls to record: names, globs and %classes, each of which ! turns into an exclusion. */
+/* Which syscalls to record: names, globs, /regexes and %classes. A ! makes an exclusion. */
 #pragma once
 
 #include "format/base/error.h"
@@ -14,6 +14,9 @@ bool subset_knows(const char *pattern);
 
 /* Adds a comma list. A pattern that matches nothing is misuse. */
 struct error *subset_add(struct subset *subset, const char *list);
+
+/* The same in strace's words: a ! at the start negates the whole list, and a class needs no %. */
+struct error *subset_add_strace(struct subset *subset, const char *list);
 
 bool subset_includes(const struct subset *subset, const char *name, uint32_t traits);
 

@@ -35,3 +35,16 @@ calls() {
 	run -125 kt-record --syscalls --duration soon true
 	[[ $output == *"not 'soon'"* ]]
 }
+
+@test "-e trace= takes strace's lists and classes" {
+	names() {
+		kt-record -q -e "trace=$1" -- ls -l /dev/null >/dev/null
+		calls | jq -r 'map(.event) | unique | join(" ")'
+	}
+	[ "$(names '/^exit_,?no_such_call')" = exit_group ]
+	[[ $(names %%stat) =~ ^(fstat )?(newfstatat )?statx$ ]]
+	[[ $(names network,process) == *execve*exit_group* ]]
+	rest=$(names '!close,%memory')
+	[[ $rest == *openat* && $rest != *close* && $rest != *mmap* ]]
+	run -125 kt-record -e 'trace=?no_such_call' true
+}

@@ -1,17 +1,14 @@
 #include "format/payload/syscall/syscall.h"
 
 #include "format/base/text.h"
+#include "format/payload/syscall/lead.h"
 #include "format/payload/syscall/pointee.h"
 #include "format/payload/syscall/scalar.h"
 #include "format/payload/syscall/select.h"
 
-#define TIME_WIDTH 6 /* of whole milliseconds */
-#define DURATION_WIDTH 2
-
 struct state {
-	enum time_style time_style;
+	const struct payload_options *options;
 	struct trace_settings settings;
-	bool ns;
 	struct buf paths, inputs, decoded; /* members of JSON objects that follow "args" */
 };
 
@@ -25,8 +22,7 @@ static void *syscall_create(const struct payload_options *options)
 	struct state *state = mem_new(struct state);
 
 	state->settings = options->syscalls;
-	state->ns = options->ns;
-	state->time_style = options->time_style;
+	state->options = options;
 	return state;
 }
 
@@ -234,36 +230,12 @@ static void put_abi(struct buf *out, const struct layout *layout)
 		buf_printf(out, "[%s] ", layout->signature.abi);
 }
 
-static void put_milliseconds(struct buf *out, uint64_t time, unsigned width, bool ns)
-{
-	buf_decimal_padded(out, time / NSEC_PER_MSEC, width, ' ');
-	buf_putc(out, '.');
-	buf_decimal_padded(out, time % NSEC_PER_MSEC / (ns ? 1 : NSEC_PER_USEC), ns ? 6 : 3, '0');
-}
-
 static void syscall_line(void *context, void *layout, const struct event *event, struct buf *out)
 {
 	const struct state *state = context;
 	size_t line = out->size;
 
-	if (state->settings.show_timestamp) {
-		if (state->time_style != TIME_STYLE_DEFAULT)
-			timestamp_put(out, event, state->time_style, state->ns);
-		else
-			put_milliseconds(out,
-					 event->time - MIN(event->time, event->run->start_time),
-					 TIME_WIDTH, state->ns);
-		buf_putc(out, ' ');
-	}
-	if (state->settings.show_duration) {
-		buf_putc(out, '(');
-		put_milliseconds(out, event->duration, DURATION_WIDTH, state->ns);
-		buf_puts(out, " ms): ");
-	}
-	text_plain(out, bytes_of_string(event->task->comm));
-	buf_putc(out, '/');
-	buf_signed(out, event->task->tid);
-	buf_putc(out, ' ');
+	lead_put(state->options, event, out);
 	put_abi(out, layout);
 	text_plain(out, bytes_of_string(event->schema->name));
 	put_call(state, layout, event, out, &line);

@@ -19,6 +19,7 @@ CUTS = {
     8: "deferred",
     9: "stack-switch",
 }
+PEERS: dict[int, str] = {Type.WAIT: "waker", Type.SIGNAL: "sender"}
 CAUSES = ["ring", "queue", "hardware", "capture", "memlock"]
 
 
@@ -53,7 +54,7 @@ def hit_members(event: Event, detail: bytes) -> Json:
         return out if period == 1 else out | {"period": period}
     if context.type == Type.SDT:
         return sdt.decode(detail, event.data)
-    if context.type == Type.WAIT:
+    if context.type in (Type.WAIT, Type.SIGNAL):
         return fields.decode(detail, event.data)
     c = Cursor(event.data)
     if context.type == Type.CALL:
@@ -105,7 +106,7 @@ def part_members(event: Event, inline: bool) -> Json:
         _, pid, tid, comm = event.peer.task or (0, -1, -1, "[unknown]")
         peer: Json = {"pid": pid, "tid": tid, "comm": comm}
         peer |= stack_members(event.peer.stack, inline) if event.peer.stack else {}
-        out["waker" if context.type == Type.WAIT else "peer"] = peer
+        out[PEERS.get(context.type, "peer")] = peer
     return out
 
 
