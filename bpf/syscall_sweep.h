@@ -1,21 +1,11 @@
 /* The sweep: finds calls that are still blocked, and at the end, those that have not returned. */
 #pragma once
 
+#include "bpf/syscall_blocked.h"
 #include "bpf/syscall_call.h"
 
 #define PENDING_AFTER_NS 1000000000ULL
 #define PF_NOT_USER (0x4 | 0x10 | 0x200000) /* PF_EXITING, PF_IO_WORKER, PF_KTHREAD */
-
-/* The memory of another task is out of reach, but its descriptors are not. */
-__noinline int step_if_path(struct work *work, __u32 index)
-{
-	if (!work)
-		return 0;
-	work->step = *step_at(work->record.plan, index);
-	if (work->step.op == OP_PATH)
-		copy_path(work, work->step.arg, argument(work, work->step.arg));
-	return 0;
-}
 
 /* Describes the call in which a task has slept since before the recording. */
 static __always_inline bool sweep_early(struct work *work, struct task_struct *task,
@@ -33,10 +23,6 @@ static __always_inline bool sweep_early(struct work *work, struct task_struct *t
 	call_describe(&work->record, task, regs, number);
 	work->record.entered = state.started;
 	work->record.flags |= RECORD_EARLY;
-	work->task = (__u64)task;
-#pragma nounroll
-	for (__u32 i = 0; i < PLAN_MAX_STEPS && i < plan_at(work->record.plan)->entry_steps; i++)
-		step_if_path(work, i);
 	return true;
 }
 
@@ -62,7 +48,42 @@ static __always_inline bool sweep_inside(struct work *work, struct task_struct *
 	       call_is_current(&work->record, (struct pt_regs *)bpf_task_pt_regs(task));
 }
 
-SEC("iter/task")
+/* Whether it is news that the call is pending. One from before the recording is so at once. */
+static __always_inline bool is_news(const struct call_record *record, const struct task_call *call,
+				    __u64 now)
+{
+	if (call && call->announced == record->entered)
+		return false;
+	return record->flags & RECORD_EARLY || now >= record->entered + PENDING_AFTER_NS;
+}
+
+/* Adds the stack of @task, unless that has left the call meanwhile. False if there was no room. */
+static __always_inline bool sweep_send(void *context, struct call_record *record,
+				       struct task_struct *task)
+{
+	__u64 size = record_size(record, CALL_SEND_BYTES);
+	struct record_header *slot =
+		config.stacks == TRACER_STACKS_NONE ? NULL : scratch_try_claim();
+
+	if (!slot)
+		return ring_try_output(&record->header, size);
+	bpf_probe_read_kernel(slot, size, record);
+	size = scratch_add_stack(context, slot, size, task, true);
+
+	bool current = call_is_current(record, (struct pt_regs *)bpf_task_pt_regs(task));
+	__u64 most = scratch_room();
+	bool sent;
+
+	keep(size);
+	if (size <= most && current)
+		sent = ring_try_output(slot, size);
+	else
+		sent = ring_try_output(&record->header, record_size(record, CALL_SEND_BYTES));
+	scratch_release(slot);
+	return sent;
+}
+
+SEC("iter.s/task")
 int syscall_sweep(struct bpf_iter__task *context)
 {
 	struct task_struct *task = context->task;
@@ -73,25 +94,28 @@ int syscall_sweep(struct bpf_iter__task *context)
 
 	struct task_call *call = bpf_task_storage_get(&calls, task, NULL, 0);
 	struct call_record *record = &work->record;
-	__u64 now = bpf_ktime_get_ns();
 	bool last = !state.running;
 
 	if (!(call && sweep_inside(work, task, call)) && !sweep_early(work, task, call))
 		return 0;
-	if (!call_is_kept(record, now))
+
+	__u64 now = bpf_ktime_get_ns();
+
+	if (!call_is_kept(record, now) || (!last && !is_news(record, call, now)))
 		return 0;
+	if (record->flags & RECORD_EARLY)
+		blocked_copy_inputs(work, task);
 	record_fill(&record->header, task, last ? record->plan : KIND_PENDING, now);
 	record->header.cpu = NO_CPU;
-	if (last) {
+	if (last)
 		record->flags |= RECORD_UNFINISHED;
-		ring_output(&record->header, record_size(record, CALL_SEND_BYTES));
+	if (!sweep_send(context, record, task)) {
+		if (last)
+			loss_count(record->plan, true);
 		return 0;
 	}
-	if (now < record->entered + PENDING_AFTER_NS)
-		return 0;
 	call = bpf_task_storage_get(&calls, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
-	if (call && call->announced != record->entered &&
-	    ring_try_output(&record->header, record_size(record, CALL_SEND_BYTES)))
+	if (call)
 		call->announced = record->entered;
 	return 0;
 }

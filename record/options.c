@@ -9,6 +9,7 @@
 #include "format/cli/message.h"
 #include "format/container/writer.h"
 #include "record/command.h"
+#include "record/syscall/paths.h"
 
 #define SYNTH_ALL (RUN_SYNTH_TASK | RUN_SYNTH_MMAP | RUN_SYNTH_CGROUP)
 #define STACK_BYTES_DEFAULT 32768
@@ -45,7 +46,7 @@ enum {
 	OPTION_VERSION,
 };
 
-static const char short_options[] = "+:p:t:aC:G:e:x:F:c:go:z::m:qvh";
+static const char short_options[] = "+:p:P:t:aC:G:e:x:F:c:go:z::m:qvh";
 
 static const struct option long_options[] = {
 	{ "pid", required_argument, NULL, 'p' },
@@ -63,6 +64,7 @@ static const struct option long_options[] = {
 	{ "sched", optional_argument, NULL, OPTION_SCHED },
 	{ "full", no_argument, NULL, OPTION_FULL },
 	{ "syscalls", optional_argument, NULL, OPTION_SYSCALLS },
+	{ "trace-path", required_argument, NULL, 'P' },
 	{ "failed", no_argument, NULL, OPTION_FAILED },
 	{ "duration", required_argument, NULL, OPTION_DURATION },
 	{ "payload-bytes", required_argument, NULL, OPTION_PAYLOAD_BYTES },
@@ -329,6 +331,9 @@ static bool set_flag(struct record_options *options, int code)
 		if (options->settings.stacks == STACKS_NONE)
 			options->settings.stacks = STACKS_UNWIND;
 		break;
+	case 'P':
+		paths_add(&options->syscalls.paths, optarg);
+		break;
 	case OPTION_FAILED:
 		options->syscalls.failed = true;
 		break;
@@ -562,5 +567,6 @@ void record_options_deinit(struct record_options *options)
 	strings_deinit(&options->functions.types);
 	strings_deinit(&options->cache.add);
 	strings_deinit(&options->cache.remove);
+	strings_deinit(&options->syscalls.paths);
 	subset_deinit(&options->syscalls.subset);
 }

@@ -10,6 +10,7 @@
 #include "record/bpf/filter.h"
 #include "record/bpf/refusal.h"
 #include "record/syscall/hooks.h"
+#include "record/syscall/paths.h"
 #include "record/syscall/table.h"
 #include "record/syscall/transcode.h"
 
@@ -39,6 +40,7 @@ struct syscall_capture {
 	struct feed sweeper;
 	struct bpf_link *sweep;
 	uint64_t next_sweep;
+	_Atomic bool running; /* the sweep takes a tracer that is not running for the end */
 };
 
 static struct syscall_capture *self_of(struct capture *capture)
@@ -106,6 +108,8 @@ static void note_narrowing(const struct syscall_capture *self)
 	struct strings *notes = &self->context->run->notes;
 	uint64_t least = self->options->least_duration;
 
+	if (self->options->paths.count)
+		strings_add(notes, NOTE_SELECTION "syscalls: those on the paths of -P");
 	if (self->options->failed)
 		strings_add(notes, NOTE_SELECTION "syscalls: those that failed");
 	if (least)
@@ -155,7 +159,14 @@ static const struct schema *schema_of(void *owner, uint32_t kind)
 
 static void decode(void *owner, struct bytes record, struct raw_event *raw)
 {
-	transcode(&((struct syscall_capture *)owner)->transcoder, record, raw);
+	struct syscall_capture *self = owner;
+	const struct call_record *call = (const struct call_record *)record.data;
+	const struct strings *paths = &self->options->paths;
+
+	transcode(&self->transcoder, record, raw);
+	if (paths->count && raw->type == RAW_MEASURED &&
+	    !paths_match(paths, &self->transcoder.catalog->rules.plans[call->plan], raw->data))
+		raw->type = RAW_NONE;
 }
 
 static void sweep(struct feed *feed, UNUSED struct batch *batch, bool last)
@@ -163,7 +174,7 @@ static void sweep(struct feed *feed, UNUSED struct batch *batch, bool last)
 	struct syscall_capture *self = container_of(feed, struct syscall_capture, sweeper);
 	uint64_t now = clock_now(), started = tracer_start_time(self->tracer);
 
-	if (!started || (!last && now < MAX(self->next_sweep, started + NSEC_PER_SEC)))
+	if (!started || (!last && (!self->running || now < self->next_sweep)))
 		return;
 	self->next_sweep = now + SWEEP_INTERVAL;
 
@@ -217,6 +228,10 @@ static struct error *syscall_open(struct capture *capture, struct feeds *feeds)
 		return error_misuse("--payload-bytes is for syscalls; add --syscalls");
 	if (self->source == NO_SOURCE && self->options->environment)
 		return error_misuse("--environment is for syscalls; add --syscalls");
+	if (self->options->paths.count && self->source == NO_SOURCE)
+		return error_misuse("-P is for syscalls; add --syscalls");
+	if (self->options->paths.count && self->options->no_payload)
+		return error_misuse("-P needs the paths that --no-payload leaves out");
 	if (self->source == NO_SOURCE)
 		return NULL;
 	merge_selections(self);
@@ -240,10 +255,17 @@ static struct error *syscall_open(struct capture *capture, struct feeds *feeds)
 	return error;
 }
 
+static struct error *syscall_start(struct capture *capture)
+{
+	self_of(capture)->running = true;
+	return NULL;
+}
+
 static void syscall_stop(struct capture *capture)
 {
 	struct syscall_capture *self = self_of(capture);
 
+	self->running = false;
 	if (self->sweep)
 		hooks_warn_of_skips(&self->hooks, &self->bpf, &self->context->warner);
 }
@@ -266,6 +288,7 @@ struct capture *syscall_capture_create(const struct capture_context *context, st
 	static const struct capture_ops ops = {
 		.select = syscall_select,
 		.open = syscall_open,
+		.start = syscall_start,
 		.stop = syscall_stop,
 		.destroy = syscall_destroy,
 	};

@@ -17,6 +17,7 @@ struct syscall_options {
 	uint32_t payload_bytes;
 	bool payload_is_shared; /* --payload-bytes means something without syscalls too */
 	bool no_payload;
+	struct strings paths;	 /* -P */
 	bool failed;		 /* --failed */
 	uint64_t least_duration; /* --duration, in nanoseconds */
 	bool environment;	 /* --environment */

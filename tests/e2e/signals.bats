@@ -78,3 +78,23 @@ of_type() {
 	json_is "$(of_type comm)" 'any(.argv[1] == "handled")'
 	json_is "$(of_type exit)" 'map(.status) == [7, 3]'
 }
+
+# bats test_tags=vm
+@test "attaching to a hung process shows its call at once, decoded and with its stack" {
+	mkfifo fifo
+	start cat fifo
+	hung=$PID
+	in_open() { grep -q 'wait_for_partner\|fifo_open' "/proc/$hung/wchan"; }
+	eventually in_open
+	start kt-record -q --syscalls -g -p "$hung"
+	is_told() { kt-script 2>/dev/null | grep -q '<pending>'; }
+	eventually is_told
+	kill -INT "$PID"
+	wait "$PID"
+	json_is "$(kt-script --format jsonl | jq -s .)" 'map(.type) == ["syscall_pending", "syscall"] and
+		all(.args.filename == "fifo" and .began_earlier and (.stack | length > 2) and .stack_cut == null)'
+	need strace
+	start strace -p "$hung" -o log
+	eventually grep -qs O_RDONLY log
+	[[ $(kt-script --strace --max-events 1) == *"$(sed 's/.*AT_FDCWD//' log)"* ]]
+}

@@ -48,3 +48,12 @@ calls() {
 	[[ $rest == *openat* && $rest != *close* && $rest != *mmap* ]]
 	run -125 kt-record -e 'trace=?no_such_call' true
 }
+
+@test "-P keeps the calls on a path and its descriptors, as strace does" {
+	need strace
+	echo wanted >wanted
+	printf wanted >other
+	kt-record -q --syscalls -P wanted -- strace -qq -P wanted -o log cat other wanted >/dev/null
+	diff <(grep -o '^[a-z0-9_]*' log) <(calls --comm cat | jq -r '.[].event')
+	grep -q '^read' log
+}
