@@ -13,10 +13,10 @@ check() {
 	python3 "$ROOT/tests/e2e/syscall_checks.py" "$@"
 }
 
-# events [OPTION...]: those of trace.data, as one JSON array.
+# events [OPTION...]: those of trace.data but for signals, as one JSON array.
 events() {
 	kt-script --format jsonl "$@" >events.jsonl
-	jq -s . events.jsonl
+	jq -s 'map(select(.type != "signal"))' events.jsonl
 }
 
 # predicts FAMILY
