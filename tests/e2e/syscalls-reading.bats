@@ -95,7 +95,7 @@ shows() {
 }
 
 @test "the summary adds up what kt-script lists" {
-	kt-script --format jsonl | jq -s . >events.json
+	kt-script --format jsonl | jq -s 'map(select(.type == "syscall"))' >events.json
 	kt-report --syscalls --format json >summary.json
 	jq -e --slurpfile events events.json '
 		def near($true): . <= $true and . >= $true * 0.999;
