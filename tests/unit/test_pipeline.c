@@ -359,6 +359,27 @@ static void a_slow_binary_holds_up_only_its_own_process(UNUSED void **state)
 	rig_destroy(rig);
 }
 
+static void processes_that_wait_for_one_binary_keep_their_order(UNUSED void **state)
+{
+	struct rig *rig = rig_create();
+
+	script_exec(rig, SLOW_PID, rig->hot);
+	script_exec(rig, SLOW_PID + 1, rig->hot);
+	for (int i = 0; i < 4; i++)
+		script_sample(rig, SLOW_PID + i % 2, BASE + i);
+	script_sample(rig, 10, 4);
+
+	struct pipeline *pipeline = start(rig, (struct pipeline_options){ .resolver.workers = 2 });
+
+	wait_for_samples(rig, 1);
+	sem_post(&gate);
+	finish(pipeline);
+	assert_string_equal(buf_string(&rig->text),
+			    "9 :10 [unknown]+4\n5 late hot hot+0\n6 late hot hot+1\n"
+			    "7 late hot hot+2\n8 late hot hot+3\n");
+	rig_destroy(rig);
+}
+
 static bool never_wait(UNUSED void *context, UNUSED uint64_t elapsed)
 {
 	return false;
@@ -510,6 +531,7 @@ int main(void)
 		cmocka_unit_test(the_trace_does_not_depend_on_the_number_of_threads),
 		cmocka_unit_test(a_worker_sees_the_mappings_of_its_events_moment),
 		cmocka_unit_test(a_slow_binary_holds_up_only_its_own_process),
+		cmocka_unit_test(processes_that_wait_for_one_binary_keep_their_order),
 		cmocka_unit_test(parked_events_go_on_without_names_at_the_limit),
 		cmocka_unit_test(a_peer_is_resolved_in_its_own_address_space),
 		cmocka_unit_test(what_a_full_queue_drops_is_counted),
