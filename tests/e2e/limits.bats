@@ -189,7 +189,7 @@ prints() {
 }
 
 @test "what a newer kt wrote is skipped and counted, or refused by name" {
-	craft record-kind 64
+	craft record-kind 127
 	both 0 2 'skipped 1 record '
 	craft chunk-kind 64
 	both 0 2 'skipped 1 record '
