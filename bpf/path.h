@@ -25,7 +25,7 @@ struct files_struct {
 } KERNEL_STRUCT;
 
 struct fs_struct {
-	struct path root;
+	struct path root, pwd;
 } KERNEL_STRUCT;
 
 /* To load any two words of kernel memory, they are cast to this, which every kernel has. */
@@ -126,19 +126,33 @@ static __always_inline __u64 file_of(__u64 task, __u32 fd)
 	return PEEK(rlimit64, (__u64 *)PEEK(fdtable, table, fd) + fd, rlim_cur);
 }
 
-/* Sets the walk to the struct file at @file, which may be 0. */
-static __always_inline bool path_begin(struct work *work, __u64 file)
+static __always_inline void path_begin_at(struct work *work, __u64 fs, __u64 dentry, __u64 vfsmount)
 {
-	__u64 fs = PEEK(task_struct, work->task, fs);
-
-	if (!file)
-		return false;
-	work->walk.dentry = PEEK(file, file, f_path.dentry);
-	work->walk.mount = PEEK(file, file, f_path.mnt);
+	work->walk.dentry = dentry;
+	work->walk.mount = vfsmount;
 	work->walk.mount = mount_of(&work->walk.mount);
 	work->walk.root_dentry = PEEK(fs_struct, fs, root.dentry);
 	work->walk.root_mount = PEEK(fs_struct, fs, root.mnt);
 	work->walk.root_mount = mount_of(&work->walk.root_mount);
+}
+
+/* Sets the walk to the struct file at @file, which may be 0. */
+static __always_inline bool path_begin(struct work *work, __u64 file)
+{
+	if (!file)
+		return false;
+	path_begin_at(work, PEEK(task_struct, work->task, fs), PEEK(file, file, f_path.dentry),
+		      PEEK(file, file, f_path.mnt));
+	return true;
+}
+
+static __always_inline bool path_begin_at_cwd(struct work *work)
+{
+	__u64 fs = PEEK(task_struct, work->task, fs);
+
+	if (!fs)
+		return false;
+	path_begin_at(work, fs, PEEK(fs_struct, fs, pwd.dentry), PEEK(fs_struct, fs, pwd.mnt));
 	return true;
 }
 

@@ -78,6 +78,13 @@ enum length_source {
 	SOURCE_CAPABILITIES, /* as many sets as the version that @source_arg points to has */
 };
 
+/* Any greater number is the size of an array's items, each of which starts with a descriptor. */
+enum descriptor_layout {
+	DESCRIPTORS_NONE,
+	DESCRIPTORS_IN_SET,
+	DESCRIPTORS_IN_CONTROL,
+};
+
 /* Copies what one argument refers to: ((source + @bias) >> @shift) * @unit bytes. */
 struct step {
 	__u8 op, arg, when;
@@ -85,7 +92,11 @@ struct step {
 	__u8 source_is_int;
 	__u8 shift;
 	__u8 receives; /* the kernel fills the buffers behind it */
-	__u8 member;
+	union {
+		__u8 member;
+		__u8 descriptors; /* OP_MEMORY: where the copy has some, as enum descriptor_layout
+				   */
+	};
 	__u16 bias, unit, most;
 } __attribute__((aligned(8))); /* so that it is copied by words */
 
@@ -138,7 +149,8 @@ enum copy_flag {
 	COPY_TRUNCATED = 1 << 0,
 	COPY_UNREADABLE = 1 << 1,
 	COPY_WRITTEN = 1 << 2,
-	/* The bits of enum path_form follow. */
+	/* The bits of enum path_form lie between. */
+	COPY_NOTE = 1 << 6, /* a struct descriptor_note, which is part of no tree */
 };
 
 /* Its bytes follow, and then the next copy, unaligned. See struct piece for the tree they form. */
@@ -147,6 +159,26 @@ struct copy {
 	__u16 slot;
 	__u8 depth;
 	__u8 flags;
+} __attribute__((packed));
+
+/* The path follows, and then for a socket its struct endpoints. */
+struct descriptor_note {
+	__s32 fd;
+	__u16 path_size;
+} __attribute__((packed));
+
+#define UNIX_NAME_BYTES 108
+
+/* Followed by the socket's own IP address and its peer's, or by the name of a Unix socket. */
+struct endpoints {
+	__u16 family, type, protocol;
+	union {
+		struct {
+			__u16 port, peer_port; /* the second in network order */
+		} inet;
+		__u64 peer_inode;
+		__u32 netlink_port;
+	} __attribute__((packed));
 } __attribute__((packed));
 
 enum record_flag {

@@ -6,24 +6,10 @@
 #define MSG_TRUNC 0x20
 #define MSG_ERRQUEUE 0x2000
 #define SOCK_STREAM 1
-#define AF_NETLINK 16
 #define NETLINK_ROUTE 0
 #define NETLINK_KOBJECT_UEVENT 15
 #define IPPROTO_TCP 6
 #define IPPROTO_MPTCP 262
-
-struct sock_common {
-	unsigned short skc_family;
-} KERNEL_STRUCT;
-
-struct sock {
-	__u16 sk_type, sk_protocol;
-} KERNEL_STRUCT;
-
-struct socket {
-	struct file *file;
-	struct sock *sk;
-} KERNEL_STRUCT;
 
 /* The enum socket_class of descriptor @fd of the task_struct at @task. */
 static __always_inline __u32 socket_class(__u64 task, __u32 fd)

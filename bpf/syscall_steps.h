@@ -202,9 +202,11 @@ __noinline int follow_message(struct work *work, __u32 array, __u32 slot)
 	if (message->iov)
 		copy_iovecs(work, PLACE(1, slot + SLOT_OF(iov)), message->iov,
 			    smaller(message->iov_length, ~0U) * sizeof(struct user_iovec));
-	if (message->control)
+	if (message->control) {
+		work->control = work->record.size;
 		copy_memory(work, PLACE(1, slot + SLOT_OF(control)), message->control,
 			    message->control_length, CONTROL_MAX_BYTES);
+	}
 	return 0;
 }
 
@@ -353,6 +355,7 @@ __noinline int step_take(struct work *work, __u64 index, __u64 moved)
 
 	work->step = *step_at(work->record.plan, index);
 	work->root = work->record.size;
+	work->control = 0;
 	work->faulted = false;
 	if (!step_is_due(work))
 		return false;
@@ -371,5 +374,9 @@ __noinline int step_take(struct work *work, __u64 index, __u64 moved)
 		take_list(work, address);
 	else
 		take_sized(work, address);
+	if (work->control)
+		note_contents(work, work->control, DESCRIPTORS_IN_CONTROL);
+	else if (step->op == OP_MEMORY && step->descriptors)
+		note_contents(work, work->root, step->descriptors);
 	return work->faulted && step->when == WHEN_ENTRY;
 }

@@ -19,6 +19,7 @@ struct work {
 	__u64 task;
 	struct step step; /* the one being taken */
 	__u32 root;	  /* where its first copy is */
+	__u32 control;	  /* where its last copy of control messages is, or 0 */
 	__u32 faulted;	  /* some of it was not resident */
 	__u32 word;	  /* the size of the task's pointers */
 	__u32 discarded;  /* the call received data without writing it */

@@ -13,7 +13,7 @@
 /* The [trace] settings, which shape a syscall's line of text. */
 struct trace_settings {
 	bool show_arg_names, show_duration, show_timestamp, show_zeros;
-	bool hex_dump, raw_buffers, short_stat;
+	bool decode_fds, hex_dump, raw_buffers, short_stat;
 	uint32_t args_alignment; /* the column at which the result starts, if it can */
 };
 

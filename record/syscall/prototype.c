@@ -165,6 +165,21 @@ static struct error *parse_length(const struct compiler *compiler, const char *t
 
 /* Pointers. */
 
+static bool is_descriptor(const struct shape *shape)
+{
+	return shape->kind == SHAPE_NUMBER && shape->style == STYLE_DESCRIPTOR;
+}
+
+static uint8_t descriptor_layout(const struct shape *item)
+{
+	if (item->kind == SHAPE_BITS && is_descriptor(item->inner))
+		return DESCRIPTORS_IN_SET;
+	if (item->kind == SHAPE_STRUCT && item->count && item->size <= UINT8_MAX &&
+	    !item->members[0].bit_offset && is_descriptor(item->members[0].shape))
+		return item->size;
+	return is_descriptor(item) ? item->size : DESCRIPTORS_NONE;
+}
+
 static void choose_operation(const struct compiler *compiler, const struct argument *argument,
 			     const struct shape *item, struct step *step)
 {
@@ -175,6 +190,7 @@ static void choose_operation(const struct compiler *compiler, const struct argum
 	if (payload && starts_with(type, "route_"))
 		payload = COPY_MAX_BYTES;
 	step->op = OP_MEMORY;
+	step->descriptors = descriptor_layout(item);
 	step->unit = argument->bracket == '<' ? 1 : item->size;
 	step->most = argument->bracket == '<' && item->size ? item->size : COPY_MAX_BYTES;
 	if (item->kind == SHAPE_POINTER) {
@@ -221,6 +237,8 @@ static void add_pointer_steps(struct compiler *compiler, const struct direction 
 	if (direction->reads)
 		add_step(compiler, input);
 
+	if (direction->reads && step.op == OP_MEMORY)
+		step.descriptors = DESCRIPTORS_NONE; /* they were noted at entry */
 	step.when = direction->writes;
 	if (direction->writes != WHEN_ENTRY)
 		add_step(compiler, step);

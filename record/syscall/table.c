@@ -28,9 +28,9 @@ const struct syscall_row syscall_rows[] = {
 	{ "readv", 19, 65, 0, "fd fd, out iovec[vlen] vec, ulong vlen = bytes" },
 	{ "writev", 20, 66, 0, "fd fd, in iovec[vlen] vec, ulong vlen = bytes" },
 	{ "access", 21, ABSENT, 0, "path filename, access_mode mode" },
-	{ "pipe", 22, ABSENT, DESC, "out int[2] fildes" },
+	{ "pipe", 22, ABSENT, DESC, "out fd[2] fildes" },
 	{ "select", 23, ABSENT, DESC,
-	  "int n, inout bits<n+7/8> inp, inout bits<n+7/8> outp, inout bits<n+7/8> exp, "
+	  "int n, inout fd_bits<n+7/8> inp, inout fd_bits<n+7/8> outp, inout fd_bits<n+7/8> exp, "
 	  "inout timeval tvp" },
 	{ "sched_yield", 24, 124, 0, "" },
 	{ "mremap", 25, 216, MEMORY,
@@ -73,7 +73,7 @@ const struct syscall_row syscall_rows[] = {
 	{ "getpeername", 52, 205, NET,
 	  "fd fd, out sockaddr<*usockaddr_len> usockaddr, inout int usockaddr_len" },
 	{ "socketpair", 53, 199, NET | DESC,
-	  "family family, socket_type type, int protocol, out int[2] usockvec" },
+	  "family family, socket_type type, int protocol, out fd[2] usockvec" },
 	{ "setsockopt", 54, 208, NET,
 	  "fd fd, socket_level level, int optname, in option<optlen> optval, int optlen" },
 	{ "getsockopt", 55, 209, NET,
@@ -339,7 +339,7 @@ const struct syscall_row syscall_rows[] = {
 	{ "fchmodat", 268, 53, 0, "dirfd dfd, path filename, mode mode" },
 	{ "faccessat", 269, 48, 0, "dirfd dfd, path filename, access_mode mode" },
 	{ "pselect6", 270, 72, DESC,
-	  "int n, inout bits<n+7/8> inp, inout bits<n+7/8> outp, inout bits<n+7/8> exp, "
+	  "int n, inout fd_bits<n+7/8> inp, inout fd_bits<n+7/8> outp, inout fd_bits<n+7/8> exp, "
 	  "inout timespec tsp, in sigset_argpack sig" },
 	{ "ppoll", 271, 73, DESC,
 	  "update pollfd[nfds] ufds, uint nfds, inout timespec tsp, in sigset sigmask, "
@@ -377,7 +377,7 @@ const struct syscall_row syscall_rows[] = {
 	{ "eventfd2", 290, 19, 0, "uint count, eventfd_flags flags = fd" },
 	{ "epoll_create1", 291, 20, 0, "epoll_flags flags = fd" },
 	{ "dup3", 292, 24, 0, "fd oldfd, fd newfd, descriptor_flags flags = fd" },
-	{ "pipe2", 293, 59, DESC, "out int[2] fildes, descriptor_flags flags" },
+	{ "pipe2", 293, 59, DESC, "out fd[2] fildes, descriptor_flags flags" },
 	{ "inotify_init1", 294, 26, 0, "inotify_flags flags = fd" },
 	{ "preadv", 295, 69, 0,
 	  "fd fd, out iovec[vlen] vec, ulong vlen, long pos_l, ulong pos_h = bytes" },

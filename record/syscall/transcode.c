@@ -2,6 +2,7 @@
 
 #include "format/payload/syscall/call.h"
 #include "record/bpf/path.h"
+#include "record/syscall/notes.h"
 
 /* A root and the copies below it. Empty if there is none. */
 struct tree {
@@ -40,6 +41,8 @@ static void forest_add(struct forest *forest, const struct call_record *record)
 	struct tree *tree = NULL;
 
 	for (; copy_is_sound(copy, end - (const uint8_t *)copy); copy = copy_next(copy)) {
+		if (copy->flags & COPY_NOTE)
+			continue;
 		if (!copy->depth) {
 			if (copy->flags & COPY_WRITTEN)
 				tree = &forest->output[copy->slot];
@@ -173,6 +176,16 @@ static bool output_covers_input(const struct plan *plan, const struct forest *fo
 	return output && (!input || !step || step->receives || output->size >= input->size);
 }
 
+static void put_notes(struct transcoder *transcoder, const struct call_record *record)
+{
+	const struct copy *copy = (const struct copy *)(record + 1);
+	const uint8_t *end = (const uint8_t *)copy + record->size;
+
+	for (; copy_is_sound(copy, end - (const uint8_t *)copy); copy = copy_next(copy))
+		if (copy->flags & COPY_NOTE)
+			note_transcode(copy, &transcoder->path, &transcoder->data);
+}
+
 static void put_pieces(struct transcoder *transcoder, const struct catalog_entry *entry,
 		       const struct call_record *record, const struct call_record *part)
 {
@@ -196,6 +209,9 @@ static void put_pieces(struct transcoder *transcoder, const struct catalog_entry
 		clear_spare_bits(transcoder, plan, record, forest.output[arg]);
 	}
 	put_tree(transcoder, forest.output[CALL_RESULT]);
+	if (part)
+		put_notes(transcoder, part);
+	put_notes(transcoder, record);
 }
 
 /* Calls. */

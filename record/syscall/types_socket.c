@@ -37,7 +37,7 @@ const struct compound_type socket_types[] = {
 	CONTROL("cmsghdr", "int", "option"),
 	CONTROL("socket_cmsg", "socket_control", "option"),
 	CONTROL("rights_cmsg", "socket_control", "fd[]"),
-	CONTROL("one_right_cmsg", "socket_control", "option"),
+	CONTROL("one_right_cmsg", "socket_control", "one_fd"),
 	CONTROL("credentials_cmsg", "socket_control", "credentials"),
 	CONTROL("timeval_cmsg", "socket_control", "timeval"),
 	CONTROL("timespec_cmsg", "socket_control", "timespec"),

@@ -29,7 +29,9 @@ const struct compound_type compound_types[] = {
 	{ "names", SHAPE_BYTES, 0, NULL, 0 },	/* kept whole */
 	{ "option", SHAPE_BYTES, 0, "int", 0 }, /* data, unless it has the size of an int */
 	{ "tally", SHAPE_TALLY, 4, NULL, 0 },
+	{ "one_fd", SHAPE_BYTES, 0, "fd", 0 },
 	{ "bits", SHAPE_BITS, 0, "int", 0 },
+	{ "fd_bits", SHAPE_BITS, 0, "fd", 0 },
 	{ "sigset", SHAPE_BITS, 8, "signal", 1 },
 	{ "sockaddr", SHAPE_SOCKADDR, 0, "family", 0 },
 	{ "dirents", SHAPE_RECORDS, 0, "linux_dirent", 2 },
@@ -178,6 +180,7 @@ const struct member_type member_types[] = {
 	{ "open_how", "resolve", "resolve_flags" },
 	{ "flock", "l_type", "lock_type" },
 	{ "flock", "l_whence", "whence" },
+	{ "pollfd", "fd", "fd" },
 	{ "pollfd", "events", "poll_events" },
 	{ "pollfd", "revents", "poll_events" },
 	{ "epoll_event", "events", "epoll_events" },

@@ -17,7 +17,7 @@
 #define BYTE_ORDER_MARK "\357\273\277"
 #define NO_BREAK_SPACE "\302\240" /* as in what is pasted from a web page */
 #define KEY_NAMES \
-	"show_arg_names, show_duration, show_timestamp, show_zeros, args_alignment, hex_dump, raw_buffers, short_stat"
+	"show_arg_names, show_duration, show_timestamp, show_zeros, args_alignment, decode_fds, hex_dump, raw_buffers, short_stat"
 
 /* Values. */
 
@@ -53,6 +53,7 @@ static struct error *set(struct trace_settings *settings, const char *key, const
 		const char *key;
 		bool *setting;
 	} switches[] = {
+		{ "decode_fds", &settings->decode_fds },
 		{ "hex_dump", &settings->hex_dump },
 		{ "raw_buffers", &settings->raw_buffers },
 		{ "short_stat", &settings->short_stat },

@@ -79,6 +79,19 @@ static void print_number(struct call_printer *printer, const struct shape *shape
 	(printer->json ? number_json : number_text)(printer->out, shape, value);
 }
 
+/* A number that was found in @view. */
+static void print_found(struct call_printer *printer, const struct shape *shape, uint64_t value,
+			struct view view)
+{
+	print_number(printer, shape, value);
+	if (!printer->descriptors || shape->style != STYLE_DESCRIPTOR)
+		return;
+	/* What the kernel only updates, as poll does, was noted at entry. */
+	if (!view.piece->written ||
+	    !descriptors_annotate(printer->descriptors, value, true, printer->out))
+		descriptors_annotate(printer->descriptors, value, false, printer->out);
+}
+
 /* Lists. */
 
 static void put_separator(struct call_printer *printer, size_t *count)
@@ -146,7 +159,7 @@ static void print_bits(struct call_printer *printer, const struct shape *shape, 
 		if ((view.bytes.data[bit / 8] >> bit % 8 & 1) == inverted)
 			continue;
 		put_separator(printer, &count);
-		print_number(printer, shape->inner, shape->first + bit);
+		print_found(printer, shape->inner, shape->first + bit, view);
 	}
 	end_list(printer, count, view);
 }
@@ -323,7 +336,7 @@ static void print_bracketed(struct call_printer *printer, const struct shape *sh
 {
 	if (!printer->json)
 		buf_putc(printer->out, '[');
-	print_number(printer, shape, view_number(view));
+	print_found(printer, shape, view_number(view), view);
 	if (!printer->json)
 		buf_putc(printer->out, ']');
 }
@@ -361,7 +374,7 @@ void call_printer_value(struct call_printer *printer, const struct shape *shape,
 		shape = shape_to_print(printer, shape, view);
 	switch (shape->kind) {
 	case SHAPE_NUMBER:
-		print_number(printer, shape, view_number(view));
+		print_found(printer, shape, view_number(view), view);
 		break;
 	case SHAPE_POINTER:
 		print_pointer(printer, shape, view);

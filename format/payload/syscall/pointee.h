@@ -1,7 +1,7 @@
 /* Prints what a call's pointers point to, by walking its types and its pieces side by side. */
 #pragma once
 
-#include "format/payload/syscall/call.h"
+#include "format/payload/syscall/descriptor.h"
 
 struct call_printer {
 	struct buf *out;
@@ -11,6 +11,8 @@ struct call_printer {
 	bool raw_buffers;	    /* bytes stay a string, whatever their rules say */
 	bool left_raw;		    /* set if that made a difference; the caller clears it */
 	struct buf *dump;	    /* if not NULL, it gets a hex dump of each buffer */
+	/* If not NULL, each descriptor is followed by what it stood for. */
+	const struct descriptors *descriptors;
 
 	struct cursor pieces;
 	struct piece next;

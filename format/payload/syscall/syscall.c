@@ -9,6 +9,7 @@
 struct state {
 	const struct payload_options *options;
 	struct trace_settings settings;
+	struct descriptors descriptors;	   /* of the call that is being printed */
 	struct buf paths, inputs, decoded; /* members of JSON objects that follow "args" */
 };
 
@@ -30,6 +31,7 @@ static void syscall_destroy(void *context)
 {
 	struct state *state = context;
 
+	vec_deinit(&state->descriptors);
 	buf_deinit(&state->paths);
 	buf_deinit(&state->inputs);
 	buf_deinit(&state->decoded);
@@ -123,7 +125,13 @@ static void put_register(struct call_printer *printer, const struct shape *shape
 		return;
 	}
 	number_text(printer->out, shape, value);
-	if (call_printer_take(printer, 0, slot, &path))
+
+	bool has_path = call_printer_take(printer, 0, slot, &path);
+
+	if (printer->descriptors && shape->style == STYLE_DESCRIPTOR &&
+	    descriptors_annotate(printer->descriptors, value, slot == SLOT_RESULT, printer->out))
+		return;
+	if (has_path)
 		string_quote(printer->out, path.bytes, QUOTE_PATH);
 }
 
@@ -193,8 +201,8 @@ static void put_result(struct call_printer *printer, const struct signature *sig
 }
 
 /* From the opening parenthesis on. The result is aligned if the line starts at @line. */
-static void put_call(const struct state *state, const struct layout *layout,
-		     const struct event *event, struct buf *out, const size_t *line)
+static void put_call(struct state *state, const struct layout *layout, const struct event *event,
+		     struct buf *out, const size_t *line)
 {
 	size_t alignment = line ? state->settings.args_alignment : 0;
 	struct call call;
@@ -212,6 +220,10 @@ static void put_call(const struct state *state, const struct layout *layout,
 	printer.short_stat = state->settings.short_stat;
 	printer.raw_buffers = state->settings.raw_buffers;
 	printer.dump = line && state->settings.hex_dump ? &dump : NULL;
+	if (state->settings.decode_fds) {
+		descriptors_read(&state->descriptors, &call);
+		printer.descriptors = &state->descriptors;
+	}
 	put_arguments(&printer, &state->settings, &layout->signature, &call);
 	/* A character takes at most four bytes, so most long lines need not be measured. */
 	if (alignment && out->size - *line < 4 * alignment) {
@@ -232,7 +244,7 @@ static void put_abi(struct buf *out, const struct layout *layout)
 
 static void syscall_line(void *context, void *layout, const struct event *event, struct buf *out)
 {
-	const struct state *state = context;
+	struct state *state = context;
 	size_t line = out->size;
 
 	lead_put(state->options, event, out);
@@ -346,6 +358,9 @@ static void syscall_json(void *context, void *parsed, const struct event *event,
 	put_object(args, "paths", &state->paths);
 	put_object(args, "inputs", &state->inputs);
 	put_object(args, "decoded", &state->decoded);
+	descriptors_read(&state->descriptors, &call);
+	if (state->descriptors.count)
+		descriptors_json(&state->descriptors, json_args_beside(args, "descriptors"));
 	if (signature->flags & SIGNATURE_FOREIGN)
 		text_json(json_args_beside(args, "abi"), bytes_of_string(signature->abi));
 	if (call.flags & CALL_HAS_ERROR)

@@ -11,7 +11,7 @@ from wire import Cursor, Json, little, require, signed, text, until_nul
 NUMBER, POINTER, STRUCT, ARRAY, TEXT, BYTES, BITS, SOCKADDR, RECORDS, TALLY = range(1, 11)
 SIGNED, ADDRESS, DESCRIPTOR, REAL = 1, 4, 5, 7
 WHOLE, TRUNCATED, UNREADABLE = range(3)
-RESULT_SLOT = 6
+RESULT_SLOT, DESCRIPTOR_SLOT = 6, 7
 ID, IOCTL, IP_ADDRESS, LINK_ADDRESS, ALIGNED_TO_4 = range(1, 6)
 WRITTEN, SIZE, FIRST_MEMBER = range(3)
 
@@ -220,6 +220,16 @@ def states(pieces: list[Piece]) -> set[int]:
     return {state for piece in pieces for state in (piece.state, *states(piece.children))}
 
 
+def descriptors(pieces: list[Piece]) -> list[Json]:
+    found: dict[tuple[int, bool], Json] = {}
+    for piece in pieces:
+        c = Cursor(piece.data)
+        fd, path, ends = c.svarint(), text(c.blob()), text(c.blob())
+        entry: Json = {"fd": fd, "path": path} | ({"endpoints": ends} if ends else {})
+        found.setdefault((fd, piece.written), entry | ({"at_return": True} if piece.written else {}))
+    return [found[key] for key in sorted(found)]
+
+
 def decode(detail: bytes, c: Cursor) -> Json:
     call, head = signature(detail), c.varint()
     out: Json = {"args": {}}
@@ -246,6 +256,9 @@ def decode(detail: bytes, c: Cursor) -> Json:
         for state, member in (TRUNCATED, "truncated"), (UNREADABLE, "unreadable"):
             if state in states(own):
                 out.setdefault(member, []).append(name)
+    if noted := [piece for piece in pieces if piece.slot == DESCRIPTOR_SLOT]:
+        out["descriptors"] = descriptors(noted)
+        pieces = pieces[: -len(noted)]
     if pieces and pieces[-1].slot == RESULT_SLOT:
         out.setdefault("paths", {})["ret"] = text(pieces[-1].data)
     return out
