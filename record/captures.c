@@ -6,6 +6,7 @@
 #include "record/perf/list.h"
 #include "record/python/python.h"
 #include "record/signal/capture.h"
+#include "record/uring/capture.h"
 
 /*
  * perf's events follow the other sources: they choose a default only if nothing else was selected.
@@ -21,6 +22,7 @@ static void create_all(struct captures *captures, const struct record_options *o
 	vec_push(&captures->all, sdt_capture_create(context, tracer, &options->sdt));
 	vec_push(&captures->all, func_capture_create(context, tracer, &options->functions));
 	vec_push(&captures->all, syscall_capture_create(context, tracer, &options->syscalls));
+	vec_push(&captures->all, uring_capture_create(context, tracer, &options->syscalls));
 	vec_push(&captures->all, sched_capture_create(context, tracer, &options->sched));
 	vec_push(&captures->all,
 		 signal_capture_create(context, tracer,

@@ -130,7 +130,8 @@ static inline bool result_is_error(int64_t ret)
 
 static inline bool event_failed(const struct event *event)
 {
-	return event_has_result(event) && event_is(event, KIND_CALL | KIND_FUNCTION) &&
+	return event_has_result(event) &&
+	       event_is(event, KIND_CALL | KIND_FUNCTION | KIND_RETURNS_ERRNO) &&
 	       result_is_error(event->ret);
 }
 

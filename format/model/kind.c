@@ -28,6 +28,9 @@ const struct event_kind event_kinds[EVENT_TYPES] = {
 			   .traits = MEASURED,
 			   .source = SOURCE_SIGNALS,
 			   .peer = "sender" },
+	[EVENT_IO_URING] = { .name = "io_uring",
+			     .traits = MEASURED | KIND_RETURNS_ERRNO,
+			     .source = SOURCE_IO_URING },
 
 	[EVENT_FORK] = { .name = "fork", .traits = KIND_LIFE | KIND_OF_TASK },
 	[EVENT_COMM] = { .name = "comm", .traits = KIND_LIFE | KIND_OF_TASK },

@@ -23,6 +23,7 @@ enum event_type {
 	EVENT_RUNNING,	 /* a thread was on a CPU */
 	EVENT_CALL,	 /* of a function, from its entry to its return */
 	EVENT_SIGNAL,	 /* a thread took one */
+	EVENT_IO_URING,	 /* an operation, from its submission to its completion */
 
 	/* Not stored: trace_reader_next() puts these around each run, with only @run set. */
 	EVENT_RUN_BEGIN,
@@ -52,6 +53,7 @@ enum kind_trait {
 
 	/* A function call. Its payload shows its result. Unfinished, it has no known duration. */
 	KIND_FUNCTION = 1 << 12,
+	KIND_RETURNS_ERRNO = 1 << 13, /* as a syscall does, though it is none */
 };
 
 /* What any event may have. The first three numbers are the format's. */

@@ -12,6 +12,7 @@ enum source_kind {
 	SOURCE_SCHED,	 /* waits */
 	SOURCE_FUNCTION,
 	SOURCE_SIGNALS,
+	SOURCE_IO_URING,
 };
 
 enum source_flag {

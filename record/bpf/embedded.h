@@ -6,6 +6,7 @@
 #include "bpf/sdt.h"
 #include "bpf/signal.h"
 #include "bpf/syscall.h"
+#include "bpf/uring.h"
 #include "record/bpf/skeleton.h"
 
 DECLARE_SKELETON(func, FUNC_PARTS);
@@ -13,6 +14,7 @@ DECLARE_SKELETON(sched, SCHED_PARTS);
 DECLARE_SKELETON(sdt, SDT_PARTS);
 DECLARE_SKELETON(signal, SIGNAL_PARTS);
 DECLARE_SKELETON(syscall, SYSCALL_PARTS);
+DECLARE_SKELETON(uring, URING_PARTS);
 
 /* bpf/python.bpf.c, which is no client of the tracer; or NULL, with errno set. */
 struct bpf_object *python_object_open(void);

@@ -90,7 +90,7 @@ struct error *hooks_attach(const struct hooks *hooks, const struct syscall_skele
 	return NULL;
 }
 
-static uint64_t skipped_runs(const struct bpf_program *program)
+uint64_t program_skipped_runs(const struct bpf_program *program)
 {
 	struct bpf_prog_info info = {};
 	uint32_t size = sizeof(info);
@@ -103,9 +103,10 @@ static uint64_t skipped_runs(const struct bpf_program *program)
 void hooks_warn_of_skips(const struct hooks *hooks, const struct syscall_skeleton *bpf,
 			 const struct warner *warner)
 {
-	uint64_t skipped = skipped_runs(bpf->syscall_enter) + skipped_runs(bpf->syscall_exit) +
-			   skipped_runs(bpf->syscall_enter_perf) +
-			   skipped_runs(bpf->syscall_exit_perf);
+	uint64_t skipped = program_skipped_runs(bpf->syscall_enter) +
+			   program_skipped_runs(bpf->syscall_exit) +
+			   program_skipped_runs(bpf->syscall_enter_perf) +
+			   program_skipped_runs(bpf->syscall_exit_perf);
 	AUTO_FREE char *cause = NULL;
 
 	if (!skipped)

@@ -33,3 +33,6 @@ void hooks_warn_of_skips(const struct hooks *hooks, const struct syscall_skeleto
 
 /* Detaches from perf's events, which waits for RCU grace periods. */
 void hooks_deinit(struct hooks *hooks);
+
+/* How often the kernel has not run @program, because a run of it was under way on that CPU. */
+uint64_t program_skipped_runs(const struct bpf_program *program);

@@ -36,11 +36,13 @@ class Type(IntEnum):
     RUNNING = 65
     CALL = 66
     SIGNAL = 67
+    IO_URING = 68
 
 
 # The kind of source that each measured type of event belongs to.
 SOURCE_KINDS = {Type.SAMPLE: 1, Type.TRACEPOINT: 2, Type.SDT: 3, Type.SYSCALL: 4,
-                Type.SYSCALL_PENDING: 4, Type.WAIT: 5, Type.CALL: 6, Type.SIGNAL: 7}
+                Type.SYSCALL_PENDING: 4, Type.WAIT: 5, Type.CALL: 6, Type.SIGNAL: 7,
+                Type.IO_URING: 8}
 
 
 NAMES = 64

@@ -54,7 +54,7 @@ def hit_members(event: Event, detail: bytes) -> Json:
         return out if period == 1 else out | {"period": period}
     if context.type == Type.SDT:
         return sdt.decode(detail, event.data)
-    if context.type in (Type.WAIT, Type.SIGNAL):
+    if context.type in (Type.WAIT, Type.SIGNAL, Type.IO_URING):
         return fields.decode(detail, event.data)
     c = Cursor(event.data)
     if context.type == Type.CALL:
