@@ -224,12 +224,22 @@ static __always_inline __u64 task_thread_pointer(struct task_struct *task)
 }
 
 #define SIGNAL_GROUP_EXIT 0x4
+#define EXIT_STATUS_LEAD_NS 100000000
 
 /* Of a task that is exiting, as wait() gives it. */
 static __always_inline int task_exit_status(struct task_struct *task)
 {
 	return task->signal->flags & SIGNAL_GROUP_EXIT ? task->signal->group_exit_code :
 							 task->exit_code;
+}
+
+/*
+ * When to say that the status was found. It must precede perf's EXIT record, which some kernels
+ * write before sched_process_exit, and even before they free the task's memory.
+ */
+static __always_inline __u64 exit_status_time(void)
+{
+	return bpf_ktime_get_ns() - EXIT_STATUS_LEAD_NS;
 }
 
 struct linux_binprm {

@@ -324,7 +324,7 @@ int on_exit(void *args)
 
 	if (!thread)
 		return 0;
-	sched_fill(&record, thread, task, SCHED_STATUS, 0, even_now());
+	sched_fill(&record, thread, task, SCHED_STATUS, 0, exit_status_time());
 	record.status = task_exit_status(task);
 	thread->told_status = ring_try_output(&record.header, sizeof(record));
 	return 0;

@@ -97,7 +97,7 @@ static __always_inline void send_status(struct task_struct *task, __s32 status)
 {
 	struct signal_record record = { .status = status };
 
-	record_fill(&record.header, task, SIGNAL_EXIT_STATUS, bpf_ktime_get_ns());
+	record_fill(&record.header, task, SIGNAL_EXIT_STATUS, exit_status_time());
 	if (!ring_try_output(&record.header, sizeof(record)))
 		loss_count(SIGNAL_DELIVERED, true);
 }

@@ -2,6 +2,10 @@
 
 #include "record/argv.h"
 
+/* A status is held below the second in which it was dated. */
+#define STATUS_BITS 16
+#define STATUS_KEEPS_SECONDS 3
+
 /* Moves what is held for @tid, which may be nothing, to lives->argv. */
 static struct bytes release_argv(struct lives *lives, int32_t tid)
 {
@@ -38,9 +42,22 @@ void lives_take_argv(struct lives *lives, const struct sched_record *record, siz
 
 void lives_take_status(struct lives *lives, int32_t status, struct raw_event *raw)
 {
-	release_argv(lives, raw->tid);
-	map_put(&lives->statuses, raw->tid, (uint32_t)status + 1UL);
+	map_put(&lives->statuses, raw->tid,
+		raw->time / NSEC_PER_SEC << STATUS_BITS | (uint16_t)status);
 	raw->type = RAW_NONE;
+}
+
+/* An older status is that of the tid's last owner, whose EXIT was lost or came first. */
+static void add_status(struct lives *lives, struct raw_event *raw)
+{
+	uint64_t held = map_get(&lives->statuses, raw->tid);
+
+	if (held && raw->time / NSEC_PER_SEC <= (held >> STATUS_BITS) + STATUS_KEEPS_SECONDS) {
+		raw->parts |= PART_RESULT;
+		raw->ret = (uint16_t)held;
+	}
+	map_remove(&lives->statuses, raw->tid);
+	release_argv(lives, raw->tid);
 }
 
 void lives_amend(struct lives *lives, struct raw_event *raw)
@@ -52,13 +69,9 @@ void lives_amend(struct lives *lives, struct raw_event *raw)
 		if (!raw->data.size)
 			raw->data = release_argv(lives, raw->tid);
 		lives->last_exec = MAX(lives->last_exec, raw->time);
-	} else if (raw->type == RAW_EXIT && map_get(&lives->statuses, raw->tid)) {
-		raw->parts |= PART_RESULT;
-		raw->ret = (int64_t)map_get(&lives->statuses, raw->tid) - 1;
+	} else if (raw->type == RAW_EXIT) {
+		add_status(lives, raw);
 	}
-	/* A fork too, in case the EXIT of the tid's last owner was lost. */
-	if (raw->type == RAW_EXIT || raw->type == RAW_FORK)
-		map_remove(&lives->statuses, raw->tid);
 }
 
 void lives_deinit(struct lives *lives)
