@@ -277,8 +277,7 @@ int on_rename(void *args)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 
-	if (!BPF_CORE_READ_BITFIELD(task, in_execve) ||
-	    !task_is_traced(task, bpf_get_smp_processor_id()))
+	if (!task_bits(task, in_execve) || !task_is_traced(task, bpf_get_smp_processor_id()))
 		return 0;
 
 	__u64 now = even_now();

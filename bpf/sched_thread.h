@@ -106,10 +106,16 @@ static __always_inline bool task_is_traced(struct task_struct *task, __u32 cpu)
 	return (mark == MARK_TRACED || mark == MARK_SELF_TEST) && task_tid(task) > 0;
 }
 
-/* The member's size differs between kernels. */
+/*
+ * A member that is a bit field, or whose size differs between kernels. The analyser cannot know
+ * that libbpf's macro has a case for every size.
+ */
+/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign) */
+#define task_bits(task, member) BPF_CORE_READ_BITFIELD(task, member)
+
 static __always_inline bool task_is_on_cpu(struct task_struct *task)
 {
-	return BPF_CORE_READ_BITFIELD(task, on_cpu);
+	return task_bits(task, on_cpu);
 }
 
 static __always_inline struct thread *thread_find(struct task_struct *task)
@@ -162,7 +168,7 @@ static __always_inline bool task_is_throttled(struct task_struct *task)
 /* By its cgroup. A parent in vfork() counts as frozen too, but cannot be interrupted. */
 static __always_inline bool task_is_frozen(struct task_struct *task)
 {
-	return BPF_CORE_READ_BITFIELD(task, frozen) && task->__state & TASK_INTERRUPTIBLE;
+	return task_bits(task, frozen) && task->__state & TASK_INTERRUPTIBLE;
 }
 
 /* Notes why @task is off @cpu. */
@@ -177,7 +183,7 @@ static __always_inline void thread_describe(struct thread *thread, struct task_s
 		site->flags = task_is_throttled(task) ? WAIT_IS_THROTTLED : 0;
 		return;
 	}
-	site->flags = WAIT_IS_BLOCKED | (BPF_CORE_READ_BITFIELD(task, in_iowait) ? WAIT_IN_IO : 0);
+	site->flags = WAIT_IS_BLOCKED | (task_bits(task, in_iowait) ? WAIT_IN_IO : 0);
 	/* The registers of such a task tell of what it did before. */
 	if (task->flags & (PF_EXITING | PF_NO_USER_CODE) || task->__state & TASK_HALTED ||
 	    task_is_frozen(task))

@@ -31,8 +31,8 @@ struct branch_tree {
 	struct branch_options options;
 
 	uint64_t total;
-	VEC(struct branch)
-		branches;     /* the first stands for the nodes themselves, and has no name */
+	/* The first stands for the nodes themselves, and has no name. */
+	VEC(struct branch) branches;
 	VEC(uint32_t) chains; /* where the chains worth showing end, the heaviest first */
 
 	VEC(struct branch_walk) walks;

@@ -503,7 +503,7 @@ static struct error *add_loss(struct resolver *resolver, const struct raw_event 
 {
 	struct event event = { .type = EVENT_LOST,
 			       .schema = raw->schema,
-			       .lost = { raw->lost.count, raw->lost.cause } };
+			       .lost = { .count = raw->lost.count, .cause = raw->lost.cause } };
 
 	if (raw->lost.since)
 		event.lost.before = raw->time - MIN(raw->time, raw->lost.since);

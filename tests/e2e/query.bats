@@ -1,4 +1,5 @@
 # --where, keys that are fields, --sum, and events that have a duration.
+# shellcheck disable=SC2154 # run sets $stderr
 load common
 
 GOLDEN=$ROOT/tests/golden/traces
