@@ -70,7 +70,10 @@ static struct error *view_report(const struct job *job)
 	struct options *options = job->options;
 	const struct overhead_options *overhead = &options->overhead;
 	AUTO(notices_deinit) struct notices notices = { 0 };
-	AUTO(profile_deinit) struct profile profile = { .keys = &options->keys };
+	AUTO(profile_deinit)
+	struct profile profile = { .keys = &options->keys,
+				   .options.traits =
+					   filter_counted_traits(&options->reader.filter) };
 	/* Without -s, the profile takes the default keys, and syscalls take none. */
 	AUTO(keyset_deinit) struct keyset no_keys = { 0 };
 	AUTO(syscall_summary_deinit)
@@ -115,7 +118,7 @@ static struct error *view_headers(const struct job *job)
 static struct error *view_stats(const struct job *job)
 {
 	AUTO(profile_deinit)
-	struct profile profile = { .keys = &job->options->keys };
+	struct profile profile = { .keys = &job->options->keys, .options.traits = KIND_INCIDENTAL };
 	struct consumer consumer = profile_consumer(&profile);
 
 	TRY(consumers_scan(job->reader, job->options->threads, &consumer, 1));

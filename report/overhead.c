@@ -20,6 +20,8 @@ struct view {
 static bool has_table(const struct profile *profile, const struct overhead_options *options,
 		      const struct metric *metric)
 {
+	if (source_is(metric->source, KIND_INCIDENTAL) && !metric->total.samples)
+		return false;
 	if (!source_is(metric->source, KIND_CALL))
 		return !options->only_syscalls;
 	if (metric->runs_with_stacks && options->chains.layout != CHAINS_NONE)

@@ -55,8 +55,6 @@ unsigned profile_measures(const struct profile *profile, const struct source *so
 	bool calls =
 		profile->options.by_call && !profile->options.sum && source_is(source, KIND_CALL);
 
-	if (source_is_uncounted(source))
-		return 0;
 	return calls ? MEASURE_BYTES - MEASURE_CALLS + 1 : 1;
 }
 
@@ -73,10 +71,6 @@ const uint32_t *profile_meet_run(struct profile *profile, const struct run *run)
 		bool calls = profile_measures(profile, source) > 1;
 		enum measure measure = profile->options.sum ? MEASURE_SUM : MEASURE_PERIOD;
 
-		if (source_is_uncounted(source)) {
-			vec_push(&profile->source_metrics, 0);
-			continue;
-		}
 		if (calls)
 			measure = MEASURE_CALLS;
 

@@ -37,7 +37,7 @@ struct metric {
 /* Whether --event and --sum leave it in. A name may also select events by their schema. */
 static inline bool metric_is_selected(const struct metric *metric, const struct filter *filter)
 {
-	if (metric->measure == MEASURE_SUM)
+	if (metric->measure == MEASURE_SUM || source_is(metric->source, KIND_INCIDENTAL))
 		return metric->total.samples;
 	return metric->total.samples || filter_passes_event_name(filter, metric->source->name);
 }
@@ -75,6 +75,7 @@ struct row {
 };
 
 struct profile_options {
+	uint32_t traits;   /* of events to take, besides those that always count */
 	bool stacks;	   /* keep callers, and not just the innermost frame */
 	bool exact_labels; /* tell the frames of one function apart */
 	bool by_run;

@@ -330,7 +330,7 @@ struct consumer profile_consumer(struct profile *profile)
 {
 	return (struct consumer){
 		.context = profile,
-		.traits = KIND_COUNTED,
+		.traits = KIND_COUNTED | profile->options.traits,
 		.tally_size = sizeof(struct tally),
 		.add = tally_add,
 		.commit = tally_commit,

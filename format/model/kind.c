@@ -25,11 +25,11 @@ const struct event_kind event_kinds[EVENT_TYPES] = {
 			 .traits = COUNTED | KIND_SITED | KIND_FUNCTION,
 			 .source = SOURCE_FUNCTION },
 	[EVENT_SIGNAL] = { .name = "signal",
-			   .traits = MEASURED,
+			   .traits = MEASURED | KIND_INCIDENTAL,
 			   .source = SOURCE_SIGNALS,
 			   .peer = "sender" },
 	[EVENT_IO_URING] = { .name = "io_uring",
-			     .traits = MEASURED | KIND_RETURNS_ERRNO,
+			     .traits = MEASURED | KIND_INCIDENTAL | KIND_RETURNS_ERRNO,
 			     .source = SOURCE_IO_URING },
 
 	[EVENT_FORK] = { .name = "fork", .traits = KIND_LIFE | KIND_OF_TASK },
@@ -56,15 +56,7 @@ uint32_t kind_implied_parts(enum event_type type, const struct source *source)
 bool source_is(const struct source *source, uint32_t traits)
 {
 	for (enum event_type type = 0; type < EVENT_TYPES; type++)
-		if (kind_is(type, KIND_COUNTED) && event_kinds[type].source == source->kind)
-			return kind_is(type, traits);
-	return false;
-}
-
-bool source_is_uncounted(const struct source *source)
-{
-	for (enum event_type type = 0; type < EVENT_TYPES; type++)
 		if (kind_is(type, KIND_MEASURED) && event_kinds[type].source == source->kind)
-			return !source_is(source, KIND_COUNTED);
+			return kind_is(type, traits);
 	return false;
 }

@@ -54,6 +54,8 @@ enum kind_trait {
 	/* A function call. Its payload shows its result. Unfinished, it has no known duration. */
 	KIND_FUNCTION = 1 << 12,
 	KIND_RETURNS_ERRNO = 1 << 13, /* as a syscall does, though it is none */
+	/* It comes with --syscalls unasked, and so adds to profiles only where a query is made. */
+	KIND_INCIDENTAL = 1 << 14,
 };
 
 /* What any event may have. The first three numbers are the format's. */
@@ -99,8 +101,5 @@ static inline const char *kind_peer_name(enum event_type type)
 /* The parts that an event of @type from @source, which may be NULL, has without asking for them. */
 uint32_t kind_implied_parts(enum event_type type, const struct source *source);
 
-/* Whether the counted events of @source have any of @traits. */
+/* Whether the measured events of @source have any of @traits. */
 bool source_is(const struct source *source, uint32_t traits);
-
-/* Whether @source is of a known kind that adds nothing to profiles, as signals are. */
-bool source_is_uncounted(const struct source *source);

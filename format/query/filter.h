@@ -43,6 +43,15 @@ void filter_deinit(struct filter *filter);
 
 bool filter_is_empty(const struct filter *filter);
 
+/* The traits of the events that add to a profile: incidental ones only if events or fields are
+ * named. */
+static inline uint32_t filter_counted_traits(const struct filter *filter)
+{
+	bool asked = filter->events.count || filter->where.root || filter->fields.count;
+
+	return asked ? KIND_COUNTED | KIND_INCIDENTAL : KIND_COUNTED;
+}
+
 /* Whether it picks some tasks and not others. */
 bool filter_selects_tasks(const struct filter *filter);
 

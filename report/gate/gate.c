@@ -10,9 +10,12 @@ static struct error *read_side(struct trial *trial, struct trace_reader *reader,
 			       struct options *options)
 {
 	trial->profile.keys = &options->keys;
-	trial->profile.options = (struct profile_options){
-		.stacks = true, .by_run = true, .by_call = true, .sum = options->sum
-	};
+	trial->profile.options =
+		(struct profile_options){ .traits = filter_counted_traits(&options->reader.filter),
+					  .stacks = true,
+					  .by_run = true,
+					  .by_call = true,
+					  .sum = options->sum };
 
 	struct consumer consumer = profile_consumer(&trial->profile);
 

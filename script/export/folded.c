@@ -12,7 +12,7 @@ static struct error *folded_add(void *sink, const struct event *event)
 {
 	struct folded *folded = sink;
 
-	if (!event_is(event, KIND_COUNTED))
+	if (!event_is(event, filter_counted_traits(&folded->options->reading.filter)))
 		return NULL;
 
 	uint32_t node = nametree_add(&folded->tree, event);

@@ -278,7 +278,7 @@ static struct error *pprof_add(void *sink, const struct event *event)
 {
 	struct pprof *pprof = sink;
 
-	if (event_is(event, KIND_COUNTED))
+	if (event_is(event, filter_counted_traits(pprof->filter)))
 		add_measured(pprof, event);
 	else if (event->type == EVENT_RUN_END)
 		add_run(pprof, event->run, pprof->filter);

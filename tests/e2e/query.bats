@@ -83,6 +83,18 @@ rows() {
 	json_is "$(rows -i "$GOLDEN/probes.kt" --event sdt_test:text -s arg:arg2 --no-children)" 'any(."arg:arg2" == "plain")'
 }
 
+@test "signals and io_uring operations add up when they are asked for, and only then" {
+	for pair in signals:signal uring:io_uring; do
+		trace=$GOLDEN/${pair%:*}.kt
+		json_is "$(kt-report -i "$trace" --format json)" '.events == []'
+		kt-script -i "$trace" --format jsonl | jq -s "map(select(.type == \"${pair#*:}\"))" >events
+		json_is "$(rows -i "$trace" --event "${pair#*:}*" -s event --no-children)" \
+			"length > 0 and (map([.event, .samples]) | sort) == $(jq 'group_by(.event) | map([.[0].event, length])' events)"
+	done
+	json_is "$(rows -i "$trace" --event io_uring -s comm --sum duration)" "(map(.sum) | add) == $(jq 'map(.duration) | add' events)"
+	kt-script -i "$GOLDEN/signals.kt" --event SIGSEGV --format folded | grep -q ' 1$'
+}
+
 @test "a field of a tracepoint is summed" {
 	need_root
 	kt-record -q -e kmem:kmalloc -- "$WORKLOADS/repeat" fork 3

@@ -56,7 +56,7 @@ static struct error *flamegraph_add(void *sink, const struct event *event)
 {
 	struct flamegraph *graph = sink;
 
-	if (!event_is(event, KIND_COUNTED))
+	if (!event_is(event, filter_counted_traits(&graph->options->reading.filter)))
 		return NULL;
 
 	struct sum key = {
