@@ -23,10 +23,14 @@ lost() {
 	kt-report --format json | jq .lost
 }
 
-# start_stranger: the same work outside the target, until the test ends.
+# start_stranger: the same work outside the target, while a command runs after "${BESIDE[@]}".
+# It rests while the recorder attaches: QEMU can crash a CPU that runs code which is being patched.
 start_stranger() {
 	cp "$PREEMPTED" stranger
 	start nice -n 5 ./stranger 2 1000000000 0
+	kill -STOP "$PID"
+	# shellcheck disable=SC2016
+	BESIDE=(sh -c 'kill -CONT "$0"; "$@" && kill -STOP "$0"' "$PID")
 }
 
 # without_helper NUMBER: makes ./kt-record, in whose BPF programs that helper always returns 0.
@@ -52,7 +56,9 @@ with_cpus() {
 # bats test_tags=vm
 @test "preempted threads keep every call and every child, and strangers add nothing" {
 	start_stranger
-	kt-record -e lseek,getpgid -- "$PREEMPTED" 4 2000 10 seccomp 2>said
+	kt-record -e lseek,getpgid -- "${BESIDE[@]}" "$PREEMPTED" 4 2000 10 seccomp 2>said
+	cat said
+	cat said
 	[[ $(<said) == 'kt-record: 8040 events, 0 lost, '* ]]
 	[ "$(wrong_seeks)" = '8000 0' ]
 	[ "$(kt-script --strace --event getpgid | sort -u | wc -l)" = 40 ]
@@ -64,7 +70,7 @@ with_cpus() {
 	mkdir tracefs
 	unshare -m sh -c 'umount -a -t tracefs; mount -t tracefs none tracefs &&
 		mount -t tmpfs none tracefs/events && exec "$@"' sh \
-		kt-record -e lseek -- "$PREEMPTED" 4 2000 0 seccomp 2>said
+		kt-record -e lseek -- "${BESIDE[@]}" "$PREEMPTED" 4 2000 0 seccomp 2>said
 	read -r kept wrong < <(wrong_seeks)
 	echo "kept $kept; $(<said)"
 	((kept > 0 && wrong == 0 && kept + $(lost) <= 8000))

@@ -191,7 +191,7 @@ prints() {
 @test "what a newer kt wrote is skipped and counted, or refused by name" {
 	craft record-kind 127
 	both 0 2 'skipped 1 record '
-	craft chunk-kind 64
+	craft chunk-kind 127
 	both 0 2 'skipped 1 record '
 	craft record-kind 63
 	both 1 0 'kind 63.*newer kt'

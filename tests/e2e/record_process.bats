@@ -28,7 +28,11 @@ load record
 	# Each looks at itself: a shell in between would block signals while it forks.
 	look() {
 		"$@" ls /proc/self/fd
-		env --block-signal=USR2 "$@" grep -E '^Sig(Blk|Ign)' /proc/self/status
+		env --block-signal=USR2 "$@" grep -E '^Sig(Blk|Ign)' /proc/self/status |
+			while read -r name mask; do
+				# Signals 32 and 33 belong to the C library, which sets them up for threads.
+				echo "$name $((0x$mask & ~(3 << 31)))"
+			done
 		"$@" grep 'open files' /proc/self/limits
 		"$@" nice
 		echo input | "$@" cat

@@ -58,7 +58,7 @@ void fuzz_mend_trace(struct buf *out, struct bytes trace)
 	}
 }
 
-static void run_reader(int (*reader)(int, char **), const char *path, const char *options)
+static int run_reader(int (*reader)(int, char **), const char *path, const char *options)
 {
 	AUTO(strings_deinit) struct strings words = { 0 };
 
@@ -73,8 +73,17 @@ static void run_reader(int (*reader)(int, char **), const char *path, const char
 	for (size_t i = 0; i < words.count; i++)
 		argv[i] = strcmp(words.items[i], "@") ? words.items[i] : vec_last(&words);
 	optind = 0;
-	/* Misuse would mean that the options are stale, and that nothing is being read. */
-	fuzz_require(reader((int)words.count, argv) != EXIT_MISUSE);
+	return reader((int)words.count, argv);
+}
+
+/*
+ * Options may name a field or an event that the input lacks. If they are misuse with no input at
+ * all, they are stale, and nothing is being read.
+ */
+static void try_options(int (*reader)(int, char **), const char *path, const char *options)
+{
+	if (run_reader(reader, path, options) == EXIT_MISUSE)
+		fuzz_require(run_reader(reader, "/nonexistent", options) != EXIT_MISUSE);
 }
 
 void fuzz_reader(int (*reader)(int, char **), struct bytes input, const char *const *options,
@@ -84,5 +93,5 @@ void fuzz_reader(int (*reader)(int, char **), struct bytes input, const char *co
 
 	for (size_t i = 0; i < count; i++)
 		if (&fuzz_replaying || i == input.size % count)
-			run_reader(reader, path, options[i]);
+			try_options(reader, path, options[i]);
 }
