@@ -53,8 +53,12 @@ check_mixture() {
 	result=$(query '
 		def share(f): 100 * (map(select(f)) | length) / length;
 		def has(name): any(.names[]; . == name);
-		def interleaved: [.stack[] | if .line then "p" elif .sym | startswith("_PyEval_EvalFrameDefault")
-			then "E" else "n" end] | join("") | test("^n+(E+p+n*)+(E+n*)?$");
+		def is_evaluator: .sym | startswith("_PyEval_EvalFrameDefault");
+		def letters(evaluator): [.stack[] | if .line then "p" elif evaluator then "E" else "n" end] | join("");
+		# An interpreter that is made of tail calls runs in functions that Debian strips.
+		any(.[].stack[]; is_evaluator) as $has_names |
+		def interleaved: if $has_names then letters(is_evaluator) | test("^n+(E+p+n*)+(E+n*)?$")
+			else letters(.sym == "[unknown]") | contains("np") | not end;
 		map(has("mix")) as $inside | .[($inside | index(true)):($inside | rindex(true))] | {
 			samples: length,
 			whole: share((.stack_cut | not) and .names[:2] == ["<module>", "mix"] and interleaved),

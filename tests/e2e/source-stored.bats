@@ -62,7 +62,8 @@ outputs() {
 
 @test "--source keeps the source level of a binary that is deleted while it runs" {
 	build app inlined -g
-	record -g --source sh -c 'exec 3<app; rm app; exec /proc/self/fd/3'
+	# It must still run when a busy recorder comes to open it.
+	record -g --source sh -c 'exec 3<app; rm app; BURN_SLOWDOWN=12 exec /proc/self/fd/3'
 	has_inlined_frames
 }
 
