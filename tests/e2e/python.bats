@@ -56,9 +56,9 @@ check_mixture() {
 		def is_evaluator: .sym | startswith("_PyEval_EvalFrameDefault");
 		def letters(evaluator): [.stack[] | if .line then "p" elif evaluator then "E" else "n" end] | join("");
 		# An interpreter that is made of tail calls runs in functions that Debian strips.
-		any(.[].stack[]; is_evaluator) as $has_names |
+		(share(any(.stack[]; is_evaluator)) > 50) as $has_names |
 		def interleaved: if $has_names then letters(is_evaluator) | test("^n+(E+p+n*)+(E+n*)?$")
-			else letters(.sym == "[unknown]") | contains("np") | not end;
+			else letters(is_evaluator or .sym == "[unknown]") | contains("np") | not end;
 		map(has("mix")) as $inside | .[($inside | index(true)):($inside | rindex(true))] | {
 			samples: length,
 			whole: share((.stack_cut | not) and .names[:2] == ["<module>", "mix"] and interleaved),
