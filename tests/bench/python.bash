@@ -15,7 +15,9 @@ for ((round = 0; round < ROUNDS; round++)); do
 	"${python[@]}" >>untraced.log
 	kt-record -q -g -e cpu-clock -F "$rate" -- "${python[@]}" >>kt.log
 	kt-script --format folded >>kt.folded
-	py-spy record -r "$rate" -f raw -o one.folded -- "${python[@]}" >>py-spy.log
+	# py-spy may miss the end of its child, and fail once it has written its profile.
+	rm -f one.folded
+	py-spy record -r "$rate" -f raw -o one.folded -- "${python[@]}" >>py-spy.log 2>py-spy.err || [[ -s one.folded ]]
 	cat one.folded >>py-spy.folded
 done
 
