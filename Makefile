@@ -16,13 +16,11 @@ MAKEFLAGS += -j$(shell nproc)
 endif
 
 # Each asks pkg-config when a recipe first uses it, since `make deps all` installs it first.
-LIBRARIES = libelf libdw libzstd libtraceevent libxxhash inih zlib liblzma
+LIBRARIES = libelf libdw libzstd libtraceevent libxxhash inih zlib liblzma capstone ncursesw
 once = $(eval $1 := $$(shell $2))$($1)
 PACKAGE_CFLAGS = $(call once,PACKAGE_CFLAGS,$(PKG_CONFIG) --cflags $(LIBRARIES))
 PACKAGE_LIBS = $(call once,PACKAGE_LIBS,$(PKG_CONFIG) --libs $(LIBRARIES))
 BPF_LIBS = $(call once,BPF_LIBS,$(PKG_CONFIG) --libs libbpf)
-# Zydis, which has no pkg-config file, decodes x86 instructions for function probes.
-RECORD_LIBS = $(BPF_LIBS) $(if $(filter x86_64%,$(MACHINE)),-lZydis)
 MACHINE = $(call once,MACHINE,$(CC) -dumpmachine)
 
 WARNINGS = -Wall -Wextra $(WERROR) -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
@@ -30,7 +28,8 @@ WARNINGS = -Wall -Wextra $(WERROR) -Wshadow -Wstrict-prototypes -Wmissing-protot
 SANITIZER = $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
 KT_CFLAGS = -std=gnu11 -D_GNU_SOURCE -I. -DKT_BUILD='"$(BUILD)"' -pthread $(WARNINGS) \
 	$(patsubst -I%,-isystem %,$(filter-out -I/usr/include,$(PACKAGE_CFLAGS)))
-KT_LIBS = -Wl,--as-needed $(PACKAGE_LIBS) -liberty -lm -pthread
+# Each program gets only the libraries that it calls. Zydis and libiberty have no pkg-config files.
+KT_LIBS = -Wl,--as-needed $(PACKAGE_LIBS) -lZydis -liberty -lm -pthread
 BPF_ARCH = $(if $(filter aarch64%,$(MACHINE)),arm64,x86)
 BPF_CFLAGS = -target bpf -O2 -g -std=gnu11 -I. -D__TARGET_ARCH_$(BPF_ARCH) \
 	-idirafter /usr/include/$(subst -pc-,-,$(MACHINE)) -fdebug-prefix-map=$(CURDIR)=. \
@@ -81,7 +80,7 @@ $(BUILD)/lib%.a: $$(call objects,$$*)
 
 $(BUILD)/kt-%: $(BUILD)/obj/%/main.o $(BUILD)/lib%.a $(BUILD)/libformat.a
 	@echo "  LINK  $@"
-	@$(CC) $(SANITIZER) $(CFLAGS) $(LDFLAGS) $^ $(KT_LIBS) $(if $(filter record,$*),$(RECORD_LIBS)) -o $@
+	@$(CC) $(SANITIZER) $(CFLAGS) $(LDFLAGS) $^ $(KT_LIBS) $(if $(filter record,$*),$(BPF_LIBS)) -o $@
 
 # Where --full is refused, as it is without root, the demo makes do with samples.
 DEMO = -o $(BUILD)/demo.data -- $(BUILD)/workloads/stalls convoy

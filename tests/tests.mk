@@ -16,7 +16,7 @@ $(BUILD)/libsupport.a: $(UNIT_SUPPORT)
 	@$(AR) rcs $@ $^
 
 link_test = @mkdir -p $(@D) && echo "  LINK  $@" && \
-	$(CC) $(SANITIZER) $(CFLAGS) $(LDFLAGS) $^ $(KT_LIBS) $(RECORD_LIBS) -lcmocka -o $@
+	$(CC) $(SANITIZER) $(CFLAGS) $(LDFLAGS) $^ $(KT_LIBS) $(BPF_LIBS) -lcmocka -o $@
 
 $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/libsupport.a $(ARCHIVES)
 	$(link_test)
