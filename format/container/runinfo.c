@@ -44,6 +44,10 @@ void run_encode(struct buf *out, const struct run *run)
 	name_put(&body, run->kernel);
 	name_put(&body, run->arch);
 	name_put(&body, run->cpu_model);
+	buf_varint(&body, run->pairing.id);
+	buf_varint(&body, run->pairing.number);
+	buf_varint(&body, run->pairing.side);
+	buf_varint(&body, run->pairing.mode);
 	record_put(out, RECORD_RUN, buf_bytes(&body));
 	put_strings(out, RECORD_ARGUMENT, &run->command, COMMAND_MAX_SIZE);
 	put_strings(out, RECORD_LABEL, &run->labels, SIZE_MAX);
@@ -59,6 +63,21 @@ void run_encode(struct buf *out, const struct run *run)
 	}
 }
 
+static void get_pairing(struct cursor *in, struct pairing *pairing)
+{
+	pairing->id = cursor_varint(in);
+	pairing->number = cursor_bounded(in, UINT32_MAX, "a pair's number is out of range");
+	pairing->side = cursor_bounded(in, PAIR_SIDES - 1, "a run is on neither side of its pair");
+
+	uint64_t mode = cursor_varint(in);
+
+	/* Runs that a later version paired in another way are still good as single runs. */
+	if (mode < PAIR_MODES)
+		pairing->mode = mode;
+	else
+		*pairing = (struct pairing){ 0 };
+}
+
 static void get_facts(struct cursor *in, struct run *run)
 {
 	run->flags = cursor_varint(in);
@@ -70,6 +89,8 @@ static void get_facts(struct cursor *in, struct run *run)
 	run->kernel = arena_string(&run->arena, name_get(in));
 	run->arch = arena_string(&run->arena, name_get(in));
 	run->cpu_model = arena_string(&run->arena, name_get(in));
+	if (cursor_left(in))
+		get_pairing(in, &run->pairing);
 }
 
 static void get_string(struct cursor *in, struct strings *strings)
@@ -134,6 +155,16 @@ void totals_encode(struct buf *out, const struct run_totals *totals)
 		buf_varint(&body, totals->multiplexed[i].enabled);
 		buf_varint(&body, totals->multiplexed[i].running);
 	}
+	buf_varint(&body, totals->counter_count);
+	for (size_t i = 0; i < totals->counter_count; i++) {
+		const struct run_counter *counter = &totals->counters[i];
+
+		name_put(&body, counter->name);
+		buf_varint(&body, counter->unit);
+		buf_varint(&body, counter->value);
+		buf_varint(&body, counter->enabled);
+		buf_varint(&body, counter->running);
+	}
 	record_put(out, RECORD_TOTALS, buf_bytes(&body));
 }
 
@@ -154,6 +185,26 @@ static void get_multiplexing(struct cursor *in, struct run *run, struct run_tota
 	}
 	totals->multiplexed = list;
 	totals->multiplexed_count = count;
+}
+
+static void get_counters(struct cursor *in, struct run *run, struct run_totals *totals)
+{
+	size_t count = cursor_bounded(in, MIN(COUNTERS_MAX_COUNT, cursor_left(in)),
+				      "a run has too many counters");
+	struct run_counter *list = arena_alloc(&run->arena, count * sizeof(*list));
+
+	for (size_t i = 0; i < count; i++) {
+		list[i].name = arena_string(&run->arena, name_get(in));
+
+		uint64_t unit = cursor_varint(in);
+
+		list[i].unit = unit < COUNTER_UNITS ? unit : COUNTER_IN_EVENTS;
+		list[i].value = cursor_varint(in);
+		list[i].enabled = cursor_varint(in);
+		list[i].running = cursor_varint(in);
+	}
+	totals->counters = list;
+	totals->counter_count = count;
 }
 
 void totals_decode(struct cursor *in, struct run *run, struct run_totals *totals,
@@ -178,6 +229,8 @@ void totals_decode(struct cursor *in, struct run *run, struct run_totals *totals
 		totals->exit_status = (int32_t)cursor_svarint(&body);
 		if (cursor_left(&body))
 			get_multiplexing(&body, run, totals);
+		if (cursor_left(&body))
+			get_counters(&body, run, totals);
 		cursor_adopt(in, &body);
 	}
 	if (!found)

@@ -32,6 +32,7 @@ struct run *run_clone(const struct run *run)
 	copy->cpus = run->cpus;
 	copy->start_time = run->start_time;
 	copy->wall_time = run->wall_time;
+	copy->pairing = run->pairing;
 	copy->writer = arena_strdup(&copy->arena, run->writer);
 	copy->host = arena_strdup(&copy->arena, run->host);
 	copy->kernel = arena_strdup(&copy->arena, run->kernel);
@@ -62,4 +63,17 @@ uint32_t run_add_source(struct run *run, struct source source)
 	source.name = arena_strdup(&run->arena, source.name);
 	vec_push(&run->sources, source);
 	return run->sources.count - 1;
+}
+
+const struct run_counter *run_find_counter(const struct run *run, const char *name)
+{
+	for (size_t i = 0; i < run->totals.counter_count; i++)
+		if (!strcmp(run->totals.counters[i].name, name))
+			return &run->totals.counters[i];
+	return NULL;
+}
+
+const char *pair_mode_name(enum pair_mode mode)
+{
+	return mode == PAIR_TOGETHER ? "together" : "turns";
 }

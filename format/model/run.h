@@ -3,6 +3,7 @@
 
 #include "format/base/arena.h"
 #include "format/base/vec.h"
+#include "format/model/counter.h"
 
 enum source_kind {
 	SOURCE_SAMPLES = 1,
@@ -65,6 +66,29 @@ struct run_totals {
 	bool salvaged;
 	const struct multiplexing *multiplexed; /* in the run's arena */
 	size_t multiplexed_count;
+	/* In the run's arena. None unless a command was recorded from its start to its end. */
+	const struct run_counter *counters;
+	size_t counter_count;
+};
+
+enum pair_side {
+	PAIR_BASELINE,
+	PAIR_CANDIDATE,
+	PAIR_SIDES,
+};
+
+enum pair_mode {
+	PAIR_TURNS,    /* one after the other */
+	PAIR_TOGETHER, /* at once on the same CPUs, so each one's wall time includes the other's */
+	PAIR_MODES,
+};
+
+/* Two runs are a pair if they have the same id and number, and opposite sides. */
+struct pairing {
+	uint64_t id;	 /* random, and shared by the two traces; 0 if the run is in no pair */
+	uint32_t number; /* 1, 2, 3, ... */
+	enum pair_side side;
+	enum pair_mode mode;
 };
 
 struct run {
@@ -80,7 +104,8 @@ struct run {
 	struct strings labels;	    /* KEY=VALUE */
 	struct strings notes;	    /* what a reader should know, such as a fallback event */
 	VEC(struct source) sources; /* in the order of -e */
-	struct arena arena;	    /* for the strings above that have no other owner */
+	struct pairing pairing;
+	struct arena arena; /* for the strings above that have no other owner */
 
 	/* Set by a reader. */
 	uint32_t number; /* 1, 2, 3, ... across all inputs */
@@ -104,3 +129,9 @@ void run_destroy(struct run *run);
 
 /* Copies the name, and returns the index of the new source. */
 uint32_t run_add_source(struct run *run, struct source source);
+
+/* The first counter called @name, or NULL. */
+const struct run_counter *run_find_counter(const struct run *run, const char *name);
+
+/* "turns" or "together". */
+const char *pair_mode_name(enum pair_mode mode);

@@ -68,6 +68,9 @@ static struct error *end_run(struct rewrite *rewrite, const struct event *end)
 	rewrite->totals.salvaged |= run->damaged || (!run->ended && !stopped);
 	rewrite->totals.end_time =
 		MAX(rewrite->last_time, stopped ? 0 : MIN(run->totals.end_time, last));
+	/* Counters are of the whole command, and would pass for those of the part that is kept. */
+	if (rewrite->is_cut)
+		rewrite->totals.counter_count = 0;
 	if (!rewrite->notes_dropped)
 		return NULL;
 

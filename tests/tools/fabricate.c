@@ -5,7 +5,9 @@
  *
  *   run       host kernel cpu label note flags status salvaged, and events=NAME/KIND,... where
  *             KIND is clock, flat (a clock without stacks), hits, sdt, syscalls,
- *             offcpu or sched
+ *             offcpu or sched. With pair (its number), also pairing (the id), side (0 for the
+ *             baseline) and together=1.
+ *   counter   name value unit (1 nanoseconds, 2 bytes) enabled running
  *   hit       event (an index) n period comm pid tid cpu cgroup cut, and stack=FRAME;... from the
  *             root, where FRAME is [MODULE!]NAME[+OFFSET]; the name ? is no symbol, and the
  *             module k is the kernel. A syscall also takes name, ret, bytes, unfinished, and fd
@@ -154,6 +156,11 @@ static struct error *begin_run(struct maker *maker)
 		strings_add(&run->labels, text(maker, "label", ""));
 	if (text(maker, "note", NULL))
 		strings_add(&run->notes, text(maker, "note", ""));
+	if (text(maker, "pair", NULL))
+		run->pairing = (struct pairing){ .id = number(maker, "pairing", 1),
+						 .number = number(maker, "pair", 0),
+						 .side = number(maker, "side", PAIR_BASELINE),
+						 .mode = number(maker, "together", PAIR_TURNS) };
 	strings_split(&events, text(maker, "events", "cpu-clock"), ',');
 	vec_for_each(event, &events)
 		add_source(run, *event);
@@ -374,6 +381,24 @@ static struct error *add_exec(struct maker *maker)
 	return add_timed(maker, &event);
 }
 
+static struct error *add_counter(struct maker *maker)
+{
+	struct arena *arena = &maker->run->arena;
+	size_t count = maker->totals.counter_count;
+	struct run_counter *list = arena_alloc(arena, (count + 1) * sizeof(*list));
+
+	for (size_t i = 0; i < count; i++)
+		list[i] = maker->totals.counters[i];
+	list[count] = (struct run_counter){ .name = arena_strdup(arena, text(maker, "name", "")),
+					    .unit = number(maker, "unit", COUNTER_IN_EVENTS),
+					    .value = number(maker, "value", 0),
+					    .enabled = number(maker, "enabled", 0),
+					    .running = number(maker, "running", 0) };
+	maker->totals.counters = list;
+	maker->totals.counter_count++;
+	return NULL;
+}
+
 static struct error *obey(struct maker *maker, const char *verb)
 {
 	if (!strcmp(verb, "run"))
@@ -390,6 +415,8 @@ static struct error *obey(struct maker *maker, const char *verb)
 
 	schema->source = index;
 	schema->name = arena_strdup(&maker->arena, text(maker, "name", source->name));
+	if (!strcmp(verb, "counter"))
+		return add_counter(maker);
 	if (!strcmp(verb, "wait"))
 		return add_wait(maker);
 	if (!strcmp(verb, "running"))
