@@ -117,3 +117,4 @@ enum frame_bit {
 #define CALLER_BY_ID 16
 
 #define TOTALS_SALVAGED 1
+#define TOTALS_CONTINUED 2

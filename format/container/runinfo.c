@@ -48,6 +48,11 @@ void run_encode(struct buf *out, const struct run *run)
 	buf_varint(&body, run->pairing.number);
 	buf_varint(&body, run->pairing.side);
 	buf_varint(&body, run->pairing.mode);
+	buf_varint(&body, run->part.recording);
+	buf_varint(&body, run->part.number);
+	buf_varint(&body, run->part.recording_start);
+	buf_varint(&body, run->part.cause);
+	buf_varint(&body, run->part.cause_time);
 	record_put(out, RECORD_RUN, buf_bytes(&body));
 	put_strings(out, RECORD_ARGUMENT, &run->command, COMMAND_MAX_SIZE);
 	put_strings(out, RECORD_LABEL, &run->labels, SIZE_MAX);
@@ -78,6 +83,18 @@ static void get_pairing(struct cursor *in, struct pairing *pairing)
 		*pairing = (struct pairing){ 0 };
 }
 
+static void get_part(struct cursor *in, struct run_part *part)
+{
+	part->recording = cursor_varint(in);
+	part->number = cursor_varint(in);
+	part->recording_start = cursor_varint(in);
+
+	uint64_t cause = cursor_varint(in);
+
+	part->cause = MIN(cause, (uint64_t)DUMP_OTHER);
+	part->cause_time = cursor_varint(in);
+}
+
 static void get_facts(struct cursor *in, struct run *run)
 {
 	run->flags = cursor_varint(in);
@@ -91,6 +108,8 @@ static void get_facts(struct cursor *in, struct run *run)
 	run->cpu_model = arena_string(&run->arena, name_get(in));
 	if (cursor_left(in))
 		get_pairing(in, &run->pairing);
+	if (cursor_left(in))
+		get_part(in, &run->part);
 }
 
 static void get_string(struct cursor *in, struct strings *strings)
@@ -143,7 +162,8 @@ void totals_encode(struct buf *out, const struct run_totals *totals)
 {
 	AUTO_BUF struct buf body = { 0 };
 
-	buf_varint(&body, totals->salvaged ? TOTALS_SALVAGED : 0);
+	buf_varint(&body, (totals->salvaged ? TOTALS_SALVAGED : 0) |
+				  (totals->continued ? TOTALS_CONTINUED : 0));
 	buf_varint(&body, totals->end_time);
 	buf_varint(&body, totals->events);
 	buf_varint(&body, totals->lost);
@@ -221,7 +241,11 @@ void totals_decode(struct cursor *in, struct run *run, struct run_totals *totals
 			continue;
 		}
 		found = true;
-		totals->salvaged = cursor_varint(&body) & TOTALS_SALVAGED;
+
+		uint64_t flags = cursor_varint(&body);
+
+		totals->salvaged = flags & TOTALS_SALVAGED;
+		totals->continued = flags & TOTALS_CONTINUED;
 		totals->end_time = cursor_varint(&body);
 		totals->events = cursor_varint(&body);
 		totals->lost = cursor_varint(&body);

@@ -5,7 +5,7 @@ const char *loss_cause_name(enum loss_cause cause)
 	static const char *const names[] = {
 		[LOSS_RING] = "ring",	      [LOSS_QUEUE] = "queue",
 		[LOSS_HARDWARE] = "hardware", [LOSS_CAPTURE] = "capture",
-		[LOSS_MEMLOCK] = "memlock",
+		[LOSS_MEMLOCK] = "memlock",   [LOSS_DISK] = "disk",
 	};
 
 	return cause < ARRAY_SIZE(names) ? names[cause] : "other";

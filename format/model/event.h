@@ -11,6 +11,9 @@ enum event_flag {
 	EVENT_UNFINISHED = 1 << 3,  /* it outlasted the recording or the task; no @ret */
 	EVENT_UNVERIFIED = 1 << 4,  /* mapping records were lost, so its names may be stale */
 	EVENT_NAMED = 1 << 5,	    /* a tracepoint whose record is followed by names */
+	/* These two are there only to let a part stand alone. Its neighbour has the real event. */
+	EVENT_RESTATED = 1 << 6, /* a task, mapping, cgroup or note from before the part's start */
+	EVENT_INTERIM = 1 << 7,	 /* a wait, run or call that was going on at its end, up to then */
 };
 
 enum loss_cause {
@@ -20,6 +23,7 @@ enum loss_cause {
 	LOSS_CAPTURE,  /* a BPF program could not run or had no memory */
 	LOSS_MEMLOCK,  /* a kernel buffer was full, and the locked-memory limit allows no larger one
 			*/
+	LOSS_DISK, /* the disk was full; it has no schema, and stands for events of any source */
 	LOSS_CAUSES,
 };
 

@@ -33,6 +33,7 @@ struct run *run_clone(const struct run *run)
 	copy->start_time = run->start_time;
 	copy->wall_time = run->wall_time;
 	copy->pairing = run->pairing;
+	copy->part = run->part;
 	copy->writer = arena_strdup(&copy->arena, run->writer);
 	copy->host = arena_strdup(&copy->arena, run->host);
 	copy->kernel = arena_strdup(&copy->arena, run->kernel);

@@ -4,6 +4,7 @@
 #include "format/base/arena.h"
 #include "format/base/vec.h"
 #include "format/model/counter.h"
+#include "format/model/part.h"
 
 enum source_kind {
 	SOURCE_SAMPLES = 1,
@@ -64,6 +65,7 @@ struct run_totals {
 	int32_t exit_status;  /* of the command, as a shell gives it; -1 if there was none */
 	/* Made from a damaged trace: whole as a file, but events are missing in unknown numbers. */
 	bool salvaged;
+	bool continued; /* the run is a part, and its recording went on after it */
 	const struct multiplexing *multiplexed; /* in the run's arena */
 	size_t multiplexed_count;
 	/* In the run's arena. None unless a command was recorded from its start to its end. */
@@ -105,6 +107,7 @@ struct run {
 	struct strings notes;	    /* what a reader should know, such as a fallback event */
 	VEC(struct source) sources; /* in the order of -e */
 	struct pairing pairing;
+	struct run_part part;
 	struct arena arena; /* for the strings above that have no other owner */
 
 	/* Set by a reader. */

@@ -50,6 +50,8 @@ char *loss_advice(uint32_t causes)
 			"the kernel skipped a BPF program, or a record could not be built: record with access to tracefs, or trace fewer tasks",
 		[LOSS_MEMLOCK] =
 			"a kernel buffer was full, and as large as the locked-memory limit allows: raise ulimit -l, or try a lower rate",
+		[LOSS_DISK] =
+			"the disk was full: free some room, or keep fewer files with --switch-max-files",
 	};
 	AUTO(strings_deinit) struct strings parts = { 0 };
 

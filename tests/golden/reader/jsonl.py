@@ -20,7 +20,7 @@ CUTS = {
     9: "stack-switch",
 }
 PEERS: dict[int, str] = {Type.WAIT: "waker", Type.SIGNAL: "sender"}
-CAUSES = ["ring", "queue", "hardware", "capture", "memlock"]
+CAUSES = ["ring", "queue", "hardware", "capture", "memlock", "disk"]
 
 
 def frame_members(frame: Frame) -> list[Json]:
