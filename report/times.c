@@ -39,21 +39,6 @@ void table_unknown(struct table *table)
 		table_real(table, NAN, 0);
 }
 
-struct wait wait_within(const struct event *event, const struct filter *filter)
-{
-	struct wait wait = wait_decode(event);
-
-	if (likely(!event->clipped))
-		return wait;
-
-	uint64_t first = filter_window(filter, event->run).first;
-	uint64_t before = first - MIN(first, event->time), within = event_time_within(event);
-
-	wait.blocked = MIN(wait.blocked - MIN(wait.blocked, before), within);
-	wait.runnable = within - wait.blocked;
-	return wait;
-}
-
 struct time_range run_within(const struct run *run, const struct filter *filter)
 {
 	struct time_range window = filter_window(filter, run);
@@ -74,35 +59,12 @@ uint64_t trace_time_within(const struct trace_summary *trace, const struct filte
 	return time;
 }
 
-bool run_has_source(const struct run *run, enum source_kind kind)
-{
-	vec_for_each(source, &run->sources)
-		if (source->kind == kind)
-			return true;
-	return false;
-}
-
 bool trace_has_source(const struct trace_summary *trace, enum source_kind kind)
 {
 	vec_for_each(run, &trace->runs)
 		if (run_has_source(*run, kind))
 			return true;
 	return false;
-}
-
-struct clocks clocks_of(const struct run *run)
-{
-	struct clocks clocks = { .run = run, .sched = run_has_source(run, SOURCE_SCHED) };
-
-	vec_for_each(source, &run->sources) {
-		const struct source **first =
-			source->flags & SOURCE_OFF_CPU ? &clocks.off_cpu : &clocks.on_cpu;
-
-		if (!clocks.sched && !*first && source->kind == SOURCE_SAMPLES &&
-		    source->flags & SOURCE_NANOSECONDS)
-			*first = source;
-	}
-	return clocks;
 }
 
 void trace_ask_for(const struct trace_summary *trace, enum source_kind kind, const char *lacks)

@@ -1,5 +1,7 @@
 #include "format/span/timeline.h"
 
+#include "format/span/clocks.h"
+
 void timeline_deinit(struct timeline *timeline)
 {
 	vec_for_each(threads, &timeline->runs) {
@@ -20,10 +22,7 @@ void timeline_deinit(struct timeline *timeline)
 
 bool run_has_thread_states(const struct run *run)
 {
-	vec_for_each(source, &run->sources)
-		if (source->kind == SOURCE_SCHED)
-			return true;
-	return false;
+	return run_has_source(run, SOURCE_SCHED);
 }
 
 bool event_is_off_cpu(const struct event *event)
@@ -63,8 +62,10 @@ static void add_slice(struct timeline *timeline, const struct event *event, stru
 	};
 	struct thread_history *history = history_of(timeline, event);
 
-	if (slice.start < slice.end)
-		vec_push(&history->slices, slice);
+	if (slice.start == slice.end)
+		return;
+	vec_push(&history->slices, slice);
+	timeline->size++;
 }
 
 void timeline_add(struct timeline *timeline, const struct event *event)
@@ -78,6 +79,7 @@ void timeline_add(struct timeline *timeline, const struct event *event)
 			 (struct timed_sample){
 				 event->time, cpu_time,
 				 own_chains_add(&timeline->chains, event, event->stack) });
+		timeline->size++;
 	} else if (event->type == EVENT_WAIT) {
 		add_slice(timeline, event, wait_decode(event));
 	} else if (event->type == EVENT_RUNNING || event_is_off_cpu(event)) {

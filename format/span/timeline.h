@@ -33,6 +33,7 @@ struct timeline {
 	struct own_chains chains;
 	struct intern objects;
 	VEC(struct map) runs; /* of struct thread_history by serial, by the number of a run */
+	size_t size;	      /* of all their slices and samples */
 };
 
 void timeline_deinit(struct timeline *timeline);

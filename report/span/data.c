@@ -240,7 +240,7 @@ static void add_step_cells(struct table *table, const struct path_step *step)
 
 static void add_span_cells(struct table *table, const struct slow_span *slow, const char *arguments)
 {
-	table_text(table, slow->row->name);
+	table_text(table, slow->name);
 	table_number(table, slow->start.time);
 	table_number(table, slow->start.duration);
 	table_signed(table, slow->start.task->tid);

@@ -2,21 +2,12 @@
 
 #define FUNCTIONS_KEPT 10
 
-static void slow_span_destroy(struct slow_span *slow)
-{
-	critical_path_deinit(&slow->path);
-	buf_deinit(&slow->data);
-	free(slow);
-}
-
 static void sums_deinit(struct span_sums *sums)
 {
 	vec_for_each(item, &sums->rows) {
 		struct span_row *row = *item;
 
-		vec_for_each(slow, &row->slowest)
-			slow_span_destroy(*slow);
-		vec_deinit(&row->slowest);
+		slow_spans_deinit(&row->slowest);
 		latencies_deinit(&row->latencies);
 		contrast_deinit(&row->contrast);
 		free(row);
@@ -82,38 +73,6 @@ static struct span_row *row_of(struct span_rows *rows, const struct span *span)
 	return row;
 }
 
-static struct slow_span *slow_span_create(const struct span_row *row, const struct span *span)
-{
-	struct slow_span *slow = mem_new(struct slow_span);
-
-	*slow = (struct slow_span){ .start = span->event, .thread = span_thread(span), .row = row };
-	if (span->end)
-		slow->end = *span->end;
-	buf_room(&slow->data, 1);
-	buf_put(&slow->data, slow->start.data.data, slow->start.data.size);
-	buf_put(&slow->data, slow->end.data.data, slow->end.data.size);
-	slow->start.data.data = slow->data.data;
-	slow->end.data.data = slow->data.data + slow->start.data.size;
-	return slow;
-}
-
-static void keep_if_slow(struct span_row *row, const struct span *span, size_t most)
-{
-	struct slow_spans *slowest = &row->slowest;
-	size_t at = slowest->count;
-
-	while (at && slowest->items[at - 1]->start.duration < span->event.duration)
-		at--;
-	if (at == most)
-		return;
-	if (slowest->count == most)
-		slow_span_destroy(slowest->items[--slowest->count]);
-	vec_push(slowest, NULL);
-	for (size_t i = slowest->count - 1; i > at; i--)
-		slowest->items[i] = slowest->items[i - 1];
-	slowest->items[at] = slow_span_create(row, span);
-}
-
 static void add(void *context, const struct span *span)
 {
 	struct span_rows *rows = context;
@@ -129,7 +88,7 @@ static void add(void *context, const struct span *span)
 	row->histogram[magnitude_of(duration)]++;
 	latencies_add(&row->latencies, duration);
 	contrast_add(&row->contrast, &rows->sums.activity, span);
-	keep_if_slow(row, span, rows->slowest);
+	slow_spans_offer(&row->slowest, row->name, span, rows->slowest);
 }
 
 static void observe(void *context, const struct event *event)
@@ -178,15 +137,6 @@ struct error *span_rows_read(struct span_rows *rows, const struct reader_options
 	return NULL;
 }
 
-static int compare_slow_spans(const void *left, const void *right)
-{
-	const struct event *a = &(*(struct slow_span *const *)left)->start;
-	const struct event *b = &(*(struct slow_span *const *)right)->start;
-
-	return a->duration != b->duration ? COMPARE(b->duration, a->duration) :
-					    COMPARE(a->time, b->time);
-}
-
 struct slow_spans span_rows_slowest(const struct span_rows *rows)
 {
 	struct slow_spans all = { 0 };
@@ -194,56 +144,9 @@ struct slow_spans span_rows_slowest(const struct span_rows *rows)
 	for (size_t i = 0; i < MIN(rows->sums.rows.count, rows->slowest); i++)
 		vec_for_each(slow, &rows->sums.rows.items[i]->slowest)
 			vec_push(&all, *slow);
-	vec_sort(&all, compare_slow_spans);
+	slow_spans_sort(&all);
 	all.count = MIN(all.count, rows->slowest);
 	return all;
-}
-
-static bool tells_of_threads(const struct run *run)
-{
-	vec_for_each(source, &run->sources)
-		if (source->kind == SOURCE_SCHED || source->kind == SOURCE_SAMPLES)
-			return true;
-	return false;
-}
-
-static struct error *fill_timeline(struct timeline *timeline, const struct reader_options *options)
-{
-	struct trace_reader *reader;
-	const struct event *event;
-	struct error *error;
-
-	TRY(trace_reader_open(options, &reader));
-	while (!(error = trace_reader_next(reader, &event)) && event)
-		if (event->task &&
-		    time_ranges_overlap(&options->filter.focus, event_interval(event)))
-			timeline_add(timeline, event);
-	trace_reader_close(reader);
-	timeline_sort(timeline);
-	return error;
-}
-
-struct error *span_rows_explain(struct span_rows *rows, const struct reader_options *inputs,
-				const struct slow_spans *spans)
-{
-	struct reader_options options = span_search_rereading(inputs);
-	struct time_ranges *focus = &options.filter.focus;
-
-	vec_for_each(slow, spans)
-		if (tells_of_threads((*slow)->start.run))
-			time_ranges_add(focus, event_interval(&(*slow)->start));
-
-	struct error *error = focus->count ? fill_timeline(&rows->timeline, &options) : NULL;
-
-	vec_deinit(focus);
-	TRY(error);
-	vec_for_each(item, spans) {
-		struct slow_span *slow = *item;
-
-		critical_path_find(&slow->path, &rows->timeline, slow->start.run, slow->thread,
-				   event_interval(&slow->start));
-	}
-	return NULL;
 }
 
 /* Slow is the 99th percentile and up, and at least twice the median. */

@@ -2,27 +2,14 @@
 #pragma once
 
 #include "format/span/contrast.h"
-#include "format/span/path.h"
 #include "format/span/search.h"
+#include "format/span/slow.h"
 #include "report/grouping.h"
 #include "report/latency.h"
 #include "report/notices.h"
 
 /* Rows beyond these have no slowest spans, whose paths would be most of the trace. */
 #define SPAN_ROWS_EXPLAINED 100
-
-struct slow_span {
-	struct event start, end; /* as in struct span. @end has no schema if there is none. */
-	struct buf data;	 /* of both */
-	const struct task *thread;
-	const struct span_row *row;
-	struct critical_path path;
-};
-
-struct slow_spans {
-	struct slow_span **items; /* the slowest first */
-	size_t count, capacity;
-};
 
 struct span_row {
 	const struct keyset *keys;
@@ -55,7 +42,7 @@ struct span_rows {
 	struct span_sums sums;
 	struct notices notices, pending_notices;
 	bool rereading;
-	struct timeline timeline;
+	struct timeline timeline; /* for slow_spans_explain() */
 };
 
 /* @reader is a new one for @inputs, which span_search_prepare() has seen. */
@@ -64,10 +51,6 @@ struct error *span_rows_read(struct span_rows *rows, const struct reader_options
 
 /* The slowest of all rows together. The caller frees only the list. */
 struct slow_spans span_rows_slowest(const struct span_rows *rows);
-
-/* Reads the times around @spans again, and fills in their paths. Once only. */
-struct error *span_rows_explain(struct span_rows *rows, const struct reader_options *inputs,
-				const struct slow_spans *spans);
 
 void span_rows_deinit(struct span_rows *rows);
 

@@ -1,18 +1,12 @@
 /* --span for people, as text or Markdown. */
-#include <inttypes.h>
-
 #include "format/base/text.h"
+#include "format/span/lines.h"
 #include "report/span/print.h"
 #include "report/times.h"
 
 #define ROWS_DETAILED 3
 #define BAR_WIDTH 40
-#define ARGUMENTS_SHOWN 400 /* bytes */
 #define INDENTS_SHOWN 12
-#define WAKER_DEPTH 2 /* functions */
-
-/* Steps below this share of their span are summed in one line. */
-#define LEAST_PERCENT 1
 
 void span_table_add_columns(const struct span_rows *rows, struct table *table)
 {
@@ -120,100 +114,21 @@ static void print_functions(const struct span_printer *printer, const struct spa
 	vec_deinit(&functions);
 }
 
-static void put_place(struct buf *out, const struct place *place, size_t most)
+static void add_line(void *context, const struct path_line *line)
 {
-	for (size_t i = 0; i < most && place->functions[i]; i++)
-		buf_printf(out, "%s%s", i ? " < " : " in ", place->functions[i]);
-}
-
-static void put_wait(struct buf *out, const struct path_step *step)
-{
-	buf_puts(out, step->cause == WAIT_OTHER ? "blocked" : wait_cause_name(step->cause));
-	if (step->object && *step->object)
-		buf_printf(out, " %s", step->object);
-	put_place(out, &step->place, PLACE_DEPTH);
-	if (step->peer) {
-		buf_printf(out, ", woken by %s %d", step->peer->comm, step->peer->tid);
-		put_place(out, &step->peer_place, WAKER_DEPTH);
-	} else if (step->ended_by == ENDER_TIMER || step->ended_by == ENDER_INTERRUPT) {
-		buf_puts(out, step->ended_by == ENDER_TIMER ? ", ended by a timer" :
-							      ", ended by an interrupt");
-	}
-}
-
-static void put_step(struct buf *out, const struct path_step *step)
-{
-	if (step->state == STATE_BLOCKED) {
-		put_wait(out, step);
-	} else if (step->state == STATE_RUNNABLE) {
-		buf_puts(out, "runnable");
-		if (step->peer)
-			buf_printf(out, ", preempted by %s %d", step->peer->comm, step->peer->tid);
-		else if (step->cause != WAIT_OTHER)
-			buf_printf(out, ", %s", wait_cause_name(step->cause));
-		else if (!step->parts.count)
-			buf_puts(out, " after a wake-up");
-	} else if (step->state == STATE_UNKNOWN) {
-		buf_puts(out, "not recorded");
-	} else {
-		buf_puts(out, "running");
-		put_place(out, &step->place, PLACE_DEPTH);
-		if (!step->place.functions[0] && step->parent->state == STATE_RUNNING)
-			buf_puts(out, ", not sampled");
-	}
-}
-
-/* One line of the tree of a span that took @whole. */
-struct line {
-	uint64_t duration, whole;
-	unsigned depth;
-	const struct task *task; /* may be NULL */
-};
-
-static void add_line(struct table *table, struct line line, const char *what)
-{
+	struct table *table = context;
 	AUTO_BUF struct buf text = { 0 };
 
-	table_time(table, line.duration);
-	table_percent(table, line.duration, line.whole);
-	if (line.task)
-		buf_printf(&text, "%s %d", line.task->comm, line.task->tid);
+	table_time(table, line->duration);
+	table_percent(table, line->duration, line->whole);
+	if (line->step)
+		buf_printf(&text, "%s %d", line->step->task->comm, line->step->task->tid);
 	table_text(table, buf_string(&text));
 	text.size = 0;
-	for (unsigned i = 0; i < MIN(line.depth, INDENTS_SHOWN); i++)
+	for (unsigned i = 0; i < MIN(line->depth, INDENTS_SHOWN); i++)
 		buf_puts(&text, ". ");
-	buf_puts(&text, what);
+	buf_puts(&text, line->text);
 	table_text(table, buf_string(&text));
-}
-
-static void add_parts(struct table *table, const struct path_step *parent, uint64_t whole,
-		      unsigned depth)
-{
-	AUTO_BUF struct buf what = { 0 };
-	struct line rest = { .whole = whole, .depth = depth };
-	size_t hidden = 0;
-
-	vec_for_each(part, &parent->parts) {
-		const struct path_step *step = *part;
-
-		if (percent_of(step->duration, whole) < LEAST_PERCENT) {
-			rest.duration += step->duration;
-			hidden++;
-			continue;
-		}
-		if (step->state != STATE_BLOCKED && step->parts.count == 1)
-			step = step->parts.items[0];
-		what.size = 0;
-		put_step(&what, step);
-		add_line(table, (struct line){ step->duration, whole, depth, step->task },
-			 buf_string(&what));
-		add_parts(table, step, whole, depth + 1);
-	}
-	if (!hidden)
-		return;
-	what.size = 0;
-	buf_printf(&what, "%zu shorter step%s", hidden, plural(hidden));
-	add_line(table, rest, buf_string(&what));
 }
 
 static void print_event(const struct span_printer *printer, const char *label,
@@ -221,18 +136,9 @@ static void print_event(const struct span_printer *printer, const char *label,
 {
 	AUTO_BUF struct buf text = { 0 };
 
-	if (!event->schema)
-		return;
-	buf_printf(&text, "%s%s", event->schema->name, event_is(event, KIND_CALL) ? "" : ": ");
-	payloads_text(printer->payloads, event, &text);
-
-	size_t shown = MIN(text.size, ARGUMENTS_SHOWN);
-
-	/* The cut must not fall inside a UTF-8 character. */
-	while (shown && shown < text.size && (text.data[shown] & 0xc0) == 0x80)
-		shown--;
-	remark(printer, "  %-5s  %.*s%s", label, (int)shown, buf_string(&text),
-	       shown < text.size ? "..." : "");
+	if (event->schema)
+		remark(printer, "  %-5s  %s", label,
+		       span_event_line(&text, printer->payloads, event));
 }
 
 static void print_slow_span(const struct span_printer *printer, const struct slow_span *slow,
@@ -259,7 +165,7 @@ static void print_slow_span(const struct span_printer *printer, const struct slo
 	table_column(&table, "Share", NULL, ALIGN_RIGHT);
 	table_column(&table, "Thread", NULL, ALIGN_LEFT);
 	table_column(&table, "Critical path", NULL, ALIGN_LEFT);
-	add_parts(&table, &slow->path.root, start->duration, 0);
+	path_lines(&slow->path, add_line, &table);
 	remark(printer, "%s", "");
 	table_print(&table, printer->output);
 }

@@ -60,7 +60,8 @@ struct error *view_spans(const struct job *job)
 	TRY(span_rows_read(&rows, &options->reader, job->reader));
 
 	struct slow_spans slowest = choose_slowest(&rows, &options->style);
-	struct error *error = span_rows_explain(&rows, &options->reader, &slowest);
+	struct error *error =
+		slow_spans_explain(&slowest, &options->reader, &rows.timeline, SIZE_MAX);
 
 	if (!error)
 		print(job, &rows, &slowest);
