@@ -7,6 +7,7 @@
 #include "format/cli/reading.h"
 #include "report/archive.h"
 #include "report/buildids.h"
+#include "report/focus.h"
 #include "report/gate/gate.h"
 #include "report/notices.h"
 #include "report/span/view.h"
@@ -156,7 +157,7 @@ static struct error *show(struct options *options, struct output *output, enum e
 		[ACTION_VERIFY] = view_verify,	 [ACTION_SPANS] = view_spans,
 		[ACTION_SUMMARY] = view_summary, [ACTION_STATES] = view_states,
 		[ACTION_WAITS] = view_waits,	 [ACTION_PROCESSES] = view_processes,
-		[ACTION_IO] = view_io,
+		[ACTION_IO] = view_io,		 [ACTION_FOCUS] = view_focus,
 	};
 	struct job job = { .options = options, .output = output };
 

@@ -54,6 +54,7 @@ const char options_help[] =
 	"      --slowest N        give the critical paths of the N slowest (3)\n"
 	"\n"
 	"Other views:\n"
+	"      --focus SYM        one function's callers and callees; SYM@MODULE if it has namesakes\n"
 	"      --syscalls         only the syscalls: calls, errors, bytes and latencies\n"
 	"      --header-only      the headers, without reading the events\n"
 	"      --stats            counts of records, losses and sizes\n"
@@ -91,6 +92,7 @@ enum {
 	OPTION_HEADER,
 	OPTION_THREADS,
 	OPTION_HEADER_ONLY,
+	OPTION_FOCUS,
 	OPTION_SYSCALLS,
 	OPTION_STATS,
 	OPTION_BUILDIDS,
@@ -130,6 +132,7 @@ static const struct option long_options[] = {
 	{ "header", no_argument, NULL, OPTION_HEADER },
 	{ "threads", required_argument, NULL, OPTION_THREADS },
 	{ "header-only", no_argument, NULL, OPTION_HEADER_ONLY },
+	{ "focus", required_argument, NULL, OPTION_FOCUS },
 	{ "syscalls", no_argument, NULL, OPTION_SYSCALLS },
 	{ "stats", no_argument, NULL, OPTION_STATS },
 	{ "buildids", no_argument, NULL, OPTION_BUILDIDS },
@@ -255,6 +258,16 @@ static struct error *set_action(struct parser *parser, enum action action, const
 	return NULL;
 }
 
+/* For a view of the one function that @option names. */
+static struct error *set_symbol(struct parser *parser, enum action action, const char *option)
+{
+	TRY(set_action(parser, action, option));
+	if (!*optarg || parser->options->symbol)
+		return error_misuse("%s takes the name of one function", option);
+	parser->options->symbol = optarg;
+	return NULL;
+}
+
 /* Returns false if @code is not an option that cannot fail. */
 static bool parse_flag(struct options *options, int code)
 {
@@ -312,6 +325,8 @@ static struct error *parse_option(struct parser *parser, int code, char *const *
 		return parse_threads(options, optarg);
 	case OPTION_HEADER_ONLY:
 		return set_action(parser, ACTION_HEADER, "--header-only");
+	case OPTION_FOCUS:
+		return set_symbol(parser, ACTION_FOCUS, "--focus");
 	case OPTION_SYSCALLS:
 		options->overhead.only_syscalls = true;
 		return set_action(parser, ACTION_REPORT, "--syscalls");
@@ -380,8 +395,11 @@ static struct error *check(const struct parser *parser)
 	if (options->header && options->action != ACTION_REPORT && options->action != ACTION_HEADER)
 		return error_misuse("--header and %s cannot be used together",
 				    parser->action_option);
-	if (options->sum && parser->action_option && options->action != ACTION_COMPARE)
+	if (options->sum && parser->action_option && options->action != ACTION_COMPARE &&
+	    options->action != ACTION_FOCUS)
 		return error_misuse("--sum and %s cannot be used together", parser->action_option);
+	if (options->symbol && options->keys.count)
+		return error_misuse("-s and %s cannot be used together", parser->action_option);
 	if (options->action == ACTION_VERIFY && !filter_is_empty(&options->reader.filter))
 		return error_misuse("--verify checks the whole trace, and takes no filter");
 	if (options->has_slowest && options->action != ACTION_SPANS)

@@ -8,6 +8,7 @@
 enum action {
 	ACTION_REPORT,
 	ACTION_COMPARE,
+	ACTION_FOCUS,
 	ACTION_SPANS,
 	ACTION_SUMMARY,
 	ACTION_STATES,
@@ -32,6 +33,7 @@ struct options {
 	bool header;
 	struct overhead_options overhead;
 	bool exact_labels;
+	const char *symbol; /* the function that the view is about, as it was typed */
 
 	struct span_spec span;
 	uint64_t slowest;

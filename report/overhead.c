@@ -13,8 +13,8 @@ struct view {
 	bool children, sites;
 	struct chain_options chains;
 	struct row_chains tree;
-	VEC(const struct row *) rows; /* all that are shown, by metric and then by weight */
-	size_t tables;		      /* printed so far */
+	struct ranked_rows rows; /* all that are shown, by metric and then by weight */
+	size_t tables;		 /* printed so far */
 };
 
 static bool has_table(const struct profile *profile, const struct overhead_options *options,
@@ -71,6 +71,15 @@ static void select_rows(struct view *view)
 	if (view->rows.count)
 		qsort_r(view->rows.items, view->rows.count, sizeof(*view->rows.items), compare_rows,
 			view);
+}
+
+struct ranked_rows overhead_rank(const struct profile *profile,
+				 const struct overhead_options *options)
+{
+	struct view view = { profile, options, .children = options->children == CHOICE_YES };
+
+	select_rows(&view);
+	return view.rows;
 }
 
 /* The index of the first row whose metric is not before @metric. */
@@ -202,10 +211,8 @@ static void print_total(const struct metric *metric, const struct style *style, 
 			     metric->unsummed, metric->unsummed == 1 ? " that is" : "s that are");
 }
 
-static void print_remarks(const struct view *view, const struct metric *metric)
+void overhead_print_remarks(const struct metric *metric, const struct style *style, struct buf *out)
 {
-	const struct style *style = view->style;
-	struct buf *out = &view->output->buf;
 	uint64_t samples = metric->total.samples;
 
 	style_remark(style, out, "Samples: %" PRIu64 "  of event '%s'", samples,
@@ -273,7 +280,7 @@ static void print_metric(struct view *view, size_t index)
 		add_cells(view, view->rows.items[i], &table);
 	if (format == FORMAT_JSON)
 		open_json(view, metric);
-	print_remarks(view, metric);
+	overhead_print_remarks(metric, view->style, &view->output->buf);
 	if (format == FORMAT_TEXT && has_chains(view, metric))
 		print_with_chains(view, &table, first, end);
 	else

@@ -24,6 +24,19 @@ struct overhead_options {
  */
 bool overhead_has_tables(const struct profile *profile, const struct overhead_options *options);
 
+struct ranked_rows {
+	const struct row **items;
+	size_t count, capacity;
+};
+
+/* The rows of all tables, by metric and then as a table orders them. The caller frees the list. */
+struct ranked_rows overhead_rank(const struct profile *profile,
+				 const struct overhead_options *options);
+
+/* The remarks above a table: its samples, its total, and its stacks that were cut. */
+void overhead_print_remarks(const struct metric *metric, const struct style *style,
+			    struct buf *out);
+
 /* In JSON it is the member "events", after a comma. Events that @filter rules out are left out. */
 void overhead_print(const struct profile *profile, const struct overhead_options *options,
 		    const struct filter *filter, const struct style *style, struct output *output);

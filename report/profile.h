@@ -78,6 +78,7 @@ struct profile_options {
 	uint32_t traits;   /* of events to take, besides those that always count */
 	bool stacks;	   /* keep callers, and not just the innermost frame */
 	bool exact_labels; /* tell the frames of one function apart */
+	bool merges_sites; /* the sites of a probe are not told from the function that holds them */
 	bool by_run;
 	bool by_call; /* each syscall has roots of its own, and its errors and bytes count too */
 	const struct field_ref *sum; /* weighs each event; may be NULL */

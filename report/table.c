@@ -29,7 +29,9 @@ void style_remark(const struct style *style, struct buf *out, const char *format
 	va_start(args, format);
 	AUTO_FREE char *text = mem_vprintf(format, args);
 	va_end(args);
-	if (style->format == FORMAT_TEXT) {
+	if (style->presenter) {
+		style->presenter->remark(style->presenter->context, text);
+	} else if (style->format == FORMAT_TEXT) {
 		buf_puts(out, *text ? "# " : "#");
 		style_escape(style, out, text);
 		buf_putc(out, '\n');
@@ -288,6 +290,10 @@ void table_print(const struct table *table, struct output *output)
 	size_t rows = table->cells.count / table->columns.count;
 	struct buf *out = &output->buf;
 
+	if (table->style->presenter) {
+		table->style->presenter->table(table->style->presenter->context, table);
+		return;
+	}
 	table_print_heading(table, out);
 	if (format == FORMAT_JSON)
 		buf_putc(out, '[');

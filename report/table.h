@@ -15,10 +15,20 @@ enum format {
 	FORMAT_MARKDOWN,
 };
 
+struct table;
+
+/* Takes the remarks and the tables of a text report, which are then not printed. */
+struct presenter {
+	void (*remark)(void *context, const char *text); /* not yet escaped */
+	void (*table)(void *context, const struct table *table);
+	void *context;
+};
+
 struct style {
 	enum format format;
 	bool quiet;	       /* text has no "#" lines */
 	const char *separator; /* between the cells of text, in place of alignment; or NULL */
+	const struct presenter *presenter; /* may be NULL */
 };
 
 static inline bool style_is_for_people(const struct style *style)

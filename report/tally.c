@@ -279,6 +279,7 @@ static void add_batches(struct profile *profile, struct tally *tally, const stru
 	};
 	struct metric *metric = &profile->metrics.items[root.metric];
 	unsigned measures = profile_measures(profile, event_source(event));
+	bool has_sites = event_is(event, KIND_SITED) && !profile->options.merges_sites;
 
 	metric->unit = MAX(metric->unit, origin->unit);
 	metric->unsummed += origin->unsummed;
@@ -291,7 +292,7 @@ static void add_batches(struct profile *profile, struct tally *tally, const stru
 	for (; measures--; root.metric++)
 		vec_push(&tally->batches,
 			 (struct batch){ profile_add_root(profile, root), root.metric,
-					 origin->first_sum, event_is(event, KIND_SITED) });
+					 origin->first_sum, has_sites });
 }
 
 static int compare_batches(const void *left, const void *right)

@@ -4,6 +4,8 @@
 
 bool output_flush(struct output *output)
 {
+	if (output->fd == OUTPUT_MEMORY)
+		return true;
 	if (!output->errnum)
 		output->errnum = fd_write_all(output->fd, buf_bytes(&output->buf));
 	for (size_t i = 0; output->counts_lines && i < output->buf.size; i++)

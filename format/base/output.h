@@ -7,6 +7,9 @@
 #include "format/base/buf.h"
 #include "format/base/error.h"
 
+/* In place of a descriptor: nothing is written, and all stays in the buffer. */
+#define OUTPUT_MEMORY (-2)
+
 struct output {
 	struct buf buf;
 	int fd;		  /* not owned */

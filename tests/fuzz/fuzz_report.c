@@ -21,6 +21,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		"--span read..write --format csv --slowest 2",
 		"--span *..* --format markdown",
 		"--threads 2 --inline -s sym,srcline",
+		"--threads 1 --focus main",
 		"--threads 1 --summary",
 		"--threads 1 --states",
 		"--threads 2 --waits -s tid,dso,arg:syscall --time +1ms,",
