@@ -228,7 +228,7 @@ static __always_inline void enter(void *context, const struct func_plan *plan,
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 
-	if (target_verdict(task) != plan->mark)
+	if (state.paused_since || target_verdict(task) != plan->mark)
 		return;
 
 	struct func_call *call = scratch_claim(plan->kind);

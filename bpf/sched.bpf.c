@@ -197,7 +197,7 @@ static __always_inline void switch_in(struct task_struct *task, struct cpu_conte
 
 	if (!phase_change(thread, phase, now))
 		return;
-	if (phase & PHASE_WAITING) {
+	if (phase & PHASE_WAITING && !paused_ever_since(since)) {
 		wait_build(work, thread, task, since, now);
 		work->record.site.flags |= flags;
 		wait_send(work);
@@ -207,7 +207,7 @@ static __always_inline void switch_in(struct task_struct *task, struct cpu_conte
 			cpu->owed.sp = task_user_register(task, REGS_SP);
 			cpu->owed.tid = thread->tid;
 		}
-	} else if (phase != phase_time(state.started)) {
+	} else if (!(phase & PHASE_WAITING) && phase != phase_time(state.started)) {
 		/* The first sweep takes a thread for running until it is quite off its CPU. */
 		count_missed_switch();
 	}

@@ -24,6 +24,8 @@ static __always_inline void send_running(const struct thread *thread, struct tas
 {
 	struct sched_record record;
 
+	if (paused_ever_since(since))
+		return;
 	sched_fill(&record, thread, task, SCHED_RUNNING, since, until);
 	record.header.cpu = cpu;
 	ring_output(&record.header, sizeof(record));
@@ -99,7 +101,8 @@ static __always_inline void *part_claim(__u16 kind, __s32 tid, __u64 since, __u6
 {
 	void *ring = ring_here();
 
-	if (!ring || bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) > config.ring_bytes / 4 * 3)
+	if (!ring || paused_ever_since(since) ||
+	    bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) > config.ring_bytes / 4 * 3)
 		return NULL;
 
 	struct sched_record *record = scratch_try_claim();

@@ -127,7 +127,7 @@ int sdt_hit(void *context)
 	__u32 site = bpf_get_attach_cookie(context);
 	const struct site_plan *plan = bpf_map_lookup_elem(&plans, &site);
 
-	if (!plan || target_verdict(task) != plan->mark)
+	if (!plan || state.paused_since || target_verdict(task) != plan->mark)
 		return 0;
 
 	volatile struct hit *hit = scratch_claim(plan->kind);

@@ -83,9 +83,10 @@ struct tracer_state {
 	__u64 started; /* when the recording did; 0 before that */
 	__u32 running;
 	__u32 self_testing;
-	__u32 pressure;	 /* the recorder is falling behind */
-	__u32 seeded;	 /* how many tasks of the target have been found at the start */
-	__u64 unused[5]; /* keeps what is written under overload off the line that is always read */
+	__u32 pressure;	    /* the recorder is falling behind */
+	__u32 seeded;	    /* how many tasks of the target have been found at the start */
+	__u64 paused_since; /* 0 unless the recording is paused */
+	__u64 unused[4]; /* keeps what is written under overload off the line that is always read */
 	__u64 losses;	 /* rises after any counter of struct tracer_losses has */
 };
 

@@ -164,7 +164,7 @@ int signal_taken(__u64 *args)
 	struct note note = {};
 	bool noted = note_take(task, signal, dying, &note);
 
-	if ((dying && !noted) || target_verdict(task) != MARK_TRACED)
+	if ((dying && !noted) || state.paused_since || target_verdict(task) != MARK_TRACED)
 		return 0;
 
 	struct signal_record *record = scratch_claim(SIGNAL_DELIVERED);

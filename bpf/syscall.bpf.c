@@ -76,12 +76,13 @@ static __always_inline struct task_call *call_of(struct task_struct *task, __u32
 }
 
 /*
- * For a call that begins outside the CPUs of -C or the cgroup of -G. If it ends within them, it
- * must not be taken for one that seccomp denied, or for one whose entry was missed.
+ * For a call that begins in a pause, or outside the CPUs of -C or the cgroup of -G. If it ends
+ * elsewhere, it must not be taken for one that seccomp denied, or for one whose entry was missed.
  */
 static __always_inline void call_ignore(struct task_struct *task)
 {
-	__u64 flags = task_seccomp_mode(task) ? BPF_LOCAL_STORAGE_GET_F_CREATE : 0;
+	__u64 flags =
+		task_seccomp_mode(task) || state.paused_since ? BPF_LOCAL_STORAGE_GET_F_CREATE : 0;
 	struct task_call *call =
 		flags || rules.may_skip ? bpf_task_storage_get(&calls, task, NULL, flags) : NULL;
 
@@ -94,7 +95,13 @@ static __always_inline void call_ignore(struct task_struct *task)
 
 static __always_inline bool call_is_wanted(struct task_struct *task, __u32 flags)
 {
-	switch (target_verdict(task)) {
+	enum mark mark = target_verdict(task);
+
+	if (mark != MARK_NONE && state.paused_since) {
+		call_ignore(task);
+		return false;
+	}
+	switch (mark) {
 	case MARK_TRACED:
 		return flags & PLAN_SELECTED;
 	case MARK_HELD:

@@ -180,6 +180,17 @@ static __always_inline enum mark target_verdict(struct task_struct *task)
 	return target_verdict_on(task, config.some_cpus ? bpf_get_smp_processor_id() : 0);
 }
 
+/*
+ * Whether an event that began at @since and ends now lies wholly within a pause. Programs ask
+ * only to save the work: record/pauses.c drops or cuts whatever they still send.
+ */
+static __always_inline bool paused_ever_since(__u64 since)
+{
+	__u64 pause = state.paused_since;
+
+	return pause && since >= pause;
+}
+
 static __always_inline enum mark task_mark_or_seed(struct task_struct *task)
 {
 	enum mark mark = task_mark(task);

@@ -236,7 +236,7 @@ static __always_inline void operation_begin(__u64 request, void *entry, __u8 opc
 
 	/* The kernel is reusing the request, so no completion will come for what it was before. */
 	operation_retire(request);
-	if (target_verdict(task) != MARK_TRACED)
+	if (state.paused_since || target_verdict(task) != MARK_TRACED)
 		return;
 
 	struct work *work = scratch_claim(1 + opcode);

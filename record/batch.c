@@ -51,17 +51,29 @@ static struct record *reserve(struct batch *batch, size_t size, size_t limit)
 	return record;
 }
 
-void *batch_try_add(struct batch *batch, struct feed *feed, uint64_t time, size_t size)
+static void *add_within(struct batch *batch, struct feed *feed, uint64_t time, size_t size,
+			size_t limit)
 {
-	/* Without task and mapping records all later names are in doubt, so they go last. */
-	size_t limit = batch->budget->limit;
-	struct record *record = reserve(batch, size, feed->sideband ? limit : limit - limit / 8);
+	struct record *record = reserve(batch, size, limit);
 
 	if (!record)
 		return NULL;
 	record->feed = feed;
 	record->time = time;
 	return record->data;
+}
+
+void *batch_try_add(struct batch *batch, struct feed *feed, uint64_t time, size_t size)
+{
+	/* Without task and mapping records all later names are in doubt, so they go last. */
+	size_t limit = batch->budget->limit;
+
+	return add_within(batch, feed, time, size, feed->sideband ? limit : limit - limit / 8);
+}
+
+void *batch_add_always(struct batch *batch, struct feed *feed, uint64_t time, size_t size)
+{
+	return add_within(batch, feed, time, size, SIZE_MAX);
 }
 
 void *batch_add(struct batch *batch, struct feed *feed, uint64_t time, size_t size,

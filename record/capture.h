@@ -28,6 +28,7 @@ struct capture_context {
 	struct capture_settings settings;
 	struct run *run;       /* takes their sources and notes until open() returns */
 	struct python *python; /* adds Python frames to their stacks; may be NULL */
+	bool starts_paused;
 	struct warner warner;
 	struct warner verbose; /* speaks only under -v */
 };
@@ -54,6 +55,12 @@ struct capture_ops {
 
 	/* Optional. Called several times a second while recording. */
 	struct error *(*tend)(struct capture *capture);
+
+	/*
+	 * Optional. Stops measuring, or goes on with it. Tasks and mappings are followed all the
+	 * same, and the pipeline drops the events that still come.
+	 */
+	void (*pause)(struct capture *capture, bool paused);
 
 	/*
 	 * Optional. No more events. The feeds are drained once more afterwards. May add to the

@@ -115,6 +115,13 @@ struct error *captures_tend(struct captures *captures)
 	return NULL;
 }
 
+void captures_pause(struct captures *captures, bool paused)
+{
+	vec_for_each(capture, &captures->all)
+		if ((*capture)->ops->pause)
+			(*capture)->ops->pause(*capture, paused);
+}
+
 void captures_stop(struct captures *captures)
 {
 	for (; captures->started; captures->started--) {

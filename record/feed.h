@@ -61,6 +61,9 @@ void *batch_add(struct batch *batch, struct feed *feed, uint64_t time, size_t si
 /* The same for a record that is not an event, so that nothing is counted. */
 void *batch_try_add(struct batch *batch, struct feed *feed, uint64_t time, size_t size);
 
+/* The same for one that must not be lost, whatever the budget says. */
+void *batch_add_always(struct batch *batch, struct feed *feed, uint64_t time, size_t size);
+
 /* Counts what was lost before it could be drained. A NULL @schema means task records. */
 void batch_add_loss(struct batch *batch, const struct schema *schema, int32_t cpu, uint64_t count,
 		    enum loss_cause cause);

@@ -20,6 +20,7 @@ enum {
 	OPTION_FILTER = 256,
 	OPTION_LIST,
 	OPTION_CALL_GRAPH,
+	OPTION_CONTROL,
 	OPTION_OFF_CPU,
 	OPTION_SCHED,
 	OPTION_FULL,
@@ -46,7 +47,7 @@ enum {
 	OPTION_VERSION,
 };
 
-static const char short_options[] = "+:p:P:t:aC:G:e:x:F:c:go:z::m:qvh";
+static const char short_options[] = "+:p:P:t:aC:G:e:x:F:c:D:go:z::m:qvh";
 
 static const struct option long_options[] = {
 	{ "pid", required_argument, NULL, 'p' },
@@ -58,6 +59,8 @@ static const struct option long_options[] = {
 	{ "filter", required_argument, NULL, OPTION_FILTER },
 	{ "freq", required_argument, NULL, 'F' },
 	{ "count", required_argument, NULL, 'c' },
+	{ "delay", required_argument, NULL, 'D' },
+	{ "control", required_argument, NULL, OPTION_CONTROL },
 	{ "list", optional_argument, NULL, OPTION_LIST },
 	{ "call-graph", required_argument, NULL, OPTION_CALL_GRAPH },
 	{ "off-cpu", no_argument, NULL, OPTION_OFF_CPU },
@@ -413,6 +416,10 @@ static struct error *parse_option(struct record_options *options, int code)
 		return parse_frequency(&options->perf.frequency, optarg);
 	case 'c':
 		return parse_option_number("-c", optarg, 1, INT64_MAX, &options->perf.period);
+	case 'D':
+		return control_parse_delay(&options->control, optarg);
+	case OPTION_CONTROL:
+		return control_parse_channel(&options->control, optarg);
 	case OPTION_CALL_GRAPH:
 		return parse_call_graph(&options->settings, optarg);
 	case OPTION_SCHED:
@@ -561,6 +568,7 @@ void record_options_deinit(struct record_options *options)
 	vec_deinit(&options->events);
 	vec_deinit(&options->target.pids);
 	vec_deinit(&options->target.tids);
+	control_options_deinit(&options->control);
 	strings_deinit(&options->labels);
 	strings_deinit(&options->sdt.files);
 	strings_deinit(&options->sdt.types);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/capture.h"
+#include "record/control.h"
 #include "record/func/func.h"
 #include "record/perf/options.h"
 #include "record/sched/capture.h"
@@ -42,6 +43,7 @@ struct record_options {
 	struct sdt_options sdt;
 	struct func_options functions;
 	struct cache_options cache;
+	struct control_options control;
 
 	uint32_t synth; /* RUN_SYNTH_* */
 	unsigned synth_threads;

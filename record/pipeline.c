@@ -36,6 +36,7 @@
 struct pipeline {
 	const struct feeds *feeds;
 	struct feeds observers; /* those of them that have observe() */
+	struct pauses *pauses;
 	struct event_sink *sink;
 	const struct run *run;
 	struct budget budget;
@@ -166,6 +167,13 @@ static struct error *track_ready(struct pipeline *pipeline)
 		raw.flags |= late && record->feed ? EVENT_LATE : 0;
 		if (raw_is_task_record(&raw) || raw.type == RAW_LOST)
 			show_observers(pipeline, &raw);
+
+		struct error *error = pauses_screen(pipeline->pauses, &raw, pipeline->resolver);
+
+		if (error) {
+			record_release(&pipeline->budget, record);
+			return error;
+		}
 		if (raw.type)
 			TRY(resolver_add_lent(pipeline->resolver, &raw,
 					      bytes_of(record->data, record->size)));
@@ -181,9 +189,13 @@ static struct error *track_held_back(struct pipeline *pipeline)
 {
 	struct raw_event raw;
 
-	vec_for_each(feed, pipeline->feeds)
-		while ((*feed)->finish && (*feed)->finish(*feed, pipeline->end_time, &raw))
-			TRY(resolver_add(pipeline->resolver, &raw));
+	vec_for_each(feed, pipeline->feeds) {
+		while ((*feed)->finish && (*feed)->finish(*feed, pipeline->end_time, &raw)) {
+			TRY(pauses_screen(pipeline->pauses, &raw, pipeline->resolver));
+			if (raw.type)
+				TRY(resolver_add(pipeline->resolver, &raw));
+		}
+	}
 	return NULL;
 }
 
@@ -310,6 +322,7 @@ struct error *pipeline_start(const struct pipeline_options *options, struct pipe
 	struct pipeline *pipeline = mem_new(struct pipeline);
 
 	pipeline->feeds = options->feeds;
+	pipeline->pauses = options->pauses;
 	pipeline->sink = options->resolver.sink;
 	pipeline->run = options->resolver.run;
 	pipeline->budget.limit = options->budget ? options->budget : default_budget();

@@ -11,6 +11,7 @@
 
 #include "format/resolve/resolver.h"
 #include "record/feed.h"
+#include "record/pauses.h"
 #include "record/snapshot.h"
 
 /* The niceness of the threads after the drains. A fair share of the CPU would not keep up. */
@@ -19,6 +20,7 @@
 struct pipeline_options {
 	const struct feeds *feeds;
 	struct resolver_options resolver; /* but for its niceness and its driver */
+	struct pauses *pauses;		  /* may be NULL; its feed is among the others */
 	bool keeps_order; /* all events wait for a binary, however long it takes to load */
 	/* 0 for the defaults. */
 	size_t budget;

@@ -29,6 +29,8 @@ struct recording {
 	struct run *run;
 	struct capture_context context;
 	struct captures captures;
+	struct control control;
+	struct pauses *pauses; /* NULL if there can be none */
 	struct pipeline *pipeline;
 	struct snapshot *snapshot;
 	struct resolver *resolver; /* the pipeline's */
@@ -65,6 +67,7 @@ static struct error *start_pipeline(struct recording *recording)
 {
 	const struct pipeline_options options = {
 		.feeds = &recording->captures.feeds,
+		.pauses = recording->pauses,
 		.resolver = { .sink = trace_writer_sink(recording->recorder->writer),
 			      .run = recording->run,
 			      .system = &system_live,
@@ -79,6 +82,32 @@ static struct error *start_pipeline(struct recording *recording)
 	TRY(pipeline_start(&options, &recording->pipeline));
 	recording->resolver = pipeline_resolver(recording->pipeline);
 	return NULL;
+}
+
+/* The stored pause covers all the time in which any capture is off. */
+static void set_paused(void *context, bool paused)
+{
+	struct recording *recording = context;
+
+	if (paused)
+		pauses_mark(recording->pauses, true, 0);
+	captures_pause(&recording->captures, paused);
+	if (!paused)
+		pauses_mark(recording->pauses, false, 0);
+	warner_say(&recording->recorder->verbose, paused ? "paused" : "resumed");
+}
+
+static struct error *open_control(struct recording *recording)
+{
+	const struct control_options *options = &recording->options->control;
+
+	recording->control =
+		(struct control){ options,     recording->run, recording->recorder->warner,
+				  set_paused,  recording,      .fd = -1,
+				  .ack_fd = -1 };
+	if (control_can_pause(options))
+		recording->pauses = pauses_create(recording->run, &recording->captures.feeds);
+	return control_open(&recording->control);
 }
 
 /* All that can be refused is refused here, before the command has run or a file is replaced. */
@@ -106,12 +135,16 @@ static struct error *prepare(struct recording *recording)
 		.settings = options->settings,
 		.run = recording->run,
 		.python = python_create(&recording->context),
+		.starts_paused = options->control.starts_paused,
 		.warner = recorder->warner,
 		.verbose = recorder->verbose,
 	};
 	TRY(captures_open(&recording->captures, options, &recording->context));
+	TRY(open_control(recording));
 	TRY(start_pipeline(recording));
 	host_anchor_clock(recording->run);
+	if (options->control.starts_paused)
+		pauses_mark(recording->pauses, true, recording->run->start_time);
 	TRY(captures_start(&recording->captures));
 	/* Without any, the binaries could not be read, and the trace would have no names. */
 	return descriptors_check();
@@ -209,6 +242,7 @@ static struct error *watch(struct recording *recording)
 		{ .fd = recorder->signals.fd, .events = POLLIN },
 		{ .fd = pipeline_done_fd(recording->pipeline), .events = POLLIN },
 		{ .fd = recorder->destination.file.fd },
+		{ .fd = -1, .events = POLLIN },
 	};
 	bool has_command = recording->options->command;
 
@@ -220,7 +254,13 @@ static struct error *watch(struct recording *recording)
 			return error_errno(EPIPE, "cannot write %s",
 					   recorder->destination.file.name);
 		TRY(captures_tend(&recording->captures));
-		poll(fds, ARRAY_SIZE(fds), WATCH_INTERVAL_MS);
+		control_serve(&recording->control);
+		if (recording->control.run_is_over) {
+			recorder->signals.interrupts += recording->control.told_to_stop;
+			break;
+		}
+		fds[3].fd = recording->control.fd;
+		poll(fds, ARRAY_SIZE(fds), control_timeout(&recording->control, WATCH_INTERVAL_MS));
 		signals_take(&recorder->signals, &recording->command);
 		if (recorder->signals.interrupts)
 			deadline = MIN(deadline, clock_now() + (has_command ? GRACE : 0));
@@ -272,6 +312,8 @@ static void stop_tracing(struct recording *recording)
 {
 	captures_stop(&recording->captures);
 	pipeline_destroy(recording->pipeline);
+	pauses_destroy(recording->pauses);
+	control_close(&recording->control);
 	snapshot_destroy(recording->snapshot);
 	captures_deinit(&recording->captures);
 	run_destroy(recording->run);
@@ -285,6 +327,7 @@ struct error *record_run(struct recorder *recorder, struct run_totals *totals)
 		.options = recorder->options,
 		.totals = totals,
 		.command = { .socket = -1, .status = -1 },
+		.control = { .fd = -1, .ack_fd = -1 },
 	};
 	struct command *command = &recording.command;
 
@@ -302,7 +345,7 @@ struct error *record_run(struct recorder *recorder, struct run_totals *totals)
 
 	bool running = command->pid && command->socket < 0;
 
-	if (running && error)
+	if (running && (error || recording.control.run_is_over))
 		command_interrupt(command, SIGTERM, false);
 	stop_tracing(&recording);
 	if (running)

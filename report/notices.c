@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "format/cli/message.h"
+#include "report/times.h"
 
 /* For people. JSON has them all. */
 #define NOTES_SHOWN 20
@@ -45,7 +46,7 @@ static void add(UNUSED const void *context, void *tally, const struct event *eve
 	else if (event->type == EVENT_LOST)
 		add_gap(notices, (struct gap){ source, loss_cause_name(event->lost.cause),
 					       event->lost.count });
-	else
+	else if (event->type == EVENT_THROTTLE)
 		add_gap(notices, (struct gap){ source, NULL, 1 });
 }
 
@@ -137,6 +138,8 @@ static void print_json(const struct notices *notices, const struct trace_summary
 	table_print(&table, output);
 	if (shortfall.multiplexed.count)
 		print_multiplexed_json(&shortfall, style, output);
+	if (trace_paused_time(summary))
+		buf_printf(&output->buf, ",\n \"paused\": %" PRIu64, trace_paused_time(summary));
 }
 
 static void print_remarks(const struct notices *notices, const struct trace_summary *summary,
@@ -158,6 +161,9 @@ static void print_remarks(const struct notices *notices, const struct trace_summ
 	vec_for_each(event, &shortfall.multiplexed)
 		style_remark(style, out, "Multiplexed: '%s', counted for %.1f%% of the time",
 			     event->name, multiplexed_percent(event));
+	if (trace_paused_time(summary))
+		style_remark(style, out, "Paused: %s, which no figure includes",
+			     time_text(trace_paused_time(summary)).text);
 }
 
 void notices_print(const struct notices *notices, const struct trace_summary *summary,

@@ -52,7 +52,7 @@ void processes_deinit(struct processes *processes);
 
 static inline uint64_t process_wall(const struct process *process)
 {
-	return process->end - process->start;
+	return run_active_time(process->run, (struct time_range){ process->start, process->end });
 }
 
 /* Its argv as a shell would take it, or else its name in brackets, as in ps. */

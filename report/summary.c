@@ -385,6 +385,9 @@ static void add_missing(struct summary *summary, const struct trace_summary *tra
 	if (!trace_is_complete(trace))
 		strings_add(&missing, "the trace was cut short or damaged; --verify says where");
 	shortfall_explain(&shortfall, &missing);
+	if (trace_paused_time(trace))
+		vec_push(&missing, mem_printf("%s in which the recording was paused",
+					      time_text(trace_paused_time(trace)).text));
 	list_unrecorded(trace, hot, &missing);
 
 	double cut =

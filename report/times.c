@@ -51,12 +51,21 @@ uint64_t trace_time_within(const struct trace_summary *trace, const struct filte
 {
 	uint64_t time = 0;
 
-	vec_for_each(run, &trace->runs) {
-		struct time_range range = run_within(*run, filter);
-
-		time = add_saturating(time, range.last - range.first);
-	}
+	vec_for_each(run, &trace->runs)
+		time = add_saturating(time, run_active_time(*run, run_within(*run, filter)));
 	return time;
+}
+
+uint64_t trace_paused_time(const struct trace_summary *trace)
+{
+	uint64_t paused = 0;
+
+	vec_for_each(run, &trace->runs) {
+		struct time_range whole = { (*run)->start_time, (*run)->totals.end_time };
+
+		paused = add_saturating(paused, run_paused_time(*run, whole));
+	}
+	return paused;
 }
 
 bool trace_has_source(const struct trace_summary *trace, enum source_kind kind)

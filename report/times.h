@@ -21,8 +21,11 @@ void table_unknown(struct table *table);
 /* The part of a run that --time covers. It is final once the run has been read. */
 struct time_range run_within(const struct run *run, const struct filter *filter);
 
-/* The sum of those parts. */
+/* The sum of those parts, without the pauses in them. */
 uint64_t trace_time_within(const struct trace_summary *trace, const struct filter *filter);
+
+/* For how long its runs were paused, whatever --time says. */
+uint64_t trace_paused_time(const struct trace_summary *trace);
 
 /* Whether any run has a source of @kind. */
 bool trace_has_source(const struct trace_summary *trace, enum source_kind kind);

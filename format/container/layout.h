@@ -30,7 +30,7 @@ enum chunk_kind {
 enum chunk_flag {
 	CHUNK_ZSTD = 1 << 0,
 	CHUNK_FIRST = 1 << 1,	       /* the first data chunk of its segment */
-	CHUNK_NOTICES = 1 << 2,	       /* holds a LOST, THROTTLE or NOTE event */
+	CHUNK_NOTICES = 1 << 2,	       /* holds a LOST, THROTTLE, NOTE or PAUSE event */
 	CHUNK_UNNAMED = 1 << 3,	       /* defines a module whose frames a NAMES chunk may name */
 	CHUNK_NAMES_EXPECTED = 1 << 4, /* and that is likely */
 };

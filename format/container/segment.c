@@ -41,6 +41,8 @@ struct segment {
 	uint64_t events_promised; /* by the headers of the chunks opened so far */
 
 	struct run_totals totals;
+	struct time_ranges pauses;
+	bool ends_paused;
 	struct unknowns unknowns;
 };
 
@@ -68,6 +70,7 @@ void segment_destroy(struct segment *segment)
 	event_batch_destroy(segment->batch);
 	definitions_deinit(&segment->definitions);
 	vec_deinit(&segment->contexts);
+	vec_deinit(&segment->pauses);
 	selector_deinit(&segment->selector);
 	buf_deinit(&segment->raw);
 	free(segment);
@@ -84,7 +87,7 @@ void segment_begin(struct segment *segment, const struct run *run, uint64_t numb
 	segment->run = run;
 	segment->number = number;
 	selector_begin(&segment->selector, run);
-	segment->chunks.count = segment->contexts.count = 0;
+	segment->chunks.count = segment->contexts.count = segment->pauses.count = 0;
 	segment->next_chunk = segment->wanted_chunks = 0;
 	segment->previous_time = segment->newest_stack = segment->events_left = 0;
 	segment->events_promised = 0;
@@ -385,11 +388,22 @@ static struct context *take_row(struct segment *segment, const struct batch_row 
 	return context;
 }
 
+/* Pauses come in the order of time. One that does not could take quadratic time to file. */
+static void add_pause(struct time_ranges *pauses, struct time_range pause)
+{
+	if (!pauses->count || pause.first >= vec_last(pauses).first)
+		time_ranges_add(pauses, pause);
+}
+
 /* Counts the event that @context holds, and returns whether it passes the filter. */
 static inline bool judge_event(struct segment *segment, struct context *context)
 {
 	context->count++;
 	run_totals_count(&segment->totals, &context->event);
+	if (unlikely(context->event.type == EVENT_PAUSE)) {
+		add_pause(&segment->pauses, event_interval(&context->event));
+		segment->ends_paused = context->event.flags & EVENT_UNFINISHED;
+	}
 	if (!selector_passes(&segment->selector, &context->event, context->wanted))
 		return false;
 	context->passed++;
@@ -467,6 +481,10 @@ struct error *segment_settle(struct segment *segment, struct trace_summary *summ
 		counts->unverified += context->event.flags & EVENT_UNVERIFIED ? context->count : 0;
 	}
 	run->loss_causes |= segment->totals.loss_causes;
+	vec_for_each(pause, &segment->pauses) {
+		add_pause(&run->pauses, *pause);
+		run->ends_paused = segment->ends_paused;
+	}
 	note_matches(segment, &summary->matches);
 	if (!run->ended) {
 		run->totals.events += segment->totals.events;

@@ -105,11 +105,6 @@ struct event {
 	uint64_t clipped; /* how much of its duration lies outside the window of --time */
 };
 
-/* Both ends are included. */
-struct time_range {
-	uint64_t first, last;
-};
-
 static inline bool event_is(const struct event *event, uint32_t traits)
 {
 	return kind_is(event->type, traits);

@@ -41,6 +41,7 @@ const struct event_kind event_kinds[EVENT_TYPES] = {
 	[EVENT_LOST] = { .name = "lost", .traits = KIND_NOTICE },
 	[EVENT_THROTTLE] = { .name = "throttle", .traits = KIND_NOTICE },
 	[EVENT_NOTE] = { .name = "note", .traits = KIND_NOTICE },
+	[EVENT_PAUSE] = { .name = "pause", .traits = KIND_NOTICE },
 
 	[EVENT_RUN_BEGIN] = { .name = "run_begin", .traits = KIND_MARKER },
 	[EVENT_RUN_END] = { .name = "run_end", .traits = KIND_MARKER },

@@ -24,6 +24,7 @@ enum event_type {
 	EVENT_CALL,	 /* of a function, from its entry to its return */
 	EVENT_SIGNAL,	 /* a thread took one */
 	EVENT_IO_URING,	 /* an operation, from its submission to its completion */
+	EVENT_PAUSE,	 /* nothing was measured for its duration; unfinished, the pause goes on */
 
 	/* Not stored: trace_reader_next() puts these around each run, with only @run set. */
 	EVENT_RUN_BEGIN,

@@ -33,9 +33,27 @@ void time_ranges_add(struct time_ranges *ranges, struct time_range range)
 	ranges->count = at + 1 + later;
 }
 
-bool time_ranges_overlap(const struct time_ranges *ranges, struct time_range range)
+const struct time_range *time_ranges_find(const struct time_ranges *ranges, struct time_range range)
 {
 	size_t at = first_reaching(ranges, range.first);
 
-	return at < ranges->count && ranges->items[at].first <= range.last;
+	return at < ranges->count && ranges->items[at].first <= range.last ? &ranges->items[at] :
+									     NULL;
+}
+
+bool time_ranges_overlap(const struct time_ranges *ranges, struct time_range range)
+{
+	return time_ranges_find(ranges, range);
+}
+
+uint64_t time_ranges_cover(const struct time_ranges *ranges, struct time_range range)
+{
+	uint64_t covered = 0;
+
+	for (size_t at = first_reaching(ranges, range.first);
+	     range.first < range.last && at < ranges->count && ranges->items[at].first < range.last;
+	     at++)
+		covered += MIN(ranges->items[at].last, range.last) -
+			   MAX(ranges->items[at].first, range.first);
+	return covered;
 }

@@ -55,6 +55,7 @@ void run_destroy(struct run *run)
 	strings_deinit(&run->labels);
 	strings_deinit(&run->notes);
 	vec_deinit(&run->sources);
+	vec_deinit(&run->pauses);
 	arena_deinit(&run->arena);
 	free(run);
 }
@@ -77,4 +78,19 @@ const struct run_counter *run_find_counter(const struct run *run, const char *na
 const char *pair_mode_name(enum pair_mode mode)
 {
 	return mode == PAIR_TOGETHER ? "together" : "turns";
+}
+
+uint64_t run_paused_time(const struct run *run, struct time_range range)
+{
+	uint64_t paused = time_ranges_cover(&run->pauses, range);
+
+	if (run->ends_paused)
+		paused +=
+			range.last - MIN(range.last, MAX(range.first, vec_last(&run->pauses).last));
+	return paused;
+}
+
+uint64_t run_active_time(const struct run *run, struct time_range range)
+{
+	return range.last - MIN(range.first, range.last) - run_paused_time(run, range);
 }

@@ -5,6 +5,7 @@
 #include "format/base/vec.h"
 #include "format/model/counter.h"
 #include "format/model/part.h"
+#include "format/model/ranges.h"
 
 enum source_kind {
 	SOURCE_SAMPLES = 1,
@@ -121,6 +122,8 @@ struct run {
 	bool damaged;
 	uint32_t loss_causes; /* of loss_cause_bit() */
 	struct run_totals totals;
+	struct time_ranges pauses;
+	bool ends_paused; /* the last of them goes on to the run's end */
 };
 
 /* An empty run with a new id. */
@@ -138,3 +141,9 @@ const struct run_counter *run_find_counter(const struct run *run, const char *na
 
 /* "turns" or "together". */
 const char *pair_mode_name(enum pair_mode mode);
+
+/* How much of @range the recording was paused for. */
+uint64_t run_paused_time(const struct run *run, struct time_range range);
+
+/* The length of @range without the pauses. */
+uint64_t run_active_time(const struct run *run, struct time_range range);

@@ -2,7 +2,8 @@
  * Which events a reader is asked for. The lists are alternatives; different lists must all hold.
  * A name matches literally or as a glob. All zeroes lets everything through.
  *
- * LOST, THROTTLE and NOTE events always pass, since they qualify whatever is shown. --dso and
+ * LOST, THROTTLE, NOTE and PAUSE events always pass, since they qualify whatever is shown. --dso
+ * and
  * --event select among measured events only. --time lets task, mapping and cgroup records from
  * outside the window go, like any others.
  */

@@ -15,6 +15,7 @@ enum raw_type {
 	RAW_SWITCH,  /* the task went on or off a CPU */
 	RAW_LOST,
 	RAW_THROTTLE,
+	RAW_PAUSE,
 };
 
 enum raw_mode {

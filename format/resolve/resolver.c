@@ -580,6 +580,8 @@ struct error *resolver_add(struct resolver *resolver, const struct raw_event *ra
 	case RAW_THROTTLE:
 		return emit(resolver, raw, NULL,
 			    &(struct event){ .type = EVENT_THROTTLE, .schema = raw->schema });
+	case RAW_PAUSE:
+		return emit(resolver, raw, NULL, &(struct event){ .type = EVENT_PAUSE });
 	default:
 		return NULL;
 	}

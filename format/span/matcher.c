@@ -360,7 +360,9 @@ void matcher_add(struct matcher *matcher, const struct event *event)
 	if (event_is(event, KIND_COUNTED))
 		add_counted(matcher, event);
 	else if (event->type == EVENT_RUN_END)
-		pairer_finish(&matcher->pairer);
+		pairer_finish(&matcher->pairer, UINT64_MAX);
+	else if (event->type == EVENT_PAUSE)
+		pairer_finish(&matcher->pairer, event->time);
 	else if (event->type == EVENT_EXIT && !pairs_by_socket(matcher) &&
 		 !matcher->options.spec->keys[SPAN_START].count)
 		pairer_abandon(&matcher->pairer, event->task->serial, event->time);

@@ -128,10 +128,10 @@ void pairer_end(struct pairer *pairer, struct span_key key, const struct event *
 	recycle(pairer, open);
 }
 
-void pairer_finish(struct pairer *pairer)
+void pairer_finish(struct pairer *pairer, uint64_t time)
 {
 	map_for_each(entry, &pairer->open)
-		give_up(pairer, entry->pointer, UINT64_MAX);
+		give_up(pairer, entry->pointer, time);
 	map_clear(&pairer->open);
 }
 

@@ -35,6 +35,6 @@ void pairer_end(struct pairer *pairer, struct span_key key, const struct event *
 /* Gives up the open spans of a slot that is gone at @time, as a thread that has exited. */
 void pairer_abandon(struct pairer *pairer, uint64_t slot, uint64_t time);
 
-/* Gives up all open spans, at the end of a run. */
-void pairer_finish(struct pairer *pairer);
+/* Gives up all open spans, at the end of a run or at a pause, which is at @time. */
+void pairer_finish(struct pairer *pairer, uint64_t time);
 void pairer_deinit(struct pairer *pairer);

@@ -245,6 +245,14 @@ static struct error *tracer_open(struct capture *capture, struct feeds *feeds)
 	return self_test(tracer);
 }
 
+static void tracer_pause(struct capture *capture, bool paused)
+{
+	struct tracer_state *state = tracer_of(capture)->buffers.state;
+
+	if (state)
+		__atomic_store_n(&state->paused_since, paused ? clock_now() : 0, __ATOMIC_SEQ_CST);
+}
+
 static struct error *tracer_start(struct capture *capture)
 {
 	struct tracer *tracer = tracer_of(capture);
@@ -254,6 +262,7 @@ static struct error *tracer_start(struct capture *capture)
 	if (!first)
 		return NULL;
 	TRY(blame(&first->spec, filter_seed(&first->bpf, tracer->context->target, state)));
+	tracer_pause(capture, tracer->context->starts_paused);
 	__atomic_store_n(&state->started, clock_now(), __ATOMIC_SEQ_CST);
 	__atomic_store_n(&state->running, true, __ATOMIC_SEQ_CST);
 	return NULL;
@@ -299,6 +308,7 @@ struct tracer *tracer_create(const struct capture_context *context)
 	static const struct capture_ops ops = {
 		.open = tracer_open,
 		.start = tracer_start,
+		.pause = tracer_pause,
 		.stop = tracer_stop,
 		.destroy = tracer_destroy,
 	};

@@ -25,6 +25,7 @@ struct perf_capture {
 	struct map attached; /* tids */
 	int hotplug_fd;
 	char *exclusions; /* a tracepoint filter that leaves out the bystanders */
+	bool paused;
 };
 
 static struct perf_capture *perf_of(struct capture *capture)
@@ -76,6 +77,12 @@ static bool takes_python_frames(const struct perf_capture *perf, const struct pe
 	       perf->context->settings.stacks != STACKS_FRAME_POINTERS;
 }
 
+/* A pause leaves the task records on, and --off-cpu, which has to know who is asleep after it. */
+static bool is_on(const struct perf_capture *perf, const struct perf_event *event)
+{
+	return !perf->paused || (event->role != ROLE_SAMPLES && event->role != ROLE_TRACEPOINT);
+}
+
 /* Opens @event on the CPU of @channel, for thread @tid or with -1 for all. */
 static struct error *open_counter(struct perf_capture *perf, struct channel *channel,
 				  const struct perf_event *event, int tid, bool untraced,
@@ -89,7 +96,7 @@ static struct error *open_counter(struct perf_capture *perf, struct channel *cha
 
 		if (variant->cpus.count && !numbers_contain(&variant->cpus, channel->cpu))
 			continue;
-		attr.enable_on_exec = target->kind == TARGET_COMMAND;
+		attr.enable_on_exec = target->kind == TARGET_COMMAND && is_on(perf, event);
 		attr.inherit = tid >= 0 && target->kind != TARGET_THREADS;
 
 		int fd = perf_open(&attr, cgroup ? target->cgroup_fd : tid, channel->cpu,
@@ -243,7 +250,8 @@ static void enable_counters(struct perf_capture *perf, bool sideband)
 	vec_for_each(channel, &perf->channels)
 		if (channel->feed.sideband == sideband)
 			vec_for_each(counter, &channel->counters)
-				ioctl((*counter)->fd, PERF_EVENT_IOC_ENABLE, 0);
+				if (is_on(perf, (*counter)->event))
+					ioctl((*counter)->fd, PERF_EVENT_IOC_ENABLE, 0);
 }
 
 /* The last CPU first, so that a thread's counter there is on only while all its others are. */
@@ -273,6 +281,22 @@ static struct error *perf_start(struct capture *capture)
 	return NULL;
 }
 
+static void perf_pause(struct capture *capture, bool paused)
+{
+	struct perf_capture *perf = perf_of(capture);
+
+	perf->paused = paused;
+	if (!paused) {
+		enable_counters(perf, false);
+		return;
+	}
+	/* In the order of disable_counters(). */
+	for (size_t i = perf->channels.count; i--;)
+		vec_for_each(counter, &perf->channels.items[i].counters)
+			if (!is_on(perf, (*counter)->event))
+				ioctl((*counter)->fd, PERF_EVENT_IOC_DISABLE, 0);
+}
+
 static struct error *reopen(struct perf_capture *perf, struct channel *channel)
 {
 	size_t old = channel->counters.count, opened = 0;
@@ -285,7 +309,8 @@ static struct error *reopen(struct perf_capture *perf, struct channel *channel)
 			TRY(open_counters(perf, channel, *event, -1, &opened));
 	for (size_t i = old; i < channel->counters.count; i++) {
 		TRY(set_filter(channel->counters.items[i], perf->exclusions));
-		ioctl(channel->counters.items[i]->fd, PERF_EVENT_IOC_ENABLE, 0);
+		if (is_on(perf, channel->counters.items[i]->event))
+			ioctl(channel->counters.items[i]->fd, PERF_EVENT_IOC_ENABLE, 0);
 	}
 	return NULL;
 }
@@ -369,6 +394,7 @@ struct capture *perf_capture_create(const struct capture_context *context,
 		.open = perf_open_all,
 		.start = perf_start,
 		.tend = perf_tend,
+		.pause = perf_pause,
 		.stop = perf_stop,
 		.destroy = perf_destroy,
 	};
@@ -381,5 +407,6 @@ struct capture *perf_capture_create(const struct capture_context *context,
 	perf->group =
 		(struct channel_group){ .python = context->python, .target = context->target };
 	perf->hotplug_fd = -1;
+	perf->paused = context->starts_paused;
 	return &perf->capture;
 }

@@ -270,8 +270,8 @@ static void add_run(struct pprof *pprof, const struct run *run, const struct fil
 
 	if (!pprof->wall_time && run->wall_time)
 		pprof->wall_time = add_saturating(run->wall_time, first - run->start_time);
-	if (last > first)
-		pprof->duration = add_saturating(pprof->duration, last - first);
+	pprof->duration = add_saturating(pprof->duration,
+					 run_active_time(run, (struct time_range){ first, last }));
 }
 
 static struct error *pprof_add(void *sink, const struct event *event)

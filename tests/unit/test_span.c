@@ -81,7 +81,7 @@ static void losses_invent_no_span(UNUSED void **state)
 			give(&pairer, starts, slot, time);
 			given++;
 		}
-		pairer_finish(&pairer);
+		pairer_finish(&pairer, UINT64_MAX);
 		for (uint64_t start = 1; start < MOMENTS; start++) {
 			uint64_t end = real.end_of[start];
 			bool clear = end &&
@@ -110,7 +110,7 @@ static void starts_without_ends_do_not_pile_up(UNUSED void **state)
 	}
 	give(&pairer, false, 0, starts + 1);
 	assert_int_equal(found.end_of[starts % MOMENTS], starts + 1);
-	pairer_finish(&pairer);
+	pairer_finish(&pairer, UINT64_MAX);
 	assert_int_equal(found.counts[SPAN_UNMATCHED], starts - 1);
 	pairer_deinit(&pairer);
 }

@@ -395,6 +395,8 @@ static void add_record(struct perf_writer *writer, const struct event *event)
 	case EVENT_THROTTLE:
 		add_loss_or_throttle(writer, event);
 		break;
+	case EVENT_PAUSE:
+		break;
 	default:
 		add_sample(writer, event);
 	}

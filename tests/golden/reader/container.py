@@ -37,6 +37,7 @@ class Type(IntEnum):
     CALL = 66
     SIGNAL = 67
     IO_URING = 68
+    PAUSE = 69
 
 
 # The kind of source that each measured type of event belongs to.
