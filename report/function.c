@@ -94,6 +94,14 @@ static const char *without_marker(const char *name)
 									name;
 }
 
+bool function_is_called(const char *typed, const char *name, const char *qualifier,
+			const char *module)
+{
+	typed = without_marker(typed);
+	return spells(typed, name, module) || (qualifier && starts_with(typed, name) &&
+					       spells(typed + strlen(name), qualifier, module));
+}
+
 static enum fit fit_by_name(const struct keyset *keys, uint32_t place, const char *typed)
 {
 	const struct key_value *symbol = value_at(keys, place, KEY_SYMBOL);

@@ -14,6 +14,10 @@ const char *function_module(const struct keyset *keys, uint32_t place);
 /* "NAME@MODULE", which function_find() takes for this function alone. The caller frees it. */
 char *function_full_name(const struct keyset *keys, uint32_t place);
 
+/* Whether @typed, in a form that function_find() takes, fits. @qualifier may be NULL. */
+bool function_is_called(const char *typed, const char *name, const char *qualifier,
+			const char *module);
+
 /*
  * Finds the function that @typed names in a finished profile. That is a name as any report shows
  * it, such as "parse", "[.] parse", "work(int)" or "[app+0x1140]", and may end in "@MODULE".

@@ -55,6 +55,7 @@ const char options_help[] =
 	"\n"
 	"Other views:\n"
 	"      --focus SYM        one function's callers and callees; SYM@MODULE if it has namesakes\n"
+	"      --annotate SYM     its source lines and instructions, with their shares\n"
 	"      --syscalls         only the syscalls: calls, errors, bytes and latencies\n"
 	"      --header-only      the headers, without reading the events\n"
 	"      --stats            counts of records, losses and sizes\n"
@@ -93,6 +94,7 @@ enum {
 	OPTION_THREADS,
 	OPTION_HEADER_ONLY,
 	OPTION_FOCUS,
+	OPTION_ANNOTATE,
 	OPTION_SYSCALLS,
 	OPTION_STATS,
 	OPTION_BUILDIDS,
@@ -133,6 +135,7 @@ static const struct option long_options[] = {
 	{ "threads", required_argument, NULL, OPTION_THREADS },
 	{ "header-only", no_argument, NULL, OPTION_HEADER_ONLY },
 	{ "focus", required_argument, NULL, OPTION_FOCUS },
+	{ "annotate", required_argument, NULL, OPTION_ANNOTATE },
 	{ "syscalls", no_argument, NULL, OPTION_SYSCALLS },
 	{ "stats", no_argument, NULL, OPTION_STATS },
 	{ "buildids", no_argument, NULL, OPTION_BUILDIDS },
@@ -327,6 +330,8 @@ static struct error *parse_option(struct parser *parser, int code, char *const *
 		return set_action(parser, ACTION_HEADER, "--header-only");
 	case OPTION_FOCUS:
 		return set_symbol(parser, ACTION_FOCUS, "--focus");
+	case OPTION_ANNOTATE:
+		return set_symbol(parser, ACTION_ANNOTATE, "--annotate");
 	case OPTION_SYSCALLS:
 		options->overhead.only_syscalls = true;
 		return set_action(parser, ACTION_REPORT, "--syscalls");

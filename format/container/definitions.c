@@ -218,10 +218,16 @@ static void read_stack(struct definitions *definitions, struct cursor *in)
 static void read_code(struct definitions *definitions, struct cursor *in)
 {
 	const struct symbol *symbol = definition_get(&definitions->symbols, in);
-	const struct bytes code =
-		read_blob(definitions, in, CODE_MAX_SIZE, "a function's code is larger than 1 MiB");
+	struct function_code code = {
+		.bytes = read_blob(definitions, in, CODE_MAX_SIZE,
+				   "a function's code is larger than 1 MiB"),
+	};
 
-	if (!symbol || code.size != symbol->size)
+	if (cursor_left(in)) {
+		code.machine = cursor_bounded(in, UINT16_MAX, "an ELF machine is out of range");
+		code.address = cursor_varint(in);
+	}
+	if (!symbol || code.bytes.size != symbol->size)
 		cursor_fail(in, "code does not have the size of its symbol");
 	else
 		*vec_slot(&definitions->code, symbol->handle.id) = code;

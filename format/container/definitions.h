@@ -15,7 +15,7 @@ struct definitions {
 	VEC(const struct frame *) frames;
 	VEC(const struct stack *) stacks;
 	VEC(const char *) texts;
-	VEC(struct bytes) code; /* by symbol id, as far as any has some */
+	VEC(struct function_code) code; /* by symbol id, as far as any has some */
 	uint64_t newest_frame;
 
 	const struct late_names *late_names; /* may be NULL */

@@ -180,17 +180,20 @@ static uint32_t dictionary_text(struct dictionary *dictionary, const char *text)
 	return id;
 }
 
-static void define_code(struct dictionary *dictionary, uint32_t symbol, struct bytes code)
+static void define_code(struct dictionary *dictionary, uint32_t symbol,
+			const struct function_code *code)
 {
 	if (map_get(&dictionary->coded, symbol))
 		return;
 	map_put(&dictionary->coded, symbol, true);
-	dictionary->code_size += code.size;
+	dictionary->code_size += code->bytes.size;
 
 	struct buf *body = begin(dictionary);
 
 	buf_varint(body, symbol);
-	buf_blob(body, code);
+	buf_blob(body, code->bytes);
+	buf_varint(body, code->machine);
+	buf_varint(body, code->address);
 	record_put(&dictionary->records, RECORD_CODE, buf_bytes(body));
 }
 
@@ -232,8 +235,8 @@ static uint32_t dictionary_frame(struct dictionary *dictionary, const struct fra
 	const uint32_t defined = define(dictionary, RECORD_FRAMES, &frame->handle);
 
 	if (frame->trail && defined > known) {
-		if (symbol && frame->trail->code.size)
-			define_code(dictionary, owner, frame->trail->code);
+		if (symbol && frame->trail->code.bytes.size)
+			define_code(dictionary, owner, &frame->trail->code);
 		define_trail(dictionary, defined, frame->trail);
 	}
 	return defined;

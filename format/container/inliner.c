@@ -112,7 +112,7 @@ static struct expansion expand_frame(struct inliner *inliner, const struct frame
 		*made = *frame;
 		made->handle.id = ++inliner->frame_count;
 		made->is_inlined = i + 1 < count;
-		made->trail = wants & WANT_INLINES ? NULL : trail;
+		made->trail = made->is_inlined ? NULL : trail;
 		if (made->is_inlined) {
 			made->symbol =
 				keep_symbol(inliner, inlined_symbol(frame, &trail->steps[i]));

@@ -87,10 +87,17 @@ struct source_step {
 	uint32_t line;
 };
 
+/* The machine code of a whole function. */
+struct function_code {
+	struct bytes bytes; /* empty if it is not known */
+	uint16_t machine;   /* EM_*; 0 if only the run tells its processor */
+	uint64_t address;   /* of its start, as linked; only with a @machine */
+};
+
 /* The source level of a frame: the functions inlined there, innermost first, then its own. */
 struct source_trail {
-	struct bytes code; /* all of the frame's function; only if it is no return address */
-	size_t count;	   /* 0 if the binary has no debug information for it */
+	struct function_code code; /* of the frame's function; only if it is no return address */
+	size_t count;		   /* 0 if the binary has no debug information for it */
 	struct source_step steps[];
 };
 

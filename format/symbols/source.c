@@ -1,5 +1,6 @@
 #include "format/symbols/source.h"
 
+#include <inttypes.h>
 #include <pthread.h>
 #include <sys/stat.h>
 
@@ -8,6 +9,7 @@
 #include "format/symbols/demangle.h"
 #include "format/symbols/elfsyms.h"
 #include "format/symbols/gotable.h"
+#include "format/symbols/plt.h"
 #include "format/symbols/search.h"
 
 #define WARNINGS_MAX_COUNT 10
@@ -19,7 +21,7 @@ struct build {
 	struct debuginfo *info;
 	struct go_table *go;
 	struct map trails[2]; /* by address; the second has those of return addresses */
-	struct map code;      /* struct bytes, by the offset of a function */
+	struct map code;      /* struct function_code, by the offset of a function */
 	struct stat status;   /* of @binary, when it was opened */
 	char *problem;	      /* the first, until it has been told */
 	bool warned;
@@ -28,6 +30,10 @@ struct build {
 	struct symtab symbols;
 	uint64_t bias;
 	unsigned bias_tries;
+
+	/* With the binary, @symbols and these are read only to name the target of a call. */
+	struct symtab stubs;
+	bool has_names;
 };
 
 struct source_finder {
@@ -73,6 +79,7 @@ void source_finder_destroy(struct source_finder *finder)
 		map_deinit(&build->code);
 		free(build->problem);
 		symtab_deinit(&build->symbols);
+		symtab_deinit(&build->stubs);
 		free(build);
 	}
 	vec_deinit(&finder->builds);
@@ -308,25 +315,27 @@ static bool was_rewritten(const struct build *build)
 }
 
 /* Empty if it is too large, or cannot be read any more. */
-static struct bytes find_code(struct source_finder *finder, struct build *build,
-			      const struct symbol *function)
+static struct function_code find_code(struct source_finder *finder, struct build *build,
+				      const struct symbol *function)
 {
 	if (!build->binary || !function || function->size > CODE_MAX_SIZE)
-		return (struct bytes){ 0 };
+		return (struct function_code){ 0 };
 
-	struct bytes *code = map_get_pointer(&build->code, function->start);
+	struct function_code *code = map_get_pointer(&build->code, function->start);
 
 	if (!code) {
 		struct arena *arena = &finder->store.arena;
 
-		code = arena_new(arena, struct bytes);
-		*code = elf_file_read(build->binary, function->start,
-				      arena_alloc(arena, function->size), function->size);
-		if (was_rewritten(build))
-			code->size = 0;
+		code = arena_new(arena, struct function_code);
+		code->machine = build->binary->machine;
+		code->bytes = elf_file_read(build->binary, function->start,
+					    arena_alloc(arena, function->size), function->size);
+		if (was_rewritten(build) ||
+		    !elf_file_address_of(build->binary, function->start, &code->address))
+			code->bytes.size = 0;
 		map_put_pointer(&build->code, function->start, code);
 	}
-	return code->size == function->size ? *code : (struct bytes){ 0 };
+	return code->bytes.size == function->size ? *code : (struct function_code){ 0 };
 }
 
 static const struct source_trail *find_trail(struct source_finder *finder, struct build *build,
@@ -371,4 +380,58 @@ const struct source_trail *source_finder_find(struct source_finder *finder,
 		warn(finder, build, frame->module);
 	pthread_mutex_unlock(&finder->lock);
 	return trail;
+}
+
+/* The debug file was closed after its DWARF was read, so its symbols take opening it again. */
+static void read_names(struct source_finder *finder, struct build *build,
+		       const struct module *module)
+{
+	AUTO_ELF struct elf_file *debug =
+		search_debug_file(build->binary, module->path, finder->symfs, NULL);
+
+	build->has_names = true;
+	elf_symbols_read(build->binary, &build->symbols);
+	if (debug)
+		elf_symbols_read(debug, &build->symbols);
+	symtab_finish(&build->symbols);
+	plt_read(build->binary, &build->symbols, &build->stubs);
+	symtab_finish(&build->stubs);
+}
+
+bool source_finder_name(struct source_finder *finder, const struct module *module, uint64_t address,
+			struct buf *name)
+{
+	const struct symtab_entry *entry = NULL;
+
+	if (!module->build_id.size)
+		return false;
+	pthread_mutex_lock(&finder->lock);
+
+	struct build *build = find_build(finder, module);
+
+	if (build->binary) {
+		if (!build->has_names)
+			read_names(finder, build, module);
+		entry = symtab_find(&build->stubs, address);
+		if (!entry)
+			entry = symtab_find(&build->symbols, address);
+	}
+	if (entry)
+		demangle(name, entry->name);
+	if (entry && entry->start != address)
+		buf_printf(name, "+0x%" PRIx64, address - entry->start);
+	pthread_mutex_unlock(&finder->lock);
+	return entry;
+}
+
+uint64_t source_finder_build_time(struct source_finder *finder, const struct module *module)
+{
+	if (!module->build_id.size)
+		return 0;
+	pthread_mutex_lock(&finder->lock);
+
+	const struct timespec time = find_build(finder, module)->status.st_mtim;
+
+	pthread_mutex_unlock(&finder->lock);
+	return time.tv_sec > 0 ? time.tv_sec * NSEC_PER_SEC + time.tv_nsec : 0;
 }

@@ -32,3 +32,12 @@ void source_finder_destroy(struct source_finder *finder);
 /* NULL if no file of that build is at hand. The trail lives as long as the finder. */
 const struct source_trail *source_finder_find(struct source_finder *finder,
 					      const struct frame *frame);
+
+/* The rest is for a reader's finder that gives code, and needs the binary itself. */
+
+/* Appends what @address, as linked, is called: "memcpy@plt", "parse+0x1f". False if nothing. */
+bool source_finder_name(struct source_finder *finder, const struct module *module, uint64_t address,
+			struct buf *name);
+
+/* When the binary was last written, in nanoseconds since 1970; or 0. */
+uint64_t source_finder_build_time(struct source_finder *finder, const struct module *module);

@@ -317,6 +317,9 @@ class Segment:
             symbol = lookup(self.symbols, c.varint())
             symbol.code.extend(c.blob())
             require(len(symbol.code) == symbol.size, "code does not have its symbol's size")
+            if c.left():
+                require(c.varint() < 1 << 16, "an ELF machine is out of range")
+                c.varint()
         else:
             require(kind >= SKIPPABLE, f"record kind {kind} in a DATA chunk")
 

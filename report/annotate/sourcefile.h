@@ -1,0 +1,31 @@
+/* The text of source files on this machine, each read once. All zeroes is an empty set. */
+#pragma once
+
+#include "format/base/buf.h"
+#include "format/base/intern.h"
+
+#define SOURCE_FILE_MAX_SIZE (32 * MiB)
+
+struct source_file {
+	const char *path;
+	int errnum; /* why it could not be read; or 0 */
+	VEC(const char *) lines;
+	/* In nanoseconds since 1970. Copying and unpacking can set only the first back. */
+	uint64_t modified, changed;
+	struct buf text;
+};
+
+struct source_files {
+	const char *symfs; /* is tried first; may be NULL */
+	struct intern paths;
+	VEC(struct source_file *) files;
+};
+
+const struct source_file *source_files_get(struct source_files *files, const char *path);
+void source_files_deinit(struct source_files *files);
+
+/* Without its line end; NULL if the file has no such line. */
+static inline const char *source_file_line(const struct source_file *file, uint32_t line)
+{
+	return line && line <= file->lines.count ? file->lines.items[line - 1] : NULL;
+}
