@@ -167,6 +167,18 @@ void keyset_finish(struct keyset *set)
 	}
 }
 
+static struct draft stable_sym_of(struct keyset *set, const struct frame *frame)
+{
+	print_function(set, frame, false);
+
+	struct draft draft = named(keyset_text(set, keep_scratch(set)));
+
+	draft.label = draft.name;
+	if (frame->symbol)
+		tell_from_namesakes(set, &draft, frame->symbol->qualifier);
+	return draft;
+}
+
 static struct draft sym_of(const struct frame_query *query)
 {
 	struct keyset *set = query->set;
@@ -175,10 +187,8 @@ static struct draft sym_of(const struct frame_query *query)
 		frame->bounds && !query->is_site ? frame->bounds->start : frame->offset;
 	struct draft draft = named(frame_symbol_name(frame));
 
-	if (set->detail == DETAIL_BUILDS) {
-		print_function(set, frame, false);
-		return named(keyset_text(set, keep_scratch(set)));
-	}
+	if (set->detail == DETAIL_BUILDS)
+		return stable_sym_of(set, frame);
 	if (query->is_site || (set->detail == DETAIL_PEOPLE && !frame->symbol)) {
 		buf_puts(&set->scratch, module_name(frame->module));
 		buf_puts(&set->scratch, "+0x");

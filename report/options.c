@@ -65,6 +65,8 @@ const char options_help[] =
 	"Comparison:\n"
 	"      --baseline FILE    the runs to compare with; repeatable\n"
 	"      --fail-above PERCENT  fail if the total or a row costs that much more\n"
+	"      --gate LIST        also judge these counters: wall, rss, cpu, instructions, ...\n"
+	"                         With --span, its median and p99 are judged too\n"
 	"      --exact-counts     take counts as exact, so that one run a side is enough\n"
 	"\n"
 	"Examples:\n"
@@ -109,6 +111,7 @@ enum {
 	OPTION_SLOWEST,
 	OPTION_BASELINE,
 	OPTION_FAIL_ABOVE,
+	OPTION_GATE,
 	OPTION_EXACT_COUNTS,
 	OPTION_VERSION,
 };
@@ -150,6 +153,7 @@ static const struct option long_options[] = {
 	{ "slowest", required_argument, NULL, OPTION_SLOWEST },
 	{ "baseline", required_argument, NULL, OPTION_BASELINE },
 	{ "fail-above", required_argument, NULL, OPTION_FAIL_ABOVE },
+	{ "gate", required_argument, NULL, OPTION_GATE },
 	{ "exact-counts", no_argument, NULL, OPTION_EXACT_COUNTS },
 	{ "help", no_argument, NULL, 'h' },
 	{ "version", no_argument, NULL, OPTION_VERSION },
@@ -353,6 +357,8 @@ static struct error *parse_option(struct parser *parser, int code, char *const *
 		return set_action(parser, ACTION_IO, "--io");
 	case OPTION_SPAN:
 		TRY(span_spec_set_events(&options->span, optarg));
+		if (options->action == ACTION_COMPARE)
+			return NULL;
 		return set_action(parser, ACTION_SPANS, "--span");
 	case OPTION_SPAN_KEY:
 		return span_spec_add_keys(&options->span, optarg, &options->reader.filter);
@@ -361,7 +367,13 @@ static struct error *parse_option(struct parser *parser, int code, char *const *
 		return parse_option_number("--slowest", optarg, 0, SLOWEST_MAX, &options->slowest);
 	case OPTION_BASELINE:
 		strings_add(&options->baselines, optarg);
+		/* Beside --baseline, --span is a part of the comparison and no view of its own. */
+		if (options->action == ACTION_SPANS)
+			parser->action_option = NULL;
 		return set_action(parser, ACTION_COMPARE, "--baseline");
+	case OPTION_GATE:
+		parse_list(&options->gated, optarg);
+		return NULL;
 	case OPTION_FAIL_ABOVE:
 		return parse_percent("--fail-above", optarg, 1e6, &options->fail_above);
 	default:
@@ -372,6 +384,8 @@ static struct error *parse_option(struct parser *parser, int code, char *const *
 
 static struct error *check_comparison(const struct options *options)
 {
+	if (options->gated.count && isnan(options->fail_above))
+		return error_misuse("--gate needs --baseline and --fail-above");
 	if (options->action != ACTION_COMPARE) {
 		if (!isnan(options->fail_above) || options->exact_counts)
 			return error_misuse("--fail-above and --exact-counts need --baseline");
@@ -408,7 +422,7 @@ static struct error *check(const struct parser *parser)
 	if (options->action == ACTION_VERIFY && !filter_is_empty(&options->reader.filter))
 		return error_misuse("--verify checks the whole trace, and takes no filter");
 	if (options->has_slowest && options->action != ACTION_SPANS)
-		return error_misuse("--slowest needs --span");
+		return error_misuse("--slowest needs --span, and no --baseline");
 	TRY(span_spec_check(&options->span));
 	return check_comparison(options);
 }
@@ -471,4 +485,5 @@ void options_deinit(struct options *options)
 	keyset_deinit(&options->keys);
 	span_spec_deinit(&options->span);
 	strings_deinit(&options->baselines);
+	strings_deinit(&options->gated);
 }

@@ -1,5 +1,8 @@
-/* Finds, for each regression, the call path whose cost in a run has grown the most. */
+/* Finds, for each regression, the call path and the row whose cost has grown the most. */
 #include "report/gate/comparison.h"
+
+/* A row that has less of a total's growth than this is not named as its culprit. */
+#define CULPRIT_SHARE 0.3
 
 /* What one path adds to one finding. */
 struct share {
@@ -68,6 +71,19 @@ static void set_path(const struct search *search, struct finding *finding, uint3
 		vec_push(&finding->path, search->paths.nodes.items[id].label);
 }
 
+/* A row need not be significant on its own to be where a significant total grew. */
+static void blame_row(const struct comparison *comparison, struct finding *total)
+{
+	double most = CULPRIT_SHARE * total->estimate.delta;
+
+	vec_for_each(row, &comparison->findings) {
+		if (row->is_total || row->metric != total->metric || finding_net(row)->delta < most)
+			continue;
+		most = finding_net(row)->delta;
+		total->culprit = row;
+	}
+}
+
 void comparison_find_culprits(struct comparison *comparison)
 {
 	if (comparison->verdict != VERDICT_REGRESSION)
@@ -81,9 +97,17 @@ void comparison_find_culprits(struct comparison *comparison)
 	vec_for_each(share, &search.shares)
 		if (share->growth > best[share->finding - 1].growth)
 			best[share->finding - 1] = *share;
-	for (size_t i = 0; i < comparison->findings.count; i++)
-		if (comparison->findings.items[i].metric->runs_with_stacks)
-			set_path(&search, &comparison->findings.items[i], best[i].path);
+	for (size_t i = 0; i < comparison->findings.count; i++) {
+		struct finding *finding = &comparison->findings.items[i];
+
+		if (!finding->metric || !finding_fails(finding))
+			continue;
+		if (finding->metric->runs_with_stacks)
+			set_path(&search, finding, best[i].path);
+		/* With children, the outermost caller would always be the one. */
+		if (finding->is_total && !comparison->options.children)
+			blame_row(comparison, finding);
+	}
 	call_tree_deinit(&search.paths);
 	map_deinit(&search.share_ids);
 	vec_deinit(&search.shares);

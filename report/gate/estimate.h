@@ -29,8 +29,14 @@ struct estimate {
 /* Treats the runs as samples. With fewer than two on a side there is no interval and no test. */
 struct estimate estimate_change(const struct series sides[SIDES]);
 
+/* The same for runs in pairs. The noise that a pair shares, told by @correlation, cancels. */
+struct estimate estimate_pairs(const struct series sides[SIDES], double correlation);
+
 /* Treats the means as exact. */
 struct estimate estimate_exact(const struct series sides[SIDES]);
+
+/* Whether it was counted, and came to one number in every run of a side. */
+bool series_are_steady(const struct series sides[SIDES]);
 
 /* Whether it was counted, and came to the same number in every run of both sides. */
 bool series_are_constant(const struct series sides[SIDES]);

@@ -1,31 +1,67 @@
 /* From the costs of each run to a verdict. It reads only the findings, doubts and options. */
-#include <math.h>
-
 #include "report/gate/comparison.h"
 
-/* The chance of a false alarm that the totals share, and the one that the rows share. */
+/* The chances of a false alarm that the totals share, and that the rows share. */
 #define FALSE_ALARM 0.005
+/* Pairs make totals so sharp that chance seldom takes one past the threshold. Rows stay noisy. */
+#define PAIRED_FALSE_ALARM_OF_TOTALS 0.0075
+#define PAIRED_FALSE_ALARM_OF_ROWS 0.002
+/* What the rows of a total share once that has failed, when they can raise no further alarm. */
+#define FALSE_BLAME 0.05
+/* Of each figure that is only shown. */
+#define FALSE_WARNING 0.01
 
 #define RUNS_SUGGESTED 10
 #define RUNS_MOST 10000
 
-static bool is_exact(const struct gate_options *options, const struct finding *finding)
+/* The p-value that is significant, for each sort of finding. */
+struct levels {
+	double total, row, blamed_row;
+};
+
+static bool is_count(const struct finding *finding)
 {
-	for (enum side side = 0; side < SIDES; side++)
-		if (finding->sides[side].period > 0 || finding->sides[side].variance > 0)
-			return false;
-	return options->exact_counts && !metric_is_time(finding->metric);
+	return !finding_is_time(finding) && !finding->figure.advisory;
 }
 
-/* Bonferroni's share for each test. What cannot raise a false alarm does not take a share. */
-static double level_of_tests(const struct comparison *comparison, bool totals)
+static bool is_exact(const struct gate_options *options, const struct finding *finding)
+{
+	return options->exact_counts && is_count(finding) && series_are_steady(finding->sides);
+}
+
+/* How many share a chance, by Bonferroni. What cannot raise a false alarm takes no share. */
+static double count_tests(const struct comparison *comparison, bool totals)
 {
 	size_t tests = 0;
 
 	vec_for_each(finding, &comparison->findings)
-		tests += finding->is_total == totals && !series_are_constant(finding->sides) &&
+		tests += finding->is_total == totals && !finding->figure.advisory &&
+			 !series_are_constant(finding->sides) &&
 			 !is_exact(&comparison->options, finding);
-	return FALSE_ALARM / (double)MAX(tests, 1);
+	return (double)MAX(tests, 1);
+}
+
+static struct levels choose_levels(const struct comparison *comparison)
+{
+	double totals = count_tests(comparison, true), rows = count_tests(comparison, false);
+
+	if (!comparison_is_paired(comparison))
+		return (struct levels){ FALSE_ALARM / totals, FALSE_ALARM / rows,
+					FALSE_ALARM / rows };
+	return (struct levels){ PAIRED_FALSE_ALARM_OF_TOTALS / totals,
+				PAIRED_FALSE_ALARM_OF_ROWS / rows, FALSE_BLAME / rows };
+}
+
+/* The totals come first, so that of a row has been judged by now. */
+static double level_of(const struct comparison *comparison, const struct levels *levels,
+		       const struct finding *finding)
+{
+	if (finding->is_total)
+		return finding->figure.advisory ? FALSE_WARNING : levels->total;
+	for (const struct finding *total = comparison->findings.items; total->is_total; total++)
+		if (total->metric == finding->metric && total->verdict == VERDICT_REGRESSION)
+			return levels->blamed_row;
+	return levels->row;
 }
 
 static enum verdict verdict_of(const struct estimate *estimate, double level, double threshold)
@@ -37,13 +73,18 @@ static enum verdict verdict_of(const struct estimate *estimate, double level, do
 	return VERDICT_INCONCLUSIVE;
 }
 
-static void judge_finding(const struct gate_options *options, struct finding *finding, double level)
+static void judge_finding(const struct comparison *comparison, struct finding *finding,
+			  double level)
 {
 	struct estimate *estimate = &finding->estimate;
+	struct inflow *inflow = &finding->inflow;
 
-	*estimate = is_exact(options, finding) ? estimate_exact(finding->sides) :
-						 estimate_change(finding->sides);
-	finding->verdict = verdict_of(estimate, level, options->threshold);
+	*estimate = comparison_estimate(comparison, finding->sides, finding->correlation,
+					is_count(finding));
+	if (inflow->donors.count)
+		inflow->estimate = comparison_estimate(comparison, inflow->sides,
+						       inflow->correlation, is_count(finding));
+	finding->verdict = verdict_of(finding_net(finding), level, comparison->options.threshold);
 	if (estimate->p_more <= level)
 		finding->trend = TREND_UP;
 	else if (estimate->p_less <= level)
@@ -51,11 +92,30 @@ static void judge_finding(const struct gate_options *options, struct finding *fi
 }
 
 /*
+ * Waiting costs nothing unless the run takes longer: a paced program that needs less CPU sleeps
+ * more. So waits get the milder of their own verdict and the wall time's, unless a filter has
+ * picked them out.
+ */
+static void excuse_waits(struct comparison *comparison)
+{
+	const struct finding *wall = comparison_counter(comparison, COUNTER_WALL);
+
+	if (!wall || wall->verdict == VERDICT_REGRESSION ||
+	    !filter_is_empty(comparison->options.filter))
+		return;
+	vec_for_each(finding, &comparison->findings)
+		if (finding->metric && metric_is_waiting(finding->metric) &&
+		    finding->verdict != VERDICT_PASS)
+			finding->verdict = wall->verdict;
+}
+
+/*
  * How many runs a side should decide @finding if its means hold; 0 if none would. With just
  * enough for the variances that were seen, half of all attempts would fall short. Doubling them
  * makes that about one in five.
  */
-static size_t runs_to_decide(const struct finding *finding, double level, double threshold)
+static size_t runs_to_decide(const struct comparison *comparison, const struct finding *finding,
+			     double level)
 {
 	struct series sides[SIDES] = { finding->sides[0], finding->sides[1] };
 	size_t most = MAX(sides[0].runs, sides[1].runs), fewest = MIN(sides[0].runs, sides[1].runs);
@@ -67,9 +127,11 @@ static size_t runs_to_decide(const struct finding *finding, double level, double
 	for (size_t runs = MAX(most, fewest + 1); runs <= RUNS_MOST; runs += 1 + runs / 20) {
 		sides[0].runs = sides[1].runs = runs;
 
-		struct estimate estimate = estimate_change(sides);
+		struct estimate estimate =
+			comparison_estimate(comparison, sides, finding->correlation, false);
 
-		if (verdict_of(&estimate, level, threshold) != VERDICT_INCONCLUSIVE)
+		if (verdict_of(&estimate, level, comparison->options.threshold) !=
+		    VERDICT_INCONCLUSIVE)
 			return runs;
 	}
 	return 0;
@@ -78,26 +140,26 @@ static size_t runs_to_decide(const struct finding *finding, double level, double
 static void doubt_total(struct comparison *comparison, const struct finding *total, double level)
 {
 	const struct gate_options *options = &comparison->options;
-	const char *title = metric_title(total->metric);
-	size_t runs = runs_to_decide(total, level, options->threshold);
+	size_t runs = runs_to_decide(comparison, total, level);
 	double high = total->estimate.high;
+	bool counted = total->metric ? metric_is_count(total->metric) : is_count(total);
 	AUTO_BUF struct buf line = { 0 };
 
+	finding_print_title(total, &line);
 	if (isnan(high))
-		buf_printf(&line, "%s: a side with one run cannot show its noise", title);
+		buf_puts(&line, ": a side with one run cannot show its noise");
 	else if (isinf(high))
-		buf_printf(&line, "%s: the baseline is too small or too noisy to bound the change",
-			   title);
+		buf_puts(&line, ": the baseline is too small or too noisy to bound the change");
 	else
-		buf_printf(&line, "%s: the total may be up %.1f%%, and a pass needs less than %g%%",
-			   title, high, 2 * options->threshold);
+		buf_printf(&line, ": %s may be up %.1f%%, and a pass needs less than %g%%",
+			   total->metric ? "the total" : "it", high, 2 * options->threshold);
 	if (runs)
 		buf_printf(&line, "; about %zu runs a side are needed", runs);
 	else
 		buf_puts(&line, "; more runs would not decide it, but longer ones may");
-	if (isnan(high) && metric_is_count(total->metric) && !options->exact_counts)
+	if (isnan(high) && counted && !options->exact_counts)
 		buf_puts(&line, ", or --exact-counts");
-	else if (isnan(high) && options->exact_counts)
+	else if (isnan(high) && options->exact_counts && total->metric)
 		buf_puts(&line, ", since it is not an exact count (--event can leave it out)");
 	strings_add(&comparison->doubts, buf_string(&line));
 	comparison->runs_needed = MAX(comparison->runs_needed, runs);
@@ -109,8 +171,11 @@ static void doubt_total(struct comparison *comparison, const struct finding *tot
  */
 static bool blocks_pass(const struct finding *finding)
 {
-	return finding->is_total && finding->verdict == VERDICT_INCONCLUSIVE &&
-	       (finding->metric->measure != MEASURE_ERRORS || isnan(finding->estimate.high));
+	bool errors = finding->metric && finding->metric->measure == MEASURE_ERRORS;
+
+	return finding->is_total && !finding->figure.advisory &&
+	       finding->verdict == VERDICT_INCONCLUSIVE &&
+	       (!errors || isnan(finding->estimate.high));
 }
 
 static void warn_of_inexact_counts(struct comparison *comparison)
@@ -118,38 +183,46 @@ static void warn_of_inexact_counts(struct comparison *comparison)
 	size_t count = 0;
 
 	vec_for_each(finding, &comparison->findings)
-		count += metric_is_count(finding->metric) &&
+		count += finding->metric && metric_is_count(finding->metric) &&
 			 !is_exact(&comparison->options, finding);
 	if (count && comparison->options.exact_counts)
 		lines_add(&comparison->warnings,
 			  "counts that vary between runs are tested like times: %zu", count);
 }
 
-void comparison_judge(struct comparison *comparison)
+static void conclude(struct comparison *comparison, const struct levels *levels)
 {
-	double row_level = level_of_tests(comparison, false);
-	double total_level = level_of_tests(comparison, true);
-	bool doubted = comparison->doubts.count, regressed = false;
+	bool regressed = false, compared = false;
 
 	vec_for_each(finding, &comparison->findings) {
-		judge_finding(&comparison->options, finding,
-			      finding->is_total ? total_level : row_level);
-		regressed |= finding->verdict == VERDICT_REGRESSION && !comparison->unfair;
+		regressed |= finding_fails(finding) && !comparison->unfair;
+		compared |= !finding->figure.advisory;
 	}
-	warn_of_inexact_counts(comparison);
-	if (isnan(comparison->options.threshold))
-		return;
+	if (!compared && !comparison->doubts.count)
+		lines_add(&comparison->doubts, "the two sides have no event in common");
+	comparison->untrusted = comparison->doubts.count;
 	vec_for_each(finding, &comparison->findings) {
 		if (!regressed && blocks_pass(finding))
-			doubt_total(comparison, finding, total_level);
-		if (comparison->unfair || (doubted && finding->verdict == VERDICT_PASS))
+			doubt_total(comparison, finding, levels->total);
+		if (comparison->unfair ||
+		    (comparison->untrusted && finding->verdict == VERDICT_PASS))
 			finding->verdict = VERDICT_INCONCLUSIVE;
 	}
-	if (!comparison->findings.count && !comparison->doubts.count)
-		lines_add(&comparison->doubts, "the two sides have no event in common");
 	if (regressed)
 		comparison->verdict = VERDICT_REGRESSION;
-	else
-		comparison->verdict =
-			comparison->doubts.count ? VERDICT_INCONCLUSIVE : VERDICT_PASS;
+	else if (comparison->doubts.count)
+		comparison->verdict = VERDICT_INCONCLUSIVE;
+}
+
+void comparison_judge(struct comparison *comparison)
+{
+	const struct levels levels = choose_levels(comparison);
+
+	vec_for_each(finding, &comparison->findings)
+		judge_finding(comparison, finding, level_of(comparison, &levels, finding));
+	warn_of_inexact_counts(comparison);
+	if (!comparison_is_gated(comparison))
+		return;
+	excuse_waits(comparison);
+	conclude(comparison, &levels);
 }

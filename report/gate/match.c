@@ -1,34 +1,15 @@
-/* Pairs up the rows of the two sides, and gathers the cost of each in every run. */
+/* Matches the rows of the two sides, and gathers the cost of each in every run. */
 #include "report/gate/renames.h"
 
 /* With this many hits or calls in a run, a row is compared whatever its share. */
 #define LARGE_COUNT 100
 
-/* What makes two rows the same. */
-struct identity {
-	uint32_t total; /* the finding of its metric, as an index + 1 */
-	uint32_t call;
-	struct row_key key;
-};
-
-struct candidate {
-	struct identity identity;
-	uint64_t sums[SIDES];
-	uint32_t finding; /* its index + 1, or 0 if it is ignored */
-};
-
 struct matcher {
 	struct comparison *comparison;
 	struct renames renames;
-	struct intern identities;
-	VEC(struct candidate) candidates; /* by the id of the identity */
-	VEC(uint32_t) totals; /* by the new side's metric, as for a candidate's finding */
+	struct intern identities; /* of the candidates */
+	VEC(uint32_t) totals;	  /* by the new side's metric, as for a candidate's finding */
 };
-
-static size_t count_runs(const struct comparison *comparison, enum side side)
-{
-	return comparison->sides[side].summary->runs.count;
-}
 
 /* Whether every run has @metric. If not, or if it is useless, says why. */
 static bool check_metric(struct comparison *comparison, const struct metric *metric)
@@ -40,21 +21,21 @@ static bool check_metric(struct comparison *comparison, const struct metric *met
 		pair[side] = comparison_metric(comparison, side, metric);
 		runs[side] = pair[side] ? pair[side]->runs : 0;
 	}
-	if (!pair[0] || !pair[1] || runs[0] < count_runs(comparison, 0) ||
-	    runs[1] < count_runs(comparison, 1)) {
+	if (!pair[0] || !pair[1] || runs[0] < comparison_runs(comparison, 0) ||
+	    runs[1] < comparison_runs(comparison, 1)) {
 		if (metric->measure <= MEASURE_CALLS)
 			lines_add(
 				&comparison->doubts,
 				"the events differ: '%s' is in %zu of %zu baseline runs and %zu of %zu new ones",
-				metric->source->name, runs[0], count_runs(comparison, 0), runs[1],
-				count_runs(comparison, 1));
+				metric->source->name, runs[0], comparison_runs(comparison, 0),
+				runs[1], comparison_runs(comparison, 1));
 		return false;
 	}
 	for (enum side side = 0; side < SIDES; side++) {
 		if (pair[side]->total.samples || metric_is_complete(pair[side]))
 			continue;
 		lines_add(&comparison->doubts, "'%s' has no samples in the %s runs",
-			  metric_title(metric), side == SIDE_NEW ? "new" : "baseline");
+			  metric_title(metric), side_name(side));
 		return false;
 	}
 	if (comparison->options.children && pair[0]->runs_with_stacks + pair[1]->runs_with_stacks &&
@@ -112,15 +93,14 @@ static uint64_t cost_of(const struct comparison *comparison, const struct row *r
 	return comparison_counts_children(comparison, row) ? row->total.period : row->self.period;
 }
 
-/* Leaves the id of each row's candidate where its finding will go. */
 static void add_candidates(struct matcher *matcher, enum side side)
 {
 	struct comparison *comparison = matcher->comparison;
 	struct trial *trial = &comparison->sides[side];
 
 	vec_for_each(row, &trial->profile.rows) {
-		struct identity identity = { total_of(matcher, side, row), row->root->call,
-					     row->key };
+		struct row_identity identity = { total_of(matcher, side, row), row->root->call,
+						 row->key };
 		uint64_t cost = cost_of(comparison, row);
 		uint32_t id = 0;
 
@@ -129,16 +109,18 @@ static void add_candidates(struct matcher *matcher, enum side side)
 				renames_apply(&matcher->renames, trial->profile.keys, row->key);
 		if (identity.call && !comparison->options.calls_by_place)
 			identity.key.place = 0;
-		if (identity.total && cost) {
+		if (identity.total) {
 			id = intern_add(&matcher->identities, bytes_of(&identity, sizeof(identity)),
 					NULL);
 
-			struct candidate *candidate = vec_slot(&matcher->candidates, id);
+			struct candidate *candidate = vec_slot(&comparison->candidates, id);
 
 			candidate->identity = identity;
+			candidate->seen[side] = true;
 			candidate->sums[side] = add_saturating(candidate->sums[side], cost);
 		}
-		vec_push(&trial->row_findings, (struct row_findings){ identity.total, id });
+		vec_push(&trial->row_findings,
+			 (struct row_findings){ .total = identity.total, .candidate = id });
 	}
 }
 
@@ -164,11 +146,16 @@ static void add_rows(struct matcher *matcher)
 {
 	struct comparison *comparison = matcher->comparison;
 
-	for (size_t id = 1; id < matcher->candidates.count; id++) {
-		struct candidate *candidate = &matcher->candidates.items[id];
-		struct identity identity = candidate->identity;
+	for (size_t id = 1; id < comparison->candidates.count; id++) {
+		struct candidate *candidate = &comparison->candidates.items[id];
+		struct row_identity identity = candidate->identity;
 		const struct metric *metric = comparison->findings.items[identity.total - 1].metric;
 
+		if (!candidate->sums[SIDE_BASELINE] && !candidate->sums[SIDE_NEW])
+			continue;
+		for (enum side side = 0; side < SIDES; side++)
+			candidate->costs[side] =
+				mem_zalloc(comparison_runs(comparison, side), sizeof(double));
 		if (!is_large(comparison, candidate, metric)) {
 			comparison->ignored++;
 			continue;
@@ -179,39 +166,63 @@ static void add_rows(struct matcher *matcher)
 	}
 }
 
-static double mean_period(const struct metric *metric)
-{
-	if (!metric || metric_is_complete(metric))
-		return 0;
-	return (double)metric->total.period / (double)metric->total.samples;
-}
-
 /* A row that is absent from a run cost nothing there. */
-static void gather_costs(struct matcher *matcher, enum side side)
+static void gather_rows(struct comparison *comparison, enum side side)
 {
-	struct comparison *comparison = matcher->comparison;
 	struct trial *trial = &comparison->sides[side];
-	size_t runs = count_runs(comparison, side);
-	/* By finding and run. The first line takes what belongs to no finding. */
-	AUTO_FREE double *costs =
-		mem_zalloc(comparison->findings.count + 1, (runs + 1) * sizeof(*costs));
 
 	for (size_t i = 0; i < trial->profile.rows.count; i++) {
 		const struct row *row = &trial->profile.rows.items[i];
 		struct row_findings *findings = &trial->row_findings.items[i];
-		size_t run = row->root->run - 1;
+		struct candidate *candidate =
+			vec_slot(&comparison->candidates, findings->candidate);
 
-		if (findings->own)
-			findings->own = vec_slot(&matcher->candidates, findings->own)->finding;
-		costs[findings->own * runs + run] += (double)cost_of(comparison, row);
-		costs[findings->total * runs + run] += (double)row->self.period;
+		findings->own = candidate->finding;
+		if (candidate->costs[side])
+			candidate->costs[side][row->root->run - 1] +=
+				(double)cost_of(comparison, row);
 	}
-	for (size_t i = 0; i < comparison->findings.count; i++) {
-		struct finding *finding = &comparison->findings.items[i];
-		double period = mean_period(comparison_metric(comparison, side, finding->metric));
+}
 
-		finding->sides[side] = series_of(costs + (i + 1) * runs, runs, period);
+static void set_costs(const struct comparison *comparison, struct finding *finding,
+		      double *const costs[SIDES])
+{
+	for (enum side side = 0; side < SIDES; side++)
+		finding->sides[side] = series_of(
+			costs[side], comparison_runs(comparison, side),
+			finding->is_counted ? 0 :
+					      comparison_period(comparison, side, finding->metric));
+	finding->correlation = comparison_correlation(comparison, costs);
+}
+
+/* @count is the number of totals. */
+static void gather_totals(struct comparison *comparison, size_t count)
+{
+	double *all[SIDES]; /* by total and run. The first line takes what belongs to no total. */
+
+	for (enum side side = 0; side < SIDES; side++) {
+		const struct trial *trial = &comparison->sides[side];
+		size_t runs = comparison_runs(comparison, side);
+
+		all[side] = mem_zalloc(count + 1, (runs + 1) * sizeof(double));
+		for (size_t i = 0; i < trial->profile.rows.count; i++) {
+			const struct row *row = &trial->profile.rows.items[i];
+
+			all[side][trial->row_findings.items[i].total * runs + row->root->run - 1] +=
+				(double)row->self.period;
+		}
 	}
+	for (size_t i = 0; i < count; i++) {
+		struct finding *total = &comparison->findings.items[i];
+		double *costs[SIDES];
+
+		for (enum side side = 0; side < SIDES; side++)
+			costs[side] = all[side] + (i + 1) * comparison_runs(comparison, side);
+		total->is_counted = comparison_count_exactly(comparison, total->metric, costs);
+		set_costs(comparison, total, costs);
+	}
+	for (enum side side = 0; side < SIDES; side++)
+		free(all[side]);
 }
 
 void comparison_match(struct comparison *comparison)
@@ -219,12 +230,19 @@ void comparison_match(struct comparison *comparison)
 	struct matcher matcher = { comparison, .renames = renames_find(comparison) };
 
 	add_totals(&matcher);
+
+	size_t totals = comparison->findings.count;
+
 	add_candidates(&matcher, SIDE_BASELINE);
 	add_candidates(&matcher, SIDE_NEW);
 	add_rows(&matcher);
-	gather_costs(&matcher, SIDE_BASELINE);
-	gather_costs(&matcher, SIDE_NEW);
+	gather_totals(comparison, totals);
+	gather_rows(comparison, SIDE_BASELINE);
+	gather_rows(comparison, SIDE_NEW);
+	vec_for_each(candidate, &comparison->candidates)
+		if (candidate->finding)
+			set_costs(comparison, &comparison->findings.items[candidate->finding - 1],
+				  candidate->costs);
 	intern_deinit(&matcher.identities);
-	vec_deinit(&matcher.candidates);
 	vec_deinit(&matcher.totals);
 }

@@ -151,38 +151,53 @@ struct rates {
 	double runs_needed; /* the mean, where one was given */
 };
 
-static struct rates simulate(const struct world *world, uint64_t seed)
+static void add_findings(struct comparison *comparison)
 {
 	static const struct source source = { SOURCE_SAMPLES, SOURCE_NANOSECONDS, .name = "clock" };
-	const struct metric metric = { .source = &source };
+	static const struct metric metric = { .source = &source };
+
+	for (size_t row = 0; row <= ROWS; row++)
+		vec_push(&comparison->findings, (struct finding){ &metric, .is_total = !row });
+}
+
+/* @truth is the change of the total, in percent. */
+static void count_outcome(struct rates *rates, const struct comparison *comparison, double truth)
+{
+	const struct finding *findings = comparison->findings.items;
 	const double step = 100.0 / TRIALS;
+
+	rates->verdicts[comparison->verdict] += step;
+	rates->row_caught += step * (findings[1].verdict == VERDICT_REGRESSION);
+	rates->total_covered +=
+		step * (findings[0].estimate.low <= truth && truth <= findings[0].estimate.high);
+}
+
+static void print_rates(const struct rates *rates)
+{
+	print_message("pass %.1f%%, regression %.1f%% (the row: %.1f%%), covered %.1f%%\n",
+		      rates->verdicts[VERDICT_PASS], rates->verdicts[VERDICT_REGRESSION],
+		      rates->row_caught, rates->total_covered);
+}
+
+static struct rates simulate(const struct world *world, uint64_t seed)
+{
 	struct rates rates = { 0 };
 	size_t estimates = 0;
 
 	for (int trial = 0; trial < TRIALS; trial++) {
 		AUTO(comparison_deinit) struct comparison comparison = { .options.threshold = 5 };
 
-		for (size_t row = 0; row <= ROWS; row++)
-			vec_push(&comparison.findings,
-				 (struct finding){ &metric, .is_total = !row });
-
-		struct finding *findings = comparison.findings.items;
-		double truth = 100 * (world->slowdown + world->row_slowdown / ROWS);
-
-		record(world, SIDE_BASELINE, findings, &seed);
-		record(world, SIDE_NEW, findings, &seed);
+		add_findings(&comparison);
+		record(world, SIDE_BASELINE, comparison.findings.items, &seed);
+		record(world, SIDE_NEW, comparison.findings.items, &seed);
 		comparison_judge(&comparison);
-		rates.verdicts[comparison.verdict] += step;
-		rates.row_caught += step * (findings[1].verdict == VERDICT_REGRESSION);
-		rates.total_covered += step * (findings[0].estimate.low <= truth &&
-					       truth <= findings[0].estimate.high);
+		count_outcome(&rates, &comparison,
+			      100 * (world->slowdown + world->row_slowdown / ROWS));
 		rates.runs_needed += (double)comparison.runs_needed;
 		estimates += comparison.runs_needed > 0;
 	}
 	rates.runs_needed /= (double)MAX(estimates, 1);
-	print_message("pass %.1f%%, regression %.1f%% (the row: %.1f%%), covered %.1f%%\n",
-		      rates.verdicts[VERDICT_PASS], rates.verdicts[VERDICT_REGRESSION],
-		      rates.row_caught, rates.total_covered);
+	print_rates(&rates);
 	return rates;
 }
 
@@ -266,6 +281,111 @@ static void test_the_runs_asked_for_usually_decide(UNUSED void **state)
 	assert_true(simulate(&world, 7).verdicts[VERDICT_PASS] > 80);
 }
 
+static void test_the_paired_test_is_students(UNUSED void **state)
+{
+	/* Student's two soporifics, as 100 + tenths of an hour: t(9) = 4.0621. */
+	double first[] = { 107, 84, 98, 88, 99, 134, 137, 108, 100, 120 };
+	double second[] = { 119, 108, 111, 101, 99, 144, 155, 116, 146, 134 };
+	AUTO(comparison_deinit) struct comparison comparison = { 0 };
+	struct series sides[] = { series_of(first, 10, 0), series_of(second, 10, 0) };
+
+	for (size_t i = 0; i < 10; i++)
+		vec_push(&comparison.partners, i);
+
+	struct estimate estimate = estimate_pairs(
+		sides, comparison_correlation(&comparison, (double *[]){ first, second }));
+
+	assert_near(estimate.p_more, 0.002833 / 2, 1e-6);
+	assert_near(estimate.delta_low, 7.001, 0.001);
+	assert_near(estimate.delta_high, 24.599, 0.001);
+	/* At each bound r, the mean of second - r * first is t(9) standard errors from 0. */
+	for (int upper = 0; upper < 2; upper++) {
+		double rest[10], r = 1 + (upper ? estimate.high : estimate.low) / 100;
+
+		for (size_t i = 0; i < 10; i++)
+			rest[i] = second[i] - r * first[i];
+
+		struct series series = series_of(rest, 10, 0);
+
+		assert_near(series.mean / sqrt(series.variance / 10), upper ? -2.262 : 2.262,
+			    0.001);
+	}
+}
+
+#define PAIRS 10
+
+/*
+ * Pairs of runs of 200 ms at 4000 Hz. The machine's pace varies by 23% between pairs, and by
+ * @noise within one. The total is counted, and the rows are sampled at random.
+ */
+static void record_pairs(struct comparison *comparison, double noise, double slowdown,
+			 uint64_t *seed)
+{
+	const struct world world = { .periods = { 250000, 250000 }, .poisson = true };
+	double costs[ROWS + 1][SIDES][PAIRS] = { 0 };
+
+	for (size_t pair = 0; pair < PAIRS; pair++) {
+		double shared = exp(0.23 * normal(seed));
+
+		vec_push(&comparison->partners, pair);
+		for (enum side side = 0; side < SIDES; side++) {
+			double share = 2e8 / ROWS * shared * (1 + noise / M_SQRT2 * normal(seed));
+
+			for (size_t row = 1; row <= ROWS; row++) {
+				bool slower = side == SIDE_NEW && row == 1;
+				double cost = share * (1 + slower * slowdown * ROWS);
+
+				costs[0][side][pair] += cost;
+				costs[row][side][pair] = observe(&world, side, cost, seed);
+			}
+		}
+	}
+	for (size_t row = 0; row <= ROWS; row++) {
+		struct finding *finding = &comparison->findings.items[row];
+
+		for (enum side side = 0; side < SIDES; side++)
+			finding->sides[side] =
+				series_of(costs[row][side], PAIRS, row ? world.periods[side] : 0);
+		finding->correlation =
+			comparison_correlation(comparison, (double *[]){ costs[row][SIDE_BASELINE],
+									 costs[row][SIDE_NEW] });
+	}
+}
+
+/* @slowdown is that of the whole program, and lies all in its first row. */
+static struct rates simulate_pairs(double noise, double slowdown, uint64_t seed)
+{
+	struct rates rates = { 0 };
+
+	for (int trial = 0; trial < TRIALS; trial++) {
+		AUTO(comparison_deinit) struct comparison comparison = { .options.threshold = 2 };
+
+		add_findings(&comparison);
+		record_pairs(&comparison, noise, slowdown, &seed);
+		comparison_judge(&comparison);
+		count_outcome(&rates, &comparison, 100 * slowdown);
+	}
+	print_rates(&rates);
+	return rates;
+}
+
+static void test_equal_pairs_pass(UNUSED void **state)
+{
+	struct rates rates = simulate_pairs(0.017, 0, 8);
+
+	assert_true(rates.verdicts[VERDICT_REGRESSION] <= 1);
+	assert_true(rates.verdicts[VERDICT_PASS] >= 99);
+	assert_near(rates.total_covered, 95, 2.5);
+	/* Pairs that share little of their noise decide less, but raise no more alarms. */
+	assert_true(simulate_pairs(0.23, 0, 9).verdicts[VERDICT_REGRESSION] <= 1.5);
+}
+
+static void test_pairs_catch_a_few_percent(UNUSED void **state)
+{
+	assert_true(simulate_pairs(0.017, 0.05, 10).row_caught >= 95);
+	assert_true(simulate_pairs(0.017, 0.03, 11).verdicts[VERDICT_REGRESSION] >= 90);
+}
+
 static void test_names_lose_only_a_compilers_suffixes(UNUSED void **state)
 {
 	static const char *const names[][2] = {
@@ -306,6 +426,9 @@ int main(void)
 		cmocka_unit_test(test_few_or_unequal_runs_raise_no_false_alarms),
 		cmocka_unit_test(test_sparse_samples_raise_no_false_alarms),
 		cmocka_unit_test(test_the_runs_asked_for_usually_decide),
+		cmocka_unit_test(test_the_paired_test_is_students),
+		cmocka_unit_test(test_equal_pairs_pass),
+		cmocka_unit_test(test_pairs_catch_a_few_percent),
 		cmocka_unit_test(test_names_lose_only_a_compilers_suffixes),
 	};
 

@@ -1,0 +1,96 @@
+/* Which runs of the two sides were recorded as pairs, and the test that follows from that. */
+#include "report/gate/comparison.h"
+
+/* What the two runs of a pair share. */
+struct pair_name {
+	uint64_t recording, number;
+};
+
+static uint32_t name_pair(struct intern *names, const struct run *run)
+{
+	struct pair_name name = { run->pairing.id, run->pairing.number };
+
+	return intern_add(names, bytes_of(&name, sizeof(name)), NULL);
+}
+
+/* Lists the partners of the baseline's runs. No run is in two pairs, or paired with itself. */
+static void find_partners(struct comparison *comparison)
+{
+	const struct trace_summary *baseline = comparison->sides[SIDE_BASELINE].summary;
+	const struct trace_summary *new = comparison->sides[SIDE_NEW].summary;
+	AUTO(intern_deinit) struct intern names = { 0 };
+	VEC(size_t) single = { 0 }; /* by name: a new run that has no partner yet, as index + 1 */
+
+	for (size_t i = 0; i < new->runs.count; i++)
+		if (new->runs.items[i]->pairing.id)
+			*vec_slot(&single, name_pair(&names, new->runs.items[i])) = i + 1;
+	vec_for_each(run, &baseline->runs) {
+		size_t *other = vec_slot(&single, name_pair(&names, *run));
+
+		if (!*other || new->runs.items[*other - 1]->pairing.side == (*run)->pairing.side)
+			continue;
+		vec_push(&comparison->partners, *other - 1);
+		*other = 0;
+	}
+	vec_deinit(&single);
+}
+
+void comparison_find_pairs(struct comparison *comparison)
+{
+	size_t runs = 0, marked = 0, exchanged = 0;
+
+	for (enum side side = 0; side < SIDES; side++) {
+		vec_for_each(run, &comparison->sides[side].summary->runs) {
+			const struct pairing *pairing = &(*run)->pairing;
+
+			runs++;
+			if (!pairing->id)
+				continue;
+			marked++;
+			exchanged += (pairing->side == PAIR_BASELINE) != (side == SIDE_BASELINE);
+			comparison->together |= pairing->mode == PAIR_TOGETHER;
+		}
+	}
+	if (!marked)
+		return;
+	if (exchanged == runs)
+		lines_add(&comparison->warnings,
+			  "the sides are exchanged: -i names the runs of --baseline-command");
+	find_partners(comparison);
+
+	size_t single = runs - 2 * comparison->partners.count;
+
+	if (!single)
+		return;
+	lines_add(
+		&comparison->warnings,
+		"%zu of the %zu runs lack the other run of a pair, so the weaker test for unpaired runs is used; compare the two files of one recording",
+		single, runs);
+	comparison->partners.count = 0;
+}
+
+double comparison_correlation(const struct comparison *comparison, double *const costs[SIDES])
+{
+	size_t pairs = comparison->partners.count;
+	struct series baseline = series_of(costs[SIDE_BASELINE], pairs, 0);
+	struct series new = series_of(costs[SIDE_NEW], pairs, 0);
+	double products = 0;
+
+	if (baseline.variance == 0 || new.variance == 0)
+		return 0;
+	for (size_t i = 0; i < pairs; i++)
+		products += (costs[SIDE_BASELINE][i] - baseline.mean) *
+			    (costs[SIDE_NEW][comparison->partners.items[i]] - new.mean);
+	return products / (double)(pairs - 1) / sqrt(baseline.variance * new.variance);
+}
+
+struct estimate comparison_estimate(const struct comparison *comparison,
+				    const struct series sides[SIDES], double correlation,
+				    bool is_count)
+{
+	if (is_count && comparison->options.exact_counts && series_are_steady(sides))
+		return estimate_exact(sides);
+	if (comparison_is_paired(comparison))
+		return estimate_pairs(sides, correlation);
+	return estimate_change(sides);
+}
