@@ -63,6 +63,13 @@ struct capture_ops {
 	void (*pause)(struct capture *capture, bool paused);
 
 	/*
+	 * Optional. Gives an event with the flags EVENT_INTERIM and EVENT_UNFINISHED for each wait
+	 * or call that is going on, with a place in the order before its return. Each still ends as
+	 * usual.
+	 */
+	void (*survey)(struct capture *capture);
+
+	/*
 	 * Optional. No more events. The feeds are drained once more afterwards. May add to the
 	 * run's totals.
 	 */

@@ -122,6 +122,13 @@ void captures_pause(struct captures *captures, bool paused)
 			(*capture)->ops->pause(*capture, paused);
 }
 
+void captures_survey(struct captures *captures)
+{
+	vec_for_each(capture, &captures->all)
+		if ((*capture)->ops->survey)
+			(*capture)->ops->survey(*capture);
+}
+
 void captures_stop(struct captures *captures)
 {
 	for (; captures->started; captures->started--) {

@@ -15,5 +15,6 @@ struct error *captures_open(struct captures *captures, const struct record_optio
 struct error *captures_start(struct captures *captures);
 struct error *captures_tend(struct captures *captures);
 void captures_pause(struct captures *captures, bool paused);
+void captures_survey(struct captures *captures);
 void captures_stop(struct captures *captures);
 void captures_deinit(struct captures *captures);

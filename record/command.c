@@ -110,6 +110,7 @@ static bool collect(struct command *command, int flags)
 	if (command->pid && waitpid(command->pid, &status, flags) == command->pid) {
 		command->status =
 			WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+		command->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
 		command->pid = 0;
 	}
 	return !command->pid;
@@ -136,6 +137,12 @@ bool command_reap(struct command *command)
 static bool ignores(pid_t pid, int signal)
 {
 	return proc_status_number(pid, "SigIgn", 16, 0) >> (signal - 1) & 1;
+}
+
+bool command_catches(const struct command *command, int signal)
+{
+	return command->pid &&
+	       proc_status_number(command->pid, "SigCgt", 16, 0) >> (signal - 1) & 1;
 }
 
 void command_interrupt(struct command *command, int signal, bool delivered)

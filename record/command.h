@@ -23,6 +23,7 @@ struct command {
 	pid_t pid;  /* 0 unless there is a process to wait for */
 	int socket; /* releases it, and brings back the errno of a failed exec */
 	int status; /* as a shell gives it; -1 until there is one */
+	int signal; /* that killed it; or 0 */
 };
 
 /* Looks through PATH. Returns 0 or an errno; the caller frees *@found in either case. */
@@ -40,6 +41,9 @@ struct error *command_release(struct command *command);
 
 /* Whether it has ended; sets @status if so. */
 bool command_reap(struct command *command);
+
+/* Whether it is running, and has a handler for @signal. */
+bool command_catches(const struct command *command, int signal);
 
 /* Passes on a signal that asks the recorder to stop. @delivered: the command has it already. */
 void command_interrupt(struct command *command, int signal, bool delivered);

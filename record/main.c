@@ -16,18 +16,39 @@ struct outcome {
 	struct run_totals totals; /* only the status: the first that was not 0 */
 };
 
-static void tell_outcome(const struct recorder *recorder, const struct outcome *outcome)
+static void tell_totals(const struct recorder *recorder, const struct outcome *outcome)
 {
-	AUTO(strings_deinit) struct strings warnings = { 0 };
+	const char *name = recorder->destination.file.name;
+	struct cutter_outcome written = { .files = 1 };
 	AUTO_BUF struct buf line = { 0 };
+
+	if (recorder->cutter)
+		written = cutter_outcome(recorder->cutter);
+	else
+		written.bytes = trace_writer_bytes(recorder->writer);
+
+	const uint64_t events = recorder->measured - written.dropped;
 
 	if (outcome->runs > 1)
 		buf_printf(&line, "%u runs, ", outcome->runs);
-	buf_printf(&line, "%" PRIu64 " event%s, %" PRIu64 " lost, ", recorder->measured,
-		   plural(recorder->measured), recorder->shortfall.lost);
-	text_size(&line, trace_writer_bytes(recorder->writer));
+	buf_printf(&line, "%" PRIu64 " event%s, %" PRIu64 " lost, ", events, plural(events),
+		   recorder->shortfall.lost);
+	text_size(&line, written.bytes);
+	if (recorder->cutter)
+		message("%s written to %" PRIu64 " file%s", buf_string(&line), written.files,
+			plural(written.files));
+	else
+		message("%s written to %s", buf_string(&line), name);
+}
+
+static void tell_outcome(const struct recorder *recorder, const struct outcome *outcome)
+{
+	AUTO(strings_deinit) struct strings warnings = { 0 };
+
 	if (!recorder->options->quiet)
-		message("%s written to %s", buf_string(&line), recorder->destination.file.name);
+		tell_totals(recorder, outcome);
+	if (recorder->cutter)
+		cutter_conclude(recorder->cutter);
 	shortfall_explain(&recorder->shortfall, &warnings);
 	vec_for_each(warning, &warnings)
 		message("warning: %s", *warning);
@@ -66,6 +87,36 @@ static void say_always(UNUSED void *context, const char *text)
 	message("%s", text);
 }
 
+static struct error *create_sink(struct recorder *recorder)
+{
+	const struct record_options *options = recorder->options;
+	const char *option = continuous_option_name(&options->continuous);
+	struct outfile *file = &recorder->destination.file;
+
+	if (!option) {
+		recorder->writer =
+			trace_writer_create(&(struct writer_options){ .fd = file->fd,
+								      .name = file->name,
+								      .level = options->level,
+								      .threaded = true,
+								      .nice = PIPELINE_NICE });
+		recorder->sink = trace_writer_sink(recorder->writer);
+		return NULL;
+	}
+	if (!file->path)
+		return error_misuse("%s writes several files, so -o needs the name of one, not %s",
+				    option, file->name);
+	recorder->cutter =
+		cutter_create(&(struct cutter_options){ .continuous = &options->continuous,
+							.output = file,
+							.level = options->level,
+							.nice = PIPELINE_NICE,
+							.quiet = options->quiet });
+	recorder->sink = cutter_sink(recorder->cutter);
+	recorder->signals.cutter = recorder->cutter;
+	return NULL;
+}
+
 /* Sets @status if the command has one that stands even after an error. */
 static struct error *record(const struct record_options *options, int *status)
 {
@@ -82,15 +133,10 @@ static struct error *record(const struct record_options *options, int *status)
 				      signals_init(&recorder.signals, options->command);
 
 	pipeline_tune_allocator();
-	recorder.writer =
-		trace_writer_create(&(struct writer_options){ .fd = destination->file.fd,
-							      .name = destination->file.name,
-							      .level = options->level,
-							      .threaded = true,
-							      .nice = PIPELINE_NICE });
+	error = error ?: create_sink(&recorder);
 	error = error ?: record_runs(&recorder, &outcome);
 
-	bool never_ran = error && !trace_writer_bytes(recorder.writer) &&
+	bool never_ran = error && !recorder.runs_begun &&
 			 outcome.totals.exit_status >= EXIT_CANNOT_RUN &&
 			 outcome.totals.exit_status <= EXIT_NOT_FOUND;
 
@@ -100,6 +146,7 @@ static struct error *record(const struct record_options *options, int *status)
 	if (!error || never_ran || error->errnum == EPIPE)
 		*status = outcome.totals.exit_status;
 	trace_writer_destroy(recorder.writer);
+	cutter_destroy(recorder.cutter);
 	signals_deinit(&recorder.signals);
 	shortfall_deinit(&recorder.shortfall);
 	return error;

@@ -41,6 +41,12 @@ enum {
 	OPTION_TAIL_SYNTHESIZE,
 	OPTION_SYNTH_THREADS,
 	OPTION_ALL_CGROUPS,
+	OPTION_KEEP,
+	OPTION_DUMP_ON,
+	OPTION_SPAN,
+	OPTION_SPAN_KEY,
+	OPTION_SWITCH_OUTPUT,
+	OPTION_SWITCH_MAX_FILES,
 	OPTION_APPEND,
 	OPTION_REPEAT,
 	OPTION_LABEL,
@@ -86,6 +92,12 @@ static const struct option long_options[] = {
 	{ "num-thread-synthesize", required_argument, NULL, OPTION_SYNTH_THREADS },
 	{ "all-cgroups", no_argument, NULL, OPTION_ALL_CGROUPS },
 	{ "output", required_argument, NULL, 'o' },
+	{ "keep", required_argument, NULL, OPTION_KEEP },
+	{ "dump-on", required_argument, NULL, OPTION_DUMP_ON },
+	{ "span", required_argument, NULL, OPTION_SPAN },
+	{ "span-key", required_argument, NULL, OPTION_SPAN_KEY },
+	{ "switch-output", optional_argument, NULL, OPTION_SWITCH_OUTPUT },
+	{ "switch-max-files", required_argument, NULL, OPTION_SWITCH_MAX_FILES },
 	{ "append", no_argument, NULL, OPTION_APPEND },
 	{ "repeat", required_argument, NULL, OPTION_REPEAT },
 	{ "label", required_argument, NULL, OPTION_LABEL },
@@ -440,6 +452,20 @@ static struct error *parse_option(struct record_options *options, int code)
 				   &options->synth_threads);
 	case OPTION_REPEAT:
 		return parse_small("--repeat", optarg, 1, 1000000, &options->repeat);
+	case OPTION_KEEP:
+		return continuous_set_keep(&options->continuous, optarg);
+	case OPTION_DUMP_ON:
+		return continuous_add_trigger(&options->continuous, optarg);
+	case OPTION_SPAN:
+		return span_spec_set_events(&options->continuous.span, optarg);
+	case OPTION_SPAN_KEY:
+		return span_spec_add_keys(&options->continuous.span, optarg,
+					  &options->continuous.condition);
+	case OPTION_SWITCH_OUTPUT:
+		return continuous_set_switch(&options->continuous, optarg);
+	case OPTION_SWITCH_MAX_FILES:
+		return parse_option_number("--switch-max-files", optarg, 1, UINT32_MAX,
+					   &options->continuous.max_files);
 	case OPTION_LABEL:
 		return parse_label(&options->labels, optarg);
 	case 'z':
@@ -467,6 +493,10 @@ static struct error *check_parted_value(char *const *command)
 	if (!strcmp(option, "--sched") && parse_duration(word, NSEC_PER_MSEC, &level))
 		return error_misuse("there is no command %s; for that threshold, write --sched=%s",
 				    word, word);
+	if (!strcmp(option, "--switch-output") &&
+	    (!strcmp(word, "signal") || parse_duration(word, 0, &level) ||
+	     parse_size(word, &level)))
+		return error_misuse("there is no command %s; write --switch-output=%s", word, word);
 	if (strcmp(option, "--syscalls"))
 		return NULL;
 
@@ -476,6 +506,19 @@ static struct error *check_parted_value(char *const *command)
 		return error_misuse("there is no command %s; for those calls, write --syscalls=%s",
 				    word, word);
 	error_free(error);
+	return NULL;
+}
+
+static struct error *check_continuous(const struct record_options *options)
+{
+	const char *option = continuous_option_name(&options->continuous);
+
+	if (option && options->append)
+		return error_misuse("%s and --append cannot be used together", option);
+	if (option && options->repeat > 1)
+		return error_misuse("%s and --repeat cannot be used together", option);
+	if (option && options->synth & RUN_SYNTH_TAIL)
+		return error_misuse("%s and --tail-synthesize cannot be used together", option);
 	return NULL;
 }
 
@@ -556,6 +599,8 @@ struct error *record_options_parse(struct record_options *options, int argc, cha
 	}
 	options->command = optind < argc ? argv + optind : NULL;
 	complete(options);
+	TRY(continuous_options_finish(&options->continuous));
+	TRY(check_continuous(options));
 	return check(options);
 }
 
@@ -570,6 +615,7 @@ void record_options_deinit(struct record_options *options)
 	vec_deinit(&options->target.tids);
 	control_options_deinit(&options->control);
 	strings_deinit(&options->labels);
+	continuous_options_deinit(&options->continuous);
 	strings_deinit(&options->sdt.files);
 	strings_deinit(&options->sdt.types);
 	strings_deinit(&options->functions.types);

@@ -4,6 +4,7 @@
 #include "record/capture.h"
 #include "record/control.h"
 #include "record/func/func.h"
+#include "record/output/options.h"
 #include "record/perf/options.h"
 #include "record/sched/capture.h"
 #include "record/sdt/cachecmd.h"
@@ -49,6 +50,7 @@ struct record_options {
 	unsigned synth_threads;
 
 	const char *output;
+	struct continuous_options continuous;
 	bool append;
 	bool source;
 	unsigned repeat;

@@ -226,6 +226,17 @@ static bool wait_for_release(struct pipeline *pipeline)
 	}
 }
 
+/* Lets the sink act on the passing of time while no events come. */
+static struct error *advance_sink(struct pipeline *pipeline, uint64_t drained_to)
+{
+	const uint64_t ordered_to = drained_to - MIN(drained_to, ORDER_WINDOW);
+	struct event_sink *sink = pipeline->sink;
+
+	if (!sink->ops->advance)
+		return NULL;
+	return sink->ops->advance(sink, resolver_is_idle(pipeline->resolver) ? ordered_to : 0);
+}
+
 static struct error *track_until_end(struct pipeline *pipeline)
 {
 	AUTO(batch_deinit) struct batch batch = { .budget = &pipeline->budget };
@@ -238,7 +249,7 @@ static struct error *track_until_end(struct pipeline *pipeline)
 			vec_push(&pipeline->observers, *feed);
 	pipeline->next_flush = clock_now() + FLUSH_INTERVAL / 2;
 	for (;; doorbell_wait(&pipeline->doorbell, NSEC_PER_SEC)) {
-		const bool last = order(pipeline, &batch) == UINT64_MAX;
+		const uint64_t drained_to = order(pipeline, &batch);
 
 		preview_sideband(pipeline);
 		if (pipeline->snapshot)
@@ -246,8 +257,9 @@ static struct error *track_until_end(struct pipeline *pipeline)
 					  pipeline->run->start_time));
 		TRY(track_ready(pipeline));
 		TRY(resolver_poll(resolver));
-		if (last)
+		if (drained_to == UINT64_MAX)
 			break;
+		TRY(advance_sink(pipeline, drained_to));
 		TRY(flush_if_due(pipeline));
 	}
 	TRY(track_held_back(pipeline));

@@ -93,6 +93,16 @@ uint64_t privilege_needed(const struct run *run, bool has_command)
 	return needed & held;
 }
 
+uint64_t privilege_to_write_beside(const char *path)
+{
+	AUTO_FREE char *folder = mem_printf("%.*s.", (int)(path_base(path) - path), path);
+	struct stat status;
+
+	if (!stat(folder, &status) && status.st_uid == geteuid() && status.st_mode & S_IWUSR)
+		return 0;
+	return CAPABILITY(CAP_DAC_OVERRIDE) & capabilities_get(0).effective;
+}
+
 static void drop_on_this_thread(uint64_t keep)
 {
 	struct capabilities sets = capabilities_get(0);

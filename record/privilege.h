@@ -20,6 +20,9 @@ bool privilege_in_user_namespace(void);
 /* The capabilities, of those that this process has, that @run needs once it has started. */
 uint64_t privilege_needed(const struct run *run, bool has_command);
 
+/* What it takes besides to go on making files in the folder of @path, as root in a user's. */
+uint64_t privilege_to_write_beside(const char *path);
+
 /*
  * Leaves every thread only the capabilities in @keep. Call it on the main thread, after the command
  * has been forked. Unless it is @final, that thread only stops using the others.

@@ -68,7 +68,7 @@ static struct error *start_pipeline(struct recording *recording)
 	const struct pipeline_options options = {
 		.feeds = &recording->captures.feeds,
 		.pauses = recording->pauses,
-		.resolver = { .sink = trace_writer_sink(recording->recorder->writer),
+		.resolver = { .sink = recording->recorder->sink,
 			      .run = recording->run,
 			      .system = &system_live,
 			      .workers = resolver_default_workers(),
@@ -142,6 +142,8 @@ static struct error *prepare(struct recording *recording)
 	TRY(captures_open(&recording->captures, options, &recording->context));
 	TRY(open_control(recording));
 	TRY(start_pipeline(recording));
+	if (recorder->cutter)
+		TRY(cutter_prepare(recorder->cutter, recording->run, recording->resolver));
 	host_anchor_clock(recording->run);
 	if (options->control.starts_paused)
 		pauses_mark(recording->pauses, true, recording->run->start_time);
@@ -197,7 +199,8 @@ static struct error *write_interruptibly(struct recording *recording,
 	if (pthread_create(&thread, NULL, do_writing, &writing))
 		return write(recording);
 	for (uint64_t deadline = UINT64_MAX; !join_briefly(thread, &error);) {
-		if (clock_now() >= deadline && !poll(&output, 1, 0)) {
+		if (clock_now() >= deadline && !recording->recorder->cutter &&
+		    !poll(&output, 1, 0)) {
 			message("interrupted while the reader was not reading; the trace is cut short");
 			_exit(EXIT_RECORDER_FAILED);
 		}
@@ -210,25 +213,33 @@ static struct error *write_interruptibly(struct recording *recording,
 
 static struct error *write_header(struct recording *recording)
 {
-	return trace_writer_begin_run(recording->recorder->writer, recording->run);
+	struct event_sink *sink = recording->recorder->sink;
+
+	return sink->ops->begin_run(sink, recording->run);
 }
 
 static struct error *begin(struct recording *recording)
 {
 	struct recorder *recorder = recording->recorder;
+	/* With --keep, FILE is not touched before the last dump. */
+	const bool writes_now = !continuous_keeps(&recording->options->continuous);
+	uint64_t privileges = privilege_needed(recording->run, recording->options->command);
 
+	if (recorder->cutter)
+		privileges |= privilege_to_write_beside(recorder->destination.file.path);
 	if (!(recording->options->synth & RUN_SYNTH_TAIL))
 		take_snapshot(recording);
 	if (recording->target.kind == TARGET_COMMAND)
 		resolver_expect_exec(recording->resolver, recording->command.pid,
 				     recording->command.path);
-	TRY(outfile_reserve(&recorder->destination.file));
+	if (writes_now)
+		TRY(outfile_reserve(&recorder->destination.file));
 	if (recording->options->command)
 		TRY(command_release(&recording->command));
-	TRY(outfile_commit(&recorder->destination.file));
+	if (writes_now)
+		TRY(outfile_commit(&recorder->destination.file));
 	/* From here on, files that the traced programs chose are parsed. */
-	privilege_drop(privilege_needed(recording->run, recording->options->command),
-		       ++recorder->runs_begun == recording->options->repeat);
+	privilege_drop(privileges, ++recorder->runs_begun == recording->options->repeat);
 	TRY(write_interruptibly(recording, write_header));
 	pipeline_release(recording->pipeline, recording->snapshot);
 	return NULL;
@@ -254,6 +265,8 @@ static struct error *watch(struct recording *recording)
 			return error_errno(EPIPE, "cannot write %s",
 					   recorder->destination.file.name);
 		TRY(captures_tend(&recording->captures));
+		if (recorder->cutter)
+			cutter_tend(recorder->cutter, &recording->captures);
 		control_serve(&recording->control);
 		if (recording->control.run_is_over) {
 			recorder->signals.interrupts += recording->control.told_to_stop;
@@ -270,6 +283,8 @@ static struct error *watch(struct recording *recording)
 
 static struct error *write_end(struct recording *recording)
 {
+	struct event_sink *sink = recording->recorder->sink;
+
 	TRY(pipeline_finish(recording->pipeline));
 	if (!recording->snapshot) {
 		take_snapshot(recording);
@@ -277,7 +292,7 @@ static struct error *write_end(struct recording *recording)
 		TRY(resolver_finish(recording->resolver));
 	}
 	recording->recorder->measured += resolver_measured(recording->resolver);
-	TRY(trace_writer_end_run(recording->recorder->writer, recording->totals));
+	TRY(sink->ops->end_run(sink, recording->totals));
 	recording->run->totals = *recording->totals;
 	recording->run->loss_causes = recording->totals->loss_causes;
 	shortfall_add(&recording->recorder->shortfall, recording->run);
@@ -286,6 +301,12 @@ static struct error *write_end(struct recording *recording)
 
 static struct error *end(struct recording *recording)
 {
+	const struct recorder *recorder = recording->recorder;
+
+	/* A command that dies of our own interrupt has not crashed. */
+	if (recorder->cutter)
+		cutter_stop(recorder->cutter, clock_now(),
+			    recorder->signals.interrupts ? 0 : recording->command.signal);
 	captures_stop(&recording->captures);
 	*recording->totals = recording->run->totals;
 	recording->totals->end_time = clock_now();

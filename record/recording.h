@@ -5,6 +5,7 @@
 #include "format/model/shortfall.h"
 #include "record/destination.h"
 #include "record/options.h"
+#include "record/output/cutter.h"
 #include "record/signals.h"
 
 /* What the runs of one kt-record share. */
@@ -12,7 +13,10 @@ struct recorder {
 	const struct record_options *options;
 	struct signals signals;
 	struct destination destination;
+	/* The sink is the writer of one plain trace, or else the cutter. The other is NULL. */
+	struct event_sink *sink;
 	struct trace_writer *writer;
+	struct cutter *cutter;
 	struct warner warner, verbose;
 	unsigned runs_begun;
 	uint64_t measured;	    /* the samples, hits and calls of the runs that have ended */

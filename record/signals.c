@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include "format/base/io.h"
+#include "format/cli/message.h"
+#include "record/output/cutter.h"
 #include "record/privilege.h"
 
 /* timeout(1) and systemd signal the recorder first, and the rest of the group just after it. */
@@ -27,14 +29,14 @@ static void add_unless_ignored(sigset_t *set, int signal)
 /* All signals that others send, and that would end the recorder with its trace unfinished. */
 static void add_fatal_signals(sigset_t *set)
 {
-	static const int others[] = { SIGHUP,	 SIGUSR1, SIGUSR2, SIGALRM,
-				      SIGVTALRM, SIGPROF, SIGIO,   SIGPWR };
+	static const int others[] = { SIGHUP, SIGUSR1, SIGALRM, SIGVTALRM, SIGPROF, SIGIO, SIGPWR };
 
 	/* A shell starts background jobs with SIGINT and SIGQUIT ignored. We take them even then.
 	 */
 	sigaddset(set, SIGINT);
 	sigaddset(set, SIGQUIT);
 	sigaddset(set, SIGTERM);
+	sigaddset(set, SIGUSR2);
 	for (size_t i = 0; i < ARRAY_SIZE(others); i++)
 		add_unless_ignored(set, others[i]);
 	for (int signal = SIGRTMIN; signal <= SIGRTMAX; signal++)
@@ -92,6 +94,18 @@ static bool reached_group(struct witness *witness, int signal)
 	return true;
 }
 
+/* SIGUSR2 asks for a file. Where none can be made, it must end neither us nor the command. */
+static bool take_request(const struct signals *signals, const struct command *command)
+{
+	if (signals->cutter)
+		cutter_request(signals->cutter, clock_now());
+	else if (command_catches(command, SIGUSR2))
+		return false;
+	else
+		message("SIGUSR2 makes a file only with --switch-output or --keep; the recording goes on");
+	return true;
+}
+
 void signals_take(struct signals *signals, struct command *command)
 {
 	struct signalfd_siginfo info;
@@ -100,6 +114,8 @@ void signals_take(struct signals *signals, struct command *command)
 		int signal = (int)info.ssi_signo;
 
 		if (signal == SIGCHLD)
+			continue;
+		if (signal == SIGUSR2 && take_request(signals, command))
 			continue;
 
 		bool delivered = command->pid && reached_group(&signals->witness, signal) &&

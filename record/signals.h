@@ -9,7 +9,8 @@ struct signals {
 	struct heritage heritage;
 	struct witness witness;
 	bool has_command;
-	unsigned interrupts; /* how often we were asked to stop */
+	struct cutter *cutter; /* takes SIGUSR2; may be NULL */
+	unsigned interrupts;   /* how often we were asked to stop */
 };
 
 /* Also raises the limit on open files: an event takes one for each thread and CPU. */

@@ -195,16 +195,57 @@ static int copy_to(const struct outfile *file, const char *path)
 	return failure;
 }
 
+/* Only a file from O_TMPFILE can be linked, and only where /proc is mounted. 0 or an errno. */
+static int link_to(const struct outfile *file, const char *path)
+{
+	AUTO_FREE char *self = mem_printf("/proc/self/fd/%d", file->fd);
+
+	return linkat(AT_FDCWD, self, AT_FDCWD, path, AT_SYMLINK_FOLLOW) ? errno : 0;
+}
+
 /* Gives the file the name @path, which must be free. Returns 0 or an errno. */
 static int give_name(struct outfile *file, const char *path)
 {
-	AUTO_FREE char *self = mem_printf("/proc/self/fd/%d", file->fd);
-	/* Only a file from O_TMPFILE can be linked, and only where /proc is mounted. */
-	int failure =
-		linkat(AT_FDCWD, self, AT_FDCWD, path, AT_SYMLINK_FOLLOW) ? copy_to(file, path) : 0;
+	int failure = link_to(file, path) ? copy_to(file, path) : 0;
 
 	file->unnamed = failure;
 	return failure;
+}
+
+/* Returns 0 or an errno. */
+static int rename_to_free_name(const char *from, const char *to)
+{
+	if (!renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE))
+		return 0;
+	/* NFS lacks the flag. */
+	if (errno != EINVAL)
+		return errno;
+	if (!access(to, F_OK))
+		return EEXIST;
+	return rename(from, to) ? errno : 0;
+}
+
+/* As give_name(), but a copy is made under a hidden name, so that @path is never half of it. */
+static int give_name_at_once(const struct outfile *file, const char *path)
+{
+	AUTO_FREE char *hidden = hidden_name(path);
+	int failure = link_to(file, path);
+
+	if (!failure || failure == EEXIST)
+		return failure;
+	failure = copy_to(file, hidden);
+	if (!failure && (failure = rename_to_free_name(hidden, path)))
+		unlink(hidden);
+	return failure;
+}
+
+/* Someone may have moved or removed it while it was open. */
+static bool has_its_name(const struct outfile *file)
+{
+	struct stat named, ours;
+
+	return !file->unnamed && !lstat(file->path, &named) && !fstat(file->fd, &ours) &&
+	       named.st_dev == ours.st_dev && named.st_ino == ours.st_ino;
 }
 
 static struct error *take_free_name(struct outfile *file)
@@ -291,6 +332,17 @@ struct error *outfile_open(struct outfile *file, const char *path, enum outfile_
 	return hold_previous(file);
 }
 
+struct error *outfile_open_unnamed(struct outfile *file, const char *path, mode_t mode)
+{
+	*file = (struct outfile){ .name = path, .path = mem_strdup(path), .previous = -1 };
+
+	struct error *error = open_unnamed(file, mode);
+
+	if (error)
+		free(take(file->path));
+	return error;
+}
+
 struct error *outfile_adopt(struct outfile *file, int fd, const char *name)
 {
 	*file = (struct outfile){ .name = name, .previous = -1 };
@@ -334,6 +386,19 @@ struct error *outfile_commit(struct outfile *file)
 		TRY(file->policy == OUTFILE_ROTATE ? rotate(file) : replace(file));
 	file->created = false;
 	unlock_and_close(&file->previous);
+	return NULL;
+}
+
+struct error *outfile_move(struct outfile *file, const char *path)
+{
+	const int failure = has_its_name(file) ? rename_to_free_name(file->path, path) :
+						 give_name_at_once(file, path);
+
+	if (failure)
+		return error_errno(failure, "cannot create %s", path);
+	free(file->path);
+	file->path = mem_strdup(path);
+	file->unnamed = file->created = false;
 	return NULL;
 }
 

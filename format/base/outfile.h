@@ -32,7 +32,10 @@ struct outfile {
 struct error *outfile_open(struct outfile *file, const char *path, enum outfile_policy policy,
 			   mode_t mode);
 
-/* The same for a copy of a descriptor that the process inherited. */
+/* A new file in the folder of @path. It has no name until outfile_move() gives it one. */
+struct error *outfile_open_unnamed(struct outfile *file, const char *path, mode_t mode);
+
+/* As outfile_open(), for a copy of a descriptor that the process inherited. */
 struct error *outfile_adopt(struct outfile *file, int fd, const char *name);
 
 /* Optional: takes the name, so that no other writer can make the commit fail. Displaces nothing. */
@@ -40,6 +43,10 @@ struct error *outfile_reserve(struct outfile *file);
 
 /* Puts the file in place. It stays open and locked. May be called again. */
 struct error *outfile_commit(struct outfile *file);
+
+/* Makes @path the file's name, in one step and within its folder. Fails with EEXIST if it is taken.
+ */
+struct error *outfile_move(struct outfile *file, const char *path);
 
 /* Leaves no new file unless it was committed. Some filesystems report a full disk only here. */
 struct error *outfile_close(struct outfile *file);

@@ -6,6 +6,12 @@
 #include "format/container/layout.h"
 #include "format/query/filter.h"
 
+/* What the events of a DATA chunk add to a run's totals. */
+struct chunk_tally {
+	uint32_t measured, throttles;
+	uint64_t lost;
+};
+
 struct chunk_header {
 	uint8_t major, minor, kind, flags;
 	uint32_t sequence; /* within the run, from 0 */
@@ -15,6 +21,13 @@ struct chunk_header {
 	uint32_t events;
 	uint32_t segment; /* within the run, from 1 */
 	uint32_t body_checksum;
+	struct chunk_tally tally; /* not stored: a writer sets it for a chunk_sink */
+};
+
+/* Takes a writer's DATA and NAMES chunks, compressed, to put them into a run later or elsewhere. */
+struct chunk_sink {
+	struct error *(*put)(struct chunk_sink *sink, const struct chunk_header *header,
+			     struct bytes body);
 };
 
 struct chunk {

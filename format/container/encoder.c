@@ -134,6 +134,10 @@ static void count_in_header(struct chunk_header *header, const struct event *eve
 	header->last_time = MAX(header->last_time, interval.last);
 	if (event_is(event, KIND_NOTICE))
 		header->flags |= CHUNK_NOTICES;
+	header->tally.measured += event_is_measured(event) && !(event->flags & EVENT_INTERIM);
+	header->tally.throttles += event->type == EVENT_THROTTLE;
+	if (event->type == EVENT_LOST)
+		header->tally.lost = add_saturating(header->tally.lost, event->lost.count);
 }
 
 static void put_parts(struct encoder *encoder, const struct event *event, uint32_t parts,

@@ -15,6 +15,7 @@
 struct packer {
 	int fd;
 	const char *name;
+	struct chunk_sink *chunks;
 	struct pool *pool;
 	_Atomic(struct error *) error;
 	_Atomic uint64_t bytes;
@@ -38,6 +39,7 @@ struct packer *packer_create(const struct writer_options *options)
 
 	packer->fd = options->fd;
 	packer->name = options->name;
+	packer->chunks = options->chunks;
 	packer->pool = pool_create("kt-compress", options->threaded, options->nice);
 	if (options->level) {
 		packer->zstd = ZSTD_createCCtx();
@@ -87,6 +89,15 @@ static struct error *compress(struct packer *packer, const struct queued_chunk *
 	return NULL;
 }
 
+/* The chunks that frame a run are left to whoever makes one of these. */
+static struct error *pass_on(struct chunk_sink *chunks, const struct chunk_header *header,
+			     struct bytes body)
+{
+	if (header->kind != CHUNK_DATA && header->kind != CHUNK_NAMES)
+		return NULL;
+	return chunks->put(chunks, header, body);
+}
+
 static struct error *write_chunk(struct packer *packer, struct queued_chunk *chunk)
 {
 	struct bytes body = buf_bytes(&chunk->body);
@@ -97,6 +108,8 @@ static struct error *write_chunk(struct packer *packer, struct queued_chunk *chu
 		chunk->header.flags |= CHUNK_ZSTD;
 		body = buf_bytes(&packer->packed);
 	}
+	if (packer->fd < 0)
+		return pass_on(packer->chunks, &chunk->header, body);
 	packer->out.size = 0;
 	chunk_encode(&packer->out, &chunk->header, body);
 
@@ -150,6 +163,12 @@ void packer_add_data(struct packer *packer, const struct chunk_header *header, s
 void packer_wait(struct packer *packer)
 {
 	pool_wait(packer->pool, 0);
+}
+
+void packer_redirect(struct packer *packer, struct chunk_sink *chunks)
+{
+	packer_wait(packer);
+	packer->chunks = chunks;
 }
 
 struct error *packer_status(const struct packer *packer)

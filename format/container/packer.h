@@ -24,6 +24,9 @@ void packer_add_data(struct packer *packer, const struct chunk_header *header, s
 /* Waits until all has been written. */
 void packer_wait(struct packer *packer);
 
+/* Does the same, and then gives further chunks to @chunks. */
+void packer_redirect(struct packer *packer, struct chunk_sink *chunks);
+
 /* The first failure, anew at each call. */
 struct error *packer_status(const struct packer *packer);
 

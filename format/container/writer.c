@@ -12,7 +12,6 @@
 #define SEGMENT_AGE (10 * NSEC_PER_SEC)
 /* Code has an allowance of its own, or a segment of a large program would hold little else. */
 #define SEGMENT_CODE_SIZE (4 * MiB)
-#define CHUNK_SIZE (256 * KiB)
 
 struct trace_writer {
 	struct event_sink sink;
@@ -37,7 +36,7 @@ struct trace_writer *trace_writer_create(const struct writer_options *options)
 
 	writer->options = *options;
 	writer->options.segment_size = MIN(options->segment_size ?: SEGMENT_SIZE, 4 * MiB);
-	writer->options.chunk_size = MIN(options->chunk_size ?: CHUNK_SIZE, 1 * MiB);
+	writer->options.chunk_size = MIN(options->chunk_size ?: WRITER_CHUNK_SIZE, 1 * MiB);
 	writer->packer = packer_create(options);
 	return writer;
 }
@@ -113,6 +112,15 @@ struct error *trace_writer_flush(struct trace_writer *writer)
 	number_chunk(writer, &header);
 	packer_add_data(writer->packer, &header, &body, ends);
 	return packer_status(writer->packer);
+}
+
+struct error *trace_writer_redirect(struct trace_writer *writer, struct chunk_sink *chunks)
+{
+	struct error *error = trace_writer_flush(writer);
+
+	writer->in_segment = false;
+	packer_redirect(writer->packer, chunks);
+	return error_first(error, packer_status(writer->packer));
 }
 
 static struct error *begin_segment(struct trace_writer *writer, uint64_t time)
@@ -217,8 +225,11 @@ static struct error *sink_add_names(struct event_sink *sink, const struct late_n
 
 struct event_sink *trace_writer_sink(struct trace_writer *writer)
 {
-	static const struct event_sink_ops ops = { sink_begin_run, sink_add, sink_flush,
-						   sink_end_run, sink_add_names };
+	static const struct event_sink_ops ops = { .begin_run = sink_begin_run,
+						   .add = sink_add,
+						   .flush = sink_flush,
+						   .end_run = sink_end_run,
+						   .add_names = sink_add_names };
 
 	writer->sink.ops = &ops;
 	return &writer->sink;

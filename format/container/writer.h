@@ -11,11 +11,15 @@
 
 #define WRITER_DEFAULT_LEVEL 3
 #define WRITER_MAX_LEVEL 22
+#define WRITER_CHUNK_SIZE (256 * KiB)
+
+struct chunk_sink;
 
 struct writer_options {
-	int fd;		  /* not owned */
-	const char *name; /* for messages */
-	int level;	  /* of zstd; 0 stores the records as they are */
+	int fd;			   /* not owned */
+	const char *name;	   /* for messages */
+	struct chunk_sink *chunks; /* takes the output in place of @fd, if that is -1 */
+	int level;		   /* of zstd; 0 stores the records as they are */
 	/* When to start a new segment and a new chunk, in uncompressed bytes; 0 for the default. */
 	size_t segment_size, chunk_size;
 	/* To compress and write on a thread of its own, with this niceness unless it is 0. */
@@ -37,6 +41,9 @@ struct error *trace_writer_add(struct trace_writer *writer, const struct event *
 
 /* Ends the chunk, so that all events so far are readable. A thread writes it a moment later. */
 struct error *trace_writer_flush(struct trace_writer *writer);
+
+/* Ends the segment, waits until the chunk sink has had all of it, and goes on with @chunks. */
+struct error *trace_writer_redirect(struct trace_writer *writer, struct chunk_sink *chunks);
 
 /* Of @totals, takes what the events do not tell, and fills in the counts. */
 struct error *trace_writer_end_run(struct trace_writer *writer, struct run_totals *totals);

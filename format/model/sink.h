@@ -26,6 +26,12 @@ struct event_sink_ops {
 	/* Optional: names for frames of this run's events, earlier ones above all. */
 	struct error *(*add_names)(struct event_sink *sink, const struct late_name *names,
 				   size_t count);
+
+	/*
+	 * Optional, while recording: called many times a second, events or not. All events that end
+	 * before @time have been given, but for late ones; 0 says nothing new.
+	 */
+	struct error *(*advance)(struct event_sink *sink, uint64_t time);
 };
 
 /* For a sink's end_run(): @counted has been through run_totals_count() with every event. */

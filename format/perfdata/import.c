@@ -136,7 +136,9 @@ static void destroy(struct perf_import *import)
 
 struct error *perf_import_start(struct perf_convert_options options, struct perf_import **result)
 {
-	static const struct event_sink_ops ops = { begin_run, add, flush, end_run, NULL };
+	static const struct event_sink_ops ops = {
+		.begin_run = begin_run, .add = add, .flush = flush, .end_run = end_run
+	};
 	struct perf_import *import = mem_new(struct perf_import);
 
 	import->sink.ops = &ops;

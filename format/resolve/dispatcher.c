@@ -408,15 +408,25 @@ struct error *dispatcher_poll(struct dispatcher *dispatcher)
 	return advance(dispatcher);
 }
 
-struct error *dispatcher_finish(struct dispatcher *dispatcher)
+static struct error *wait_for_jobs(struct dispatcher *dispatcher, bool parked_too)
 {
 	start_open_job(dispatcher);
 	for (;;) {
 		TRY(advance(dispatcher));
-		if (!dispatcher->started_count && !dispatcher->parked.count)
+		if (!dispatcher->started_count && !(parked_too && dispatcher->parked.count))
 			return NULL;
 		doorbell_wait(dispatcher->doorbell, WAIT_STEP);
 	}
+}
+
+struct error *dispatcher_drain(struct dispatcher *dispatcher)
+{
+	return wait_for_jobs(dispatcher, false);
+}
+
+struct error *dispatcher_finish(struct dispatcher *dispatcher)
+{
+	return wait_for_jobs(dispatcher, true);
 }
 
 bool dispatcher_awaits_binary(const struct dispatcher *dispatcher)

@@ -52,6 +52,9 @@ struct error *dispatcher_add(struct dispatcher *dispatcher, struct pending_event
 /* Passes on what is ready, and starts what has come so far. Never waits. */
 struct error *dispatcher_poll(struct dispatcher *dispatcher);
 
+/* Waits until every event has left or is parked. */
+struct error *dispatcher_drain(struct dispatcher *dispatcher);
+
 /* Waits until every event has left. */
 struct error *dispatcher_finish(struct dispatcher *dispatcher);
 

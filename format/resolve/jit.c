@@ -387,11 +387,11 @@ static void add_late_name(struct jits *jits, struct map *names, const struct awa
 				     .line = line ? line->number : 0 });
 }
 
-static void settle(struct jit *jit)
+static void settle(struct jit *jit, uint64_t since)
 {
 	const struct warner *warner = &jit->owner->origin->warner;
 	AUTO(map_deinit) struct map names = { 0 };
-	size_t nameless = 0;
+	size_t nameless = 0, kept = 0;
 	bool doubtful = false;
 
 	view_drop(take(jit->view));
@@ -405,6 +405,8 @@ static void settle(struct jit *jit)
 		const struct jit_entry *last = find_own(jit, awaited->address, awaited->last).entry;
 
 		nameless += !first && !last;
+		if (!first && !last && awaited->last >= since)
+			jit->awaited.items[kept++] = *awaited;
 		if (!awaited->key || !first || !last ||
 		    strcmp(first->symbol.name, last->symbol.name) != 0)
 			continue;
@@ -417,15 +419,17 @@ static void settle(struct jit *jit)
 			"some JIT code is named by a perf map that was written over 10 s later; code that had been replaced by then has the name of its successor");
 	if (jit->runtime && nameless * NAMELESS_TOLERANCE > jit->site_count)
 		warner_say(warner, "%s", jit->runtime->advice);
-	jit->awaited.count = jit->site_count = 0;
+	jit->awaited.count = kept;
+	if (!kept)
+		jit->site_count = 0;
 }
 
-void jits_settle(struct jits *jits)
+void jits_settle(struct jits *jits, uint64_t since)
 {
 	/* Dropping a view can release other jits, and in damaged input its own. */
 	for (struct jit *jit = LIST_FIRST(&jits->all), *next; jit; jit = next) {
 		jit->users++;
-		settle(jit);
+		settle(jit, since);
 		next = LIST_NEXT(jit, link);
 		jit_release(jit);
 	}
@@ -527,7 +531,7 @@ void jit_release(struct jit *jit)
 {
 	if (!jit || --jit->users)
 		return;
-	settle(jit);
+	settle(jit, UINT64_MAX);
 	if (!jit->disowned)
 		map_remove(&jit->owner->by_pid, (uint32_t)jit->pid);
 	LIST_REMOVE(jit, link);
@@ -546,7 +550,7 @@ void jits_init(struct jits *jits, const struct origin *origin)
 
 void jits_deinit(struct jits *jits)
 {
-	jits_settle(jits);
+	jits_settle(jits, UINT64_MAX);
 	map_deinit(&jits->by_pid);
 	vec_deinit(&jits->late);
 	arena_deinit(&jits->late_texts);

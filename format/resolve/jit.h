@@ -37,8 +37,11 @@ void jits_deinit(struct jits *jits);
 /* Notes how far each file has grown. Cheap when called again soon. */
 void jits_poll(struct jits *jits);
 
-/* Looks for the late names of all processes. No walk may be under way. */
-void jits_settle(struct jits *jits);
+/*
+ * Looks for the late names of all processes. No walk may be under way. Addresses that have none yet
+ * are tried again next time, if they were hit at @since or later.
+ */
+void jits_settle(struct jits *jits, uint64_t since);
 
 /* Gives @sink the late names that have been found. Fails only if that does. */
 struct error *jits_store_late_names(struct jits *jits, struct event_sink *sink);

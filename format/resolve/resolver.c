@@ -174,10 +174,22 @@ struct error *resolver_poll(struct resolver *resolver)
 struct error *resolver_finish(struct resolver *resolver)
 {
 	TRY(dispatcher_finish(&resolver->dispatcher));
-	jits_settle(&resolver->jits);
+	jits_settle(&resolver->jits, UINT64_MAX);
 	TRY(jits_store_late_names(&resolver->jits, resolver->options.sink));
 	TRY(emit_warnings(resolver));
 	return dispatcher_finish(&resolver->dispatcher);
+}
+
+struct error *resolver_find_late_names(struct resolver *resolver, uint64_t since)
+{
+	TRY(dispatcher_drain(&resolver->dispatcher));
+	jits_settle(&resolver->jits, since);
+	return jits_store_late_names(&resolver->jits, resolver->options.sink);
+}
+
+bool resolver_is_idle(const struct resolver *resolver)
+{
+	return !resolver->dispatcher.open && !resolver->dispatcher.started_count;
 }
 
 bool resolver_awaits_binary(const struct resolver *resolver)
@@ -354,7 +366,7 @@ static struct error *add_measured(struct resolver *resolver, const struct raw_ev
 			     resolver->kernel);
 		draft.walks[0] = &own;
 	}
-	resolver->measured += event_is_measured(&draft.event);
+	resolver->measured += event_is_measured(&draft.event) && !(raw->flags & EVENT_INTERIM);
 
 	struct error *error = emit_draft(resolver, raw, thread, &draft);
 

@@ -93,6 +93,15 @@ struct error *resolver_poll(struct resolver *resolver);
 /* Waits until the sink has had every event so far, and the late names that there are for them. */
 struct error *resolver_finish(struct resolver *resolver);
 
+/*
+ * Gives the sink the late names that there are by now, in mid-recording. Frames that are still
+ * nameless may get one later, unless their events are from before @since.
+ */
+struct error *resolver_find_late_names(struct resolver *resolver, uint64_t since);
+
+/* Whether the sink has had every event so far, but for those that wait for a binary. */
+bool resolver_is_idle(const struct resolver *resolver);
+
 /* Whether events are held back for a binary that is being loaded. */
 bool resolver_awaits_binary(const struct resolver *resolver);
 

@@ -2,6 +2,8 @@
 
 #include "format/payload/syscall/call.h"
 
+#define LIVE_MAX_OPEN 65536
+
 /* What the events of one schema are to a span. */
 enum role {
 	ROLE_DECIDED = 1 << 0,
@@ -265,6 +267,27 @@ static void parse_call(const struct event *event, struct call *call)
 
 /* Starts and ends. */
 
+static void keep(struct matcher *matcher, const struct event *event, struct event *copy)
+{
+	if (matcher->options.live)
+		*copy = *event;
+	else
+		keeper_copy(&matcher->keeper, event, copy);
+}
+
+static void start_pair(struct matcher *matcher, struct span_key key, struct event *start)
+{
+	if (matcher->options.live) {
+		start->task = NULL;
+		start->cgroup = NULL;
+		start->stack = NULL;
+		start->peer = (struct peer){ 0 };
+		if (matcher->pairer.open.count >= LIVE_MAX_OPEN)
+			pairer_finish(&matcher->pairer, start->time);
+	}
+	pairer_start(&matcher->pairer, key, start);
+}
+
 struct total {
 	struct visitor visitor;
 	uint64_t sum;
@@ -308,13 +331,13 @@ static void add_to_pairs(struct matcher *matcher, struct part part, const struct
 			       event->time);
 	if (part.roles & ROLE_ENDS && !is_short_write(matcher, part.transfer, event, &call) &&
 	    find_key(matcher, SPAN_END, event, &call, &key)) {
-		keeper_copy(&matcher->keeper, event, &copy);
+		keep(matcher, event, &copy);
 		pairer_end(&matcher->pairer, key, &copy);
 	}
 	if (part.roles & ROLE_STARTS && !event_failed(event) &&
 	    find_key(matcher, SPAN_START, event, &call, &key)) {
-		keeper_copy(&matcher->keeper, event, &copy);
-		pairer_start(&matcher->pairer, key, &copy);
+		keep(matcher, event, &copy);
+		start_pair(matcher, key, &copy);
 	}
 }
 
@@ -337,7 +360,7 @@ static void add_single(struct matcher *matcher, const struct event *event)
 
 	struct span span = { .outcome = is_seen_whole(event) ? SPAN_WHOLE : SPAN_UNMATCHED };
 
-	keeper_copy(&matcher->keeper, event, &span.event);
+	keep(matcher, event, &span.event);
 	span.event.time = event_interval(event).first;
 	span.event.parts &= ~PART_PRECEDES;
 	pass_on(matcher, &span);

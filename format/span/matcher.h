@@ -26,6 +26,11 @@ struct matcher_options {
 	const struct time_ranges
 		*gaps;	/* of the current run; the caller may change them between runs */
 	bool by_thread; /* pair reads and writes on a thread, whatever their descriptors */
+	/*
+	 * The events are a recorder's, and nothing of them is kept: a span's start has no task,
+	 * cgroup or stack, and the open spans are given up if there are too many.
+	 */
+	bool live;
 	struct span_sink sink;
 };
 

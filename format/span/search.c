@@ -114,9 +114,10 @@ static void note_loss(struct span_search *search, const struct event *event)
 static struct error *read_spans(struct span_search *search, struct trace_reader *reader,
 				const struct trace_summary *first)
 {
-	struct matcher_options options = {
-		search->spec, &search->gaps, search->by_thread, { select_span, search }
-	};
+	struct matcher_options options = { .spec = search->spec,
+					   .gaps = &search->gaps,
+					   .by_thread = search->by_thread,
+					   .sink = { select_span, search } };
 	void (*observe)(void *, const struct event *) = search->ops ? search->ops->observe : NULL;
 
 	matcher_destroy(search->matcher);
