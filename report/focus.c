@@ -163,6 +163,16 @@ void focus_add_cells(const struct focus *focus, struct table *table)
 	}
 }
 
+void focus_print_remarks(const struct focus *focus, const struct style *style, struct buf *out)
+{
+	const struct metric *metric = metric_of(focus);
+
+	overhead_print_remarks(metric, style, out);
+	if (!metric->runs_with_stacks)
+		message("'%s' has no stacks, so callers and callees are not known; kt-record -g records them",
+			metric->source->name);
+}
+
 static void add_event(const struct job *job, const struct profile *profile,
 		      const struct row *function, struct table *table)
 {
@@ -170,11 +180,8 @@ static void add_event(const struct job *job, const struct profile *profile,
 	AUTO(focus_deinit) struct focus focus;
 
 	focus_init(&focus, profile, function, job->options->overhead.percent_limit);
-	overhead_print_remarks(metric_of(&focus), style, &job->output->buf);
+	focus_print_remarks(&focus, style, &job->output->buf);
 	focus_add_cells(&focus, table);
-	if (!metric_of(&focus)->runs_with_stacks)
-		message("'%s' has no stacks, so callers and callees are not known; kt-record -g records them",
-			metric_of(&focus)->source->name);
 }
 
 /* People get a table for each event, and programs one for all. */

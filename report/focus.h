@@ -31,6 +31,9 @@ void focus_init(struct focus *focus, const struct profile *profile, const struct
 		double percent_limit);
 void focus_deinit(struct focus *focus);
 
+/* What goes above the table. An event without stacks also gets a message on standard error. */
+void focus_print_remarks(const struct focus *focus, const struct style *style, struct buf *out);
+
 /* The columns of the table, and the cells of all rows. */
 void focus_add_columns(const struct keyset *keys, struct table *table);
 void focus_add_cells(const struct focus *focus, struct table *table);

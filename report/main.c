@@ -14,6 +14,7 @@
 #include "report/span/view.h"
 #include "report/summary.h"
 #include "report/timeviews.h"
+#include "report/tui/tui.h"
 
 static void print_tables(const struct job *job, const struct profile *profile,
 			 struct syscall_summary *syscalls, const struct trace_summary *summary)
@@ -186,6 +187,8 @@ static struct error *show(struct options *options, struct output *output, enum e
 
 static struct error *act(struct options *options, struct output *output, enum exit_status *status)
 {
+	if (options->tui && options->action != ACTION_HELP && options->action != ACTION_VERSION)
+		return tui_run(options, show, status);
 	switch (options->action) {
 	case ACTION_HELP:
 		buf_puts(&output->buf, options_help);

@@ -5,6 +5,7 @@
 
 #include "format/base/parse.h"
 #include "format/cli/reading.h"
+#include "report/defaultview.h"
 
 #define THREADS_MAX 256
 #define SLOWEST_MAX 1000
@@ -36,7 +37,8 @@ const char options_help[] =
 	"\n"
 	"Output:\n"
 	"      --format FORMAT    text, json, csv or markdown (text)\n"
-	"      --stdio            accepted; there is no other interface\n"
+	"      --tui              browse the views in the terminal; ? lists its keys\n"
+	"      --stdio            print the report, whatever view ~/.ktconfig chooses\n"
 	"  -t, --field-separator SEP  put SEP between columns and do not align them\n"
 	"  -q, --quiet            leave out the # lines\n"
 	"      --header           begin with the header of each run\n"
@@ -71,6 +73,7 @@ const char options_help[] =
 	"\n"
 	"Examples:\n"
 	"  kt-report --summary\n"
+	"  kt-report --tui\n"
 	"  kt-report --no-children -s sym -n\n"
 	"  kt-report --event write -s path --sum ret\n"
 	"  kt-report --span read..write\n"
@@ -82,7 +85,8 @@ const char options_help[] =
 /* clang-format on */
 
 enum {
-	OPTION_IGNORED = 256,
+	OPTION_STDIO = 256,
+	OPTION_TUI,
 	OPTION_SUM,
 	OPTION_INLINE,
 	OPTION_NO_INLINE,
@@ -118,7 +122,8 @@ enum {
 
 static const struct option long_options[] = {
 	READING_OPTIONS,
-	{ "stdio", no_argument, NULL, OPTION_IGNORED },
+	{ "stdio", no_argument, NULL, OPTION_STDIO },
+	{ "tui", no_argument, NULL, OPTION_TUI },
 	{ "sort", required_argument, NULL, 's' },
 	{ "sum", required_argument, NULL, OPTION_SUM },
 	{ "inline", no_argument, NULL, OPTION_INLINE },
@@ -166,6 +171,7 @@ struct parser {
 	bool inlines;
 	const char *action_option;
 	bool has_chains, has_threshold;
+	bool shapes_output; /* an option says what to print or how, and not only what to read */
 };
 
 /* The position of @word in a list that ends with NULL, or -1. */
@@ -179,7 +185,8 @@ static int find_word(const char *word, const char *const *words)
 
 #define FIND_WORD(word, ...) find_word(word, (const char *const[]){ __VA_ARGS__, NULL })
 
-static struct error *parse_percent(const char *option, const char *text, double most, double *value)
+struct error *options_parse_percent(const char *option, const char *text, double most,
+				    double *value)
 {
 	AUTO_FREE char *number = mem_strndup(text, strlen(text) - ends_with(text, "%"));
 
@@ -214,7 +221,8 @@ static struct error *parse_chain_word(struct parser *parser, const char *word, u
 					   &overhead->chains.limit);
 	} else {
 		parser->has_threshold = true;
-		return parse_percent("the threshold of -g", word, 100, &overhead->chains.threshold);
+		return options_parse_percent("the threshold of -g", word, 100,
+					     &overhead->chains.threshold);
 	}
 	return NULL;
 }
@@ -299,8 +307,12 @@ static bool parse_flag(struct options *options, int code)
 		return options->header = true;
 	case OPTION_EXACT_COUNTS:
 		return options->exact_counts = true;
+	case OPTION_STDIO:
+	case OPTION_TUI:
+		options->tui = code == OPTION_TUI;
+		return true;
 	default:
-		return code == OPTION_IGNORED;
+		return false;
 	}
 }
 
@@ -324,8 +336,8 @@ static struct error *parse_option(struct parser *parser, int code, char *const *
 		return parse_chains(parser, argv);
 	case OPTION_PERCENT_LIMIT:
 		options->has_percent_limit = true;
-		return parse_percent("--percent-limit", optarg, 100,
-				     &options->overhead.percent_limit);
+		return options_parse_percent("--percent-limit", optarg, 100,
+					     &options->overhead.percent_limit);
 	case OPTION_FORMAT:
 		return parse_format(&options->style, optarg);
 	case OPTION_THREADS:
@@ -375,7 +387,7 @@ static struct error *parse_option(struct parser *parser, int code, char *const *
 		parse_list(&options->gated, optarg);
 		return NULL;
 	case OPTION_FAIL_ABOVE:
-		return parse_percent("--fail-above", optarg, 1e6, &options->fail_above);
+		return options_parse_percent("--fail-above", optarg, 1e6, &options->fail_above);
 	default:
 		return parse_flag(options, code) ? NULL :
 						   reading_option(&options->reader, code, argv);
@@ -396,6 +408,17 @@ static struct error *check_comparison(const struct options *options)
 	    keyset_find(&options->keys, "tid") >= 0)
 		return error_misuse(
 			"a comparison cannot sort by run, pid or tid, which differ from run to run");
+	return NULL;
+}
+
+static struct error *check_browser(const struct options *options)
+{
+	const struct style *style = &options->style;
+
+	if (options->tui && (style->format != FORMAT_TEXT || style->separator || style->quiet ||
+			     options->header || options->keys.count))
+		return error_misuse(
+			"--tui chooses its own rows and layout, so it takes no -s, -t, -q, --header or --format");
 	return NULL;
 }
 
@@ -424,6 +447,7 @@ static struct error *check(const struct parser *parser)
 	if (options->has_slowest && options->action != ACTION_SPANS)
 		return error_misuse("--slowest needs --span, and no --baseline");
 	TRY(span_spec_check(&options->span));
+	TRY(check_browser(options));
 	return check_comparison(options);
 }
 
@@ -451,11 +475,17 @@ static void supply_defaults(const struct parser *parser)
 	options->keys.detail =
 		style_is_for_people(&options->style) ? DETAIL_PEOPLE : DETAIL_PROGRAMS;
 	if (!parser->has_chains &&
-	    (options->style.format != FORMAT_TEXT || overhead->only_syscalls))
+	    (options->style.format != FORMAT_TEXT || (overhead->only_syscalls && !options->tui)))
 		overhead->chains.layout = CHAINS_NONE;
 	if (!parser->has_threshold)
 		overhead->chains.threshold = options->has_percent_limit ? overhead->percent_limit :
 									  DEFAULT_CHAIN_THRESHOLD;
+}
+
+static bool only_affects_reading(int code)
+{
+	return code == 'i' || code >= READING_TIME || code == OPTION_THREADS ||
+	       code == OPTION_INLINE || code == OPTION_NO_INLINE;
 }
 
 struct error *options_parse(struct options *options, int argc, char **argv)
@@ -471,9 +501,12 @@ struct error *options_parse(struct options *options, int argc, char **argv)
 			return NULL;
 		}
 		TRY(parse_option(&parser, code, argv));
+		parser.shapes_output |= !only_affects_reading(code);
 	}
 	if (optind < argc)
 		return error_misuse("unexpected argument '%s'; name a trace with -i", argv[optind]);
+	if (!parser.shapes_output)
+		default_view_apply(options);
 	TRY(check(&parser));
 	supply_defaults(&parser);
 	return NULL;

@@ -26,6 +26,7 @@ enum action {
 
 struct options {
 	enum action action;
+	bool tui; /* the browser opens at the view of @action */
 	struct reader_options reader;
 	unsigned threads;
 	struct style style;
@@ -49,5 +50,9 @@ struct options {
 /* Fills a zeroed @options, which needs options_deinit() even after an error. */
 struct error *options_parse(struct options *options, int argc, char **argv);
 void options_deinit(struct options *options);
+
+/* A number from 0 to @most, which may end in "%". The error names @option. */
+struct error *options_parse_percent(const char *option, const char *text, double most,
+				    double *value);
 
 extern const char options_help[];

@@ -58,13 +58,15 @@ static int compare_rows(const void *left, const void *right, void *context)
 	return keyset_compare(view->profile->keys, a->key, b->key);
 }
 
-static void select_rows(struct view *view)
+/* Those of the metric @only, or of all if that is NULL. */
+static void select_rows(struct view *view, const struct metric *only)
 {
 	vec_for_each(row, &view->profile->rows) {
 		const struct metric *metric = &view->profile->metrics.items[row->root->metric];
 		struct weight weight = shown_weight(view, row);
 
-		if (weight.samples && has_table(view->profile, view->options, metric) &&
+		if (weight.samples && (!only || metric == only) &&
+		    has_table(view->profile, view->options, metric) &&
 		    percent_of(weight.period, metric->total.period) >= view->options->percent_limit)
 			vec_push(&view->rows, row);
 	}
@@ -74,11 +76,11 @@ static void select_rows(struct view *view)
 }
 
 struct ranked_rows overhead_rank(const struct profile *profile,
-				 const struct overhead_options *options)
+				 const struct overhead_options *options, uint32_t metric)
 {
 	struct view view = { profile, options, .children = options->children == CHOICE_YES };
 
-	select_rows(&view);
+	select_rows(&view, &profile->metrics.items[metric]);
 	return view.rows;
 }
 
@@ -322,7 +324,7 @@ void overhead_print(const struct profile *profile, const struct overhead_options
 	struct view view = { profile, options, style, .output = output };
 
 	choose_columns(&view, filter);
-	select_rows(&view);
+	select_rows(&view, NULL);
 	if (style->format == FORMAT_JSON)
 		buf_puts(&output->buf, ",\n \"events\": [");
 	vec_for_each(index, &profile->metric_order)

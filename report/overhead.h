@@ -29,9 +29,9 @@ struct ranked_rows {
 	size_t count, capacity;
 };
 
-/* The rows of all tables, by metric and then as a table orders them. The caller frees the list. */
+/* The rows of the table of @metric, an index, in their order. The caller frees the list. */
 struct ranked_rows overhead_rank(const struct profile *profile,
-				 const struct overhead_options *options);
+				 const struct overhead_options *options, uint32_t metric);
 
 /* The remarks above a table: its samples, its total, and its stacks that were cut. */
 void overhead_print_remarks(const struct metric *metric, const struct style *style,

@@ -194,3 +194,21 @@ void profile_finish(struct profile *profile, const struct trace_summary *summary
 		make_rows(profile, root, top, visits);
 	}
 }
+
+const struct metric *profile_main_metric(const struct profile *profile)
+{
+	const struct metric *best = NULL;
+
+	vec_for_each(index, &profile->metric_order) {
+		const struct metric *metric = &profile->metrics.items[*index];
+		const struct source *source = metric->source;
+
+		if (!metric->total.samples || source->flags & SOURCE_OFF_CPU ||
+		    source_is(source, KIND_CALL | KIND_WEIGHS_TIME))
+			continue;
+		if (source->kind == SOURCE_SAMPLES)
+			return metric;
+		best = best ? best : metric;
+	}
+	return best;
+}

@@ -113,6 +113,9 @@ struct consumer profile_consumer(struct profile *profile);
 void profile_finish(struct profile *profile, const struct trace_summary *summary);
 void profile_deinit(struct profile *profile);
 
+/* Samples on a CPU if there are any, and otherwise hits of a tracepoint or a probe; or NULL. */
+const struct metric *profile_main_metric(const struct profile *profile);
+
 static inline const struct spot *profile_spot(const struct profile *profile, uint32_t node)
 {
 	return (const struct spot *)intern_key(&profile->spots,

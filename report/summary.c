@@ -203,25 +203,6 @@ static void add_times(struct summary *summary, uint64_t wall)
 
 /* Where the time went. */
 
-/* Samples on a CPU if there are any, and otherwise hits of a tracepoint or a probe. */
-static const struct metric *find_hot_metric(const struct profile *profile)
-{
-	const struct metric *best = NULL;
-
-	vec_for_each(index, &profile->metric_order) {
-		const struct metric *metric = &profile->metrics.items[*index];
-		const struct source *source = metric->source;
-
-		if (!metric->total.samples || source->flags & SOURCE_OFF_CPU ||
-		    source_is(source, KIND_CALL | KIND_WEIGHS_TIME))
-			continue;
-		if (source->kind == SOURCE_SAMPLES)
-			return metric;
-		best = best ? best : metric;
-	}
-	return best;
-}
-
 static int compare_functions(const void *left, const void *right)
 {
 	const struct row *a = *(const struct row *const *)left;
@@ -485,7 +466,7 @@ void summary_finish(struct summary *summary, const struct trace_summary *trace)
 	processes_finish(&summary->processes);
 	profile_finish(&summary->profile, trace);
 
-	const struct metric *hot = find_hot_metric(&summary->profile);
+	const struct metric *hot = profile_main_metric(&summary->profile);
 	uint64_t wall = wall_time(summary, trace);
 
 	if (trace->runs.count)

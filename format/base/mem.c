@@ -7,7 +7,7 @@
 void mem_exhausted(void)
 {
 	dprintf(STDERR_FILENO, "%s: out of memory\n", program_invocation_short_name);
-	_exit(1);
+	quick_exit(1);
 }
 
 static void *checked(void *memory)
