@@ -380,11 +380,37 @@ int func_exec(void *context)
 	return sweep_calls((struct sweep){ .process = task->tgid, .flags = FUNC_REPLACED });
 }
 
+/* A call that returns while it is copied may give a torn record, which its id shows. */
+static long send_interim(void *map, const struct call_key *key, const struct func_call *open,
+			 void *unused)
+{
+	const __u64 id = open->id;
+	struct func_call *call = scratch_try_claim();
+
+	if (!call)
+		return 0;
+	bpf_probe_read_kernel(call, rules.call_bytes, open);
+	call->header.time = bpf_ktime_get_ns();
+	call->header.interim = true;
+	call->flags |= FUNC_UNFINISHED;
+
+	__u64 size = call->size;
+
+	clamp(size, sizeof(*call));
+	if (*(const volatile __u64 *)&open->id == id && !rules.filtered)
+		ring_try_output(&call->header, size);
+	scratch_release(call);
+	return 0;
+}
+
 /* The recorder runs this itself. */
 SEC("raw_tp")
 int func_end(void *context)
 {
-	return sweep_calls((struct sweep){ 0 });
+	if (!state.surveying)
+		return sweep_calls((struct sweep){ 0 });
+	bpf_for_each_map_elem(&open_calls, send_interim, NULL, 0);
+	return 0;
 }
 
 CHECK_PARTS(FUNC_PARTS)

@@ -83,6 +83,7 @@ static __always_inline void record_fill(struct record_header *record, struct tas
 	record->kind = kind;
 	record->cpu = bpf_get_smp_processor_id();
 	record->client = config.client;
+	record->interim = false;
 	record->stack_at = 0;
 }
 

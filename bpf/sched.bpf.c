@@ -351,7 +351,7 @@ int sweep_start(struct bpf_iter__task *context)
 	return 0;
 }
 
-/* Ends each thread's last run or wait. Nothing more is written of it afterwards. */
+/* Ends each thread's last run or wait. Nothing more is written of it, but after a survey. */
 SEC("iter.s/task")
 int sweep_end(struct bpf_iter__task *context)
 {
@@ -361,6 +361,10 @@ int sweep_end(struct bpf_iter__task *context)
 
 	if (!thread || !work)
 		return 0;
+	if (state.surveying) {
+		send_interim(context, work, task, thread);
+		return 0;
+	}
 
 	__u64 phase = thread->phase, now;
 

@@ -143,6 +143,50 @@ static __always_inline void send_sleeper_stack(void *context, struct task_struct
 						     other, sleepable));
 }
 
+/*
+ * For a survey: sends the wait or the run that @task is in, up to now, unless it leaves that
+ * meanwhile. Such a record is no event, so it is not counted if there is no room for it.
+ */
+static __always_inline void send_interim(void *context, struct work *work, struct task_struct *task,
+					 const struct thread *thread)
+{
+	const __u64 phase = thread->phase, since = phase_time(phase);
+
+	if (phase == PHASE_CLOSED || paused_ever_since(since))
+		return;
+	if (phase & PHASE_WAITING && task_has_user_stack(task)) {
+		struct stack_record *stack =
+			part_claim(SCHED_SLEEPER_STACK, thread->tid, since, even_now() - 1);
+
+		if (stack) {
+			stack->head.header.interim = true;
+			stack->frames = 0;
+			part_submit(&stack->head, scratch_add_stack(context, &stack->head.header,
+								    sizeof(*stack), task, true));
+		}
+	}
+	/* The program may have slept, and the entry may have gone to another task. */
+	thread = thread_find(task);
+	if (!thread)
+		return;
+
+	struct wait_record *record = &work->record;
+	__u64 size = sizeof(record->head);
+
+	if (phase & PHASE_WAITING) {
+		wait_build(work, thread, task, since, even_now());
+		size = record->frames * 8 + record->path_size;
+		clamp(size, sizeof(work->tail));
+		size += sizeof(*record);
+	} else {
+		sched_fill(&record->head, thread, task, SCHED_RUNNING, since, even_now());
+		record->head.header.cpu = task->thread_info.cpu;
+	}
+	record->head.header.interim = true;
+	if (*(const volatile __u64 *)&thread->phase == phase)
+		ring_try_output(&record->head.header, size);
+}
+
 /* The current stack, as that which ends the wait of @thread. */
 static __always_inline void send_waker_stack(void *context, const struct thread *thread,
 					     bool with_user)

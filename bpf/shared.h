@@ -86,7 +86,8 @@ struct tracer_state {
 	__u32 pressure;	    /* the recorder is falling behind */
 	__u32 seeded;	    /* how many tasks of the target have been found at the start */
 	__u64 paused_since; /* 0 unless the recording is paused */
-	__u64 unused[4]; /* keeps what is written under overload off the line that is always read */
+	__u64 surveying;    /* so a sweep only looks, and ends nothing */
+	__u64 unused[3]; /* keeps what is written under overload off the line that is always read */
 	__u64 losses;	 /* rises after any counter of struct tracer_losses has */
 };
 
@@ -101,7 +102,8 @@ struct record_header {
 	__s32 pid, tid; /* -1 outside the recorder's pid namespace */
 	__u16 kind;	/* the program's own numbering; tells the schema */
 	__u16 cpu;
-	__u16 client;	/* whose program wrote it */
+	__u8 client;	/* whose program wrote it */
+	__u8 interim;	/* a survey wrote it, of something that goes on */
 	__u16 stack_at; /* the offset of a struct record_stack, or 0 */
 };
 

@@ -1,4 +1,4 @@
-/* The sweep: finds calls that are still blocked, and at the end, those that have not returned. */
+/* The sweep: finds calls that are still blocked, and in a survey or at the end, all open ones. */
 #pragma once
 
 #include "bpf/syscall_blocked.h"
@@ -94,26 +94,30 @@ int syscall_sweep(struct bpf_iter__task *context)
 
 	struct task_call *call = bpf_task_storage_get(&calls, task, NULL, 0);
 	struct call_record *record = &work->record;
-	bool last = !state.running;
+	const bool last = !state.running, interim = !last && state.surveying;
+	const bool unfinished = last || interim;
 
 	if (!(call && sweep_inside(work, task, call)) && !sweep_early(work, task, call))
 		return 0;
 
 	__u64 now = bpf_ktime_get_ns();
 
-	if (!call_is_kept(record, now) || (!last && !is_news(record, call, now)))
+	if (!call_is_kept(record, now) || (!unfinished && !is_news(record, call, now)))
 		return 0;
 	if (record->flags & RECORD_EARLY)
 		blocked_copy_inputs(work, task);
-	record_fill(&record->header, task, last ? record->plan : KIND_PENDING, now);
+	record_fill(&record->header, task, unfinished ? record->plan : KIND_PENDING, now);
 	record->header.cpu = NO_CPU;
-	if (last)
+	record->header.interim = interim;
+	if (unfinished)
 		record->flags |= RECORD_UNFINISHED;
 	if (!sweep_send(context, record, task)) {
 		if (last)
 			loss_count(record->plan, true);
 		return 0;
 	}
+	if (interim)
+		return 0;
 	call = bpf_task_storage_get(&calls, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
 	if (call)
 		call->announced = record->entered;

@@ -99,7 +99,10 @@ static __always_inline void operation_send(struct uring_record *record)
 	    (rules.failed_only && !(record->flags & URING_COMPLETED && record->result < 0)))
 		return;
 	clamp(size, sizeof(struct uring_operation));
-	ring_output(&record->header, size);
+	if (record->header.interim)
+		ring_try_output(&record->header, size);
+	else
+		ring_output(&record->header, size);
 }
 
 /* Sends the operation of @request, if there is one, for the last time. */
@@ -360,11 +363,31 @@ static long sweep_one(void *map __attribute__((unused)), __u64 *request,
 	return 0;
 }
 
+/* For a survey. It sends a copy, since the operation may complete at the same time. */
+static long send_interim(void *map __attribute__((unused)), __u64 *request __attribute__((unused)),
+			 const struct uring_operation *open, void *unused __attribute__((unused)))
+{
+	struct uring_record *record = scratch_try_claim();
+
+	if (!record)
+		return 0;
+	bpf_probe_read_kernel(record, sizeof(*open), open);
+	record->header.interim = true;
+	if (!(record->flags & URING_COMPLETED))
+		operation_send(record);
+	scratch_release(record);
+	return 0;
+}
+
 /* An iterator is the one kind of program that every kernel lets the recorder run at will. */
 SEC("iter/task")
 int uring_sweep(struct bpf_iter__task *context)
 {
-	if (!context->task)
+	if (context->task)
+		return 0;
+	if (state.surveying)
+		bpf_for_each_map_elem(&in_flight, send_interim, NULL, 0);
+	else
 		bpf_for_each_map_elem(&in_flight, sweep_one, NULL, 0);
 	return 0;
 }

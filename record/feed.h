@@ -35,6 +35,12 @@ struct feed {
 	bool (*finish)(struct feed *feed, uint64_t time, struct raw_event *raw);
 
 	/*
+	 * Tracking thread, optional. The same after each pass of the drain, for the interim events
+	 * of a survey that its capture has asked for. The order has reached @time.
+	 */
+	bool (*survey)(struct feed *feed, uint64_t time, struct raw_event *raw);
+
+	/*
 	 * Optional, on the thread of decode(). Is shown every feed's task records and losses at
 	 * their places in the order, and may add to them.
 	 */

@@ -185,12 +185,15 @@ static struct error *track_ready(struct pipeline *pipeline)
 	return NULL;
 }
 
-static struct error *track_held_back(struct pipeline *pipeline)
+/* At the end, all events that the feeds hold back; before that, those of a survey. */
+static struct error *track_held_back(struct pipeline *pipeline, uint64_t time, bool at_end)
 {
 	struct raw_event raw;
 
 	vec_for_each(feed, pipeline->feeds) {
-		while ((*feed)->finish && (*feed)->finish(*feed, pipeline->end_time, &raw)) {
+		typeof((*feed)->finish) next = at_end ? (*feed)->finish : (*feed)->survey;
+
+		while (next && next(*feed, time, &raw)) {
 			TRY(pauses_screen(pipeline->pauses, &raw, pipeline->resolver));
 			if (raw.type)
 				TRY(resolver_add(pipeline->resolver, &raw));
@@ -234,6 +237,7 @@ static struct error *advance_sink(struct pipeline *pipeline, uint64_t drained_to
 
 	if (!sink->ops->advance)
 		return NULL;
+	TRY(track_held_back(pipeline, ordered_to, false));
 	return sink->ops->advance(sink, resolver_is_idle(pipeline->resolver) ? ordered_to : 0);
 }
 
@@ -262,7 +266,7 @@ static struct error *track_until_end(struct pipeline *pipeline)
 		TRY(advance_sink(pipeline, drained_to));
 		TRY(flush_if_due(pipeline));
 	}
-	TRY(track_held_back(pipeline));
+	TRY(track_held_back(pipeline, pipeline->end_time, true));
 	while (resolver_awaits_binary(resolver)) {
 		doorbell_wait(&pipeline->doorbell, FLUSH_INTERVAL_BEHIND);
 		TRY(resolver_poll(resolver));

@@ -152,6 +152,8 @@ static void shard_decode(struct feed *feed, struct bytes record, struct raw_even
 		record.size = stack->body_end;
 	}
 	spec->decode(spec->owner, record, raw);
+	if (unlikely(header->interim))
+		raw->flags |= EVENT_INTERIM | EVENT_UNFINISHED;
 }
 
 static void note_writer(struct shard *shard, struct bytes record, void *heard)

@@ -245,6 +245,14 @@ static struct error *tracer_open(struct capture *capture, struct feeds *feeds)
 	return self_test(tracer);
 }
 
+void tracer_survey(struct tracer *tracer, void (*sweep)(struct capture *capture),
+		   struct capture *capture)
+{
+	__atomic_store_n(&tracer->buffers.state->surveying, true, __ATOMIC_SEQ_CST);
+	sweep(capture);
+	__atomic_store_n(&tracer->buffers.state->surveying, false, __ATOMIC_SEQ_CST);
+}
+
 static void tracer_pause(struct capture *capture, bool paused)
 {
 	struct tracer_state *state = tracer_of(capture)->buffers.state;

@@ -33,5 +33,9 @@ struct error *tracer_attach(struct tracer *tracer, const struct bpf_program *pro
 struct error *tracer_attach_raw(struct tracer *tracer, const struct bpf_program *program,
 				const char *tracepoint);
 
+/* Calls @sweep, whose BPF program then gives interim records, and ends nothing. */
+void tracer_survey(struct tracer *tracer, void (*sweep)(struct capture *capture),
+		   struct capture *capture);
+
 /* When the recording started, or 0 before that. Any thread. */
 uint64_t tracer_start_time(const struct tracer *tracer);

@@ -395,6 +395,14 @@ static void func_stop(struct capture *capture)
 			   strerror(errno));
 }
 
+static void func_survey(struct capture *capture)
+{
+	const struct func_capture *self = self_of(capture);
+
+	if (self->recipes.count)
+		tracer_survey(self->tracer, func_stop, capture);
+}
+
 static void warn_of_overwritten_files(const struct func_capture *self)
 {
 	const struct probe_file *previous = NULL;
@@ -437,6 +445,7 @@ struct capture *func_capture_create(const struct capture_context *context, struc
 	static const struct capture_ops ops = {
 		.select = func_select,
 		.open = func_open,
+		.survey = func_survey,
 		.stop = func_stop,
 		.destroy = func_destroy,
 	};

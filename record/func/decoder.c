@@ -62,12 +62,17 @@ void call_decoder_hold(struct call_decoder *decoder, const struct func_stack *re
 
 static struct raw_stack stack_of(struct call_decoder *decoder, const struct func_call *call)
 {
-	free(decoder->last);
-	decoder->last = take_stack(decoder, call->id);
+	const struct held_stack *held = map_get_pointer(&decoder->stacks, call->id);
+
+	/* After a survey, the call still needs its stack. */
+	if (!call->header.interim) {
+		free(decoder->last);
+		decoder->last = take_stack(decoder, call->id);
+	}
 	if (call->flags & FUNC_REPLACED)
 		return (struct raw_stack){ .mode = RAW_MODE_NONE };
-	if (decoder->last)
-		return decoder->last->stack;
+	if (held)
+		return held->stack;
 	return (struct raw_stack){ RAW_MODE_USER, call->ip, .has_memory = decoder->wants_stacks,
 				   .shortened = decoder->wants_stacks };
 }

@@ -252,6 +252,11 @@ static bool finish(struct feed *feed, uint64_t time, struct raw_event *raw)
 	return off_cpu_finish(&group->off_cpu, time, raw);
 }
 
+static bool survey(struct feed *feed, uint64_t time, struct raw_event *raw)
+{
+	return off_cpu_survey(&container_of(feed, struct channel, feed)->group->off_cpu, time, raw);
+}
+
 static void observe(struct feed *feed, struct raw_event *raw)
 {
 	off_cpu_see_loss(&container_of(feed, struct channel, feed)->group->off_cpu, raw);
@@ -268,6 +273,7 @@ void channel_init(struct channel *channel, struct channel_group *group, int cpu,
 		.feed = { .drain = drain,
 			  .decode = decode,
 			  .finish = finish,
+			  .survey = survey,
 			  .cpu = cpu,
 			  .sideband = sideband },
 		.lock = PTHREAD_MUTEX_INITIALIZER,

@@ -363,6 +363,11 @@ static void report_multiplexing(const struct perf_capture *perf)
 	vec_deinit(&sideband);
 }
 
+static void perf_survey(struct capture *capture)
+{
+	perf_of(capture)->group.off_cpu.survey_wanted = true;
+}
+
 static void perf_stop(struct capture *capture)
 {
 	disable_counters(perf_of(capture), false);
@@ -395,6 +400,7 @@ struct capture *perf_capture_create(const struct capture_context *context,
 		.start = perf_start,
 		.tend = perf_tend,
 		.pause = perf_pause,
+		.survey = perf_survey,
 		.stop = perf_stop,
 		.destroy = perf_destroy,
 	};

@@ -1,5 +1,7 @@
 #include "record/perf/offcpu.h"
 
+#include <stdatomic.h>
+
 /* A copy of a sample. */
 struct kept_sample {
 	struct raw_event raw;
@@ -141,6 +143,19 @@ bool off_cpu_finish(struct off_cpu *off_cpu, uint64_t time, struct raw_event *ra
 			break;
 		end_sleep(off_cpu, off_cpu->cursor->pointer, time, raw);
 		if (raw->type != RAW_NONE)
+			return true;
+	}
+	return false;
+}
+
+bool off_cpu_survey(struct off_cpu *off_cpu, uint64_t time, struct raw_event *raw)
+{
+	if (!off_cpu->cursor && !atomic_exchange(&off_cpu->survey_wanted, false))
+		return false;
+	while ((off_cpu->cursor = map_next(&off_cpu->sleepers, off_cpu->cursor))) {
+		end_sleep(off_cpu, off_cpu->cursor->pointer, time, raw);
+		raw->flags |= EVENT_INTERIM | EVENT_UNFINISHED;
+		if (raw->type == RAW_MEASURED)
 			return true;
 	}
 	return false;

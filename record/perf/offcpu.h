@@ -20,6 +20,7 @@ struct off_cpu {
 	struct sleeper *leaving; /* what the last event given out points into */
 	struct map_entry *cursor;
 	bool finished;
+	_Atomic bool survey_wanted; /* any thread may set it */
 	struct schema gap; /* only its address counts: that of the doubts of batch_add_doubt() */
 	uint64_t gap_end;  /* marks and switch records up to this time may be missing */
 };
@@ -39,5 +40,8 @@ void off_cpu_see_task(struct off_cpu *off_cpu, const struct raw_event *raw);
 
 /* Gives, one by one, the threads that are still blocked at @time. */
 bool off_cpu_finish(struct off_cpu *off_cpu, uint64_t time, struct raw_event *raw);
+
+/* The same as interim events, once after @survey_wanted was set. Their sleeps go on. */
+bool off_cpu_survey(struct off_cpu *off_cpu, uint64_t time, struct raw_event *raw);
 
 void off_cpu_deinit(struct off_cpu *off_cpu);

@@ -197,6 +197,14 @@ static void sched_stop(struct capture *capture)
 			   strerror(errnum));
 }
 
+static void sched_survey(struct capture *capture)
+{
+	const struct sched_capture *self = self_of(capture);
+
+	if (self->last_sweep)
+		tracer_survey(self->tracer, sched_stop, capture);
+}
+
 static void sched_destroy(struct capture *capture)
 {
 	struct sched_capture *self = self_of(capture);
@@ -220,6 +228,7 @@ struct capture *sched_capture_create(const struct capture_context *context, stru
 	static const struct capture_ops ops = {
 		.open = sched_open,
 		.start = sched_start,
+		.survey = sched_survey,
 		.stop = sched_stop,
 		.destroy = sched_destroy,
 	};

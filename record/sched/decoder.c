@@ -87,10 +87,17 @@ static void add_kernel_frames(struct raw_stack *stack, struct bytes kernel, stru
 	memcpy(&stack->ip, kernel.data, sizeof(stack->ip));
 }
 
+/* A survey's stacks are held apart, so that it takes none from the wait when that ends. */
+static struct map *sleepers_of(struct sched_decoder *decoder, const struct sched_record *record)
+{
+	return record->header.interim ? &decoder->surveyed : &decoder->sleepers;
+}
+
 static void set_sleeper_stack(struct sched_decoder *decoder, const struct wait_record *record,
 			      struct raw_stack *stack)
 {
-	const struct held_stack *held = claim_stack(&decoder->sleepers, record, &decoder->sleeper);
+	const struct held_stack *held =
+		claim_stack(sleepers_of(decoder, &record->head), record, &decoder->sleeper);
 
 	if (record->user_ip && held) {
 		*stack = held->user;
@@ -131,7 +138,10 @@ static void set_peer(struct sched_decoder *decoder, const struct wait_record *re
 		     struct raw_peer *peer)
 {
 	const struct waker *waker = &record->waker;
-	const struct held_stack *held = claim_stack(&decoder->wakers, record, &decoder->waker);
+	const struct held_stack *held =
+		record->head.header.interim ?
+			NULL :
+			claim_stack(&decoder->wakers, record, &decoder->waker);
 	const bool is_task = waker->kind == WAKER_TASK || waker->kind == WAKER_EXITING_TASK;
 
 	if (!is_task && !held)
@@ -239,7 +249,7 @@ void sched_decode(struct sched_decoder *decoder, struct bytes bytes, struct raw_
 		raw->period = 0;
 		break;
 	case SCHED_SLEEPER_STACK:
-		hold_stack(&decoder->sleepers, bytes, raw);
+		hold_stack(sleepers_of(decoder, record), bytes, raw);
 		raw->type = RAW_NONE;
 		break;
 	case SCHED_WAKER_STACK:
@@ -251,6 +261,7 @@ void sched_decode(struct sched_decoder *decoder, struct bytes bytes, struct raw_
 		break;
 	default:
 		free(take_stack(&decoder->sleepers, raw->tid));
+		free(take_stack(&decoder->surveyed, raw->tid));
 		lives_take_status(&decoder->lives, record->status, raw);
 		break;
 	}
@@ -267,6 +278,7 @@ void sched_decoder_deinit(struct sched_decoder *decoder)
 {
 	lives_deinit(&decoder->lives);
 	free_stacks(&decoder->sleepers);
+	free_stacks(&decoder->surveyed);
 	free_stacks(&decoder->wakers);
 	free(decoder->sleeper);
 	free(decoder->waker);

@@ -12,7 +12,7 @@ struct sched_decoder {
 	bool names_futexes;
 	struct lives lives;
 	/* Stacks that have come ahead of their waits, by the tid of the thread that waits. */
-	struct map sleepers, wakers;
+	struct map sleepers, surveyed, wakers;
 
 	/* What the last event points into. */
 	struct held_stack *sleeper, *waker;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fnmatch.h>
 #include <inttypes.h>
+#include <pthread.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -38,6 +39,7 @@ struct syscall_capture {
 
 	/* A feed without records of its own: its turns on the drain thread run the sweep. */
 	struct feed sweeper;
+	pthread_mutex_t sweeping; /* a survey runs the same program, which has one work area */
 	struct bpf_link *sweep;
 	uint64_t next_sweep;
 	_Atomic bool running; /* the sweep takes a tracer that is not running for the end */
@@ -169,20 +171,41 @@ static void decode(void *owner, struct bytes record, struct raw_event *raw)
 		raw->type = RAW_NONE;
 }
 
+static void list_unfinished(struct capture *capture)
+{
+	const struct syscall_capture *self = self_of(capture);
+	int errnum = tasks_iterate(self->sweep);
+
+	if (errnum)
+		warner_say(&self->context->warner,
+			   "cannot list the syscalls that are unfinished: %s", strerror(errnum));
+}
+
 static void sweep(struct feed *feed, UNUSED struct batch *batch, bool last)
 {
 	struct syscall_capture *self = container_of(feed, struct syscall_capture, sweeper);
 	uint64_t now = clock_now(), started = tracer_start_time(self->tracer);
 
-	if (!started || (!last && (!self->running || now < self->next_sweep)))
+	if (started && last)
+		list_unfinished(&self->capture);
+	/* The drain must not wait for a survey, which fills the rings. */
+	if (!started || last || !self->running || now < self->next_sweep ||
+	    pthread_mutex_trylock(&self->sweeping))
 		return;
 	self->next_sweep = now + SWEEP_INTERVAL;
+	list_unfinished(&self->capture);
+	pthread_mutex_unlock(&self->sweeping);
+}
 
-	int errnum = tasks_iterate(self->sweep);
+static void syscall_survey(struct capture *capture)
+{
+	struct syscall_capture *self = self_of(capture);
 
-	if (errnum && last)
-		warner_say(&self->context->warner,
-			   "cannot list the syscalls that are unfinished: %s", strerror(errnum));
+	if (!self->sweep)
+		return;
+	pthread_mutex_lock(&self->sweeping);
+	tracer_survey(self->tracer, list_unfinished, capture);
+	pthread_mutex_unlock(&self->sweeping);
 }
 
 static struct error *attach(void *owner)
@@ -289,6 +312,7 @@ struct capture *syscall_capture_create(const struct capture_context *context, st
 		.select = syscall_select,
 		.open = syscall_open,
 		.start = syscall_start,
+		.survey = syscall_survey,
 		.stop = syscall_stop,
 		.destroy = syscall_destroy,
 	};
@@ -299,6 +323,7 @@ struct capture *syscall_capture_create(const struct capture_context *context, st
 	self->options = options;
 	self->tracer = tracer;
 	self->hooks = HOOKS_INIT;
+	pthread_mutex_init(&self->sweeping, NULL);
 	self->source = NO_SOURCE;
 	return &self->capture;
 }

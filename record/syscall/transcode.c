@@ -315,7 +315,7 @@ void transcode(struct transcoder *transcoder, struct bytes bytes, struct raw_eve
 	if (record->size || record->flags & RECORD_HAS_PART)
 		put_pieces(transcoder, entry, record, part);
 	raw->data = buf_bytes(&transcoder->data);
-	if (part && !pending)
+	if (part && !pending && !record->header.interim)
 		replace_part(transcoder, record->caller, NULL);
 }
 

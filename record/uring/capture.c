@@ -139,23 +139,39 @@ static struct error *uring_open(struct capture *capture, UNUSED struct feeds *fe
 	return error;
 }
 
+static void list_unfinished(struct capture *capture)
+{
+	const struct uring_capture *self = self_of(capture);
+	int errnum = tasks_iterate(self->sweep);
+
+	if (errnum)
+		warner_say(&self->context->warner,
+			   "cannot list the io_uring operations that are unfinished: %s",
+			   strerror(errnum));
+}
+
+static void uring_survey(struct capture *capture)
+{
+	const struct uring_capture *self = self_of(capture);
+
+	if (self->sweep)
+		tracer_survey(self->tracer, list_unfinished, capture);
+}
+
 static void uring_stop(struct capture *capture)
 {
 	const struct uring_capture *self = self_of(capture);
 
 	if (!self->sweep)
 		return;
+	list_unfinished(capture);
 
 	const struct warner *warner = &self->context->warner;
-	int errnum = tasks_iterate(self->sweep);
 	uint64_t skipped = program_skipped_runs(self->bpf.uring_submit) +
 			   program_skipped_runs(self->bpf.uring_refuse) +
 			   program_skipped_runs(self->bpf.uring_complete) +
 			   program_skipped_runs(self->bpf.uring_overflow);
 
-	if (errnum)
-		warner_say(warner, "cannot list the io_uring operations that are unfinished: %s",
-			   strerror(errnum));
 	if (skipped)
 		warner_say(warner,
 			   "warning: io_uring operations may be missing or wrongly unfinished: "
@@ -178,6 +194,7 @@ struct capture *uring_capture_create(const struct capture_context *context, stru
 {
 	static const struct capture_ops ops = {
 		.open = uring_open,
+		.survey = uring_survey,
 		.stop = uring_stop,
 		.destroy = uring_destroy,
 	};
