@@ -63,4 +63,7 @@ struct record_options {
 struct error *record_options_parse(struct record_options *options, int argc, char **argv);
 void record_options_deinit(struct record_options *options);
 
+/* The last step of parsing. */
+struct error *record_options_check(const struct record_options *options);
+
 extern const char record_help[];
