@@ -133,7 +133,7 @@ static void print_run_states(const struct trace_summary *summary, const struct s
 
 		table_number(&table, run->number);
 		table_text(&table, run_state(run));
-		table_number(&table, run->totals.events);
+		table_number(&table, run->totals.events - MIN(run->repeats, run->totals.events));
 		table_number(&table, run->totals.lost);
 		table_number(&table, run->totals.throttles);
 		table_text(&table, run->input_name);

@@ -3,6 +3,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "format/input/files.h"
+
 static bool is_listed(const struct stat *file, const struct strings *paths)
 {
 	vec_for_each(path, paths) {
@@ -12,6 +14,18 @@ static bool is_listed(const struct stat *file, const struct strings *paths)
 		    input.st_dev == file->st_dev && input.st_ino == file->st_ino)
 			return true;
 	}
+	return false;
+}
+
+static bool is_in_folder(const struct stat *file, const struct strings *paths)
+{
+	AUTO(input_files_deinit) struct input_files files = { 0 };
+
+	/* The reader will meet the same failure, and tell of it. */
+	error_free(input_files_list(&files, &(struct reader_options){ .paths = *paths }));
+	vec_for_each(input, &files)
+		if (input->status.st_dev == file->st_dev && input->status.st_ino == file->st_ino)
+			return true;
 	return false;
 }
 
@@ -29,7 +43,8 @@ struct error *destination_check(const struct script_options *options)
 	/* Only a rewritten trace may take the place of the one that it was made from. */
 	if (path && !strcmp(format->name, "kt"))
 		return NULL;
-	if (is_listed(&file, &options->reading.paths))
+	if (is_listed(&file, &options->reading.paths) ||
+	    is_in_folder(&file, &options->reading.paths))
 		return error_misuse("%s is also an input, and would be lost; write to another file",
 				    path ?: "the output");
 	return NULL;

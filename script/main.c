@@ -1,7 +1,9 @@
 /* kt-script: prints the events of a trace, or converts it. */
 #include <signal.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "format/cli/progress.h"
 #include "format/cli/reading.h"
 #include "script/destination.h"
 #include "script/selection.h"
@@ -64,11 +66,24 @@ static void warn_of_empty_selection(struct script *script)
 		   buf_string(&times));
 }
 
+/* Progress would stand among the lines of a terminal, or of a pager at the end of a pipe. */
+static void yield_screen(struct script *script)
+{
+	const struct output *output = &script->destination.output;
+	struct stat status;
+
+	if (!fstat(output->fd, &status) && (isatty(output->fd) || S_ISFIFO(status.st_mode))) {
+		script->options.reading.progress = NULL;
+		progress_clear();
+	}
+}
+
 static struct error *convert(struct script *script)
 {
 	const struct script_options *options = &script->options;
 	struct output *output = &script->destination.output;
 	uint64_t left = options->max_events;
+	bool has_printed = false;
 	const struct event *event;
 
 	/* The output is not touched until the input has proved to be a trace. */
@@ -78,6 +93,10 @@ static struct error *convert(struct script *script)
 		if (selection_passes(options, event)) {
 			TRY(options->format->add(script->sink, event));
 			left -= event_is_measured(event);
+			if (unlikely(!has_printed) && output->buf.size) {
+				has_printed = true;
+				yield_screen(script);
+			}
 			if (!output_drain(output))
 				return output_finish(output);
 		}

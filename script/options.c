@@ -315,6 +315,7 @@ static void read_baselines_first(struct script_options *options)
 		strings_add(&paths, *path);
 	strings_deinit(&options->reading.paths);
 	options->reading.paths = paths;
+	options->reading.baselines = options->baselines.count;
 }
 
 struct error *script_options_parse(struct script_options *options, int argc, char **argv)

@@ -6,6 +6,7 @@
 
 #include "format/base/io.h"
 #include "format/base/text.h"
+#include "format/cli/progress.h"
 
 static void put_line(const char *lead, const char *text)
 {
@@ -14,6 +15,8 @@ static void put_line(const char *lead, const char *text)
 	buf_printf(&line, "%s: %s", program_invocation_short_name, lead);
 	text_plain(&line, bytes_of_string(text));
 	buf_putc(&line, '\n');
+
+	progress_clear();
 
 	/* There is nowhere left to report a failure to. */
 	UNUSED int failure = fd_write_all(STDERR_FILENO, buf_bytes(&line));

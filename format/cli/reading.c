@@ -10,6 +10,8 @@
 
 #include "format/base/text.h"
 #include "format/cli/message.h"
+#include "format/cli/parts.h"
+#include "format/cli/progress.h"
 #include "format/symbols/source.h"
 
 /* More than this would bury the result; --verify lists them all. */
@@ -105,6 +107,14 @@ static void warn_of_assumed_zone(const struct time_window *window)
 			offset);
 }
 
+static void show_progress(const char *text)
+{
+	if (text)
+		progress_show(text);
+	else
+		progress_clear();
+}
+
 void reading_options_finish(struct reader_options *options)
 {
 	warn_of_assumed_zone(&options->filter.time);
@@ -115,6 +125,7 @@ void reading_options_finish(struct reader_options *options)
 	if (!options->paths.count)
 		strings_add(&options->paths, DEFAULT_TRACE);
 	options->warner = message_warner();
+	options->progress = isatty(STDERR_FILENO) ? show_progress : NULL;
 }
 
 static const struct source_trail *find_trail(void *finder, const struct frame *frame)
@@ -169,6 +180,18 @@ static void header_date(struct buf *out, const struct run *run)
 		header_line(out, "captured on", "%s", date);
 }
 
+static void header_part(struct buf *out, const struct run *run)
+{
+	const struct run_part *part = &run->part;
+
+	if (run->last_part > part->number)
+		header_line(out, "parts", "%" PRIu64 " to %" PRIu64 " of recording %016" PRIx64,
+			    part->number, run->last_part, part->recording);
+	else if (part->recording)
+		header_line(out, "part", "%" PRIu64 " of recording %016" PRIx64, part->number,
+			    part->recording);
+}
+
 static void header_source(struct buf *out, const struct source *source)
 {
 	const char *stacks = source->flags & SOURCE_STACKS ? ", with stacks" : "";
@@ -189,6 +212,7 @@ void reading_print_header(struct buf *out, const struct run *run)
 
 	header_line(out, "run", "%u", run->number);
 	header_date(out, run);
+	header_part(out, run);
 	header_line(out, "hostname", "%s", run->host);
 	header_line(out, "os release", "%s", run->kernel);
 	header_line(out, "arch", "%s", run->arch);
@@ -274,6 +298,7 @@ enum exit_status reading_conclude(const struct trace_summary *summary)
 	if (counts->skipped)
 		message("skipped %" PRIu64 " record%s of a kind that this kt does not use",
 			counts->skipped, plural(counts->skipped));
+	parts_warn(summary);
 	tell_damage(summary);
 	return summary->damage.count ? EXIT_DAMAGED : EXIT_DONE;
 }

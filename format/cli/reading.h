@@ -48,7 +48,8 @@ enum {
 
 #define READING_HELP \
 	"Input and filters (lists take commas; names take globs):\n" \
-	"  -i, --input FILE       a trace or a perf.data, - for stdin; repeatable (trace.data)\n" \
+	"  -i, --input FILE       a trace, a perf.data or a folder of them, - for stdin;\n" \
+	"                         repeatable (trace.data)\n" \
 	"      --time START,END   seconds as kt-script prints them, +2s after the run's start,\n" \
 	"                         or -10s before its end, or UTC: [2025-06-01T]14:03:20\n" \
 	"      --pid LIST, --tid LIST, --comm LIST\n" \

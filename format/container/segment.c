@@ -23,6 +23,7 @@ struct segment {
 	const struct run *run;
 	uint64_t number;
 
+	struct chunk_origin origin;
 	struct arena stored;
 	VEC(struct chunk) chunks;
 	size_t next_chunk, wanted_chunks;
@@ -86,6 +87,7 @@ void segment_begin(struct segment *segment, const struct run *run, uint64_t numb
 	definitions_reset(&segment->definitions);
 	segment->run = run;
 	segment->number = number;
+	segment->origin = (struct chunk_origin){ 0 };
 	selector_begin(&segment->selector, run);
 	segment->chunks.count = segment->contexts.count = segment->pauses.count = 0;
 	segment->next_chunk = segment->wanted_chunks = 0;
@@ -96,8 +98,10 @@ void segment_begin(struct segment *segment, const struct run *run, uint64_t numb
 	segment->unknowns = (struct unknowns){ 0 };
 }
 
-void segment_add_chunk(struct segment *segment, const struct chunk *chunk)
+void segment_add_chunk(struct segment *segment, const struct chunk *chunk,
+		       const struct chunk_origin *origin)
 {
+	segment->origin = *origin;
 	vec_push(&segment->chunks, *chunk);
 	vec_last(&segment->chunks).body = arena_bytes(&segment->stored, chunk->body);
 	if (chunk_is_wanted(&chunk->header, segment->run, segment->selector.filter))
@@ -142,6 +146,8 @@ static void add_context(struct segment *segment, struct context *context)
 			kind_implied_parts(event->type, event->schema ? event_source(event) : NULL);
 		context->wanted = selector_judge_context(&segment->selector, event);
 	}
+	if (event->flags & segment->origin.repeats)
+		context->wanted = TRUTH_NO;
 	vec_push(&segment->contexts, *context);
 }
 
@@ -441,8 +447,8 @@ static void report_damage(const struct segment *segment, struct trace_summary *s
 	const struct chunk *last = &vec_last(&segment->chunks);
 
 	trace_summary_add_damage(summary, (struct damage){
-						  .input = segment->run->input,
-						  .input_name = segment->run->input_name,
+						  .input = segment->origin.input,
+						  .input_name = segment->origin.name,
 						  .offset = bad->offset,
 						  .size = last->offset + CHUNK_HEADER_SIZE +
 							  last->body.size - bad->offset,
@@ -475,6 +481,10 @@ struct error *segment_settle(struct segment *segment, struct trace_summary *summ
 		return error_unknown_kind(run->input_name, segment->unknowns.essential);
 	counts->skipped += segment->unknowns.skipped;
 	vec_for_each(context, &segment->contexts) {
+		if (context->event.flags & segment->origin.repeats) {
+			run->repeats += context->count;
+			continue;
+		}
 		*(context->unknown ? &counts->skipped : &counts->events[context->event.type]) +=
 			context->count;
 		counts->late += context->event.flags & EVENT_LATE ? context->count : 0;

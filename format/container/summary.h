@@ -27,6 +27,7 @@ struct trace_counts {
 
 struct trace_summary {
 	VEC(struct run *) runs;
+	uint32_t baselines; /* the runs of so many inputs are there to be compared with the rest */
 	VEC(struct damage) damage; /* in input order; a trace is complete if there is none */
 	struct trace_counts counts;
 	struct filter_matches matches;

@@ -74,7 +74,7 @@ static void pass_unwanted_segment(struct chunk_walker *walker)
 
 	for (;; sequence++, size += CHUNK_HEADER_SIZE + (uint64_t)header.stored_size) {
 		if (!chunk_stream_peek(&walker->stream, size, &header) ||
-		    header.run != walker->run->id || header.sequence != sequence)
+		    header.run != walker->run_id || header.sequence != sequence)
 			return;
 		if (header.kind == CHUNK_SEGMENT || header.kind == CHUNK_END)
 			break;
@@ -114,7 +114,7 @@ static bool continues_run(const struct chunk_walker *walker)
 {
 	const struct chunk_header *header = &walker->chunk.header;
 
-	return walker->found && header->run == walker->run->id && header->kind != CHUNK_RUN &&
+	return walker->found && header->run == walker->run_id && header->kind != CHUNK_RUN &&
 	       header->sequence >= walker->sequence;
 }
 
@@ -148,6 +148,22 @@ static struct error *settle(struct chunk_walker *walker, const struct cursor *in
 	return NULL;
 }
 
+static void list_run(struct chunk_walker *walker, struct run *run)
+{
+	const struct chunk_header *header = &walker->chunk.header;
+
+	vec_push(&walker->summary->runs, run);
+	run->id = header->run;
+	run->number = walker->summary->runs.count;
+	run->input = walker->given;
+	run->input_name = walker->stream.name;
+	run->major = header->major;
+	run->minor = header->minor;
+	run->totals.end_time = run->start_time;
+	walker->resumed = NULL;
+	walker->earlier = (struct run_totals){ 0 };
+}
+
 /* Any segment's copy of the header can open a run. Sets @in_run if this chunk does. */
 static struct error *begin_run(struct chunk_walker *walker)
 {
@@ -167,15 +183,14 @@ static struct error *begin_run(struct chunk_walker *walker)
 		run_destroy(run);
 		return settle(walker, &in, &unknowns);
 	}
-	vec_push(&walker->summary->runs, run);
-	run->id = header->run;
-	run->number = walker->summary->runs.count;
-	run->input = walker->input;
-	run->input_name = walker->stream.name;
-	run->major = header->major;
-	run->minor = header->minor;
-	run->totals.end_time = run->start_time;
+	if (walker->resumed && !walker->run) {
+		run_destroy(run);
+		run = walker->resumed;
+	} else {
+		list_run(walker, run);
+	}
 	walker->run = run;
+	walker->run_id = header->run;
 	walker->sequence = header->sequence + 1;
 	walker->last_time = 0;
 	if (header->sequence) {
@@ -186,6 +201,22 @@ static struct error *begin_run(struct chunk_walker *walker)
 	}
 	walker->in_run = true;
 	return settle(walker, &in, &unknowns);
+}
+
+static void take_totals(struct chunk_walker *walker, struct run_totals totals)
+{
+	struct run *run = walker->run;
+
+	totals.events += walker->earlier.events;
+	totals.lost = add_saturating(totals.lost, walker->earlier.lost);
+	totals.throttles += walker->earlier.throttles;
+	totals.salvaged |= walker->earlier.salvaged;
+	walker->earlier = totals;
+	run->ended = !walker->followed;
+	if (run->ended)
+		run->totals = totals;
+	else
+		run->totals.end_time = MAX(run->totals.end_time, totals.end_time);
 }
 
 /* Clears @in_run if the end marker is good. */
@@ -199,8 +230,7 @@ static struct error *end_run(struct chunk_walker *walker)
 	TRY(settle(walker, &in, &unknowns));
 	if (cursor_ok(&in)) {
 		close_damage(walker, totals.end_time);
-		walker->run->totals = totals;
-		walker->run->ended = true;
+		take_totals(walker, totals);
 		walker->in_run = false;
 	}
 	return NULL;
@@ -285,6 +315,15 @@ struct error *chunk_walker_next(struct chunk_walker *walker, enum step *step)
 		}
 	}
 	return NULL;
+}
+
+bool chunk_walker_seek(struct chunk_walker *walker, uint64_t offset, uint32_t sequence)
+{
+	if (offset < walker->stream.offset ||
+	    !chunk_stream_seek(&walker->stream, offset - walker->stream.offset))
+		return false;
+	walker->sequence = sequence;
+	return true;
 }
 
 void chunk_walker_deinit(struct chunk_walker *walker)

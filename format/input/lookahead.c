@@ -36,16 +36,15 @@ static struct error *spool_rest(struct sequence *sequence)
 
 /* Damage to chunks is left for the walker to find, when it gets there. */
 static struct error *read_names(const struct sequence *sequence, struct chunk_stream *ahead,
-				struct late_names *names)
+				const struct chunk_header *start, struct late_names *names)
 {
-	const struct chunk_header *start = &sequence->walker.chunk.header;
 	struct chunk chunk;
 	struct gap gap;
 
 	for (bool found = true;;) {
 		TRY(chunk_stream_next(ahead, &chunk, &gap, &found));
 		if (!found || chunk.header.run != start->run || chunk.header.kind == CHUNK_END ||
-		    chunk.header.sequence <= start->sequence)
+		    chunk.header.sequence < start->sequence)
 			return NULL;
 		if (chunk.header.kind != CHUNK_NAMES)
 			continue;
@@ -61,6 +60,25 @@ static struct error *read_names(const struct sequence *sequence, struct chunk_st
 	}
 }
 
+/* A compiler may name its code only as it exits, many files after the frames. */
+static struct error *read_later_parts(const struct sequence *sequence, struct late_names *names)
+{
+	for (const struct input_file *file = sequence_file(sequence);
+	     input_file_is_followed(sequence->files, file++);) {
+		AUTO_CLOSE int fd = input_file_open(file);
+		AUTO(chunk_stream_deinit)
+		struct chunk_stream ahead = {
+			.fd = fd, .name = file->path, .skim = true, .found_any = true
+		};
+
+		if (fd < 0)
+			return error_errno(errno, "cannot open %s", file->path);
+		TRY(read_names(sequence, &ahead,
+			       &(struct chunk_header){ .run = file->outline.run_id }, names));
+	}
+	return NULL;
+}
+
 static struct error *look_ahead(struct sequence *sequence)
 {
 	const struct chunk_stream *stream = &sequence->walker.stream;
@@ -74,8 +92,12 @@ static struct error *look_ahead(struct sequence *sequence)
 	vec_push(&sequence->late_names, mem_new(struct late_names));
 	sequence->named_run = sequence->walker.run;
 
-	struct error *error = read_names(sequence, &ahead, vec_last(&sequence->late_names));
+	const struct chunk_header *here = &sequence->walker.chunk.header;
+	const struct chunk_header next = { .run = here->run, .sequence = here->sequence + 1 };
+	struct error *error = read_names(sequence, &ahead, &next, vec_last(&sequence->late_names));
 
+	if (!error)
+		error = read_later_parts(sequence, vec_last(&sequence->late_names));
 	if (lseek(stream->fd, position, SEEK_SET) < 0 && !error)
 		return error_errno(errno, "cannot read %s", stream->name);
 	return error;

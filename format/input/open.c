@@ -21,26 +21,27 @@ const char *input_name(const char *path)
 	return is_stdin(path) ? "standard input" : path;
 }
 
-static struct error *refuse_directory(const char *path)
+struct error *input_refuse_perf_directory(const char *path)
 {
 	AUTO_FREE char *first_part = mem_printf("%s/data", path);
 	AUTO_FREE char *second_part = mem_printf("%s/data.0", path);
 	AUTO_FREE char *kcore = mem_printf("%s/kcore_dir", path);
 
 	if (access(first_part, F_OK) || (access(second_part, F_OK) && access(kcore, F_OK)))
-		return error_new("%s is a directory, not a trace", input_name(path));
+		return NULL;
 	return error_new("%s is a perf.data directory; pipe `perf inject -i %s -o-` into -i-", path,
 			 path);
 }
 
-struct error *input_check(const char *path)
+struct error *input_check(const char *path, bool *is_folder)
 {
 	struct stat status;
 
 	if (is_stdin(path) ? fstat(STDIN_FILENO, &status) : stat(path, &status))
 		return error_errno(errno, "cannot open %s", input_name(path));
-	if (S_ISDIR(status.st_mode))
-		return refuse_directory(path);
+	*is_folder = S_ISDIR(status.st_mode);
+	if (*is_folder && is_stdin(path))
+		return error_new("standard input is a directory; give its name to -i");
 	if (is_stdin(path) && isatty(STDIN_FILENO))
 		return error_new("standard input is a terminal; pipe a trace in, or use -i FILE");
 	return NULL;
@@ -58,8 +59,7 @@ static struct error *read_magic(struct input *input)
 	return NULL;
 }
 
-/* Archivers compress what they keep. Such a file may show chunks, but not all of them. */
-static struct error *refuse_compressed(const struct input *input)
+const char *input_compressor(struct bytes start)
 {
 	static const struct {
 		const char *magic, *tool;
@@ -72,12 +72,21 @@ static struct error *refuse_compressed(const struct input *input)
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
 		size_t size = strlen(formats[i].magic);
 
-		if (input->start.size >= size && !memcmp(input->start.data, formats[i].magic, size))
-			return error_new(
-				"%s is not a kt trace but compressed with %s; pipe `%s -dc` into -i-",
-				input->name, formats[i].tool, formats[i].tool);
+		if (start.size >= size && !memcmp(start.data, formats[i].magic, size))
+			return formats[i].tool;
 	}
 	return NULL;
+}
+
+/* Archivers compress what they keep. Such a file may show chunks, but not all of them. */
+static struct error *refuse_compressed(const struct input *input)
+{
+	const char *tool = input_compressor(buf_bytes(&input->start));
+
+	if (!tool)
+		return NULL;
+	return error_new("%s is not a kt trace but compressed with %s; pipe `%s -dc` into -i-",
+			 input->name, tool, tool);
 }
 
 static struct error *start_import(struct input *input, const struct reader_options *options)
@@ -93,22 +102,25 @@ static struct error *start_import(struct input *input, const struct reader_optio
 				 &input->import);
 }
 
-static int open_input(const struct reader_options *options, uint32_t index)
+/* @held, unless it is -1, is read in place of @path. */
+static int open_input(const char *path, int held)
 {
-	const char *path = options->paths.items[index];
-	int spool = index < options->spools.count ? options->spools.items[index] : -1;
-
-	if (spool >= 0)
-		return lseek(spool, 0, SEEK_SET) ? -1 : fcntl(spool, F_DUPFD_CLOEXEC, 3);
+	if (held >= 0)
+		return lseek(held, 0, SEEK_SET) ? -1 : fcntl(held, F_DUPFD_CLOEXEC, 3);
 	if (is_stdin(path))
 		return fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3);
 	return open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 }
 
+int input_file_open(const struct input_file *file)
+{
+	return open_input(file->path, file->held);
+}
+
 static struct error *spool_input(const struct reader_options *options, uint32_t index, int *spool)
 {
 	const char *name = input_name(options->paths.items[index]);
-	AUTO_CLOSE int fd = open_input(options, index);
+	AUTO_CLOSE int fd = open_input(options->paths.items[index], -1);
 
 	return fd < 0 ? error_errno(errno, "cannot open %s", name) : spool_copy(fd, name, spool);
 }
@@ -128,12 +140,15 @@ struct error *reader_options_spool(struct reader_options *options)
 	return NULL;
 }
 
-struct error *input_open(struct input *input, const struct reader_options *options, uint32_t index)
+struct error *input_open(struct input *input, const struct reader_options *options,
+			 const struct input_files *files, uint32_t index)
 {
-	const char *path = options->paths.items[index];
+	const struct input_file *file = &files->items[index];
+	const int spool =
+		file->given < options->spools.count ? options->spools.items[file->given] : -1;
 
-	*input = (struct input){ .name = input_name(path), .index = index };
-	input->fd = open_input(options, index);
+	*input = (struct input){ .name = input_name(file->path), .index = index };
+	input->fd = open_input(file->path, MAX(spool, file->held));
 	if (input->fd < 0)
 		return error_errno(errno, "cannot open %s", input->name);
 

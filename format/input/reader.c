@@ -6,6 +6,7 @@
 #include "format/input/sequence.h"
 
 struct trace_reader {
+	struct input_files files;
 	struct sequence sequence;
 	struct segment *segment; /* of trace_reader_next() */
 	bool in_segment, ended;
@@ -14,13 +15,15 @@ struct trace_reader {
 
 struct error *trace_reader_open(const struct reader_options *options, struct trace_reader **reader)
 {
-	vec_for_each(path, &options->paths)
-		TRY(input_check(*path));
 	*reader = mem_new(struct trace_reader);
 	(*reader)->sequence.options = options;
+	(*reader)->sequence.summary.baselines = options->baselines;
+	(*reader)->sequence.files = &(*reader)->files;
 
-	struct error *error = sequence_find_run_ends(&(*reader)->sequence);
+	struct error *error = input_files_list(&(*reader)->files, options);
 
+	if (!error)
+		error = sequence_find_run_ends(&(*reader)->sequence);
 	if (error)
 		trace_reader_close(take(*reader));
 	return error;
@@ -32,6 +35,7 @@ void trace_reader_close(struct trace_reader *reader)
 		return;
 	segment_destroy(reader->segment);
 	sequence_deinit(&reader->sequence);
+	input_files_deinit(&reader->files);
 	free(reader);
 }
 

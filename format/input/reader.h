@@ -1,5 +1,5 @@
 /*
- * Reads traces: several inputs, one after another, each a file or a pipe.
+ * Reads traces: several inputs, one after another, each a file, a folder or a pipe.
  *
  * Damage is not an error. The reader gives all that is intact and lists the rest in its summary.
  * An error means that reading cannot go on: no such file, not a trace, a newer format.
@@ -21,7 +21,8 @@ enum patience {
 
 /* All that it points to must outlive the reader. */
 struct reader_options {
-	struct strings paths; /* "-" is standard input */
+	struct strings paths; /* files and folders; "-" is standard input */
+	uint32_t baselines;   /* so many of the first are compared with the rest, and not joined */
 	VEC(int) spools; /* by the same index, if there are any: a copy to read instead, or -1 */
 	struct filter filter;
 	struct source_request source;
@@ -31,6 +32,8 @@ struct reader_options {
 	void (*idle)(void *context);
 	void *idle_context;
 	enum patience patience;
+	/* Optional, any thread: is told of a long read now and then, and with NULL of its end. */
+	void (*progress)(const char *text);
 };
 
 /* Copies each pipe among the inputs to $TMPDIR, so that several readers can read it in turn. */

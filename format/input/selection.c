@@ -11,7 +11,7 @@ static const char *find_pipe(const struct strings *paths)
 		struct stat status;
 
 		if ((strcmp(*path, "-") ? stat(*path, &status) : fstat(STDIN_FILENO, &status)) ||
-		    !S_ISREG(status.st_mode))
+		    !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)))
 			return *path;
 	}
 	return NULL;
@@ -23,7 +23,8 @@ static struct error *look_ahead(struct sequence *sequence, bool skim, bool *dama
 	struct reader_options options = { .paths = sequence->options->paths,
 					  .spools = sequence->options->spools,
 					  .symfs = sequence->options->symfs };
-	AUTO(sequence_deinit) struct sequence ahead = { .options = &options, .skim = skim };
+	AUTO(sequence_deinit)
+	struct sequence ahead = { .options = &options, .files = sequence->files, .skim = skim };
 	off_t start = strings_contain(&options.paths, "-") ? lseek(STDIN_FILENO, 0, SEEK_CUR) : -1;
 	enum step step;
 

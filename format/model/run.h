@@ -113,8 +113,9 @@ struct run {
 
 	/* Set by a reader. */
 	uint32_t number; /* 1, 2, 3, ... across all inputs */
-	uint32_t input;	 /* the index of the file that it came from */
+	uint32_t input;	 /* the index of the input that it came from */
 	const char *input_name;
+	uint64_t last_part;   /* above @part.number if several rotated files make the run */
 	uint8_t major, minor; /* the format's version */
 	uint64_t known_end;   /* found ahead of reading, if --time needs it; otherwise 0 */
 	/* The rest is final only once the run has been read to its end. */
@@ -122,6 +123,7 @@ struct run {
 	bool damaged;
 	uint32_t loss_causes; /* of loss_cause_bit() */
 	struct run_totals totals;
+	uint64_t repeats; /* events in @totals that only let a part stand alone, and were dropped */
 	struct time_ranges pauses;
 	bool ends_paused; /* the last of them goes on to the run's end */
 };

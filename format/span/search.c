@@ -44,7 +44,8 @@ struct reader_options span_search_rereading(const struct reader_options *inputs)
 {
 	return (struct reader_options){ .paths = inputs->paths,
 					.spools = inputs->spools,
-					.symfs = inputs->symfs };
+					.symfs = inputs->symfs,
+					.progress = inputs->progress };
 }
 
 struct span_search *span_search_create(const struct span_spec *spec,

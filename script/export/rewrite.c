@@ -45,6 +45,9 @@ static struct error *begin_run(struct rewrite *rewrite, const struct run *origin
 
 	run->flags |= rewrite->is_cut ? RUN_FILTERED : 0;
 	run->flags |= options->no_payload ? RUN_NO_PAYLOAD : 0;
+	/* Neither a cut nor several parts in one can be joined with a neighbour. */
+	if (rewrite->is_cut || original->last_part > original->part.number)
+		run->part = (struct run_part){ 0 };
 	/* The recorder's arguments name the programs that it ran, and hold theirs. */
 	if (rewrite->is_cut || options->no_payload)
 		strings_deinit(&run->command);
