@@ -5,6 +5,8 @@
  * its siginfo: a signal that kills without a core dump is never taken as itself, but turns into a
  * bare SIGKILL for each thread. Both tracepoints run under the process's siglock, so the programs
  * are never skipped, and never meet on one note.
+ *
+ * A signal that its receiver ignores is never queued, so it is recorded as it is sent.
  */
 #include "bpf/signal.h"
 
@@ -20,8 +22,10 @@
 #define SEND_SIG_NOINFO 0
 #define SEND_SIG_PRIV 1
 #define TRACE_SIGNAL_DELIVERED 0
+#define TRACE_SIGNAL_IGNORED 1
 #define TRACE_SIGNAL_LOSE_INFO 4
 #define STATUS_SIGNAL_MASK 0x7f
+#define PF_EXITING 0x4
 #define PF_NO_USER_CODE (0x10 | 0x200000) /* PF_IO_WORKER, PF_KTHREAD */
 #define MAX_NOTES 8192
 
@@ -102,6 +106,31 @@ static __always_inline void send_status(struct task_struct *task, __s32 status)
 		loss_count(SIGNAL_DELIVERED, true);
 }
 
+/* Only a thread that has caused the signal itself, as with SIGPIPE, has its stack at hand. */
+static __always_inline void send_ignored(void *context, struct task_struct *task,
+					 const struct note *note)
+{
+	/* The kernel also calls a signal ignored if it comes too late. */
+	if (target_verdict(task) != MARK_TRACED || task->flags & (PF_EXITING | PF_NO_USER_CODE) ||
+	    task->signal->flags & SIGNAL_GROUP_EXIT)
+		return;
+
+	struct signal_record *record = scratch_claim(SIGNAL_DELIVERED);
+
+	if (!record)
+		return;
+	record_fill(&record->header, task, SIGNAL_DELIVERED, bpf_ktime_get_ns());
+	record->info = note->info;
+	record->sender = note->sender;
+	record->ignored = true;
+	if (task->pid == bpf_get_current_task_btf()->pid && note->sender.tid) {
+		scratch_submit(context, &record->header, sizeof(*record), false);
+		return;
+	}
+	ring_output(&record->header, sizeof(*record));
+	scratch_release(record);
+}
+
 SEC("tp_btf/signal_generate")
 int signal_sent(__u64 *args)
 {
@@ -112,7 +141,8 @@ int signal_sent(__u64 *args)
 		return 0;
 	if (target_verdict(task) == MARK_SELF_TEST)
 		send_status(task, 0);
-	if (result != TRACE_SIGNAL_DELIVERED && result != TRACE_SIGNAL_LOSE_INFO)
+	if (result != TRACE_SIGNAL_DELIVERED && result != TRACE_SIGNAL_LOSE_INFO &&
+	    result != TRACE_SIGNAL_IGNORED)
 		return 0;
 
 	struct addressee to = { task->tgid, to_process ? 0 : task->pid, signal };
@@ -120,6 +150,10 @@ int signal_sent(__u64 *args)
 	struct note *earlier = signal >= SIGRTMIN ? bpf_map_lookup_elem(&notes, &to) : NULL;
 
 	note_describe(&note, task, signal, argument_as_number(&args[1]));
+	if (result == TRACE_SIGNAL_IGNORED) {
+		send_ignored(args, task, &note);
+		return 0;
+	}
 	/* Real-time signals queue up. One note cannot tell which is whose. */
 	if (earlier) {
 		note.queued += earlier->queued;
@@ -174,6 +208,7 @@ int signal_taken(__u64 *args)
 	record_fill(&record->header, task, SIGNAL_DELIVERED, bpf_ktime_get_ns());
 	record->info = note.info;
 	record->sender = note.sender;
+	record->ignored = false;
 	if (!dying)
 		bpf_probe_read_kernel(&record->info, sizeof(record->info), (void *)info);
 	if (record->info.code != note.info.code)

@@ -37,6 +37,7 @@ struct signal_record {
 		struct {
 			struct signal_info info;
 			struct signal_sender sender;
+			__u32 ignored;
 		};
 		__s32 status;
 	};

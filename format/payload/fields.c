@@ -3,6 +3,7 @@
 #include "format/base/cursor.h"
 #include "format/base/text.h"
 #include "format/payload/signal.h"
+#include "format/payload/uring.h"
 
 struct layout {
 	struct field_list list;
@@ -174,7 +175,7 @@ static void put_text(struct buf *out, const struct value *value)
 	}
 }
 
-void fields_put_text(void *layout, const struct event *event, uint32_t flags, struct buf *out)
+void fields_put_text(void *layout, const struct event *event, uint32_t groups, struct buf *out)
 {
 	const struct field_list *list = &((struct layout *)layout)->list;
 	struct field_values values;
@@ -182,7 +183,11 @@ void fields_put_text(void *layout, const struct event *event, uint32_t flags, st
 	size_t start = out->size;
 
 	for (size_t i = 0; i < list->count; i++) {
-		if (!field_is_present(&values, i) || flags & ~list->fields[i].flags)
+		enum field_group group = list->fields[i].flags & FIELD_IS_ARGUMENT ?
+						 FIELDS_ARGUMENTS :
+						 FIELDS_OTHERS;
+
+		if (!field_is_present(&values, i) || !(groups & group))
 			continue;
 
 		struct value value = value_at(list, &values, i);
@@ -196,10 +201,22 @@ void fields_put_text(void *layout, const struct event *event, uint32_t flags, st
 		buf_puts(out, " <malformed>");
 }
 
+bool fields_have(void *layout, const struct event *event, const char *name)
+{
+	const struct field_list *list = &((struct layout *)layout)->list;
+	struct field_values values;
+
+	field_values_decode(list, event->data, &values);
+	for (size_t i = 0; i < list->count; i++)
+		if (field_is_present(&values, i) && !strcmp(list->fields[i].name, name))
+			return true;
+	return false;
+}
+
 static void fields_text(UNUSED void *state, void *layout, const struct event *event,
 			struct buf *out)
 {
-	fields_put_text(layout, event, 0, out);
+	fields_put_text(layout, event, FIELDS_ARGUMENTS | FIELDS_OTHERS, out);
 }
 
 static void put_json(struct buf *out, const struct value *value)
@@ -291,3 +308,5 @@ static void *copy_options(const struct payload_options *options)
 const struct payload_ops fields_payload = { FIELDS_OPS };
 const struct payload_ops signal_payload = { FIELDS_OPS, .create = copy_options, .destroy = free,
 					    .line = signal_line };
+const struct payload_ops uring_payload = { FIELDS_OPS, .create = copy_options, .destroy = free,
+					   .line = uring_line };

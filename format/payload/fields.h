@@ -75,9 +75,17 @@ bool field_values_decode(const struct field_list *list, struct bytes data,
 /* The name that @field has for @value, or NULL. */
 const char *field_value_name(const struct named_field *field, int64_t value);
 
-/* Appends NAME=VALUE for the fields that have all of @flags. @layout is the payload's. */
-void fields_put_text(void *layout, const struct event *event, uint32_t flags, struct buf *out);
+enum field_group {
+	FIELDS_ARGUMENTS = 1 << 0,
+	FIELDS_OTHERS = 1 << 1,
+};
+
+/* Appends NAME=VALUE for the fields of @groups. @layout is the payload's. */
+void fields_put_text(void *layout, const struct event *event, uint32_t groups, struct buf *out);
+
+/* Whether the event has a value for the field @name. */
+bool fields_have(void *layout, const struct event *event, const char *name);
 
 extern const struct payload_ops fields_payload;
 /* The same, with a line in the layout of syscalls. */
-extern const struct payload_ops signal_payload;
+extern const struct payload_ops signal_payload, uring_payload;

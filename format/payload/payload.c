@@ -13,7 +13,7 @@ static const struct payload_ops *const kinds[] = {
 	[SOURCE_TRACEPOINT] = &tracepoint_payload, [SOURCE_SDT] = &sdt_payload,
 	[SOURCE_SYSCALLS] = &syscall_payload,	   [SOURCE_SCHED] = &fields_payload,
 	[SOURCE_FUNCTION] = &function_payload,	   [SOURCE_SIGNALS] = &signal_payload,
-	[SOURCE_IO_URING] = &fields_payload,
+	[SOURCE_IO_URING] = &uring_payload,
 };
 
 struct parsed {

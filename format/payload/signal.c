@@ -26,13 +26,13 @@ void signal_line(void *options, void *layout, const struct event *event, struct 
 	buf_puts(out, "--- ");
 	text_plain(out, bytes_of_string(event->schema->name));
 	buf_puts(out, " {");
-	fields_put_text(layout, event, FIELD_IS_ARGUMENT, out);
+	fields_put_text(layout, event, FIELDS_ARGUMENTS, out);
 	buf_putc(out, '}');
 	if (event->peer.task) {
 		buf_puts(out, " from ");
 		lead_put_task(event->peer.task, out);
 	}
-	buf_puts(out, " ---");
+	buf_puts(out, fields_have(layout, event, "ignored") ? " (ignored) ---" : " ---");
 }
 
 void exit_line(const struct payload_options *options, const struct event *event, struct buf *out)

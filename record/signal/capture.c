@@ -56,7 +56,7 @@ static void decode(void *owner, struct bytes bytes, struct raw_event *raw)
 		return;
 	}
 	self->data.size = 0;
-	siginfo_encode(&record->info, &self->data);
+	siginfo_encode(&record->info, record->ignored, &self->data);
 	raw->event_type = EVENT_SIGNAL;
 	raw->schema = &self->schemas[signal <= SIGNAL_LAST ? signal : 0];
 	raw->data = buf_bytes(&self->data);

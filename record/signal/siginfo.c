@@ -26,6 +26,7 @@ enum {
 	AT_CALL_ADDR,
 	AT_SYSCALL,
 	AT_ARCH,
+	AT_IGNORED,
 	FIELD_COUNT
 };
 
@@ -54,6 +55,7 @@ static const struct named_field fields[FIELD_COUNT] = {
 	[AT_CALL_ADDR] = MEMBER("si_call_addr", VALUE_ADDRESS),
 	[AT_SYSCALL] = MEMBER("si_syscall", VALUE_SIGNED),
 	[AT_ARCH] = MEMBER("si_arch", VALUE_UNSIGNED),
+	[AT_IGNORED] = { "ignored", .type = VALUE_UNSIGNED },
 };
 
 #define NAMED(code)         \
@@ -183,7 +185,7 @@ static void set_members(struct field_values *values, const siginfo_t *info)
 	}
 }
 
-void siginfo_encode(const struct signal_info *raw, struct buf *out)
+void siginfo_encode(const struct signal_info *raw, bool ignored, struct buf *out)
 {
 	struct field_values values;
 	siginfo_t info = { 0 };
@@ -196,5 +198,7 @@ void siginfo_encode(const struct signal_info *raw, struct buf *out)
 	if (info.si_errno)
 		field_set_number(&values, AT_ERRNO, info.si_errno);
 	set_members(&values, &info);
+	if (ignored)
+		field_set_number(&values, AT_IGNORED, 1);
 	field_values_encode(&(struct field_list){ fields, FIELD_COUNT }, &values, out);
 }

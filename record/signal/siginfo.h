@@ -9,4 +9,4 @@
 void siginfo_describe(int signal, struct buf *out);
 
 /* Appends an event's data. */
-void siginfo_encode(const struct signal_info *raw, struct buf *out);
+void siginfo_encode(const struct signal_info *raw, bool ignored, struct buf *out);

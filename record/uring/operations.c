@@ -1,5 +1,6 @@
 #include "record/uring/operations.h"
 
+#include <fcntl.h>
 #include <linux/io_uring.h>
 
 #include "record/bpf/path.h"
@@ -118,6 +119,7 @@ static const char *const rows[] = {
 static void add_fields(struct operation *operation, struct arena *arena, const char *list,
 		       uint32_t flags)
 {
+	static const struct value_name working_directory = { AT_FDCWD, "AT_FDCWD" };
 	char *rest;
 
 	for (char *name = strtok_r(arena_strdup(arena, list), " ", &rest); name;
@@ -133,10 +135,14 @@ static void add_fields(struct operation *operation, struct arena *arena, const c
 
 		operation->uses |= origin->uses;
 		operation->origins[operation->count] = origin->letter;
-		operation->fields[operation->count++] =
-			(struct named_field){ name, origin->type, origin->unit,
-					      .flags =
-						      flags | (is_private ? FIELD_IS_PRIVATE : 0) };
+		operation->fields[operation->count++] = (struct named_field){
+			name,
+			origin->type,
+			origin->unit,
+			.flags = flags | (is_private ? FIELD_IS_PRIVATE : 0),
+			.name_count = ends_with(name, "dfd"),
+			.names = &working_directory,
+		};
 	}
 }
 

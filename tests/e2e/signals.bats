@@ -44,6 +44,14 @@ of_type() {
 		 ["SIGALRM", true, false], ["SIGCHLD", true, true]]'
 }
 
+# bats test_tags=vm
+@test "an ignored signal shows as such, with the stack only of a thread that caused its own" {
+	kt-record -q --syscalls=kill -g -- "$SIGNALS" ignored
+	json_is "$(of_type signal)" 'map([.event, .ignored, .sender.pid == .pid, (.stack | length > 1)]) ==
+		[["SIGPIPE", 1, true, true], ["SIGCHLD", 1, false, false]] and .[1].args.si_status == 7'
+	[[ $(kt-script --event SIGCHLD) == *' (ignored) ---'* ]]
+}
+
 @test "signals and exits agree with strace" {
 	need strace
 	# The lines of signals and exits, without the members that the two tools spell differently.
@@ -52,7 +60,7 @@ of_type() {
 		sed -nE '/^--- SIG(STOP|CONT)/d; /^(---|\+\+\+) /{s/ from [^ ]*//; s/[{},]//g; s| /\*[^*]*\*/||g
 			s/ si_timerid=[^ ]*//; s/si_ptr=NULL/si_ptr=0x0/; s/ si_[us]time=[0-9]*//g; p}'
 	}
-	for way in handled segv term pipe; do
+	for way in handled ignored segv term pipe; do
 		rm -f log.*
 		run kt-record -q --syscalls=kill -- strace -ff -e trace=none -o log "$SIGNALS" "$way"
 		for log in log.*; do

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The operations of io_uring under --syscalls.
+# shellcheck disable=SC2016 # the inner shell's variables
 load common
 
 setup() {
@@ -58,4 +59,39 @@ is_complete() {
 	json_is "$(operations --failed)" 'length == 5'
 	kt-record -q --syscalls --failed -- "$WORKLOADS/uring"
 	json_is "$(operations)" 'length == 5'
+}
+
+@test "an operation is a line among the syscalls" {
+	kt-record -q --syscalls -- "$WORKLOADS/uring"
+	kt-script --strace | cut -d ' ' -f 2- >text
+	grep -qxF 'io_uring:openat(dfd=AT_FDCWD filename="/nonexistent" flags=0 mode=0) = -2 {user_data=0x1 error="ENOENT"}' text
+	grep -qxF 'io_uring:nop() = ? {user_data=0x8 sqe_flags=64}' text
+}
+
+# record_waiting COUNT: ends the recording while that many operations are in flight.
+record_waiting() {
+	mkfifo go
+	start sh -c 'read -r _ <go; exec "$0" wait "$1" >out' "$WORKLOADS/uring" "$1"
+	start kt-record -q --syscalls=io_uring_enter,openat -p "$PID"
+	is_recording() { kt-script | grep -q '<pending>'; }
+	eventually is_recording
+	echo >go
+	eventually grep -q submitted out
+	kill -INT "$PID"
+	wait "$PID"
+}
+
+# bats test_tags=vm
+@test "operations that are in flight at the end are unfinished" {
+	record_waiting 3
+	json_is "$(operations)" '(map(.user_data) | sort) == ["0x0", "0x1", "0x2"] and all(.ret == null)'
+	[ "$(kt-script --strace | grep -c 'io_uring:timeout(.*) = ? <unfinished>')" = 3 ]
+}
+
+@test "operations past the limit are counted as lost" {
+	record_waiting 66000
+	kt-script --format jsonl --show-lost-events --event io_uring 2>/dev/null >events
+	kept=$(grep -c '"type":"io_uring"' events)
+	lost=$(grep '"type":"lost"' events | jq -s 'map(select(.event | startswith("io_uring")).count) | add')
+	((kept <= 65536 && kept + lost == 66000))
 }

@@ -1,4 +1,5 @@
-/* signals handled|segv|term|kill|pipe: takes signals of several origins, or dies in one way. */
+/* signals handled|ignored|segv|term|kill|pipe: takes signals of several origins, or dies in one
+ * way. */
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -62,6 +63,18 @@ static void break_pipe(void)
 		exit(1);
 }
 
+static void take_ignored(void)
+{
+	int ends[2];
+
+	signal(SIGPIPE, SIG_IGN);
+	if (pipe(ends) || close(ends[0]) || write(ends[1], "x", 1) >= 0)
+		exit(1);
+	if (!fork())
+		_exit(7);
+	wait(NULL);
+}
+
 int main(int argc, char **argv)
 {
 	const char *way = argc > 1 ? argv[1] : "";
@@ -70,6 +83,10 @@ int main(int argc, char **argv)
 	if (!strcmp(way, "handled")) {
 		take_all();
 		return 3;
+	}
+	if (!strcmp(way, "ignored")) {
+		take_ignored();
+		return 0;
 	}
 	pthread_create(&thread, NULL, idle, NULL);
 	if (!strcmp(way, "segv"))

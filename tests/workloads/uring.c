@@ -1,8 +1,14 @@
-/* uring [sqpoll]: operations of io_uring whose results are known, each with its own user_data. */
+/*
+ * uring [sqpoll]: operations of io_uring whose results are known, each with its own user_data.
+ * uring wait COUNT: submits that many timeouts of an hour, and then sleeps.
+ */
 #include <fcntl.h>
 #include <linux/io_uring.h>
 #include <poll.h>
 #include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -49,19 +55,32 @@ static int reap(void)
 	submit((struct io_uring_sqe){ .opcode = IORING_OP_##name, .user_data = tag, __VA_ARGS__ })
 #define RUN(...) (SUBMIT(__VA_ARGS__), reap())
 
+static int wait_forever(long count)
+{
+	static const struct __kernel_timespec hour = { .tv_sec = 3600 };
+
+	for (long i = 0; i < count; i++)
+		SUBMIT(TIMEOUT, i, .addr = (uintptr_t)&hour, .len = 1);
+	puts("submitted");
+	fflush(stdout);
+	return pause();
+}
+
 int main(int argc, char **argv)
 {
 	struct __kernel_timespec nap = { .tv_nsec = 20000000 };
 	char buffer[64];
 	int ends[2];
 
-	params.flags = argc > 1 && *argv[1] ? IORING_SETUP_SQPOLL : 0;
+	params.flags = argc > 1 && !strcmp(argv[1], "sqpoll") ? IORING_SETUP_SQPOLL : 0;
 	params.sq_thread_idle = 1;
 	ring = syscall(SYS_io_uring_setup, ENTRIES, &params);
 	if (ring < 0 || pipe(ends))
 		return 77;
 	rings = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQ_RING);
 	entries = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQES);
+	if (argc > 2)
+		return wait_forever(strtol(argv[2], NULL, 10));
 
 	RUN(OPENAT, 1, .fd = AT_FDCWD, .addr = (uintptr_t) "/nonexistent");
 
