@@ -5,7 +5,7 @@
 
 #ifdef __TARGET_ARCH_x86
 struct pt_regs {
-	unsigned long di, si, dx, r10, r8, r9, bx, cx, bp, orig_ax;
+	unsigned long di, si, dx, r10, r8, r9, bx, cx, bp, sp, orig_ax;
 } KERNEL_STRUCT;
 
 static __always_inline bool task_is_compat(struct task_struct *task)
@@ -29,9 +29,15 @@ static __always_inline void regs_arguments(struct pt_regs *regs, bool compat, __
 	args[4] = compat ? (__u32)di : regs->r8;
 	args[5] = compat ? (__u32)bp : regs->r9;
 }
+
+/* Where rt_sigreturn finds uc_sigmask. The handler's return has left the ucontext on top. */
+static __always_inline __u64 regs_saved_signal_mask(struct pt_regs *regs)
+{
+	return regs->sp + 296;
+}
 #else
 struct pt_regs {
-	__u64 regs[31], orig_x0;
+	__u64 regs[31], sp, orig_x0;
 	__s32 syscallno;
 } KERNEL_STRUCT;
 
@@ -55,5 +61,11 @@ static __always_inline void regs_arguments(struct pt_regs *regs, bool compat, __
 	args[3] = regs->regs[3] & mask;
 	args[4] = regs->regs[4] & mask;
 	args[5] = regs->regs[5] & mask;
+}
+
+/* Where rt_sigreturn finds uc_sigmask. The ucontext follows a siginfo. */
+static __always_inline __u64 regs_saved_signal_mask(struct pt_regs *regs)
+{
+	return regs->sp + 128 + 40;
 }
 #endif

@@ -83,6 +83,7 @@ enum descriptor_layout {
 	DESCRIPTORS_NONE,
 	DESCRIPTORS_IN_SET,
 	DESCRIPTORS_IN_CONTROL,
+	DESCRIPTORS_IN_SIGINFO,
 };
 
 /* Copies what one argument refers to: ((source + @bias) >> @shift) * @unit bytes. */
@@ -107,6 +108,7 @@ enum plan_flag {
 	PLAN_EXECS = 1 << 3,
 	PLAN_SETS_REGISTERS = 1 << 4, /* as sigreturn does, and a call that kt does not know may */
 	PLAN_SELF_TEST = 1 << 5,      /* the call that the self-test makes, selected or not */
+	PLAN_SIGNAL_FRAME = 1 << 6, /* the first argument stands for the mask in the signal frame */
 };
 
 #define PLAN_MAX_STEPS 10
@@ -127,6 +129,9 @@ struct plan {
 	__u8 selector, choices;
 	__u16 first_choice;
 	__u32 selector_mask;
+	/* The struct that @struct_arg leads to has a descriptor at 4 * N bytes, for each bit N. */
+	__u32 struct_arg;
+	__u64 descriptor_words;
 	struct step step[PLAN_MAX_STEPS];
 };
 

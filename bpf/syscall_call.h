@@ -75,6 +75,14 @@ __noinline int call_choose_plan(struct call_record *record, __u32 socket)
 	return 0;
 }
 
+static __always_inline void call_arguments(const struct call_record *record, struct pt_regs *regs,
+					   __u32 flags, __u64 *args)
+{
+	regs_arguments(regs, record->flags & RECORD_COMPAT, args);
+	if (flags & PLAN_SIGNAL_FRAME)
+		args[0] = regs_saved_signal_mask(regs);
+}
+
 static __always_inline void call_describe(struct call_record *record, struct task_struct *task,
 					  struct pt_regs *regs, __u32 number)
 {
@@ -86,10 +94,10 @@ static __always_inline void call_describe(struct call_record *record, struct tas
 	record->flags = compat ? RECORD_COMPAT : 0;
 	record->size = 0;
 	record->ret = 0;
-	regs_arguments(regs, compat, record->args);
 
 	const struct plan *plan = plan_at(record->plan);
 
+	call_arguments(record, regs, plan->flags, record->args);
 	if (!plan->choices)
 		return;
 	call_choose_plan(record, plan->selector == SELECT_BY_SOCKET ?
@@ -110,7 +118,7 @@ static __always_inline bool call_is_current(const struct call_record *record, st
 	__s32 number = regs_number(regs);
 	__u64 args[CALL_ARGS], difference = record->number ^ (__u32)number;
 
-	regs_arguments(regs, record->flags & RECORD_COMPAT, args);
+	call_arguments(record, regs, flags, args);
 #pragma unroll
 	for (int i = 0; i < CALL_ARGS; i++)
 		difference |= record->args[i] ^ args[i];

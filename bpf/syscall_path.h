@@ -10,6 +10,18 @@
 #define MAX_NOTED_ITEMS 64
 #define MAX_NOTED_BITS 1024
 #define MAX_CONTROL_MESSAGES 4
+#define SI_SIGIO (-5)
+#define POLL_HUP 6
+/* SIGILL, SIGTRAP, SIGBUS, SIGFPE, SIGSEGV, SIGCHLD and SIGSYS */
+#define SIGNALS_WITH_OWN_CODES \
+	(1U << 4 | 1U << 5 | 1U << 7 | 1U << 8 | 1U << 11 | 1U << 17 | 1U << 31)
+
+struct user_siginfo {
+	__u32 signal;
+	__s32 error, code;
+	__s64 band;
+	__s32 fd;
+};
 
 struct user_control {
 	__u64 length;
@@ -116,6 +128,20 @@ static __always_inline int note_rights(struct work *work, __u32 at, __u32 size)
 	return (control->length + 7) & ~7;
 }
 
+/* The union of a siginfo holds a descriptor if the code is one of SIGIO's. */
+static __always_inline void note_siginfo(struct work *work, __u32 at, __u32 size)
+{
+	const struct user_siginfo *info = copied(work, at);
+
+	if (!info || size < sizeof(*info))
+		return;
+
+	bool has_own_codes = info->signal < 32 && SIGNALS_WITH_OWN_CODES >> info->signal & 1;
+
+	if (info->code == SI_SIGIO || (info->code > 0 && info->code <= POLL_HUP && !has_own_codes))
+		note_descriptor(work, info->fd);
+}
+
 /* Notes the descriptors in the copy at @offset, which are laid out as @layout says. */
 __noinline int note_contents(struct work *work, __u32 offset, __u32 layout)
 {
@@ -134,8 +160,45 @@ __noinline int note_contents(struct work *work, __u32 offset, __u32 layout)
 #pragma nounroll
 		for (__u32 i = 0; i < MAX_CONTROL_MESSAGES && used < size; i++)
 			used += note_rights(work, at + used, size - used);
+	} else if (layout == DESCRIPTORS_IN_SIGINFO) {
+		note_siginfo(work, at, size);
 	} else {
 		note_items(work, at, size, layout);
 	}
+	return 0;
+}
+
+/* In these structs 0 mostly means that there is none, so it is passed over. */
+__noinline int note_word(struct work *work, __u32 at, __u64 is_descriptor)
+{
+	const __s32 *fd = work && is_descriptor ? copied(work, at) : NULL;
+
+	return fd && *fd > 0 ? note_descriptor(work, *fd) : 0;
+}
+
+/* Returns the distance to the next copy. */
+__noinline int note_struct(struct work *work, __u32 offset, __u32 depth, __u64 words)
+{
+	const struct copy *copy = work ? copy_at(work, offset) : NULL;
+
+	if (!copy)
+		return CALL_ROOM;
+#pragma nounroll
+	for (__u32 i = 0; i < 64 && copy->depth == depth && 4 * (i + 1) <= copy->size; i++)
+		note_word(work, offset + sizeof(*copy) + 4 * i, words >> i & 1);
+	return sizeof(*copy) + copy->size;
+}
+
+/* Notes the descriptors in the step's copies of @depth. See descriptor_words in struct plan. */
+__noinline int note_structs(struct work *work, __u32 depth, __u64 words)
+{
+	if (!work)
+		return 0;
+
+	__u32 offset = work->root, end = work->record.size;
+
+#pragma nounroll
+	for (__u32 i = 0; i <= MAX_NOTED_ITEMS && offset < end; i++)
+		offset += note_struct(work, offset, depth, words);
 	return 0;
 }

@@ -342,6 +342,21 @@ static __always_inline void take_sized(struct work *work, __u64 address)
 		copy_holder(work, address, size);
 }
 
+/* Notes the descriptors in what the step has copied. */
+static __always_inline void step_note_descriptors(struct work *work)
+{
+	const struct step *step = &work->step;
+	const struct plan *plan = plan_at(work->record.plan);
+
+	if (work->control)
+		note_contents(work, work->control, DESCRIPTORS_IN_CONTROL);
+	else if (step->op == OP_MEMORY && step->descriptors)
+		note_contents(work, work->root, step->descriptors);
+	else if (plan->descriptor_words && step->arg == plan->struct_arg &&
+		 step->when <= WHEN_ENTRY_ONLY)
+		note_structs(work, step->op == OP_POINTERS, plan->descriptor_words);
+}
+
 /*
  * Takes step @index of the record's plan. A @moved address replaces that of the argument. Returns
  * whether it is worth trying again at exit.
@@ -374,9 +389,6 @@ __noinline int step_take(struct work *work, __u64 index, __u64 moved)
 		take_list(work, address);
 	else
 		take_sized(work, address);
-	if (work->control)
-		note_contents(work, work->control, DESCRIPTORS_IN_CONTROL);
-	else if (step->op == OP_MEMORY && step->descriptors)
-		note_contents(work, work->root, step->descriptors);
+	step_note_descriptors(work);
 	return work->faulted && step->when == WHEN_ENTRY;
 }

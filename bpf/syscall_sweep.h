@@ -57,6 +57,19 @@ static __always_inline bool is_news(const struct call_record *record, const stru
 	return record->flags & RECORD_EARLY || now >= record->entered + PENDING_AFTER_NS;
 }
 
+/* The steps of the entry that are worth taking now, with a bit for each. */
+static __always_inline __u32 steps_to_take(const struct call_record *record,
+					   struct task_struct *task, const struct task_call *call)
+{
+	if (record->flags & RECORD_EARLY)
+		return ~0U;
+	/* An execve replaces the memory. A task that waits for I/O may wait for the very page. */
+	if (!call || plan_at(record->plan)->flags & PLAN_EXECS ||
+	    BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait))
+		return 0;
+	return call->retries;
+}
+
 /* Adds the stack of @task, unless that has left the call meanwhile. False if there was no room. */
 static __always_inline bool sweep_send(void *context, struct call_record *record,
 				       struct task_struct *task)
@@ -104,8 +117,14 @@ int syscall_sweep(struct bpf_iter__task *context)
 
 	if (!call_is_kept(record, now) || (!unfinished && !is_news(record, call, now)))
 		return 0;
-	if (record->flags & RECORD_EARLY)
-		blocked_copy_inputs(work, task);
+
+	__u32 size = record->size;
+
+	blocked_copy_inputs(work, task, steps_to_take(record, task, call));
+	/* If the call has returned meanwhile, its memory may hold anything. */
+	if (!(record->flags & RECORD_EARLY) && call &&
+	    (call->phase != PHASE_INSIDE || call->record.entered != record->entered))
+		record->size = size;
 	record_fill(&record->header, task, unfinished ? record->plan : KIND_PENDING, now);
 	record->header.cpu = NO_CPU;
 	record->header.interim = interim;

@@ -60,7 +60,8 @@ static uint8_t plan_flags(uint32_t traits)
 {
 	return PLAN_SELECTED | (traits & NO_RETURN ? PLAN_NO_RETURN : 0) |
 	       (traits & FORKS ? PLAN_FORKS : 0) | (traits & EXECS ? PLAN_EXECS : 0) |
-	       (traits & SETS_REGISTERS ? PLAN_SETS_REGISTERS : 0);
+	       (traits & SETS_REGISTERS ? PLAN_SETS_REGISTERS : 0) |
+	       (traits & SIGNAL_FRAME ? PLAN_SIGNAL_FRAME : 0);
 }
 
 static void install(struct builder *builder, uint32_t kind, const struct subject *subject,
@@ -70,6 +71,8 @@ static void install(struct builder *builder, uint32_t kind, const struct subject
 
 	entry_fill(catalog, &catalog->entries[kind], subject, prototype->signature);
 	catalog->entries[kind].replaced = prototype->replaced;
+	if (builder->shapes->word == 8)
+		catalog->entries[kind].ignored = ignored_arguments_of(subject->name);
 	catalog->rules.plans[kind] = prototype->plan;
 	catalog->rules.plans[kind].flags = plan_flags(subject->traits);
 	for (uint32_t i = 0; subject->traits & RECEIVES && i < prototype->signature.count; i++)
@@ -168,10 +171,14 @@ static struct error *add_compat_calls(struct builder *builder)
 
 		/* Only the 32-bit ABI has the older sigreturn, so it has no row. */
 		uint32_t traits = strcmp(name, "sigreturn") ? row->traits : SETS_REGISTERS;
+		const char *prototype = alike ? row->prototype : NULL;
 
+		/* Its signal frame has another layout. */
+		if (traits & SIGNAL_FRAME)
+			prototype = "";
 		TRY(add_call(builder, KIND_COMPAT + number,
-			     &(struct subject){ name, COMPAT_ABI, number, traits },
-			     alike ? row->prototype : NULL));
+			     &(struct subject){ name, COMPAT_ABI, number, traits & ~SIGNAL_FRAME },
+			     prototype));
 	}
 	return NULL;
 }

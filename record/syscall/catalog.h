@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/model/event.h"
+#include "record/syscall/ignored.h"
 #include "record/syscall/prototype.h"
 #include "record/syscall/subset.h"
 
@@ -11,6 +12,7 @@ struct catalog_entry {
 	uint8_t count;
 	uint8_t replaced;	 /* as in struct prototype */
 	uint8_t bits[CALL_ARGS]; /* of each register that count */
+	struct ignored_arguments ignored;
 };
 
 struct catalog {

@@ -4,7 +4,7 @@
 #include <libgen.h>
 
 #include "format/base/io.h"
-#include "format/payload/syscall/call.h"
+#include "format/payload/syscall/descriptor.h"
 
 void paths_add(struct strings *paths, const char *path)
 {
@@ -48,6 +48,26 @@ static bool spells(struct bytes text, const char *path)
 				       !memcmp(text.data + length, deleted, strlen(deleted)));
 }
 
+static bool is_among(const struct strings *paths, struct bytes text)
+{
+	vec_for_each(path, paths)
+		if (spells(text, *path))
+			return true;
+	return false;
+}
+
+static bool match_descriptors_in_memory(const struct strings *paths, const struct call *call)
+{
+	struct descriptors list = { 0 };
+	bool found = false;
+
+	descriptors_read(&list, call);
+	vec_for_each(descriptor, &list)
+		found |= descriptor->fd != AT_FDCWD && is_among(paths, descriptor->path);
+	vec_deinit(&list);
+	return found;
+}
+
 bool paths_match(const struct strings *paths, const struct plan *plan, struct bytes data)
 {
 	struct piece piece;
@@ -55,12 +75,8 @@ bool paths_match(const struct strings *paths, const struct plan *plan, struct by
 
 	if (!call_parse(data, &call))
 		return false;
-	for (struct cursor in = cursor_over(call.pieces); piece_next(&in, &piece);) {
-		if (!holds_path(plan, &call, &piece))
-			continue;
-		vec_for_each(path, paths)
-			if (spells(piece.bytes, *path))
-				return true;
-	}
-	return false;
+	for (struct cursor in = cursor_over(call.pieces); piece_next(&in, &piece);)
+		if (holds_path(plan, &call, &piece) && is_among(paths, piece.bytes))
+			return true;
+	return match_descriptors_in_memory(paths, &call);
 }

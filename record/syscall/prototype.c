@@ -170,14 +170,34 @@ static bool is_descriptor(const struct shape *shape)
 	return shape->kind == SHAPE_NUMBER && shape->style == STYLE_DESCRIPTOR;
 }
 
-static uint8_t descriptor_layout(const struct shape *item)
+/* See descriptor_words in struct plan. @shape is @offset bytes into the struct. */
+static uint64_t descriptor_words(const struct shape *shape, uint32_t offset)
 {
-	if (item->kind == SHAPE_BITS && is_descriptor(item->inner))
-		return DESCRIPTORS_IN_SET;
-	if (item->kind == SHAPE_STRUCT && item->count && item->size <= UINT8_MAX &&
-	    !item->members[0].bit_offset && is_descriptor(item->members[0].shape))
-		return item->size;
-	return is_descriptor(item) ? item->size : DESCRIPTORS_NONE;
+	uint64_t words = 0;
+
+	if (is_descriptor(shape) && offset % 4 == 0 && offset / 4 < 64)
+		return UINT64_C(1) << offset / 4;
+	for (uint32_t i = 0; shape->kind == SHAPE_STRUCT && i < shape->count; i++)
+		words |= descriptor_words(shape->members[i].shape,
+					  offset + shape->members[i].bit_offset / 8);
+	return words;
+}
+
+static void find_descriptors(struct plan *plan, const char *type, const struct shape *item,
+			     struct step *step)
+{
+	uint64_t words = descriptor_words(item->kind == SHAPE_POINTER ? item->inner : item, 0);
+
+	if (item->kind == SHAPE_BITS && is_descriptor(item->inner)) {
+		step->descriptors = DESCRIPTORS_IN_SET;
+	} else if (!strcmp(type, "siginfo")) {
+		step->descriptors = DESCRIPTORS_IN_SIGINFO;
+	} else if (words == 1 && item->size <= UINT8_MAX) {
+		step->descriptors = item->size;
+	} else if (words) {
+		plan->struct_arg = step->arg;
+		plan->descriptor_words = words;
+	}
 }
 
 static void choose_operation(const struct compiler *compiler, const struct argument *argument,
@@ -190,7 +210,7 @@ static void choose_operation(const struct compiler *compiler, const struct argum
 	if (payload && starts_with(type, "route_"))
 		payload = COPY_MAX_BYTES;
 	step->op = OP_MEMORY;
-	step->descriptors = descriptor_layout(item);
+	find_descriptors(&compiler->out->plan, type, item, step);
 	step->unit = argument->bracket == '<' ? 1 : item->size;
 	step->most = argument->bracket == '<' && item->size ? item->size : COPY_MAX_BYTES;
 	if (item->kind == SHAPE_POINTER) {

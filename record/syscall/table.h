@@ -45,6 +45,8 @@ enum syscall_trait {
 	EXECS = 1 << 10,
 	RECEIVES = 1 << 11,	  /* from a socket, as its argument "flags" says */
 	SETS_REGISTERS = 1 << 12, /* it replaces the caller's registers, its own number included */
+	SIGNAL_FRAME =
+		1 << 13, /* its one argument is no register, but the mask in the signal frame */
 };
 
 struct syscall_row {

@@ -250,11 +250,12 @@ static void put_call(struct transcoder *transcoder, const struct catalog_entry *
 			 (record->flags & RECORD_EARLY ? CALL_EARLY : 0),
 		.count = entry->count,
 	};
+	uint8_t ignored = ignored_arguments_in(entry->ignored, record->args);
 
 	if (result_is_error(ret))
 		name_error(&call, -ret);
 	for (uint32_t i = 0; i < entry->count; i++)
-		call.args[i] = low_bits(record->args[i], entry->bits[i]);
+		call.args[i] = ignored >> i & 1 ? 0 : low_bits(record->args[i], entry->bits[i]);
 	call_encode(&call, &transcoder->data);
 }
 

@@ -71,7 +71,24 @@ const struct number_type netlink_numbers[] = {
 		ATTRIBUTE(IFLA_NUM_RX_QUEUES), ATTRIBUTE(IFLA_CARRIER),
 		ATTRIBUTE(IFLA_CARRIER_CHANGES), ATTRIBUTE(IFLA_PROTO_DOWN),
 		ATTRIBUTE(IFLA_GSO_MAX_SEGS), ATTRIBUTE(IFLA_GSO_MAX_SIZE), ATTRIBUTE(IFLA_XDP),
-		ATTRIBUTE(IFLA_MIN_MTU), ATTRIBUTE(IFLA_MAX_MTU), ATTRIBUTE(IFLA_PERM_ADDRESS)),
+		ATTRIBUTE(IFLA_MIN_MTU), ATTRIBUTE(IFLA_MAX_MTU), ATTRIBUTE(IFLA_PERM_ADDRESS),
+		ATTRIBUTE(IFLA_LINK_NETNSID), ATTRIBUTE(IFLA_CARRIER_UP_COUNT),
+		ATTRIBUTE(IFLA_CARRIER_DOWN_COUNT), ATTRIBUTE(IFLA_PROP_LIST),
+		ATTRIBUTE(IFLA_ALT_IFNAME), ATTRIBUTE(IFLA_PARENT_DEV_NAME),
+		ATTRIBUTE(IFLA_PARENT_DEV_BUS_NAME), ATTRIBUTE(IFLA_GRO_MAX_SIZE),
+		ATTRIBUTE(IFLA_TSO_MAX_SIZE), ATTRIBUTE(IFLA_TSO_MAX_SEGS), ATTRIBUTE(IFLA_ALLMULTI)),
+	ATTRIBUTES("info_attribute_type", ATTRIBUTE(IFLA_INFO_KIND), ATTRIBUTE(IFLA_INFO_DATA),
+		ATTRIBUTE(IFLA_INFO_XSTATS), ATTRIBUTE(IFLA_INFO_SLAVE_KIND),
+		ATTRIBUTE(IFLA_INFO_SLAVE_DATA)),
+	ATTRIBUTES("property_attribute_type", ATTRIBUTE(IFLA_ALT_IFNAME)),
+	ATTRIBUTES("xdp_attribute_type", ATTRIBUTE(IFLA_XDP_FD), ATTRIBUTE(IFLA_XDP_ATTACHED),
+		ATTRIBUTE(IFLA_XDP_FLAGS), ATTRIBUTE(IFLA_XDP_PROG_ID)),
+	ATTRIBUTES("metric_attribute_type", ATTRIBUTE(RTAX_LOCK), ATTRIBUTE(RTAX_MTU),
+		ATTRIBUTE(RTAX_WINDOW), ATTRIBUTE(RTAX_RTT), ATTRIBUTE(RTAX_RTTVAR),
+		ATTRIBUTE(RTAX_SSTHRESH), ATTRIBUTE(RTAX_CWND), ATTRIBUTE(RTAX_ADVMSS),
+		ATTRIBUTE(RTAX_REORDERING), ATTRIBUTE(RTAX_HOPLIMIT), ATTRIBUTE(RTAX_INITCWND),
+		ATTRIBUTE(RTAX_FEATURES), ATTRIBUTE(RTAX_RTO_MIN), ATTRIBUTE(RTAX_INITRWND),
+		ATTRIBUTE(RTAX_QUICKACK), ATTRIBUTE(RTAX_CC_ALGO)),
 	ATTRIBUTES("address_attribute_type", ATTRIBUTE(IFA_ADDRESS), ATTRIBUTE(IFA_LOCAL),
 		ATTRIBUTE(IFA_LABEL), ATTRIBUTE(IFA_BROADCAST), ATTRIBUTE(IFA_ANYCAST),
 		ATTRIBUTE(IFA_CACHEINFO), ATTRIBUTE(IFA_MULTICAST), ATTRIBUTE(IFA_FLAGS)),
@@ -95,6 +112,9 @@ const struct number_type netlink_numbers[] = {
 	{ family "_msghdr", SHAPE_STRUCT, 0, "user_msghdr", 0 }, \
 	{ family "_received_msghdr", SHAPE_STRUCT, 0, "user_msghdr", 0 }, \
 	{ family "_whole_msghdr", SHAPE_STRUCT, 0, "user_msghdr msg_iov=" family "_iovec[]*", 0 }, \
+	{ family "_mmsghdr", SHAPE_STRUCT, 0, "mmsghdr msg_hdr=" family "_msghdr", 0 }, \
+	{ family "_received_mmsghdr", SHAPE_STRUCT, 0, \
+	  "mmsghdr msg_hdr=" family "_received_msghdr", 0 }, \
 	{ family "_iovec", SHAPE_STRUCT, 0, "iovec iov_base=" family "_buffer*", 0 }, \
 	{ family "_buffer", SHAPE_BYTES, 0, NULL, 0 }, \
 	{ family "_messages", SHAPE_RECORDS, 0, family "_message", 0 }, \
@@ -108,13 +128,20 @@ const struct number_type netlink_numbers[] = {
 	{ subject name, SHAPE_STRUCT, 0, \
 	  "uint:2 nla_len@0, " subject "_attribute_type nla_type@2, " data " data@4", 0 }
 
+#define ATTRIBUTE_LIST(subject) \
+	{ subject "_attributes", SHAPE_RECORDS, 0, subject "_attribute", 0 }, \
+	ATTRIBUTE_TYPE(subject, "_attribute", "attribute_data")
+
+/* An attribute of @parent that holds those of @subject. */
+#define NESTED(parent, subject) \
+	ATTRIBUTE_LIST(subject), ATTRIBUTE_TYPE(parent, "_" subject "_attribute", subject "_attributes")
+
 /* The types of the messages about one @subject. */
 #define SUBJECT_TYPES(subject, ...) \
 	{ subject "_new", SHAPE_STRUCT, 0, HEADER("route_type", "new_flags") __VA_ARGS__, 0 }, \
 	{ subject "_get", SHAPE_STRUCT, 0, HEADER("route_type", "get_flags") __VA_ARGS__, 0 }, \
 	{ subject "_change", SHAPE_STRUCT, 0, HEADER("route_type", "netlink_flags") __VA_ARGS__, 0 }, \
-	{ subject "_attributes", SHAPE_RECORDS, 0, subject "_attribute", 0 }, \
-	ATTRIBUTE_TYPE(subject, "_attribute", "attribute_data")
+	ATTRIBUTE_LIST(subject)
 
 const struct compound_type netlink_types[] = {
 	FAMILY_TYPES("netlink"),
@@ -126,12 +153,20 @@ const struct compound_type netlink_types[] = {
 		"link_flags:4 ifi_flags@24, hex ifi_change@28, link_attributes attributes@32"),
 	ATTRIBUTE_TYPE("link", "_text_attribute", "text"),
 	ATTRIBUTE_TYPE("link", "_hardware_attribute", "link_address"),
+	ATTRIBUTE_TYPE("link", "_stats_attribute", "rtnl_link_stats"),
+	ATTRIBUTE_TYPE("link", "_stats64_attribute", "rtnl_link_stats64"),
+	NESTED("link", "info"),
+	NESTED("link", "property"),
+	NESTED("link", "xdp"),
+	ATTRIBUTE_TYPE("info", "_text_attribute", "text"),
+	ATTRIBUTE_TYPE("property", "_text_attribute", "text"),
 
 	SUBJECT_TYPES("address",
 		", family:1 ifa_family@16, uint:1 ifa_prefixlen@17, address_flags ifa_flags@18, "
 		"route_scope ifa_scope@19, uint ifa_index@20, address_attributes attributes@24"),
 	ATTRIBUTE_TYPE("address", "_text_attribute", "text"),
 	ATTRIBUTE_TYPE("address", "_ip_attribute", "ip_address"),
+	ATTRIBUTE_TYPE("address", "_cache_attribute", "ifa_cacheinfo"),
 
 	SUBJECT_TYPES("route",
 		", family:1 rtm_family@16, uint:1 rtm_dst_len@17, uint:1 rtm_src_len@18, "
@@ -139,6 +174,7 @@ const struct compound_type netlink_types[] = {
 		"route_scope rtm_scope@22, route_kind rtm_type@23, hex rtm_flags@24, "
 		"route_attributes attributes@28"),
 	ATTRIBUTE_TYPE("route", "_ip_attribute", "ip_address"),
+	NESTED("route", "metric"),
 
 	SUBJECT_TYPES("neighbour",
 		", family:1 ndm_family@16, int ndm_ifindex@20, neighbour_state ndm_state@24, "
@@ -153,6 +189,8 @@ const struct compound_type netlink_types[] = {
 	{ family "_msghdr", EQUALS("msg_iovlen", 1), BECOMES(family "_whole_msghdr") }, \
 	{ family "_received_msghdr", UNWRITTEN, BECOMES("received_msghdr") }, \
 	{ family "_received_msghdr", EQUALS("msg_iovlen", 1), BECOMES(family "_whole_msghdr") }, \
+	{ family "_mmsghdr", UNWRITTEN, HIDES("msg_len") }, \
+	{ family "_received_mmsghdr", UNWRITTEN, HIDES("msg_len") }, \
 	{ family "_buffer", BETWEEN("size", sizeof(struct nlmsghdr), UINT32_MAX), \
 	  BECOMES(family "_messages") }, \
 	{ family "_message", BETWEEN("nlmsg_type", NLMSG_ERROR, NLMSG_DONE), BECOMES(family "_ack") }
@@ -164,7 +202,8 @@ const struct compound_type netlink_types[] = {
 	{ "route_message", BETWEEN("nlmsg_type", first, (first) + 3), BECOMES(subject "_change") }
 
 #define HOLDS(subject, type, data) \
-	{ subject "_attribute", EQUALS("nla_type", type), BECOMES(subject "_" data "_attribute") }
+	{ subject "_attribute", "nla_type", TYPE_BITS, type, type, \
+	  BECOMES(subject "_" data "_attribute") }
 
 const struct type_rule netlink_rules[] = {
 	FAMILY_RULES("netlink"),
@@ -182,6 +221,19 @@ const struct type_rule netlink_rules[] = {
 	HOLDS("link", IFLA_ADDRESS, "hardware"),
 	HOLDS("link", IFLA_BROADCAST, "hardware"),
 	HOLDS("link", IFLA_PERM_ADDRESS, "hardware"),
+	HOLDS("link", IFLA_ALT_IFNAME, "text"),
+	HOLDS("link", IFLA_PARENT_DEV_NAME, "text"),
+	HOLDS("link", IFLA_PARENT_DEV_BUS_NAME, "text"),
+	HOLDS("link", IFLA_STATS, "stats"),
+	HOLDS("link", IFLA_STATS64, "stats64"),
+	HOLDS("link", IFLA_LINKINFO, "info"),
+	HOLDS("link", IFLA_PROP_LIST, "property"),
+	HOLDS("link", IFLA_XDP, "xdp"),
+	HOLDS("info", IFLA_INFO_KIND, "text"),
+	HOLDS("info", IFLA_INFO_SLAVE_KIND, "text"),
+	HOLDS("property", IFLA_ALT_IFNAME, "text"),
+	HOLDS("route", RTA_METRICS, "metric"),
+	HOLDS("address", IFA_CACHEINFO, "cache"),
 	HOLDS("address", IFA_LABEL, "text"),
 	HOLDS("address", IFA_ADDRESS, "ip"),
 	HOLDS("address", IFA_LOCAL, "ip"),

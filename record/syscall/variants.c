@@ -5,10 +5,15 @@
 #include <linux/bpf.h>
 #include <linux/fs.h>
 #include <linux/futex.h>
+#include <linux/kcmp.h>
+#include <linux/keyctl.h>
 #include <linux/membarrier.h>
 #include <linux/mount.h>
 #include <linux/netlink.h>
 #include <linux/prctl.h>
+#include <linux/ptrace.h>
+#include <linux/quota.h>
+#include <linux/reboot.h>
 #include <linux/sched.h>
 #include <linux/seccomp.h>
 #include <linux/sockios.h>
@@ -34,6 +39,8 @@
 #define FCNTL(rest, ...) { WHEN("fcntl", 1, ALL, __VA_ARGS__), "fd fd, fcntl_command cmd" rest }
 #define IOCTL(rest, ...) { WHEN("ioctl", 1, ALL, __VA_ARGS__), "fd fd, ioctl_command cmd" rest }
 #define PRCTL(rest, ...) { WHEN("prctl", 0, ALL, __VA_ARGS__), "prctl_option option" rest }
+#define KEYCTL(rest, ...) { WHEN("keyctl", 0, ALL, __VA_ARGS__), "keyctl_command option" rest }
+#define QUOTA(command) ((uint32_t)(command) << SUBCMDSHIFT)
 #define BPF(direction, attr, result, ...) \
 	{ WHEN("bpf", 0, ALL, __VA_ARGS__), \
 	  "bpf_command cmd, " direction " bpf_" attr "_attr<size> uattr, uint size" result }
@@ -79,6 +86,7 @@ const struct syscall_variant syscall_variants[] = {
 	      FUTEX_WAIT_BITSET, FUTEX_WAIT_REQUEUE_PI),
 	FUTEX(", uint val, uint utime, address uaddr2, hex val3",
 	      FUTEX_REQUEUE, FUTEX_CMP_REQUEUE, FUTEX_CMP_REQUEUE_PI, FUTEX_WAKE_OP),
+	FUTEX(", uint val, address utime, address uaddr2, futex_bits val3", FUTEX_WAKE_BITSET),
 	FUTEX("", FUTEX_UNLOCK_PI, FUTEX_TRYLOCK_PI),
 
 	FCNTL(" = fd_flags", F_GETFD),
@@ -131,9 +139,38 @@ const struct syscall_variant syscall_variants[] = {
 	PRCTL(", out int arg2", PR_GET_CHILD_SUBREAPER),
 	PRCTL(", capability:long arg2", PR_CAPBSET_READ, PR_CAPBSET_DROP),
 	PRCTL(", long arg2", PR_SET_DUMPABLE, PR_SET_KEEPCAPS, PR_SET_TIMERSLACK, PR_SET_PTRACER,
-	      PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS),
+	      PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS, PR_SET_TIMING, PR_SET_TSC),
+	PRCTL(", hexlong arg2", PR_SET_SECUREBITS),
+	PRCTL(", out int arg2", PR_GET_TSC),
+	PRCTL(", ambient_op:long arg2, capability:long arg3, hexlong arg4, hexlong arg5",
+	      PR_CAP_AMBIENT),
 	PRCTL("", PR_GET_DUMPABLE, PR_GET_KEEPCAPS, PR_GET_SECCOMP, PR_GET_SECUREBITS,
-	      PR_GET_TIMERSLACK, PR_GET_NO_NEW_PRIVS),
+	      PR_GET_TIMERSLACK, PR_GET_NO_NEW_PRIVS, PR_GET_TIMING, PR_TASK_PERF_EVENTS_DISABLE,
+	      PR_TASK_PERF_EVENTS_ENABLE),
+
+	KEYCTL("", KEYCTL_SESSION_TO_PARENT),
+	KEYCTL(", string arg2", KEYCTL_JOIN_SESSION_KEYRING),
+	KEYCTL(", key arg2", KEYCTL_REVOKE, KEYCTL_CLEAR, KEYCTL_INVALIDATE, KEYCTL_ASSUME_AUTHORITY),
+	KEYCTL(", key arg2, key arg3", KEYCTL_LINK, KEYCTL_UNLINK),
+	KEYCTL(", key arg2, uint arg3", KEYCTL_GET_KEYRING_ID, KEYCTL_SET_TIMEOUT),
+	KEYCTL(", key arg2, hex arg3", KEYCTL_SETPERM),
+	KEYCTL(", key arg2, id arg3, id arg4", KEYCTL_CHOWN),
+	KEYCTL(", key arg2, address arg3, ulong arg4", KEYCTL_UPDATE, KEYCTL_DESCRIBE, KEYCTL_READ,
+	       KEYCTL_GET_SECURITY),
+
+	{ WHEN("ptrace", 0, ALL, PTRACE_TRACEME), "ptrace_request:long request" },
+	{ WHEN("ptrace", 0, ALL, PTRACE_ATTACH, PTRACE_KILL, PTRACE_INTERRUPT, PTRACE_LISTEN),
+	  "ptrace_request:long request, int pid" },
+	{ WHEN("kcmp", 2, ALL, KCMP_VM, KCMP_FILES, KCMP_FS, KCMP_SIGHAND, KCMP_IO, KCMP_SYSVSEM),
+	  "int pid1, int pid2, kcmp_type type" },
+	{ WHEN("reboot", 2, ALL, LINUX_REBOOT_CMD_RESTART, LINUX_REBOOT_CMD_HALT,
+	       LINUX_REBOOT_CMD_CAD_ON, LINUX_REBOOT_CMD_CAD_OFF, LINUX_REBOOT_CMD_POWER_OFF,
+	       LINUX_REBOOT_CMD_SW_SUSPEND, LINUX_REBOOT_CMD_KEXEC),
+	  "hex magic1, hex magic2, hex cmd" },
+	{ WHEN("quotactl", 0, ~SUBCMDMASK, QUOTA(Q_SYNC), QUOTA(Q_QUOTAOFF)), "hex cmd, path special" },
+	{ WHEN("quotactl_fd", 1, ~SUBCMDMASK, QUOTA(Q_SYNC), QUOTA(Q_QUOTAOFF)), "fd fd, hex cmd" },
+	{ WHEN("personality", 0, ALL, ALL) /* only asks */, "hex personality = personality:long" },
+	{ WHEN("arch_prctl", 0, ALL, 0x1011) /* ARCH_GET_CPUID */, "arch_option option" },
 
 	GET_LEVEL(SOL_SOCKET, "socket_option"),
 	GET_LEVEL(IPPROTO_TCP, "tcp_option"),
@@ -185,6 +222,10 @@ const struct syscall_variant syscall_variants[] = {
 		   "out sockaddr<*addr_len> addr, inout int addr_len = bytes"),
 	ON_NETLINK("sendmsg", "fd fd, in", "msghdr msg, message_flags flags = bytes"),
 	ON_NETLINK("recvmsg", "fd fd, fill", "received_msghdr msg, message_flags flags = bytes"),
+	ON_NETLINK("sendmmsg", "fd fd, update", "mmsghdr[ret:vlen] mmsg, uint vlen, message_flags flags"),
+	ON_NETLINK("recvmmsg", "fd fd, fill",
+		   "received_mmsghdr[ret:vlen] mmsg, uint vlen, message_flags flags, "
+		   "inout timespec timeout"),
 
 	/* Last arguments that only some flags give a meaning. */
 	{ WHEN("open", 1, CREATES, 0), "path filename, open_flags flags = fd", .both_abis = true },
@@ -271,6 +312,8 @@ const struct syscall_variant syscall_variants[] = {
 	  "fd ruleset_fd, landlock_rule rule_type, in landlock_path_beneath_attr rule_attr, hex flags" },
 	{ WHEN("syslog", 0, ALL, 2, 3, 4) /* the three ways to read */,
 	  "int type, out bytes<ret> buf, int len" },
+	{ WHEN("syslog", 0, ALL, 0, 1, 5, 6, 7, 9, 10) /* those without a buffer or a level */,
+	  "int type" },
 	{ 0 },
 };
 /* clang-format on */

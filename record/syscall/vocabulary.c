@@ -1,6 +1,9 @@
 #include "record/syscall/vocabulary.h"
 
 #include <fcntl.h>
+#include <linux/aio_abi.h>
+#include <linux/io_uring.h>
+#include <linux/mount.h>
 #include <linux/perf_event.h>
 #include <linux/sched.h>
 #include <sys/stat.h>
@@ -108,6 +111,9 @@ const struct type_rule type_rules[] = {
 	{ "io_uring_params", UNWRITTEN, HIDES("features") },
 	{ "io_uring_params", UNWRITTEN, HIDES("sq_off") },
 	{ "io_uring_params", UNWRITTEN, HIDES("cq_off") },
+	{ "io_uring_params", LACKS("flags", IORING_SETUP_ATTACH_WQ), HIDES("wq_fd") },
+	{ "iocb", LACKS("aio_flags", IOCB_FLAG_RESFD), HIDES("aio_resfd") },
+	{ "mount_attr", LACKS("attr_set", MOUNT_ATTR_IDMAP), HIDES("userns_fd") },
 	{ "bpf_next_id_attr", UNWRITTEN, HIDES("next_id") },
 
 	{ "clone_args", LACKS("flags", CLONE_PIDFD), HIDES("pidfd") },
@@ -152,6 +158,10 @@ const struct type_form type_forms[] = {
 	{ "netlink_messages", FORM_ALIGNED_TO_4 },
 	{ "route_messages", FORM_ALIGNED_TO_4 },
 	{ "link_attributes", FORM_ALIGNED_TO_4 },
+	{ "info_attributes", FORM_ALIGNED_TO_4 },
+	{ "property_attributes", FORM_ALIGNED_TO_4 },
+	{ "xdp_attributes", FORM_ALIGNED_TO_4 },
+	{ "metric_attributes", FORM_ALIGNED_TO_4 },
 	{ "address_attributes", FORM_ALIGNED_TO_4 },
 	{ "route_attributes", FORM_ALIGNED_TO_4 },
 	{ "neighbour_attributes", FORM_ALIGNED_TO_4 },
@@ -188,6 +198,9 @@ const struct member_type member_types[] = {
 	{ "mount_attr", "attr_set", "mount_attributes" },
 	{ "mount_attr", "attr_clr", "mount_attributes" },
 	{ "mount_attr", "propagation", "mount_flags" },
+	{ "mount_attr", "userns_fd", "fd" },
+	{ "file_clone_range", "src_fd", "fd" },
+	{ "landlock_path_beneath_attr", "parent_fd", "fd" },
 	{ "xattr_args", "value", "address" },
 	{ "xattr_args", "flags", "xattr_flags" },
 	{ "iocb", "aio_fildes", "fd" },
@@ -216,6 +229,7 @@ const struct member_type member_types[] = {
 	{ "clone_args", "stack", "address" },
 	{ "clone_args", "tls", "address" },
 	{ "clone_args", "set_tid", "address" },
+	{ "clone_args", "cgroup", "fd" },
 	{ "sigaction", "sa_handler", "signal_handler" },
 	{ "sigaction", "sa_flags", "sigaction_flags" },
 	{ "sigaction", "sa_mask", "sigset" },

@@ -46,3 +46,12 @@ decoded() {
 	run -0 kt-script -i stripped.data -i bare.data --format jsonl
 	[[ $output == *fsync* && $output != *'"descriptors"'* ]]
 }
+
+@test "-P keeps the calls that have a descriptor of the path in memory" {
+	kt-record -q --syscalls=%desc,%net -e signal=none -P /dev/null -- "$WORKLOADS/endpoints"
+	decoded >text
+	grep -qE 'poll\(' text
+	grep -qE 'select6?\(' text
+	[ "$(grep -cE '(send|recv)msg\(' text)" = 2 ]
+	run -1 grep -v /dev/null text
+}

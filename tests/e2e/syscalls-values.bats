@@ -46,13 +46,21 @@ count() {
 	[[ ${lines[0]} == *', " \0\0\0\22\0\1\0\7\0'* ]]
 }
 
+# bats test_tags=vm
+@test "ignored registers are 0; rt_sigreturn's mask, nested attributes and descriptors in structs" {
+	printf '[trace]\ndecode_fds = yes\n' >"$HOME/.ktconfig"
+	predicts 16 unused names members nested
+	run -1 grep -iE '5a5a5a5a|1515870810' actual
+}
+
 @test "control messages, System V IPC and terminals" {
 	predicts 13 control ipc terminal
 	[ "$(count 'msg.msg_control.cmsg_data.ipi_addr == "127.0.0.1"')" -eq 1 ]
 }
 
 @test "the second reader agrees on rules and forms" {
-	kt-record -q --syscalls -- "$WORKLOADS/values" widths unions options control netlink ignored >expected
+	kt-record -q --syscalls -- "$WORKLOADS/values" names members nested widths unions options control \
+		netlink ignored >expected
 	kt-script --format jsonl --show-{task,mmap,cgroup,lost,switch}-events >all
 	python3 -B "$ROOT/tests/golden/reader" check trace.data <all
 }

@@ -4,13 +4,18 @@
  */
 #include <arpa/inet.h>
 #include <fcntl.h>
+#include <linux/aio_abi.h>
 #include <linux/bpf.h>
 #include <linux/capability.h>
 #include <linux/filter.h>
+#include <linux/futex.h>
+#include <linux/kcmp.h>
+#include <linux/keyctl.h>
 #include <linux/perf_event.h>
 #include <linux/rtnetlink.h>
 #include <netinet/tcp.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,6 +23,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/msg.h>
+#include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/sem.h>
 #include <sys/shm.h>
@@ -69,6 +75,75 @@ static void ignored(void)
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 1, 1 });
 	CALL(ppoll, stale, 2, NULL, NULL, 8L);
 	EXPECT("ppoll([{ .fd: 0*, .events: POLLIN }, { .fd: 1*, .events: POLLOUT }], 2, NULL, NULL, 8) = -1 EINVAL *");
+}
+
+/* The registers that these calls ignore hold junk. */
+static void unused(void)
+{
+	const long junk = 0x5a5a5a5a;
+	int word = 1, zero = open("/dev/zero", O_RDONLY);
+	char byte;
+
+	CALL(preadv, zero, &(struct iovec){ &byte, 1 }, 1L, 3L, junk);
+	EXPECT("preadv(*], 1, 3, 0) = 1");
+	CALL(futex, &word, FUTEX_WAIT_BITSET_PRIVATE, 0, NULL, junk, 6);
+	EXPECT("futex(*, 0, NULL, NULL, 0x6) = -1 EAGAIN *");
+	CALL(futex, &word, FUTEX_WAKE_BITSET, 1, junk, junk, 6);
+	EXPECT("futex(*, FUTEX_WAKE_BITSET, 1, NULL, NULL, 0x6) = 0");
+	CALL(futex, &word, FUTEX_REQUEUE, 1, 2L, &word, junk);
+	EXPECT("futex(*, FUTEX_REQUEUE, 1, 2, %p, 0) = 0", &word);
+	CALL(clone, (long)CLONE_SIGHAND, 0L, junk, junk, junk);
+	EXPECT("clone(CLONE_SIGHAND, NULL, NULL, NULL, NULL) = -1 EINVAL *");
+	CALL(clone, (long)(CLONE_SIGHAND | CLONE_SETTLS), 0L, junk, 0x10L, 0x10L);
+	EXPECT("clone(*, NULL, NULL, *0x10*) = -1 EINVAL *");
+	CALL(ptrace, (long)PTRACE_INTERRUPT, -1, junk, junk);
+	EXPECT("ptrace(PTRACE_INTERRUPT, -1) = -1 *");
+	CALL(kcmp, -1, -1, KCMP_VM, junk, junk);
+	EXPECT("kcmp(-1, -1, KCMP_VM) = -1 *");
+	CALL(keyctl, KEYCTL_REVOKE, 0, junk, junk, junk);
+	EXPECT("keyctl(KEYCTL_REVOKE, 0) = -1 *");
+}
+
+static void do_nothing(int signal)
+{
+	(void)signal;
+}
+
+static void names(void)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGHUP);
+	sigaddset(&set, 64);
+	sigprocmask(SIG_SETMASK, &set, NULL);
+	signal(40, do_nothing);
+	kill(getpid(), 40);
+	EXPECT("kill(%d, SIGRT_8) = 0", getpid());
+	EXPECT("rt_sigreturn([SIGHUP, SIGRT_32]) = 0");
+	CALL(ioprio_set, 1, 0, 2 << 13 | 5);
+	EXPECT("ioprio_set(IOPRIO_WHO_PROCESS, 0, IOPRIO_CLASS_BE|5) = 0");
+}
+
+/* For trace.decode_fds: descriptors that are not at the start of their struct. */
+static void members(void)
+{
+	int zero = open("/dev/zero", O_RDONLY), null = open("/dev/null", O_RDONLY);
+	struct iocb first = { .aio_fildes = zero, .aio_resfd = null };
+	struct iocb second = { .aio_fildes = null,
+			       .aio_flags = IOCB_FLAG_RESFD,
+			       .aio_resfd = zero };
+	union bpf_attr attr = { .pathname = (unsigned long)"absent/pin", .bpf_fd = zero };
+	siginfo_t info = { .si_signo = SIGIO, .si_code = POLL_IN };
+
+	CALL(io_submit, 0L, 2L, (struct iocb *[]){ &first, &second });
+	EXPECT("io_submit(*.aio_fildes: %d</dev/zero>, *.aio_flags: 0 }, { *.aio_fildes: %d</dev/null>, *.aio_resfd: %d</dev/zero> }]) = -1 *",
+	       zero, null, zero);
+	CALL(bpf, BPF_OBJ_PIN, &attr, 16);
+	EXPECT("bpf(BPF_OBJ_PIN, { .pathname: \"absent/pin\", .bpf_fd: %d</dev/zero>, *", zero);
+	info.si_fd = null;
+	CALL(rt_sigqueueinfo, getpid(), 0, &info);
+	EXPECT("rt_sigqueueinfo(*.si_fd: %d</dev/null> }) = 0", null);
 }
 
 static void widths(void)
@@ -242,6 +317,25 @@ static void netlink(void)
 	EXPECT("recvfrom(*NLMSG_ERROR, *, .error: ENODEV, .msg: { .nlmsg_len: 32, .nlmsg_type: RTM_GETLINK, *");
 }
 
+/* Without NLM_F_REQUEST the kernel passes over a message. */
+static void nested(void)
+{
+	struct {
+		struct nlmsghdr header;
+		struct ifinfomsg link;
+		struct rtattr info, kind;
+		char name[8];
+	} request = { .header = { .nlmsg_len = sizeof(request), .nlmsg_type = RTM_NEWLINK },
+		      .info = { 16, IFLA_LINKINFO | NLA_F_NESTED },
+		      .kind = { 9, IFLA_INFO_KIND },
+		      .name = "veth" };
+	struct iovec data = { &request, sizeof(request) };
+	struct mmsghdr message = { .msg_hdr = { .msg_iov = &data, .msg_iovlen = 1 } };
+
+	sendmmsg(socket(AF_NETLINK, SOCK_RAW, NETLINK_ROUTE), &message, 1, 0);
+	EXPECT("sendmmsg(*IFLA_LINKINFO|NLA_F_NESTED, .data: [{ .nla_len: 9, .nla_type: IFLA_INFO_KIND, .data: \"veth\" }] }]*.msg_len: 48 }], 1, 0) = 1");
+}
+
 static void ipc(void)
 {
 	struct msqid_ds queue_status;
@@ -288,7 +382,8 @@ int main(int argc, char **argv)
 	} families[] = {
 		{ "widths", widths },	  { "unions", unions },	  { "options", options },
 		{ "control", control },	  { "netlink", netlink }, { "ipc", ipc },
-		{ "terminal", terminal }, { "ignored", ignored },
+		{ "terminal", terminal }, { "ignored", ignored }, { "unused", unused },
+		{ "names", names },	  { "members", members }, { "nested", nested },
 	};
 
 	for (int arg = 1; arg < argc; arg++)
