@@ -119,7 +119,7 @@ void focus_deinit(struct focus *focus)
 const struct row *focus_find_row(const struct profile *profile, uint32_t metric, uint32_t place)
 {
 	vec_for_each(row, &profile->rows)
-		if (row->key.place == place && row->root->metric == metric)
+		if (row->key.place == place && row->root->metric == metric && row->total.samples)
 			return row;
 	return NULL;
 }

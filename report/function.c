@@ -161,7 +161,7 @@ static void list_candidates(const struct profile *profile, const char *typed,
 		enum fit fit = fit_of(profile->keys, row->key.place, typed);
 		uint64_t whole = profile->metrics.items[row->root->metric].total.period;
 
-		if (fit < best)
+		if (fit < best || !row->total.samples)
 			continue;
 		if (fit > best) {
 			best = fit;

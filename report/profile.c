@@ -148,6 +148,7 @@ static void enter_node(struct profile *profile, const struct root *root, uint32_
 
 	struct row *row = &profile->rows.items[visit->row];
 
+	link->row = visit->row;
 	link->outermost = !visit->open++;
 	link->next = row->first_node;
 	row->first_node = index;

@@ -51,8 +51,9 @@ struct root {
 
 /* How a node of the call tree belongs to its row. */
 struct row_link {
-	uint32_t next;	/* the row's next node, or 0 */
-	bool outermost; /* no caller is in the same row */
+	uint32_t next;		/* the row's next node, or 0 */
+	uint32_t row : 31;	/* an index */
+	uint32_t outermost : 1; /* no caller is in the same row */
 };
 
 /* What is kept of a frame. */
@@ -82,6 +83,8 @@ struct profile_options {
 	bool by_run;
 	bool by_call; /* each syscall has roots of its own, and its errors and bytes count too */
 	const struct field_ref *sum; /* weighs each event; may be NULL */
+	struct sample_log
+		*log; /* gets each event, unless there is a @sum or @by_call; may be NULL */
 };
 
 /* Set the first two members and zero the rest. */

@@ -7,12 +7,14 @@
 #include "format/query/sum.h"
 #include "report/grouping.h"
 #include "report/profile.h"
+#include "report/samplelog.h"
 
 /* The events of one group that have the same stack. */
 struct sum {
 	uint64_t key;
 	const struct stack *stack;
 	uint32_t next; /* of the same group, as an id */
+	uint32_t node; /* where its stack ends, once it is merged */
 	bool mapped;
 	struct weight weight;
 	uint64_t errors, bytes; /* of syscalls; every positive result counts as bytes here */
@@ -38,6 +40,7 @@ struct tally {
 	struct map sum_ids;	   /* by key */
 	VEC(uint32_t) origin_ids;  /* by group */
 	VEC(struct origin) origins;
+	VEC(struct logged_sample) samples; /* with the index of their sum in place of a node */
 
 	/* For the commit. The first three arrays are indexed by the ids of handles. */
 	struct profile *profile;
@@ -59,6 +62,7 @@ static void tally_deinit(void *data)
 	vec_deinit(&tally->latest_sums);
 	vec_deinit(&tally->origin_ids);
 	vec_deinit(&tally->origins);
+	vec_deinit(&tally->samples);
 	stack_merger_deinit(&tally->merger);
 	vec_deinit(&tally->frame_spots);
 	vec_deinit(&tally->symbol_spots);
@@ -137,6 +141,13 @@ static void add_summand(const struct profile *profile, struct tally *tally,
 	origin->unsummed += summand.unusable;
 }
 
+static void log_sample(struct tally *tally, const struct sum *sum, const struct event *event)
+{
+	vec_push(&tally->samples,
+		 logged_sample_of(event, event_tree_period(event), cut_of(event->stack)));
+	vec_last(&tally->samples).node = sum - tally->sums.items;
+}
+
 static void tally_add(const void *context, void *data, const struct event *event)
 {
 	const struct profile *profile = context;
@@ -151,6 +162,8 @@ static void tally_add(const void *context, void *data, const struct event *event
 				   grouping_add(&tally->grouping, profile->keys, event), event);
 
 	weight_add(&sum->weight, (struct weight){ 1, event_tree_period(event) });
+	if (unlikely(profile->options.log))
+		log_sample(tally, sum, event);
 	if (event_failed(event))
 		sum->errors++;
 	else if (event_has_result(event) && event->ret > 0)
@@ -256,15 +269,14 @@ static void merge_batch(struct profile *profile, struct tally *tally, const stru
 	struct metric *metric = &profile->metrics.items[batch->metric];
 
 	for (uint32_t id = batch->first_sum; id; id = tally->sums.items[id - 1].next) {
-		const struct sum *sum = &tally->sums.items[id - 1];
+		struct sum *sum = &tally->sums.items[id - 1];
 		struct weight weight = weigh(sum, metric->measure);
 
 		if (!weight.samples)
 			continue;
 
-		uint32_t node = find_node(profile, tally, batch, sum->stack);
-
-		weight_add(&profile->calls.nodes.items[node].self, weight);
+		sum->node = find_node(profile, tally, batch, sum->stack);
+		weight_add(&profile->calls.nodes.items[sum->node].self, weight);
 		metric->cuts[cut_of(sum->stack)] += weight.samples;
 	}
 }
@@ -319,11 +331,15 @@ static void tally_commit(void *context, void *data, const struct segment *segmen
 	vec_sort(&tally->batches, compare_batches);
 	vec_for_each(batch, &tally->batches)
 		merge_batch(profile, tally, batch);
+	vec_for_each(sample, &tally->samples) {
+		sample->node = tally->sums.items[sample->node].node;
+		sample_log_add(profile->options.log, *sample);
+	}
 
 	grouping_clear(&tally->grouping);
 	map_clear(&tally->sum_ids);
 	tally->sums.count = tally->origin_ids.count = tally->origins.count = 0;
-	tally->frame_spots.count = tally->symbol_spots.count = 0;
+	tally->frame_spots.count = tally->symbol_spots.count = tally->samples.count = 0;
 	tally->latest_sums.count = tally->module_ids.count = tally->batches.count = 0;
 }
 

@@ -12,7 +12,8 @@ static void push_level(struct browser *browser, struct narrowing narrowing)
 {
 	struct level *level = mem_new(struct level);
 
-	scope_init(&level->scope, browser->options, narrowing);
+	scope_init(&level->scope, browser->levels.count ? browser_widest(browser) : NULL,
+		   browser->options, narrowing);
 	for (enum screen_type tab = 0; tab < TABS; tab++)
 		level->tabs[tab].type = tab;
 	vec_push(&browser->levels, level);

@@ -71,6 +71,11 @@ static inline struct level *browser_level(const struct browser *browser)
 	return vec_last(&browser->levels);
 }
 
+static inline struct scope *browser_widest(const struct browser *browser)
+{
+	return &browser->levels.items[0]->scope;
+}
+
 /* The one in front. It moves when another is opened. */
 struct screen *browser_screen(const struct browser *browser);
 

@@ -317,14 +317,13 @@ static void switch_order(struct browser *browser, UNUSED int key)
 static void fold(struct browser *browser, int key)
 {
 	struct screen *screen = browser_screen(browser);
-	const struct metric *event = functions_event(browser);
 	const struct line *line = page_current(&screen->page);
 
-	if (screen->type != SCREEN_FUNCTIONS || !line || !event) {
+	if (screen->type != SCREEN_FUNCTIONS || !line) {
 		browser_say(browser, "Call chains unfold in the list of functions; 2 shows it.");
 		return;
 	}
-	if (!event->runs_with_stacks) {
+	if (!functions_event(browser)->runs_with_stacks) {
 		browser_say(browser, "This event has no stacks; kt-record -g records them.");
 		return;
 	}

@@ -208,10 +208,14 @@ void draw_browser(struct browser *browser, const char *prompt)
 	refresh();
 }
 
-void draw_reading(void)
+void draw_reading(const struct browser *browser)
 {
 	struct pen pen = { .y = LINES - 1 };
 
+	erase();
+	draw_tabs(browser_level(browser));
+	draw_title(browser);
+	draw_page(&browser_screen(browser)->page);
 	write_plain(&pen, "Reading the trace...  Ctrl-C quit", A_REVERSE);
 	pen_finish(&pen, A_REVERSE);
 	refresh();

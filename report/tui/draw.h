@@ -13,5 +13,5 @@ size_t draw_overhang(const struct page *page);
 /* With a @prompt, the last line has that, and the terminal's cursor after it. */
 void draw_browser(struct browser *browser, const char *prompt);
 
-/* Changes only the last line, to say that the trace is being read. */
-void draw_reading(void);
+/* The screen in front before it has its page. */
+void draw_reading(const struct browser *browser);

@@ -66,9 +66,11 @@ static void set_event(struct browser *browser, uint32_t event)
 
 bool functions_switch_event(struct browser *browser, int step)
 {
-	const struct profile *profile = profile_of(browser);
-	uint32_t event = profile ? find_event(profile, browser->event, step, 0) : 0;
+	struct error *error =
+		scope_prepare_functions(&browser_level(browser)->scope, &browser->status);
+	uint32_t event = error ? 0 : find_event(profile_of(browser), browser->event, step, 0);
 
+	error_free(error);
 	if (!event || event == browser->event)
 		return false;
 	set_event(browser, event);
@@ -80,15 +82,10 @@ bool functions_switch_event(struct browser *browser, int step)
 static struct error *begin_page(struct browser *browser, struct page_writer *writer)
 {
 	struct scope *scope = &browser_level(browser)->scope;
-	enum exit_status status = EXIT_DONE;
 
-	TRY(scope_read_functions(scope, &status));
-	browser->status = MAX(browser->status, status);
+	TRY(scope_prepare_functions(scope, &browser->status));
 
 	struct functions *functions = scope->functions;
-
-	terminal_collect_messages(&functions->warnings);
-
 	UNUSED int failure = fd_write_all(STDERR_FILENO, buf_bytes(&functions->warnings));
 
 	notices_print(&functions->notices, trace_reader_summary(functions->reader), &writer->style,
@@ -171,6 +168,21 @@ static void add_rows(const struct browser *browser, struct screen *screen,
 	vec_deinit(&rows);
 }
 
+static struct error *explain_emptiness(const struct browser *browser)
+{
+	const struct scope *scope = &browser_level(browser)->scope;
+	AUTO_BUF struct buf times = { 0 };
+
+	if (scope->narrowing.time) {
+		buf_puts(&times, "; ");
+		trace_summary_describe_times(&times,
+					     trace_reader_summary(scope->functions->reader));
+	}
+	return error_new(
+		"this part of the trace has no '%s'%s\nEsc widens, and Tab goes to the next event",
+		browser->event_name, buf_string(&times));
+}
+
 struct error *functions_fill_list(struct browser *browser, struct screen *screen,
 				  struct page_writer *writer)
 {
@@ -181,7 +193,9 @@ struct error *functions_fill_list(struct browser *browser, struct screen *screen
 	const struct metric *metric = functions_event(browser);
 
 	if (!metric)
-		return error_new("no event here has a function; kt-record samples them by default");
+		return error_new("there are no samples, nor other events with functions");
+	if (!metric->total.samples)
+		return explain_emptiness(browser);
 	overhead_print_remarks(metric, &writer->style, &writer->output.buf);
 	add_rows(browser, screen, metric, writer);
 	return NULL;

@@ -131,6 +131,8 @@ struct error *screen_fill(struct browser *browser, struct buf *warnings)
 	uint32_t place = current ? current->place : 0;
 	struct page_writer writer;
 
+	if (screen->type != SCREEN_HELP)
+		scope_await(browser_widest(browser));
 	page->kind = class->kind;
 	memcpy(page->subject_columns, class->subject_columns, sizeof(page->subject_columns));
 	page_writer_init(&writer, page);
@@ -139,7 +141,8 @@ struct error *screen_fill(struct browser *browser, struct buf *warnings)
 		class->fill ? class->fill(browser, screen, &writer) :
 			      run_view(browser, options_for(browser, screen, &writer), &writer);
 
-	terminal_collect_messages(warnings);
+	if (screen->type != SCREEN_HELP)
+		terminal_collect_messages(warnings);
 	if (error)
 		buf_printf(warnings, "%s\n", error->message);
 	page_writer_finish(&writer, buf_string(warnings));

@@ -30,7 +30,7 @@ static struct error *fill(struct browser *browser, struct buf *warnings)
 {
 	if (browser_screen(browser)->filled == browser->generation)
 		return NULL;
-	draw_reading();
+	draw_reading(browser);
 	return screen_fill(browser, warnings);
 }
 
@@ -38,6 +38,7 @@ static struct error *fill(struct browser *browser, struct buf *warnings)
 static struct error *browse(struct browser *browser, struct buf *first_warnings)
 {
 	TRY(fill(browser, first_warnings));
+	scope_read_ahead(browser_widest(browser));
 	while (!browser->done) {
 		AUTO_BUF struct buf warnings = { 0 };
 
@@ -73,5 +74,9 @@ struct error *tui_run(struct options *options, show_view *show, enum exit_status
 	if (!error && browser.status) {
 		UNUSED int failure = fd_write_all(STDERR_FILENO, buf_bytes(&warnings));
 	}
+	/* Nobody should wait for a reading that is no longer wanted, and it cannot be stopped. */
+	if (browser_widest(&browser)->reads_ahead &&
+	    pthread_tryjoin_np(browser_widest(&browser)->thread, NULL))
+		_exit((int)(error ? reading_fail(error) : *status));
 	return error;
 }

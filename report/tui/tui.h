@@ -2,8 +2,8 @@
  * --tui: a browser of the other views.
  *
  * A screen is filled by running a view with a style whose presenter turns its remarks and tables
- * into a page. Narrowing adds to the filter and reads the trace again, so every figure is the one
- * that the same view prints with --tid, --dso or --time.
+ * into a page. Narrowing adds --tid, --dso or --time to the filter that the view runs with. Only
+ * the profile of functions is too slow to make again, and is weighed anew: see report/samplelog.h.
  */
 #pragma once
 

@@ -1,7 +1,8 @@
-"""keys.py TRACE: presses keys in kt-report --tui, and prints how long each took to answer.
+"""keys.py TRACE MODULE: presses keys in kt-report --tui, and prints how long each answer took.
 
 A line is the wall time and the CPU time in milliseconds, and what the key did. An answer is
-complete with the last byte that the browser writes before it waits for the next key.
+complete with the last byte that the browser writes before it waits for the next key. The hottest
+function of MODULE is annotated.
 """
 
 import fcntl
@@ -32,7 +33,7 @@ STEPS = [
     ("narrow to a thread", "", "\n"),
     ("narrow to a time", "tT+1s,\n" + "T\025+2s,", "\n"),
     ("summary of that", "", "1"),
-    ("annotate", "2/builtins_\n", "a"),
+    ("annotate", f"2/ {sys.argv[2]} \n", "a"),
 ]
 
 
@@ -52,6 +53,13 @@ def cpu_time(pid: int) -> float:
     return time.clock_gettime(~pid << 3 | 2)
 
 
+def await_idleness(pid: int) -> None:
+    """The browser reads the functions while it shows the summary."""
+    spent = -1.0
+    while spent < (spent := cpu_time(pid)):
+        time.sleep(SILENCE)
+
+
 def main() -> None:
     pid, terminal = pty.fork()
     if not pid:
@@ -60,6 +68,7 @@ def main() -> None:
                    os.environ | {"TERM": "xterm"})
     select.select([terminal], [], [])
     await_answer(terminal)
+    await_idleness(pid)
     for what, before, key in STEPS:
         os.write(terminal, before.encode())
         await_answer(terminal)

@@ -15,7 +15,7 @@ kt-report -i kt.data --no-children -s dso,sym --format json |
 race "kt-report -i kt.data"
 figure "the plain report" "$(calc "${MEDIANS[0]} * 1000")" ms
 for ((round = 0; round < ROUNDS; round++)); do
-	python3 "$(dirname "$0")/keys.py" kt.data >"round$round"
+	python3 "$(dirname "$0")/keys.py" kt.data libc.so.6 >"round$round"
 done
 while read -r _ _ what; do
 	mapfile -t wall < <(grep -h "[0-9] $what\$" round* | cut -d ' ' -f 1)
