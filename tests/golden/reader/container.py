@@ -277,7 +277,8 @@ class Segment:
                 self.define(kind, record)
         times = [time for event in found
                  for time in (event.interval() if chunk.minor else (event.time,))] or [0]
-        notices = any(Type.LOST <= event.context.type <= Type.NOTE for event in found)
+        notices = any(event.context.type in (Type.LOST, Type.THROTTLE, Type.NOTE, Type.PAUSE)
+                      for event in found)
         require(chunk.events == len(found), "a chunk's count is wrong")
         require(chunk.span == (min(times), max(times)), "a chunk's times are wrong")
         require(bool(chunk.flags & NOTICES) == notices, "a chunk's NOTICES flag is wrong")
