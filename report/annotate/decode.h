@@ -22,7 +22,7 @@ struct decoder {
 /* Mnemonics are padded to this width, and a space. */
 #define MNEMONIC_WIDTH 7
 
-/* In AT&T's syntax, as objdump and perf have it. */
+/* In Intel's syntax: Zydis writes AT&T's with suffixes that no assembler knows. */
 struct decoder *decoder_x86(bool is_64_bit);
 
 /* NULL if Capstone was built without this processor. */

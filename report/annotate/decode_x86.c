@@ -9,15 +9,13 @@ struct x86_decoder {
 	ZydisFormatter formatter;
 };
 
-/* Prefixes such as "lock" stand before the mnemonic. A space after a comma is between operands. */
-static void put_aligned(struct buf *text, const char *line, bool has_operands)
+/* Pads the first word, which is the mnemonic unless there is a prefix such as "lock". */
+static void put_aligned(struct buf *text, const char *line)
 {
-	const char *end = line + strcspn(line, ",({");
+	const char *space = strchr(line, ' ');
 
-	while (has_operands && end > line && *end != ' ')
-		end--;
-	if (*end == ' ')
-		buf_printf(text, "%-*.*s%s", MNEMONIC_WIDTH, (int)(end - line), line, end);
+	if (space)
+		buf_printf(text, "%-*.*s%s", MNEMONIC_WIDTH, (int)(space - line), line, space);
 	else
 		buf_puts(text, line);
 }
@@ -45,7 +43,7 @@ static struct decoded decode(struct decoder *decoder, struct bytes code, uint64_
 			   ZydisMnemonicGetString(instruction.mnemonic));
 		return (struct decoded){ instruction.length, true, target };
 	}
-	put_aligned(text, line, instruction.operand_count_visible);
+	put_aligned(text, line);
 	return (struct decoded){ .size = instruction.length };
 }
 
@@ -61,6 +59,7 @@ struct decoder *decoder_x86(bool is_64_bit)
 		ZyanUPointer value;
 	} settings[] = {
 		{ ZYDIS_FORMATTER_PROP_FORCE_RELATIVE_RIPREL, true },
+		{ ZYDIS_FORMATTER_PROP_FORCE_SIZE, true },
 		{ ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, false },
 		{ ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE, ZYDIS_PADDING_DISABLED },
 		{ ZYDIS_FORMATTER_PROP_DISP_PADDING, ZYDIS_PADDING_DISABLED },
@@ -73,7 +72,7 @@ struct decoder *decoder_x86(bool is_64_bit)
 		ZydisDecoderInit(&x86->zydis, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	else
 		ZydisDecoderInit(&x86->zydis, ZYDIS_MACHINE_MODE_LEGACY_32, ZYDIS_STACK_WIDTH_32);
-	ZydisFormatterInit(&x86->formatter, ZYDIS_FORMATTER_STYLE_ATT);
+	ZydisFormatterInit(&x86->formatter, ZYDIS_FORMATTER_STYLE_INTEL);
 	for (size_t i = 0; i < ARRAY_SIZE(settings); i++)
 		ZydisFormatterSetProperty(&x86->formatter, settings[i].property, settings[i].value);
 	return &x86->decoder;

@@ -22,6 +22,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		"--span *..* --format markdown",
 		"--threads 2 --inline -s sym,srcline",
 		"--threads 1 --focus main",
+		"--threads 1 --annotate main",
+		"--threads 2 --annotate host --inline --format json",
 		"--threads 1 --summary",
 		"--threads 1 --states",
 		"--threads 2 --waits -s tid,dso,arg:syscall --time +1ms,",
