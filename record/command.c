@@ -59,61 +59,37 @@ static struct error *cannot_run(struct command *command, int errnum)
 	return error_errno(errnum, "cannot run %s", name);
 }
 
-static _Noreturn void run_child(const struct command *command, int socket,
-				const struct heritage *heritage, bool stdout_to_stderr)
+struct error *command_prepare(struct command *command, struct launcher *launcher)
 {
-	char go;
+	const char *name = launcher->argv[0];
 
-	if (stdout_to_stderr)
-		dup2(STDERR_FILENO, STDOUT_FILENO);
-	setrlimit(RLIMIT_NOFILE, &heritage->files);
-	sigaction(SIGCHLD, &heritage->child_action, NULL);
-	/* If the recorder dies or gives up, the socket closes and the command never runs. */
-	if (fd_read(socket, &go, 1) != 1)
-		_exit(EXIT_RECORDER_FAILED);
-	sigprocmask(SIG_SETMASK, &heritage->mask, NULL);
-	execvp(command->path, command->argv);
-	send(socket, &(int){ errno }, sizeof(int), MSG_NOSIGNAL);
-	_exit(EXIT_CANNOT_RUN);
-}
+	*command = (struct command){ .argv = launcher->argv, .socket = -1, .status = -1 };
 
-struct error *command_prepare(struct command *command, char *const *argv,
-			      const struct heritage *heritage, bool stdout_to_stderr)
-{
-	int ends[2];
-
-	*command = (struct command){ .argv = argv, .socket = -1, .status = -1 };
-
-	int failure = executable_find(argv[0], &command->path);
+	int failure = executable_find(name, &command->path);
 
 	if (failure)
 		return cannot_run(command, failure);
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
-		return error_errno(errno, "cannot start %s", argv[0]);
 
-	AUTO_CLOSE int theirs = ends[1];
-	pid_t pid = fork();
+	pid_t pid = launcher_fork(launcher, command->path, &command->socket);
 
-	if (!pid) {
-		close(ends[0]);
-		run_child(command, theirs, heritage, stdout_to_stderr);
-	}
-	command->socket = ends[0];
 	command->pid = MAX(pid, 0);
-	return pid < 0 ? error_errno(errno, "cannot start %s", argv[0]) : NULL;
+	return pid < 0 ? error_errno(errno, "cannot start %s", name) : NULL;
 }
 
 static bool collect(struct command *command, int flags)
 {
+	siginfo_t info = { 0 };
 	int status;
 
-	if (command->pid && waitpid(command->pid, &status, flags) == command->pid) {
-		command->status =
-			WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-		command->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-		command->pid = 0;
-	}
-	return !command->pid;
+	if (!command->pid || waitid(P_PID, command->pid, &info, WEXITED | WNOWAIT | flags) ||
+	    !info.si_pid)
+		return !command->pid;
+	meter_stop(&command->meter);
+	wait4(command->pid, &status, 0, &command->usage);
+	command->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+	command->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+	command->pid = 0;
+	return true;
 }
 
 struct error *command_release(struct command *command)
@@ -121,6 +97,7 @@ struct error *command_release(struct command *command)
 	AUTO_CLOSE int socket = fd_take(&command->socket);
 	int errnum;
 
+	meter_start(&command->meter);
 	/* If it was killed while it waited, its status will say so. */
 	if (send(socket, "", 1, MSG_NOSIGNAL) != 1 ||
 	    fd_read(socket, &errnum, sizeof(errnum)) != sizeof(errnum))
@@ -164,6 +141,7 @@ void command_deinit(struct command *command)
 		kill(command->pid, SIGKILL);
 		collect(command, 0);
 	}
+	meter_deinit(&command->meter);
 	fd_close(&command->socket);
 	free(command->path);
 }

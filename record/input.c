@@ -1,5 +1,6 @@
 #include "record/input.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -30,4 +31,20 @@ bool command_input_rewind(const struct command_input *input)
 	/* CI jobs often have a pipe here that stays silent, or was closed empty. That is no input.
 	 */
 	return !input->is_pipe || (!(input->events & POLLIN) && poll_input() == input->events);
+}
+
+void command_input_detach(const struct command_input *input)
+{
+	struct stat status;
+
+	if (fstat(STDIN_FILENO, &status) || !S_ISREG(status.st_mode))
+		return;
+
+	int fd = open("/proc/self/fd/0", O_RDONLY | O_CLOEXEC);
+
+	if (fd >= 0) {
+		dup2(fd, STDIN_FILENO);
+		close(fd);
+	}
+	lseek(STDIN_FILENO, input->start, SEEK_SET);
 }

@@ -15,3 +15,6 @@ void command_input_mark(struct command_input *input);
 
 /* Call it before each later run. False if the input is a pipe that has, or had, data. */
 bool command_input_rewind(const struct command_input *input);
+
+/* After a fork: gives this process a position of its own in a file, at the mark. */
+void command_input_detach(const struct command_input *input);

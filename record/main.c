@@ -60,16 +60,24 @@ static struct error *record_runs(struct recorder *recorder, struct outcome *outc
 	struct command_input input;
 
 	command_input_mark(&input);
-	do {
-		if (outcome->runs && !command_input_rewind(&input) && outcome->runs == 1)
+	while (partner_await_turn(recorder->partner, &recorder->signals)) {
+		if (outcome->runs && !command_input_rewind(&input) && outcome->runs == 1 &&
+		    !recorder->partner)
 			message("warning: standard input is a pipe, so each run reads on from where the last one stopped; redirect a file to give all runs the same input");
 
 		struct run_totals totals;
 		struct error *error = record_run(recorder, &totals);
 
 		sum->exit_status = sum->exit_status ?: MAX(totals.exit_status, 0);
+		if (error && error->errnum == ECANCELED) {
+			error_free(error);
+			break;
+		}
 		TRY(error);
-	} while (++outcome->runs < recorder->options->repeat && !recorder->signals.interrupts);
+		partner_end_turn(recorder->partner, &recorder->signals);
+		if (++outcome->runs == recorder->options->repeat || recorder->signals.interrupts)
+			break;
+	}
 	return NULL;
 }
 
@@ -118,10 +126,38 @@ static struct error *create_sink(struct recorder *recorder)
 }
 
 /* Sets @status if the command has one that stands even after an error. */
+static struct error *record_trace(struct recorder *recorder, int *status)
+{
+	const struct record_options *options = recorder->options;
+	struct outcome outcome = { 0 };
+
+	recorder->launcher = (struct launcher){ .argv = options->command,
+						.heritage = &recorder->signals.heritage,
+						.stdout_to_stderr = recorder->destination.is_stdout,
+						.launches = options->repeat };
+	launcher_start(&recorder->launcher);
+	pipeline_tune_allocator();
+
+	struct error *error = create_sink(recorder) ?: record_runs(recorder, &outcome);
+	bool never_ran = error && !recorder->runs_begun &&
+			 outcome.totals.exit_status >= EXIT_CANNOT_RUN &&
+			 outcome.totals.exit_status <= EXIT_NOT_FOUND;
+
+	launcher_stop(&recorder->launcher);
+	error = error_first(error, outfile_close(&recorder->destination.file));
+	if (!error && outcome.runs && !recorder->is_warm_up)
+		tell_outcome(recorder, &outcome);
+	if (!error || never_ran || error->errnum == EPIPE)
+		*status = outcome.totals.exit_status;
+	trace_writer_destroy(recorder->writer);
+	cutter_destroy(recorder->cutter);
+	shortfall_deinit(&recorder->shortfall);
+	return error;
+}
+
 static struct error *record(const struct record_options *options, int *status)
 {
 	AUTO(strings_deinit) struct strings said = { 0 };
-	struct outcome outcome = { 0 };
 	struct recorder recorder = {
 		.options = options,
 		.signals.fd = -1,
@@ -132,23 +168,13 @@ static struct error *record(const struct record_options *options, int *status)
 	struct error *error = destination_open(destination, options->output, options->append) ?:
 				      signals_init(&recorder.signals, options->command);
 
-	pipeline_tune_allocator();
-	error = error ?: create_sink(&recorder);
-	error = error ?: record_runs(&recorder, &outcome);
-
-	bool never_ran = error && !recorder.runs_begun &&
-			 outcome.totals.exit_status >= EXIT_CANNOT_RUN &&
-			 outcome.totals.exit_status <= EXIT_NOT_FOUND;
-
-	error = error_first(error, outfile_close(&destination->file));
-	if (!error)
-		tell_outcome(&recorder, &outcome);
-	if (!error || never_ran || error->errnum == EPIPE)
-		*status = outcome.totals.exit_status;
-	trace_writer_destroy(recorder.writer);
-	cutter_destroy(recorder.cutter);
+	if (error)
+		error = error_first(error, outfile_close(&destination->file));
+	else if (options->pair.command.count)
+		error = pair_record(&recorder, record_trace, status);
+	else
+		error = record_trace(&recorder, status);
 	signals_deinit(&recorder.signals);
-	shortfall_deinit(&recorder.shortfall);
 	return error;
 }
 

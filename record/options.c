@@ -47,6 +47,9 @@ enum {
 	OPTION_SWITCH_MAX_FILES,
 	OPTION_APPEND,
 	OPTION_REPEAT,
+	OPTION_BASELINE_COMMAND,
+	OPTION_BASELINE_OUTPUT,
+	OPTION_PAIRING,
 	OPTION_LABEL,
 	OPTION_VERSION,
 };
@@ -98,6 +101,9 @@ static const struct option long_options[] = {
 	{ "switch-max-files", required_argument, NULL, OPTION_SWITCH_MAX_FILES },
 	{ "append", no_argument, NULL, OPTION_APPEND },
 	{ "repeat", required_argument, NULL, OPTION_REPEAT },
+	{ "baseline-command", required_argument, NULL, OPTION_BASELINE_COMMAND },
+	{ "baseline-output", required_argument, NULL, OPTION_BASELINE_OUTPUT },
+	{ "pairing", required_argument, NULL, OPTION_PAIRING },
 	{ "label", required_argument, NULL, OPTION_LABEL },
 	{ "compression-level", optional_argument, NULL, 'z' },
 	{ "mmap-pages", required_argument, NULL, 'm' },
@@ -464,6 +470,12 @@ static struct error *parse_option(struct record_options *options, int code)
 	case OPTION_SWITCH_MAX_FILES:
 		return parse_option_number("--switch-max-files", optarg, 1, UINT32_MAX,
 					   &options->continuous.max_files);
+	case OPTION_BASELINE_COMMAND:
+		return pair_parse_command(&options->pair, optarg);
+	case OPTION_BASELINE_OUTPUT:
+		return set_once(&options->pair.output, "--baseline-output", optarg);
+	case OPTION_PAIRING:
+		return pair_parse_mode(&options->pair, optarg);
 	case OPTION_LABEL:
 		return parse_label(&options->labels, optarg);
 	case 'z':
@@ -538,6 +550,7 @@ void record_options_deinit(struct record_options *options)
 	vec_deinit(&options->target.tids);
 	control_options_deinit(&options->control);
 	strings_deinit(&options->labels);
+	strings_deinit(&options->pair.command);
 	continuous_options_deinit(&options->continuous);
 	strings_deinit(&options->sdt.files);
 	strings_deinit(&options->sdt.types);

@@ -5,6 +5,7 @@
 #include "record/control.h"
 #include "record/func/func.h"
 #include "record/output/options.h"
+#include "record/pair.h"
 #include "record/perf/options.h"
 #include "record/sched/capture.h"
 #include "record/sdt/cachecmd.h"
@@ -54,6 +55,7 @@ struct record_options {
 	bool append;
 	bool source;
 	unsigned repeat;
+	struct pair_options pair;
 	int level;
 	struct strings labels;
 	bool quiet, verbose;

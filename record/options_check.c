@@ -71,6 +71,7 @@ struct error *record_options_check(const struct record_options *options)
 			"the --cache options record nothing, and each takes at most one file");
 	if (options->action != ACTION_RECORD)
 		return NULL;
+	TRY(pair_check_options(options));
 	if (!options->command && !tasks && !target->all && !target->cpus && !target->cgroup)
 		return error_misuse("nothing to record: give a command, -p, -t, -a, -C or -G");
 	if (options->repeat > 1 && !options->command)

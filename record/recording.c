@@ -120,16 +120,18 @@ static struct error *prepare(struct recording *recording)
 	TRY(descriptors_check());
 	TRY(target_init(target, &options->target, recorder->destination.file.fd));
 	if (options->command) {
-		TRY(command_prepare(&recording->command, options->command,
-				    &recorder->signals.heritage, recorder->destination.is_stdout));
+		TRY(command_prepare(&recording->command, &recorder->launcher));
 		/* What the group got before the fork has not reached the command. */
 		witness_forget(&recorder->signals.witness);
 	}
 	if (target->kind == TARGET_COMMAND) {
 		vec_push(&target->ids, recording->command.pid);
 		target->executable = recording->command.path;
+		meter_attach(&recording->command.meter, recording->command.pid);
 	}
 	recording->run = describe_run(options, target);
+	if (recorder->partner)
+		recording->run->pairing = recorder->partner->pairing;
 	recording->context = (struct capture_context){
 		.target = target,
 		.settings = options->settings,
@@ -234,6 +236,7 @@ static struct error *begin(struct recording *recording)
 				     recording->command.path);
 	if (writes_now)
 		TRY(outfile_reserve(&recorder->destination.file));
+	TRY(partner_await_start(recorder->partner, &recorder->signals, recording->command.pid));
 	if (recording->options->command)
 		TRY(command_release(&recording->command));
 	if (writes_now)
@@ -301,7 +304,7 @@ static struct error *write_end(struct recording *recording)
 
 static struct error *end(struct recording *recording)
 {
-	const struct recorder *recorder = recording->recorder;
+	struct recorder *recorder = recording->recorder;
 
 	/* A command that dies of our own interrupt has not crashed. */
 	if (recorder->cutter)
@@ -311,6 +314,10 @@ static struct error *end(struct recording *recording)
 	*recording->totals = recording->run->totals;
 	recording->totals->end_time = clock_now();
 	recording->totals->exit_status = recording->command.status;
+	meter_read(&recording->command.meter, &recording->command.usage, &recording->run->arena,
+		   recording->totals);
+	recorder->cpus_used = meter_cpus_used(&recording->command.meter, &recording->command.usage);
+	partner_await_end(recorder->partner, &recorder->signals);
 	pipeline_stop(recording->pipeline, recording->totals->end_time);
 	return write_interruptibly(recording, write_end);
 }

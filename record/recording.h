@@ -6,12 +6,17 @@
 #include "record/destination.h"
 #include "record/options.h"
 #include "record/output/cutter.h"
+#include "record/partner.h"
 #include "record/signals.h"
 
 /* What the runs of one kt-record share. */
 struct recorder {
 	const struct record_options *options;
 	struct signals signals;
+	struct launcher launcher;
+	struct partner *partner; /* the other side of --baseline-command, or NULL */
+	bool is_warm_up;
+	double cpus_used; /* by the last run's command, on average */
 	struct destination destination;
 	/* The sink is the writer of one plain trace, or else the cutter. The other is NULL. */
 	struct event_sink *sink;

@@ -129,3 +129,19 @@ void signals_take(struct signals *signals, struct command *command)
 		}
 	}
 }
+
+void signals_relay(struct signals *signals, const struct command *recorders, size_t count)
+{
+	struct signalfd_siginfo info;
+
+	while (read(signals->fd, &info, sizeof(info)) == sizeof(info)) {
+		int signal = (int)info.ssi_signo;
+
+		signals->interrupts += means_stop(signal);
+		if (signal == SIGCHLD || reached_group(&signals->witness, signal))
+			continue;
+		for (size_t i = 0; i < count; i++)
+			if (recorders[i].pid)
+				kill(recorders[i].pid, signal);
+	}
+}

@@ -19,3 +19,6 @@ void signals_deinit(struct signals *signals);
 
 /* Takes the signals that have come, and passes on those that @command has not received itself. */
 void signals_take(struct signals *signals, struct command *command);
+
+/* The same for recorders that this process has forked, which act on every signal themselves. */
+void signals_relay(struct signals *signals, const struct command *recorders, size_t count);

@@ -80,6 +80,14 @@ void witness_start(struct witness *witness)
 		*witness = (struct witness){ true, fd_take(&ours) };
 }
 
+void witness_restart(struct witness *witness)
+{
+	if (witness->running)
+		close(witness->socket);
+	witness->running = false;
+	witness_start(witness);
+}
+
 static bool receive(const struct witness *witness, bool *answer)
 {
 	return poll(&(struct pollfd){ witness->socket, POLLIN, 0 }, 1, ANSWER_TIMEOUT_MS) > 0 &&

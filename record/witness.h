@@ -15,6 +15,9 @@ struct witness {
 /* Call it while the process has one thread. A witness that could not start sees nothing. */
 void witness_start(struct witness *witness);
 
+/* After a fork: leaves the witness to the parent, and starts another. */
+void witness_restart(struct witness *witness);
+
 /* Whether it has received @signal since it was last asked. */
 bool witness_saw(struct witness *witness, int signal);
 

@@ -33,6 +33,7 @@ _kt_values() {
 		;;
 	kt-record:--synth) echo all task mmap cgroup no ;;
 	kt-record:--switch-output) echo signal ;;
+	kt-record:--pairing) echo turns together ;;
 	kt-record:--call-graph) echo fp dwarf ;;
 	kt-record:-F | kt-record:--freq) echo max ;;
 	kt-report:-s | kt-report:--sort) echo comm pid tid dso sym srcline cgroup cpu host run event path ;;

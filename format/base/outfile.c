@@ -412,3 +412,11 @@ struct error *outfile_close(struct outfile *file)
 	return unlock_and_close(&file->fd) ? error_errno(errno, "cannot write %s", file->name) :
 					     NULL;
 }
+
+void outfile_disown(struct outfile *file)
+{
+	file->created = false;
+	free(take(file->path));
+	fd_close(&file->previous);
+	fd_close(&file->fd);
+}

@@ -50,3 +50,6 @@ struct error *outfile_move(struct outfile *file, const char *path);
 
 /* Leaves no new file unless it was committed. Some filesystems report a full disk only here. */
 struct error *outfile_close(struct outfile *file);
+
+/* After a fork: closes this process's copy, and leaves the file and its locks to the other. */
+void outfile_disown(struct outfile *file);
