@@ -2,7 +2,7 @@
 # make deps       installs the packages that everything here needs (apt or dnf)
 # make demo       records a slow workload and prints why it was slow
 # make test       all tests, then all again under ASan and UBSan
-# make lint       formatting, clang-tidy, shellcheck and the include rules
+# make lint       formatting, clang-tidy, shellcheck, tsc, eslint and the include rules
 # make bench      times beside perf's, in one run
 # make install    to PREFIX; docs/building.md has the other targets
 

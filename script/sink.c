@@ -11,6 +11,8 @@ struct error *sink_find(const char *name, const struct sink_ops **ops)
 {
 	AUTO_BUF struct buf known = { 0 };
 
+	if (!strcmp(name, "html"))
+		name = flamegraph_sink.name;
 	for (size_t i = 0; i < ARRAY_SIZE(sinks); i++) {
 		if (!strcmp(name, sinks[i]->name)) {
 			*ops = sinks[i];

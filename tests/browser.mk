@@ -4,7 +4,7 @@ VIEWERS = $(BUILD)/viewers
 
 .PHONY: test-browser
 
-$(VIEWERS)/installed: tests/viewers/package.json | $(AFTER_DEPS)
+$(VIEWERS)/installed $(BUILD)/lint/installed: $(BUILD)/%/installed: tests/%/package.json | $(AFTER_DEPS)
 	@mkdir -p $(@D) && cp $< $(@D)
 	@echo "  NPM   $<"
 	@cd $(@D) && npm install --silent --ignore-scripts --no-audit --no-fund --no-package-lock

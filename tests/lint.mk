@@ -5,9 +5,9 @@ SHELL_FILES = .ci/run $(call find,tests,*.bats) $(call find,tests,*.bash) \
 	$(shell grep -rl --exclude='*.md' -E '^\#!/(usr/)?bin/(env bash|bash|sh)' tests docs) docs/packaging/completion.bash
 TIDY_STAMPS = $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 
-.PHONY: lint lint-format lint-tidy lint-shell lint-python lint-includes format
+.PHONY: lint lint-format lint-tidy lint-shell lint-python lint-js lint-includes format
 
-lint: lint-format lint-tidy lint-shell lint-python lint-includes
+lint: lint-format lint-tidy lint-shell lint-python lint-js lint-includes
 
 format:
 	@clang-format -i $(C_FILES)
@@ -20,6 +20,11 @@ lint-shell: | $(AFTER_DEPS)
 
 lint-python: | $(AFTER_DEPS)
 	@mypy --strict --no-error-summary --cache-dir $(BUILD)/mypy tests/golden/reader
+
+lint-js: $(BUILD)/lint/installed
+	@cp tests/lint/eslint.config.mjs $(<D)
+	@$(<D)/node_modules/.bin/tsc -p tests/lint
+	@$(<D)/node_modules/.bin/eslint -c $(<D)/eslint.config.mjs script tests/viewers
 
 lint-includes:
 	@tests/check-includes

@@ -114,6 +114,7 @@ export class Browser {
 		await this.send("Page.navigate",
 			{ url: place.includes("://") ? place : `file://${path.resolve(place)}` });
 		await this.until("!window.stale && document.readyState === 'complete'");
+		await this.until("!document.querySelector('#data') || 'ready' in document.body.dataset");
 		await this.painted();
 	}
 

@@ -1,4 +1,10 @@
-/* The parts of the page, as strings. page.html has a mark "@NAME@" where each of the rest goes. */
+/* The files of page/, built into the program. */
 #pragma once
 
-extern const char flamegraph_html[], flamegraph_css[], flamegraph_js[];
+#include "format/base/buf.h"
+
+/* page.html has a mark "@NAME@" where each other part goes. */
+extern const char flamegraph_html[], flamegraph_css[];
+
+/* Writes the JavaScript as a JSON object for an import map: page/NAME.js becomes "kt/NAME.js". */
+void flamegraph_put_modules(struct buf *out);

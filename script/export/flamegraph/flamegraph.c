@@ -1,4 +1,4 @@
-/* --format flamegraph: one HTML file. page.js describes the data that is written into it. */
+/* --format flamegraph: one HTML file. page/data.js describes the data that is written into it. */
 #include "format/base/json.h"
 #include "script/export/caveats.h"
 #include "script/export/exports.h"
@@ -209,7 +209,7 @@ static struct error *flamegraph_finish(void *sink, const struct trace_summary *s
 	put_names(graph);
 	put_tree(graph);
 	buf_putc(out, '}');
-	buf_puts(copy_until(out, &page, "@JS@"), flamegraph_js);
+	flamegraph_put_modules(copy_until(out, &page, "@MODULES@"));
 	buf_puts(out, page);
 	return NULL;
 }
