@@ -62,6 +62,28 @@ static struct state_times *times_of(struct state_tally *tally, const struct even
 	return &group->times;
 }
 
+static uint64_t less(uint64_t time, uint64_t part)
+{
+	return time - MIN(time, part);
+}
+
+/* A thread's states add up to the time that a dump or a rotated file covers, and no more. */
+static uint64_t time_before_part(const struct event *event, const struct filter *filter)
+{
+	const uint64_t first = event_interval(event).first;
+
+	if (likely(first >= event->run->start_time) || !event->run->part.recording)
+		return 0;
+	return less(event->run->start_time, MAX(first, filter_window(filter, event->run).first));
+}
+
+static struct wait wait_after(struct wait wait, uint64_t skipped)
+{
+	wait.runnable = less(wait.runnable, less(skipped, wait.blocked));
+	wait.blocked = less(wait.blocked, skipped);
+	return wait;
+}
+
 static void add(const void *context, void *own, const struct event *event)
 {
 	const struct states *states = context;
@@ -73,13 +95,15 @@ static void add(const void *context, void *own, const struct event *event)
 		return;
 
 	struct state_times *times = times_of(tally, event);
+	const uint64_t earlier = time_before_part(event, states->filter);
 
 	if (event->type == EVENT_WAIT)
-		times_add_wait(times, wait_within(event, states->filter));
+		times_add_wait(times, wait_after(wait_within(event, states->filter), earlier));
 	else if (clocks_is_off_cpu(clocks, event))
-		times->blocked = add_saturating(times->blocked, event_weight(event));
+		times->blocked = add_saturating(times->blocked, less(event_weight(event), earlier));
 	else
-		times->running = add_saturating(times->running, clocks_cpu_time(clocks, event));
+		times->running = add_saturating(times->running,
+						less(clocks_cpu_time(clocks, event), earlier));
 }
 
 static int compare_groups(const void *left, const void *right)

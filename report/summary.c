@@ -144,6 +144,8 @@ static void describe_outcome(const struct summary *summary, const struct trace_s
 		failed += (*each)->totals.exit_status > 0;
 	if (trace->runs.count > 1)
 		buf_printf(out, "%zu runs, of which %zu failed", trace->runs.count, failed);
+	else if (run_dump_note(run))
+		buf_puts(out, run_dump_note(run));
 	else if (command && command->status != STATUS_UNKNOWN)
 		process_outcome(command, out);
 	else if (run->totals.exit_status >= 0)
@@ -357,6 +359,18 @@ static void list_unrecorded(const struct trace_summary *trace, const struct metr
 		vec_push(missing, mem_printf("not recorded: %s", list));
 }
 
+/* Why a dump was made is no shortcoming of it. */
+static void list_notes(const struct summary *summary, const struct trace_summary *trace,
+		       struct strings *missing)
+{
+	AUTO(strings_deinit) struct strings notes = { 0 };
+
+	notices_list_notes(&summary->notices, trace, &notes);
+	vec_for_each(note, &notes)
+		if (!starts_with(*note, NOTE_DUMP))
+			strings_add(missing, *note);
+}
+
 static void add_missing(struct summary *summary, const struct trace_summary *trace,
 			const struct metric *hot, uint64_t unnamed)
 {
@@ -381,7 +395,7 @@ static void add_missing(struct summary *summary, const struct trace_summary *tra
 				 percent_of(unnamed, hot->total.period), hot->source->name));
 	if (cut >= 5)
 		vec_push(&missing, mem_printf("the outer frames of %.0f%% of the stacks", cut));
-	notices_list_notes(&summary->notices, trace, &missing);
+	list_notes(summary, trace, &missing);
 	for (size_t i = 0; i < missing.count; i++) {
 		size_t left = missing.count - i - 1;
 

@@ -33,6 +33,10 @@ static void format_context(struct buf *out, const struct event *event)
 		json_bool(out, "late", true);
 	if (event->flags & EVENT_UNVERIFIED)
 		json_bool(out, "unverified", true);
+	if (event->flags & EVENT_RESTATED)
+		json_bool(out, "restated", true);
+	if (event->flags & EVENT_INTERIM)
+		json_bool(out, "interim", true);
 }
 
 static void format_frame(struct buf *out, const struct frame *frame)

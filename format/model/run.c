@@ -67,6 +67,14 @@ uint32_t run_add_source(struct run *run, struct source source)
 	return run->sources.count - 1;
 }
 
+const char *run_dump_note(const struct run *run)
+{
+	vec_for_each(note, &run->notes)
+		if (starts_with(*note, NOTE_DUMP))
+			return *note;
+	return NULL;
+}
+
 const struct run_counter *run_find_counter(const struct run *run, const char *name)
 {
 	for (size_t i = 0; i < run->totals.counter_count; i++)

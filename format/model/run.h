@@ -138,6 +138,9 @@ void run_destroy(struct run *run);
 /* Copies the name, and returns the index of the new source. */
 uint32_t run_add_source(struct run *run, struct source source);
 
+/* Why the run was dumped, for people; NULL if it is no dump. */
+const char *run_dump_note(const struct run *run);
+
 /* The first counter called @name, or NULL. */
 const struct run_counter *run_find_counter(const struct run *run, const char *name);
 

@@ -49,13 +49,12 @@ static struct error *give_name(struct finisher *finisher, struct closed_part *pa
 
 static void tell_written(const struct part_file *file)
 {
-	const struct run *run = file->run;
-	const bool has_reason = run->part.cause != DUMP_NONE;
+	const char *reason = run_dump_note(file->run);
 	AUTO_BUF struct buf size = { 0 };
 
 	text_size(&size, file->size);
-	message("wrote %s, %s%s%s", file->file.path, buf_string(&size), has_reason ? ": " : "",
-		has_reason ? vec_last(&run->notes) : "");
+	message("wrote %s, %s%s%s", file->file.path, buf_string(&size), reason ? ": " : "",
+		reason ? reason : "");
 }
 
 static struct error *complete(struct finisher *finisher, struct closed_part *part)

@@ -5,6 +5,9 @@
 #include "format/base/text.h"
 #include "record/syscall/table.h"
 
+/* The condition is tried on these. It sees other kinds only if it names them. */
+#define TRIED_TRAITS (KIND_COUNTED | KIND_INCIDENTAL)
+
 /* Firing. */
 
 /* A leaky bucket. */
@@ -106,7 +109,7 @@ void trigger_add(struct trigger *trigger, const struct event *event)
 		if (event->type == EVENT_LOST)
 			add_gap(trigger, event);
 		matcher_add(trigger->matcher, event);
-	} else if (event_is(event, KIND_COUNTED)) {
+	} else if (event_is(event, TRIED_TRAITS)) {
 		try_event(trigger, event);
 	} else if (trigger->kinds[event->type].name && !(event->flags & EVENT_SYNTHESIZED)) {
 		struct event named = *event;
@@ -166,7 +169,7 @@ static bool may_have_event(const struct source *source, const char *name)
 static struct error *add_event_name(struct trigger *trigger, const char *name)
 {
 	for (enum event_type type = 0; type < EVENT_TYPES; type++) {
-		if (kind_is_stored(type) && !kind_is(type, KIND_COUNTED) &&
+		if (kind_is_stored(type) && !kind_is(type, TRIED_TRAITS) &&
 		    !strcmp(name, event_type_name(type))) {
 			trigger->kinds[type].name = event_type_name(type);
 			return NULL;

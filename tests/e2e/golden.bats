@@ -87,7 +87,7 @@ numbers_under() {
 # released_agrees TRACE: the last release finds the same events in it, but for what it cannot know.
 released_agrees() {
 	local older='select(.type | IN("wait", "running", "signal", "call", "io_uring", "pause", "multiplexed") | not) |
-		del(.descriptors) | del(.argv) | if .type == "exit" then del(.status, .signal, .core) else . end'
+		del(.descriptors, .argv, .restated, .interim) | if .type == "exit" then del(.status, .signal, .core) else . end'
 	all_events "$1" | jq -c "$older" >now
 	PATH=$ROOT/build/released/build:$PATH all_events "$1" | jq -c . | diff now -
 	"$ROOT/build/released/build/kt-report" -i "$1" --verify

@@ -2,6 +2,7 @@
  * codegen HOW: runs code that is in no ELF file, as runtimes do. It says its pid.
  *
  *   exit      It writes its perf map long after the code has run.
+ *   stop      The same, but it stops itself before and after that.
  *   fork      A child runs code that its parent has named, and code that the parent names too late.
  *   dump      Two functions take turns at one address. A jitdump tells of both at the end.
  *   buffered  The same, but the dump tells of the first, and half of the second, in time.
@@ -11,6 +12,7 @@
  *   replaced  Other code is put there.
  */
 #include <fcntl.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -226,6 +228,10 @@ int main(int argc, char **argv)
 	enter("late", code);
 	enter("[unknown]", code + SECOND);
 	linger();
+	if (!strcmp(how, "stop"))
+		raise(SIGSTOP);
 	announce(code, "late");
+	if (!strcmp(how, "stop"))
+		raise(SIGSTOP);
 	return 0;
 }

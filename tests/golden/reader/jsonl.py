@@ -9,6 +9,7 @@ from container import SOURCE_KINDS, Event, Frame, Multiplexed, Stack, Type, look
 from wire import Cursor, Json, text
 
 SYNTHESIZED, LATE, EXEC, UNFINISHED, UNVERIFIED, NAMED = 1, 2, 4, 8, 16, 32
+RESTATED, INTERIM = 64, 128
 CUTS = {
     2: "copy-ended",
     3: "no-rule",
@@ -127,7 +128,8 @@ def describe(event: Event | Multiplexed, inline: bool = False) -> Json:
         out["event"] = context.schema.name
     if event.stack:
         out |= stack_members(event.stack, inline)
-    for bit, name in (LATE, "late"), (UNVERIFIED, "unverified"):
+    for bit, name in ((LATE, "late"), (UNVERIFIED, "unverified"), (RESTATED, "restated"),
+                      (INTERIM, "interim")):
         if context.flags & bit:
             out[name] = True
     out |= part_members(event, inline)
