@@ -264,6 +264,18 @@ static __always_inline __s64 read_result(const struct func_plan *plan)
 	return plan->result_is_signed ? (__s64)bits >> spare : (__s64)(bits >> spare);
 }
 
+static __always_inline void capture_result(struct func_call *call, const struct func_plan *plan)
+{
+	__u64 from = plan->result_copy.from;
+
+	call->result_copied.outcome = OUTCOME_SKIPPED;
+	if (!plan->result_copy.size)
+		return;
+	clamp(from, FUNC_MAX_BYTES);
+	__builtin_memcpy(call->data + from, &call->ret, sizeof(call->ret));
+	follow_pointer(call, &plan->result_copy, &call->result_copied);
+}
+
 /* Under a filter the stack is copied here, and so only for the calls that pass. */
 static __always_inline void leave(void *context, const struct func_plan *plan,
 				  const struct call_key *key, const struct func_call *open)
@@ -277,6 +289,7 @@ static __always_inline void leave(void *context, const struct func_plan *plan,
 	    (!rules.failed_only || (call->ret < 0 && call->ret >= -4095))) {
 		if (rules.filtered)
 			send_stack(context, call, call->header.time - 1);
+		capture_result(call, plan);
 		send_call(call);
 	}
 	scratch_release(call);

@@ -63,6 +63,8 @@ struct func_plan {
 	__u8 load_count, copy_count;
 	struct func_load loads[FUNC_MAX_LOADS];
 	struct func_copy copies[FUNC_MAX_COPIES];
+	struct func_copy
+		result_copy; /* of a string that it returns; the size is 0 if there is none */
 };
 
 /* What an instruction is to a function. The roles of one instruction are played in this order. */
@@ -112,6 +114,6 @@ struct func_call {
 	__u16 flags, size;
 	struct func_copied {
 		__u16 outcome, size;
-	} copied[FUNC_MAX_COPIES];
+	} copied[FUNC_MAX_COPIES], result_copied;
 	__u8 data[FUNC_MAX_BYTES + FUNC_MAX_COPY + 8] __attribute__((aligned(8)));
 };

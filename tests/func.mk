@@ -1,7 +1,7 @@
 # The programs whose functions tests/e2e/functions.bats and tests/bench/functions.bash trace.
 
 FUNC = $(BUILD)/workloads/func
-FUNC_WORKLOADS = $(addprefix $(FUNC)/,values values-O0 values-clang flow throws)
+FUNC_WORKLOADS = $(addprefix $(FUNC)/,values values-O0 values-clang flow throws results)
 
 e2e-programs bench golden fuzz fuzz-short: $(FUNC_WORKLOADS)
 $(FUNC_WORKLOADS): | $(AFTER_DEPS)

@@ -1,8 +1,11 @@
 #include "format/payload/function.h"
 
+#include "format/base/text.h"
 #include "format/payload/syscall/pointee.h"
 #include "format/payload/syscall/scalar.h"
 #include "format/payload/syscall/select.h"
+
+#define RESULT_STRING "ret_string"
 
 struct layout {
 	struct function_type type;
@@ -85,10 +88,24 @@ static bool print_argument(struct invocation *invocation, const struct shape *ar
 	return true;
 }
 
-static void put_result(const struct shape *result, const struct event *event, struct buf *out)
+/* The string that the call returned, if it could be read. No argument can be printed after this. */
+static bool take_result_string(struct invocation *invocation, struct piece *string)
 {
+	return call_printer_take(&invocation->printer, 0, SLOT_RESULT, string) &&
+	       string->state != PIECE_UNREADABLE;
+}
+
+static void put_result(struct invocation *invocation, const struct shape *result,
+		       const struct event *event, struct buf *out)
+{
+	struct piece string;
+
 	if (event->flags & EVENT_UNFINISHED) {
 		buf_puts(out, " = ? <unfinished>");
+	} else if (take_result_string(invocation, &string)) {
+		buf_puts(out, " = ");
+		string_quote(out, string.bytes, QUOTE_TEXT);
+		buf_puts(out, string.state == PIECE_TRUNCATED ? "..." : "");
 	} else if (result && event_has_result(event)) {
 		buf_puts(out, " = ");
 		number_text(out, result, event->ret);
@@ -116,7 +133,7 @@ static void function_text(UNUSED void *state, void *layout, const struct event *
 			buf_putc(out, '?');
 	}
 	buf_putc(out, ')');
-	put_result(type->result, event, out);
+	put_result(&invocation, type->result, event, out);
 }
 
 static void function_json(UNUSED void *state, void *layout, const struct event *event,
@@ -141,11 +158,23 @@ static void function_json(UNUSED void *state, void *layout, const struct event *
 		if (invocation.printer.truncated)
 			json_args_truncated(args, name);
 	}
+
+	struct piece string;
+
+	if (!take_result_string(&invocation, &string))
+		return;
+	text_json(json_args_beside(args, RESULT_STRING), string.bytes);
+	if (string.state == PIECE_TRUNCATED)
+		json_args_truncated(args, RESULT_STRING);
 }
 
 static void function_list(void *layout, struct intern *names)
 {
-	struct_list_fields(((struct layout *)layout)->type.arguments, names);
+	const struct function_type *type = &((struct layout *)layout)->type;
+
+	struct_list_fields(type->arguments, names);
+	if (type->result && type->result->style == STYLE_ADDRESS)
+		intern_string(names, RESULT_STRING);
 }
 
 static void function_visit(void *layout, const struct event *event, const char *const *path,
@@ -153,13 +182,22 @@ static void function_visit(void *layout, const struct event *event, const char *
 {
 	const struct shape *arguments = ((struct layout *)layout)->type.arguments;
 	struct invocation invocation;
+	struct piece string;
 	uint32_t index = 0;
 
 	while (index < arguments->count && strcmp(arguments->members[index].name, path[0]))
 		index++;
-	if (index < arguments->count && invocation_begin(&invocation, event, NULL, false) &&
-	    !(invocation.unknown >> index & 1))
-		root_visit(arguments, &invocation.call, path, visitor);
+	if (!invocation_begin(&invocation, event, NULL, false))
+		return;
+	if (index < arguments->count) {
+		if (!(invocation.unknown >> index & 1))
+			root_visit(arguments, &invocation.call, path, visitor);
+	} else if (!strcmp(path[0], RESULT_STRING) && !path[1] &&
+		   take_result_string(&invocation, &string)) {
+		struct value value = value_of_text(string.bytes);
+
+		visitor->accept(visitor, &value);
+	}
 }
 
 /* The arguments themselves stay, as a syscall's registers do. */

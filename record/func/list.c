@@ -62,7 +62,7 @@ static void put_prototype(struct buf *out, const struct prototype *prototype)
 		return;
 	buf_puts(out, " = ");
 	if (prototype->result_is_certain)
-		put_type(out, prototype->result);
+		put_type(out, prototype->result_is_string ? &shape_string : prototype->result);
 	else
 		buf_putc(out, '?');
 }

@@ -393,6 +393,7 @@ static void describe_result(struct subject *subject, struct prototype *prototype
 	const struct shape *shape = shape_of_type(arena, &type);
 
 	prototype->result = shape && shape->kind == SHAPE_NUMBER ? shape : &shape_address;
+	prototype->result_is_string = shape == &shape_string;
 	/* GCC drops an unused result only from a clone that is called NAME.isra.N. */
 	prototype->result_is_certain = type_classify(&type) == CLASS_INTEGER &&
 				       (has_normal_convention(subject) ||

@@ -25,6 +25,7 @@ struct prototype {
 	size_t count;
 	struct argument args[PROTOTYPE_MAX_ARGS];
 	const struct shape *result; /* a number; NULL if there is none */
+	bool result_is_string;	    /* @result is then an address */
 	bool result_is_certain;
 };
 

@@ -70,6 +70,18 @@ static void add_copies(struct copier *copier, const struct shape *shape, uint32_
 	add_copies(copier, shape->inner, start, start + size, depth + 1);
 }
 
+/* The result is put before its string, as an argument would be. */
+static void add_result_copy(struct copier *copier)
+{
+	const uint32_t start = copier->end + sizeof(uint64_t);
+
+	if (start + FUNC_MAX_COPY + 1 > FUNC_MAX_BYTES)
+		return;
+	copier->recipe->plan.result_copy =
+		(struct func_copy){ copier->end, start, FUNC_MAX_COPY, FORM_STRING, 0 };
+	copier->end = start + FUNC_MAX_COPY + 1;
+}
+
 void recipe_make(struct recipe *recipe, const struct prototype *prototype, bool follows_pointers,
 		 struct arena *arena)
 {
@@ -93,6 +105,8 @@ void recipe_make(struct recipe *recipe, const struct prototype *prototype, bool 
 
 	if (follows_pointers)
 		add_copies(&copier, &all, 0, all.size, 1);
+	if (follows_pointers && prototype->result_is_certain && prototype->result_is_string)
+		add_result_copy(&copier);
 	recipe->plan.record_bytes = offsetof(struct func_call, data) + copier.end;
 	if (prototype->result_is_certain) {
 		recipe->plan.result_size = prototype->result->size;
@@ -122,29 +136,38 @@ static void put_arguments(const struct recipe *recipe, const struct func_call *c
 	piece_encode(&(struct piece){ .bytes = bytes_of(bytes, recipe->argument_bytes) }, out);
 }
 
+static void put_copy(const struct func_call *call, const struct func_copy *copy,
+		     const struct func_copied *copied, struct piece piece, struct buf *out)
+{
+	if (copied->outcome == OUTCOME_SKIPPED)
+		return;
+	if (copied->outcome == OUTCOME_UNREADABLE)
+		piece.state = PIECE_UNREADABLE;
+	else
+		piece.bytes = bytes_of(call->data + copy->at, MIN(copied->size, copy->size));
+	if (copied->outcome == OUTCOME_CUT)
+		piece.state = PIECE_TRUNCATED;
+	piece_encode(&piece, out);
+}
+
 void recipe_encode(const struct recipe *recipe, const struct func_call *call, struct buf *out)
 {
+	const struct func_plan *plan = &recipe->plan;
 	uint32_t parent_at = 0;
 
 	put_arguments(recipe, call, out);
-	for (size_t i = 0; i < recipe->plan.copy_count; i++) {
-		const struct func_copy *copy = &recipe->plan.copies[i];
-		const struct func_copied *copied = &call->copied[i];
+	for (size_t i = 0; i < plan->copy_count; i++) {
+		const struct func_copy *copy = &plan->copies[i];
 		struct piece piece = { .depth = copy->depth,
+				       .state = recipe->copy_is_part[i] ? PIECE_TRUNCATED :
+									  PIECE_WHOLE,
 				       .slot = copy->from - (copy->depth == 1 ? 0 : parent_at) };
 
 		if (copy->depth == 1)
 			parent_at = copy->at;
-		if (copied->outcome == OUTCOME_SKIPPED)
-			continue;
-		if (copied->outcome == OUTCOME_UNREADABLE) {
-			piece.state = PIECE_UNREADABLE;
-		} else {
-			piece.bytes =
-				bytes_of(call->data + copy->at, MIN(copied->size, copy->size));
-			if (copied->outcome == OUTCOME_CUT || recipe->copy_is_part[i])
-				piece.state = PIECE_TRUNCATED;
-		}
-		piece_encode(&piece, out);
+		put_copy(call, copy, &call->copied[i], piece, out);
 	}
+	if (!(call->flags & FUNC_UNFINISHED))
+		put_copy(call, &plan->result_copy, &call->result_copied,
+			 (struct piece){ .slot = SLOT_RESULT }, out);
 }

@@ -38,9 +38,10 @@ static struct error *parse_type(struct argument_rule *rule, const char *word)
 
 	const struct shape *shape = types[i].shape;
 
-	if (is_result && shape && (shape->kind != SHAPE_NUMBER || shape->style == STYLE_REAL))
-		return error_misuse("--func-args %s: a result can be int, uint, long, ulong or hex",
-				    rule->text);
+	if (is_result && shape && shape->style == STYLE_REAL)
+		return error_misuse(
+			"--func-args %s: a result can be int, uint, long, ulong, hex or str",
+			rule->text);
 	if (is_result)
 		rule->result = shape;
 	else if (rule->count < PROTOTYPE_MAX_ARGS)
@@ -94,6 +95,12 @@ static const struct shape *resize(struct arena *arena, const struct shape *shape
 	return shape_number(arena, shape->style, size);
 }
 
+static void declare_result(const struct shape *shape, struct prototype *prototype)
+{
+	prototype->result_is_string = shape == &shape_string;
+	prototype->result = prototype->result_is_string ? &shape_address : shape;
+}
+
 static struct error *overrule(const struct argument_rule *rule, const char *event,
 			      struct arena *arena, struct prototype *prototype)
 {
@@ -112,8 +119,16 @@ static struct error *overrule(const struct argument_rule *rule, const char *even
 				"argument %zu of %s",
 				rule->text, argument->size, i + 1, event);
 	}
-	if (rule->result && prototype->result)
-		prototype->result = resize(arena, rule->result, prototype->result->size);
+	if (!rule->result || !prototype->result)
+		return NULL;
+
+	const struct shape *result = resize(arena, rule->result, prototype->result->size);
+
+	if (!result)
+		return error_misuse(
+			"--func-args %s: that type does not fit the %u bytes of the result of %s",
+			rule->text, prototype->result->size, event);
+	declare_result(result, prototype);
 	return NULL;
 }
 
@@ -124,7 +139,7 @@ static void declare(const struct argument_rule *rule, struct prototype *prototyp
 		if (rule->args[i])
 			prototype->args[i].shape = rule->args[i];
 	if (rule->result)
-		prototype->result = rule->result;
+		declare_result(rule->result, prototype);
 }
 
 /* What no rule has declared is a whole register. */

@@ -215,3 +215,16 @@ values_are_exact() {
 	grep 'func:odd in .* gets its entry only: its code cannot be decoded whole' warnings
 	events_are 'map([.args.arg1, .duration]) == [[5, null]]'
 }
+
+# bats test_tags=vm
+@test "a string that a function returns is shown, beside its address" {
+	trace 'func:give_*' "$FUNC/results"
+	calls_are give_text '[.ret > 0, .ret_string, .truncated]' '[[true, "plain", null], [true, "", null],
+		[false, null, null], [true, null, null], [true, "x" * 255, ["ret_string"]]]'
+	[[ $(kt-script --where 'ret_string == "plain"') == *'(index: 0) = "plain" duration='* ]]
+	[[ $(kt-script --format kt --no-payload -o- | kt-script -i-) != *plain* ]]
+	OPTIONS='--func-args give_untyped=ret:str' trace func:give_untyped "$FUNC/results"
+	calls_are give_untyped .ret_string '["untyped"]'
+	OPTIONS=--no-payload trace func:give_text "$FUNC/results"
+	events_are 'length == 5 and all(.ret_string == null)'
+}

@@ -3,7 +3,9 @@
 from functools import cache
 
 from syscalls import STRUCT, TRUNCATED, UNREADABLE, Type, read_pieces, read_type, states, value
-from wire import Cursor, Json, require
+from wire import Cursor, Json, require, text
+
+RESULT_SLOT = 6
 
 
 @cache
@@ -18,7 +20,7 @@ def arguments_of(detail: bytes) -> Type:
 
 
 def decode(detail: bytes, c: Cursor) -> Json:
-    unknown, root = c.varint(), read_pieces(c)[0]
+    unknown, (root, *others) = c.varint(), read_pieces(c)
     out: Json = {"args": {}}
     for index, (name, kind, offset, _) in enumerate(arguments_of(detail).members):
         start, end = offset // 8, offset // 8 + kind.size
@@ -30,4 +32,9 @@ def decode(detail: bytes, c: Cursor) -> Json:
         for state, member in (TRUNCATED, "truncated"), (UNREADABLE, "unreadable"):
             if state in found:
                 out.setdefault(member, []).append(name)
+    for piece in others:
+        if piece.slot == RESULT_SLOT and piece.state != UNREADABLE:
+            out["ret_string"] = text(piece.data)
+            if piece.state == TRUNCATED:
+                out.setdefault("truncated", []).append("ret_string")
     return out
