@@ -26,7 +26,7 @@ static void create_all(struct captures *captures, const struct record_options *o
 	vec_push(&captures->all, sched_capture_create(context, tracer, &options->sched));
 	vec_push(&captures->all,
 		 signal_capture_create(context, tracer,
-				       options->syscalls.wanted && !options->no_signals));
+				       options->syscalls.wanted ? ~options->unwanted_signals : 0));
 	vec_push(&captures->all, tracer_capture(tracer));
 	vec_push(&captures->all, perf_capture_create(context, &options->perf));
 	vec_push(&captures->all, python_capture(context->python));

@@ -33,7 +33,7 @@ const char record_help[] =
 	"Syscalls (-e takes their names too):\n"
 	"      --syscalls[=LIST]  all, or names, globs, %file %desc %net %process %signal %memory\n"
 	"                         %ipc %time, and !NAME for what to leave out; with signals and exits\n"
-	"                         (as in strace: -e trace=LIST, -e signal=none)\n"
+	"                         (as in strace: -e trace=LIST, -e signal=LIST)\n"
 	"  -P, --trace-path PATH  only calls on this path or its descriptors; repeatable\n"
 	"      --failed           only calls that failed\n"
 	"      --duration MS      only calls that lasted at least this long\n"

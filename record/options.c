@@ -7,6 +7,7 @@
 #include "format/base/parse.h"
 #include "format/cli/message.h"
 #include "format/container/writer.h"
+#include "record/signal/list.h"
 #include "record/syscall/paths.h"
 
 #define SYNTH_ALL (RUN_SYNTH_TASK | RUN_SYNTH_MMAP | RUN_SYNTH_CGROUP)
@@ -167,10 +168,10 @@ static struct error *parse_event_option(struct record_options *options, const ch
 	}
 	if (!starts_with(text, "signal="))
 		return parse_events(options, text);
-	options->no_signals = !strcmp(text, "signal=none") || !strcmp(text, "signal=!all");
-	if (options->no_signals || !strcmp(text, "signal=all"))
-		return NULL;
-	return error_misuse("-e signal= takes all or none; kt-script --event picks among signals");
+	TRY(signal_list_parse(strchr(text, '=') + 1, &options->unwanted_signals));
+	/* Signals come only with syscalls, so as in strace it asks for those too. */
+	options->syscalls.wanted |= options->unwanted_signals != UINT64_MAX;
+	return NULL;
 }
 
 static struct error *parse_filter(struct record_options *options, const char *filter)

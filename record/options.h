@@ -37,7 +37,7 @@ struct record_options {
 
 	VEC(struct event_item) events;
 	bool full;
-	bool no_signals; /* -e signal=none */
+	uint64_t unwanted_signals; /* by -e signal=LIST: a SIGNAL_BIT() for each */
 	struct capture_settings settings;
 	struct perf_options perf;
 	struct syscall_options syscalls;

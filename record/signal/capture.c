@@ -6,6 +6,7 @@
 #include "record/bpf/embedded.h"
 #include "record/bpf/tracer.h"
 #include "record/sched/lives.h"
+#include "record/signal/list.h"
 #include "record/signal/siginfo.h"
 
 #define RING_BYTES (1 * MiB)
@@ -14,7 +15,7 @@ struct signal_capture {
 	struct capture capture;
 	const struct capture_context *context;
 	struct tracer *tracer;
-	bool wanted;
+	uint64_t wanted;
 	struct signal_skeleton bpf;
 
 	struct arena arena;
@@ -53,6 +54,10 @@ static void decode(void *owner, struct bytes bytes, struct raw_event *raw)
 
 	if (record->header.kind == SIGNAL_EXIT_STATUS) {
 		lives_take_status(&self->lives, record->status, raw);
+		return;
+	}
+	if (signal && signal <= SIGNAL_LAST && !(self->wanted & SIGNAL_BIT(signal))) {
+		raw->type = RAW_NONE;
 		return;
 	}
 	self->data.size = 0;
@@ -133,7 +138,7 @@ static void signal_destroy(struct capture *capture)
 }
 
 struct capture *signal_capture_create(const struct capture_context *context, struct tracer *tracer,
-				      bool wanted)
+				      uint64_t wanted)
 {
 	static const struct capture_ops ops = { .open = signal_open, .destroy = signal_destroy };
 	struct signal_capture *self = mem_new(struct signal_capture);

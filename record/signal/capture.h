@@ -5,6 +5,9 @@
 
 struct tracer;
 
-/* @context and @tracer must outlive it. */
+/*
+ * @wanted has a SIGNAL_BIT() for each signal; without any, exit statuses are left out too. @context
+ * and @tracer must outlive it.
+ */
 struct capture *signal_capture_create(const struct capture_context *context, struct tracer *tracer,
-				      bool wanted);
+				      uint64_t wanted);

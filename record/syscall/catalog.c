@@ -199,7 +199,7 @@ static struct error *add_calls(const struct catalog_options *options, struct cat
 	builder.shapes = &compat;
 	TRY(add_compat_calls(&builder));
 	for (size_t i = 0; i < wanted->count; i++)
-		if (!served[i])
+		if (!served[i] && strcmp(wanted->items[i], "none"))
 			return error_misuse("the list of syscalls excludes all that '%s' selects",
 					    wanted->items[i]);
 	return NULL;

@@ -125,7 +125,7 @@ struct error *subset_add(struct subset *subset, const char *list)
 
 		if (!*pattern)
 			return error_misuse("the list of syscalls '%s' has an empty item", list);
-		if (!subset_knows(pattern))
+		if (!subset_knows(pattern) && strcmp(pattern, "none"))
 			return unknown_pattern(pattern);
 		strings_add(excluded ? &subset->unwanted : &subset->wanted, pattern);
 	}

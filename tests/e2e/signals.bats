@@ -106,3 +106,14 @@ of_type() {
 	eventually grep -qs O_RDONLY log
 	[[ $(kt-script --strace --max-events 1) == *"$(sed 's/.*AT_FDCWD//' log)"* ]]
 }
+
+@test "-e signal= picks signals as strace does, and -e trace=none leaves only those" {
+	run -3 kt-record -q -e trace=none -e signal=usr1,SIGRT_2,14 -- "$SIGNALS" handled
+	json_is "$(of_type signal)" 'map(.event) == ["SIGUSR1", "SIGRT_2", "SIGALRM"]'
+	json_is "$(of_type exit)" 'map(.status) == [7, 3]'
+	json_is "$(of_type syscall)" 'length == 0'
+	run -3 kt-record -q --syscalls=kill -e 'signal=!CHLD,USR1' -- "$SIGNALS" handled
+	json_is "$(of_type signal)" 'map(.event) == ["SIGUSR2", "SIGRT_2", "SIGALRM"]'
+	run -125 kt-record --syscalls -e signal=SEGFAULT true
+	[[ $output == *"no signal is called 'SEGFAULT'"* ]]
+}
