@@ -37,7 +37,7 @@ static void print_tables(const struct job *job, const struct profile *profile,
 	if (answered && style->format != FORMAT_JSON)
 		return;
 	if (only_syscalls && !has_syscalls)
-		message("the trace has no syscalls; kt-record --syscalls records them");
+		message(NO_SYSCALLS);
 	if (events && has_syscalls && style->format == FORMAT_CSV)
 		message("CSV has room for one table; --syscalls prints that of the syscalls");
 	else if (has_syscalls || only_syscalls)

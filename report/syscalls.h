@@ -5,6 +5,8 @@
 #include "report/keys.h"
 #include "report/latency.h"
 
+#define NO_SYSCALLS "the trace has no syscalls; kt-record --syscalls records them"
+
 struct failure {
 	int errnum;
 	char *name;

@@ -39,11 +39,25 @@ static struct error *scan(const struct job *job, struct consumer consumer)
 }
 
 /* After the table, where a long one does not push it off the screen. */
-static struct error *ask_for(const struct job *job, enum source_kind kind, const char *lacks)
+static void ask_for(const struct job *job, enum source_kind kind, const char *lacks)
 {
 	output_flush(job->output);
 	trace_ask_for(trace_reader_summary(job->reader), kind, lacks);
-	return NULL;
+}
+
+void view_print_states(const struct job *job, const struct states *states)
+{
+	states_print(states, job->options->overhead.percent_limit, &job->options->style,
+		     job->output);
+	ask_for(job, SOURCE_SCHED, "times are estimated from samples, or not known");
+}
+
+void view_print_waits(const struct job *job, const struct waits *waits)
+{
+	waits_print(waits, job->options->overhead.percent_limit, &job->options->style, job->output);
+	ask_for(job, SOURCE_SCHED,
+		waits->rows.count ? "--off-cpu samples have no objects or wakers" :
+				    "it holds no waits");
 }
 
 struct error *view_states(const struct job *job)
@@ -55,8 +69,8 @@ struct error *view_states(const struct job *job)
 	TRY(check_keys(&options->keys, "--states", TASK_KEYS));
 	TRY(scan(job, states_consumer(&states)));
 	states_finish(&states);
-	states_print(&states, options->overhead.percent_limit, &options->style, job->output);
-	return ask_for(job, SOURCE_SCHED, "times are estimated from samples, or not known");
+	view_print_states(job, &states);
+	return NULL;
 }
 
 struct error *view_waits(const struct job *job)
@@ -68,10 +82,8 @@ struct error *view_waits(const struct job *job)
 	TRY(check_keys(&options->keys, "--waits", TASK_KEYS ", dso, srcline, arg:NAME"));
 	TRY(scan(job, waits_consumer(&waits)));
 	waits_finish(&waits, trace_reader_summary(job->reader));
-	waits_print(&waits, options->overhead.percent_limit, &options->style, job->output);
-	return ask_for(job, SOURCE_SCHED,
-		       waits.rows.count ? "--off-cpu samples have no objects or wakers" :
-					  "it holds no waits");
+	view_print_waits(job, &waits);
+	return NULL;
 }
 
 struct error *view_processes(const struct job *job)
@@ -83,8 +95,9 @@ struct error *view_processes(const struct job *job)
 	TRY(scan(job, processes_consumer(&processes)));
 	processes_finish(&processes);
 	processes_print(&processes, options->overhead.percent_limit, &options->style, job->output);
-	return ask_for(job, SOURCE_SCHED,
-		       "arguments and statuses are missing, and CPU time is from samples");
+	ask_for(job, SOURCE_SCHED,
+		"arguments and statuses are missing, and CPU time is from samples");
+	return NULL;
 }
 
 struct error *view_io(const struct job *job)
@@ -97,7 +110,8 @@ struct error *view_io(const struct job *job)
 	TRY(scan(job, io_consumer(&io)));
 	io_finish(&io);
 	io_print(&io, options->overhead.percent_limit, &options->style, job->output);
-	return ask_for(job, SOURCE_SYSCALLS, "calls and bytes are not known");
+	ask_for(job, SOURCE_SYSCALLS, "calls and bytes are not known");
+	return NULL;
 }
 
 struct error *view_summary(const struct job *job)

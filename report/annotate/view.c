@@ -4,7 +4,6 @@
 
 #include "format/base/json.h"
 #include "format/cli/message.h"
-#include "report/notices.h"
 
 void annotation_print_title(struct buf *out, const struct annotation *annotation)
 {
@@ -126,6 +125,16 @@ static struct error *check_something_to_show(const struct annotations *found)
 			 vec_last(&found->items->warnings));
 }
 
+struct error *annotations_print(const struct job *job, const struct notices *notices,
+				const struct annotations *found)
+{
+	TRY(check_something_to_show(found));
+	notices_print(notices, job_begin_output(job), &job->options->style, job->output);
+	print_all(job, found);
+	warn(job, found);
+	return NULL;
+}
+
 struct error *view_annotate(const struct job *job)
 {
 	const struct options *options = job->options;
@@ -138,9 +147,5 @@ struct error *view_annotate(const struct job *job)
 	annotator_init(&annotator, &hits, &options->reader);
 	TRY(consumers_scan(job->reader, options->threads, consumers, ARRAY_SIZE(consumers)));
 	TRY(annotator_find(&annotator, options->symbol, &found));
-	TRY(check_something_to_show(&found));
-	notices_print(&notices, job_begin_output(job), &options->style, job->output);
-	print_all(job, &found);
-	warn(job, &found);
-	return NULL;
+	return annotations_print(job, &notices, &found);
 }

@@ -2,9 +2,14 @@
 #pragma once
 
 #include "report/annotate/annotation.h"
+#include "report/notices.h"
 #include "report/view.h"
 
 struct error *view_annotate(const struct job *job);
+
+/* What the view does after the scan. It fails if none of @found has code or lines. */
+struct error *annotations_print(const struct job *job, const struct notices *notices,
+				const struct annotations *found);
 
 /* "work in app: 812 samples of cpu-clock, 61.20% of all". Not escaped. */
 void annotation_print_title(struct buf *out, const struct annotation *annotation);

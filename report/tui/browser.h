@@ -38,6 +38,7 @@ struct screen {
 
 struct level {
 	struct scope scope;
+	struct pass *functions; /* NULL until a screen has shown them */
 	enum screen_type tab;
 	struct screen tabs[TABS];
 	VEC(struct screen) opened;

@@ -154,7 +154,7 @@ static uint32_t selected_function(struct browser *browser)
 
 static const struct keyset *keys_of(const struct browser *browser)
 {
-	return &browser_level(browser)->scope.functions->keys;
+	return &browser_level(browser)->functions->keys;
 }
 
 static void open_function(struct browser *browser, enum screen_type type)

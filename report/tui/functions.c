@@ -1,23 +1,24 @@
 #include "report/tui/functions.h"
 
-#include <unistd.h>
-
-#include "format/base/io.h"
 #include "report/focus.h"
-#include "report/tui/terminal.h"
+
+static struct error *gather(struct browser *browser)
+{
+	struct level *level = browser_level(browser);
+
+	return scope_gather(&level->scope, GATHER_FUNCTIONS, &level->functions, &browser->status);
+}
 
 static const struct profile *profile_of(const struct browser *browser)
 {
-	const struct functions *functions = browser_level(browser)->scope.functions;
-
-	return functions ? &functions->profile : NULL;
+	return &browser_level(browser)->functions->profile;
 }
 
 const struct metric *functions_event(const struct browser *browser)
 {
 	const struct profile *profile = profile_of(browser);
 
-	if (!profile || !browser->event || browser->event > profile->metric_order.count)
+	if (!browser->event || browser->event > profile->metric_order.count)
 		return NULL;
 	return &profile->metrics.items[profile->metric_order.items[browser->event - 1]];
 }
@@ -66,8 +67,7 @@ static void set_event(struct browser *browser, uint32_t event)
 
 bool functions_switch_event(struct browser *browser, int step)
 {
-	struct error *error =
-		scope_prepare_functions(&browser_level(browser)->scope, &browser->status);
+	struct error *error = gather(browser);
 	uint32_t event = error ? 0 : find_event(profile_of(browser), browser->event, step, 0);
 
 	error_free(error);
@@ -78,18 +78,10 @@ bool functions_switch_event(struct browser *browser, int step)
 	return true;
 }
 
-/* Reads the functions if need be. Every page that shows them repeats the warnings of that. */
 static struct error *begin_page(struct browser *browser, struct page_writer *writer)
 {
-	struct scope *scope = &browser_level(browser)->scope;
-
-	TRY(scope_prepare_functions(scope, &browser->status));
-
-	struct functions *functions = scope->functions;
-	UNUSED int failure = fd_write_all(STDERR_FILENO, buf_bytes(&functions->warnings));
-
-	notices_print(&functions->notices, trace_reader_summary(functions->reader), &writer->style,
-		      &writer->output);
+	TRY(gather(browser));
+	pass_print_notices(browser_level(browser)->functions, &writer->style, &writer->output);
 	return NULL;
 }
 
@@ -170,13 +162,13 @@ static void add_rows(const struct browser *browser, struct screen *screen,
 
 static struct error *explain_emptiness(const struct browser *browser)
 {
-	const struct scope *scope = &browser_level(browser)->scope;
+	const struct level *level = browser_level(browser);
 	AUTO_BUF struct buf times = { 0 };
 
-	if (scope->narrowing.time) {
+	if (level->scope.narrowing.time) {
 		buf_puts(&times, "; ");
 		trace_summary_describe_times(&times,
-					     trace_reader_summary(scope->functions->reader));
+					     trace_reader_summary(level->functions->reader));
 	}
 	return error_new(
 		"this part of the trace has no '%s'%s\nEsc widens, and Tab goes to the next event",

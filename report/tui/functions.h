@@ -9,7 +9,7 @@ struct error *functions_fill_list(struct browser *browser, struct screen *screen
 struct error *functions_fill_focus(struct browser *browser, struct screen *screen,
 				   struct page_writer *writer);
 
-/* The event whose functions are shown. NULL if there is none, or they have not been read. */
+/* The event whose functions a screen of this level has shown. NULL if there is none. */
 const struct metric *functions_event(const struct browser *browser);
 
 /* Goes on to the next (@step 1) or previous (-1) event that has functions. False if none has. */

@@ -2,9 +2,6 @@
 
 #include <signal.h>
 
-#include "report/function.h"
-#include "report/tui/terminal.h"
-
 void scope_init(struct scope *scope, struct scope *widest, const struct options *options,
 		struct narrowing narrowing)
 {
@@ -25,60 +22,43 @@ void scope_init(struct scope *scope, struct scope *widest, const struct options 
 		error_free(filter_set_time(filter, narrowing.time));
 }
 
-static void functions_destroy(struct functions *functions)
-{
-	if (!functions)
-		return;
-	profile_deinit(&functions->profile);
-	notices_deinit(&functions->notices);
-	keyset_deinit(&functions->keys);
-	buf_deinit(&functions->warnings);
-	sample_log_deinit(&functions->log);
-	error_free(functions->error);
-	trace_reader_close(functions->reader);
-	free(functions);
-}
-
 void scope_deinit(struct scope *scope)
 {
-	if (scope == scope->widest || scope->functions != scope->widest->functions)
-		functions_destroy(scope->functions);
+	vec_for_each(pass, &scope->passes)
+		pass_destroy(*pass);
+	vec_deinit(&scope->passes);
 	if (scope->narrowing.thread)
 		vec_deinit(&scope->options.reader.filter.tids);
 	if (scope->narrowing.module)
 		strings_deinit(&scope->options.reader.filter.dsos);
 }
 
-static struct error *scan(struct functions *functions, const struct options *options)
+static struct pass *find_pass(const struct scope *scope, uint32_t what)
 {
-	struct consumer consumers[] = { notices_consumer(&functions->notices),
-					profile_consumer(&functions->profile) };
-
-	TRY(trace_reader_open(&options->reader, &functions->reader));
-	TRY(consumers_scan(functions->reader, options->threads, consumers, ARRAY_SIZE(consumers)));
-	profile_finish(&functions->profile, trace_reader_summary(functions->reader));
+	vec_for_each(pass, &scope->passes)
+		if ((*pass)->gathers & what)
+			return *pass;
 	return NULL;
 }
 
-static void *read_functions(void *argument)
+/* Whoever wants the functions of the whole trace will soon narrow or annotate them. */
+static struct pass *run_pass(struct scope *scope, uint32_t what)
 {
-	struct scope *scope = argument;
-	const struct options *options = &scope->options;
-	struct functions *functions = scope->functions = mem_new(struct functions);
+	if (scope == scope->widest && what != GATHER_SUMMARY)
+		what = GATHER_FUNCTIONS | GATHER_CODE | (scope->options.sum ? 0 : GATHER_LOG);
+	return pass_run(&scope->options, what);
+}
 
-	function_profile_init(&functions->profile, &functions->keys, &options->reader.filter,
-			      options->sum);
-	if (scope == scope->widest && !options->sum)
-		functions->profile.options.log = &functions->log;
-	functions->error = scan(functions, options);
-	return NULL;
+static void *read_functions(void *scope)
+{
+	return run_pass(scope, GATHER_FUNCTIONS);
 }
 
 void scope_read_ahead(struct scope *widest)
 {
 	sigset_t blocked, before;
 
-	if (widest->functions)
+	if (find_pass(widest, GATHER_FUNCTIONS))
 		return;
 	/* The handlers of ncurses must run on the thread that uses it. */
 	sigemptyset(&blocked);
@@ -91,27 +71,24 @@ void scope_read_ahead(struct scope *widest)
 
 void scope_await(struct scope *widest)
 {
+	void *pass;
+
 	if (!widest->reads_ahead)
 		return;
-	pthread_join(widest->thread, NULL);
+	pthread_join(widest->thread, &pass);
 	widest->reads_ahead = false;
-	terminal_collect_messages(&widest->functions->warnings);
+	vec_push(&widest->passes, pass);
 }
 
-static struct error *read_once(struct scope *scope, enum exit_status *status)
+static struct error *gather_own(struct scope *scope, uint32_t what, struct pass **pass,
+				enum exit_status *status)
 {
-	if (!scope->functions)
-		read_functions(scope);
-
-	struct functions *functions = scope->functions;
-
-	if (functions->error)
-		return error_new("%s", functions->error->message);
-	if (!functions->concluded)
-		*status = MAX(*status, reading_conclude(trace_reader_summary(functions->reader)));
-	functions->concluded = true;
-	terminal_collect_messages(&functions->warnings);
-	return NULL;
+	if (!find_pass(scope, what))
+		scope_await(scope->widest);
+	if (!find_pass(scope, what))
+		vec_push(&scope->passes, run_pass(scope, what));
+	*pass = find_pass(scope, what);
+	return pass_conclude(*pass, status);
 }
 
 static bool knows_wall_clock(const struct trace_summary *summary)
@@ -123,43 +100,42 @@ static bool knows_wall_clock(const struct trace_summary *summary)
 }
 
 /* A narrowing that takes the place of an option may want events that the log never got. */
-static bool log_suffices(const struct scope *scope)
+static bool log_suffices(const struct scope *scope, const struct pass *pass)
 {
-	const struct functions *functions = scope->widest->functions;
 	const struct filter *asked = &scope->widest->options.reader.filter;
 	const struct time_window *time = &scope->options.reader.filter.time;
 	bool needs_wall_clock =
 		time_window_uses(time, TIME_DATE) || time_window_uses(time, TIME_OF_DAY);
 
-	return functions->profile.options.log && !functions->log.given_up &&
+	return pass->gathers & GATHER_LOG && !pass->log.given_up &&
 	       !(scope->narrowing.time && time_window_is_set(&asked->time)) &&
 	       !(scope->narrowing.module && asked->dsos.count) &&
-	       (!needs_wall_clock || knows_wall_clock(trace_reader_summary(functions->reader)));
+	       (!needs_wall_clock || knows_wall_clock(trace_reader_summary(pass->reader)));
 }
 
-static void reweigh(const struct scope *scope)
+static void reweigh(const struct scope *scope, struct pass *pass)
 {
-	struct functions *functions = scope->functions;
 	const struct narrowing *narrowing = &scope->narrowing;
 	const struct filter *filter = &scope->options.reader.filter;
 
-	if (!memcmp(&functions->weighed_for, narrowing, sizeof(*narrowing)))
+	if (!memcmp(&scope->widest->weighed_for, narrowing, sizeof(*narrowing)))
 		return;
-	functions->weighed_for = *narrowing;
-	sample_log_reweigh(&functions->profile, trace_reader_summary(functions->reader),
+	scope->widest->weighed_for = *narrowing;
+	sample_log_reweigh(&pass->profile, trace_reader_summary(pass->reader),
 			   (struct sample_choice){ narrowing->thread ? filter->tids.items : NULL,
 						   narrowing->module,
 						   narrowing->time ? &filter->time : NULL });
 }
 
-struct error *scope_prepare_functions(struct scope *scope, enum exit_status *status)
+struct error *scope_gather(struct scope *scope, uint32_t what, struct pass **pass,
+			   enum exit_status *status)
 {
-	scope_await(scope->widest);
-	TRY(read_once(scope->widest, status));
-	if (scope != scope->widest && !log_suffices(scope))
-		return read_once(scope, status);
-	scope->functions = scope->widest->functions;
-	reweigh(scope);
+	if (what != GATHER_FUNCTIONS)
+		return gather_own(scope, what, pass, status);
+	TRY(gather_own(scope->widest, what, pass, status));
+	if (scope != scope->widest && !log_suffices(scope, *pass))
+		return gather_own(scope, what, pass, status);
+	reweigh(scope, *pass);
 	return NULL;
 }
 

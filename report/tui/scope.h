@@ -1,12 +1,7 @@
-/* A part of the trace that the browser has been narrowed to, and the functions in it. */
+/* A part of the trace that the browser has been narrowed to, and the passes over it. */
 #pragma once
 
-#include <pthread.h>
-
-#include "format/cli/reading.h"
-#include "report/notices.h"
-#include "report/options.h"
-#include "report/samplelog.h"
+#include "report/tui/pass.h"
 
 /* Each is NULL or a text that the browser has interned, so equal ones have the same address. */
 struct narrowing {
@@ -15,28 +10,16 @@ struct narrowing {
 	const char *time; /* as --time takes it */
 };
 
-/* One reading of the trace into a profile of functions. */
-struct functions {
-	struct trace_reader *reader; /* it owns the runs that the profile refers to */
-	struct keyset keys;
-	struct notices notices;
-	struct profile profile;
-	struct error *error;
-	bool concluded;	     /* the reading's warnings have been given */
-	struct buf warnings; /* those */
-
-	/* Of the widest scope, whose profile the others weigh anew if they can. */
-	struct sample_log log;
-	struct narrowing weighed_for;
-};
-
 struct scope {
 	struct scope *widest; /* may be itself */
 	struct narrowing narrowing;
 	struct options options; /* the command line's, narrowed; it owns none of what they own */
-	struct functions *functions; /* its own or the widest's; NULL until they are needed */
+	VEC(struct pass *) passes;
+
+	/* Of the widest scope. The others weigh its profile anew if they can, and make none. */
+	struct narrowing weighed_for;
 	pthread_t thread;
-	bool reads_ahead; /* @thread has not been joined, and @functions belong to it */
+	bool reads_ahead; /* @thread has not been joined */
 };
 
 /* The first scope has no @widest and no narrowing. A time must be one that --time takes. */
@@ -50,8 +33,12 @@ void scope_read_ahead(struct scope *widest);
 /* Waits for that thread. Call it before any other reading, which shares the files' offsets. */
 void scope_await(struct scope *widest);
 
-/* Gives the scope its functions. Their weights are its own until another scope's are prepared. */
-struct error *scope_prepare_functions(struct scope *scope, enum exit_status *status);
+/*
+ * Finds a pass that has gathered @what, one GATHER_ bit, or else reads the trace. A profile has
+ * the weights of @scope until another scope's is asked for.
+ */
+struct error *scope_gather(struct scope *scope, uint32_t what, struct pass **pass,
+			   enum exit_status *status);
 
 /* Whether all that @narrowing leaves out, @other leaves out in the same way. */
 bool narrowing_leads_to(struct narrowing narrowing, struct narrowing other);

@@ -1,5 +1,7 @@
 #include "report/tui/screens.h"
 
+#include "report/annotate/view.h"
+#include "report/timeviews.h"
 #include "report/tui/commands.h"
 #include "report/tui/functions.h"
 #include "report/tui/terminal.h"
@@ -15,8 +17,6 @@ static struct options options_for(const struct browser *browser, const struct sc
 	options.keys = (struct keyset){ .detail = DETAIL_PEOPLE };
 	options.symbol = screen->argument;
 	options.overhead.percent_limit = browser->percent_limit;
-	options.overhead.only_syscalls = screen->type == SCREEN_SYSCALLS;
-	options.overhead.chains.layout = CHAINS_NONE;
 	options.reader.filter.keeps_lives = options.action == ACTION_PROCESSES;
 	options.sum = NULL;
 	return options;
@@ -26,6 +26,9 @@ static struct error *run_view(struct browser *browser, struct options options,
 			      struct page_writer *writer)
 {
 	enum exit_status status = EXIT_DONE;
+
+	scope_await(browser_widest(browser));
+
 	struct error *error = browser->show(&options, &writer->output, &status);
 
 	keyset_deinit(&options.keys);
@@ -55,17 +58,58 @@ static struct error *fill_spans(struct browser *browser, struct screen *screen,
 	return run_view(browser, options, writer);
 }
 
+/* The pass for the summary has made the rows of these views too. */
+static struct error *fill_from_summary(struct browser *browser, struct screen *screen,
+				       struct page_writer *writer)
+{
+	struct options options = options_for(browser, screen, writer);
+	struct pass *pass;
+
+	TRY(scope_gather(&browser_level(browser)->scope, GATHER_SUMMARY, &pass, &browser->status));
+
+	struct job job = { &options, pass->reader, &writer->output };
+
+	if (screen->type == SCREEN_SUMMARY) {
+		terminal_repeat_messages(&pass->warnings);
+		summary_print(&pass->summary, &writer->style, &writer->output);
+		return NULL;
+	}
+	pass_print_notices(pass, &writer->style, &writer->output);
+	if (screen->type == SCREEN_THREADS)
+		view_print_states(&job, &pass->summary.states);
+	else if (screen->type == SCREEN_WAITS)
+		view_print_waits(&job, &pass->summary.waits);
+	else if (trace_has_syscalls(trace_reader_summary(pass->reader)))
+		syscall_summary_print(&pass->summary.syscalls, browser->percent_limit,
+				      &writer->style, &writer->output);
+	else
+		return error_new(NO_SYSCALLS);
+	return NULL;
+}
+
 static struct error *fill_annotation(struct browser *browser, struct screen *screen,
 				     struct page_writer *writer)
 {
 	struct options options = options_for(browser, screen, writer);
-	AUTO(strings_deinit) struct strings events = { 0 };
+	AUTO(annotations_deinit) struct annotations found = { 0 };
+	struct pass *pass;
 
-	if (browser->event_name && !options.reader.filter.events.count) {
-		strings_add(&events, browser->event_name);
-		options.reader.filter.events = events;
-	}
-	return run_view(browser, options, writer);
+	TRY(scope_gather(&browser_level(browser)->scope, GATHER_CODE, &pass, &browser->status));
+	TRY(annotator_find(&pass->annotator, screen->argument, &found));
+
+	struct job job = { &options, pass->reader, &writer->output };
+	struct annotations of_event = { 0 }; /* copies, which own nothing */
+
+	vec_for_each(annotation, &found)
+		if (browser->event_name && !strcmp(annotation->event->name, browser->event_name))
+			vec_push(&of_event, *annotation);
+	terminal_repeat_messages(&pass->warnings);
+
+	struct error *error =
+		annotations_print(&job, &pass->notices, of_event.count ? &of_event : &found);
+
+	vec_deinit(&of_event);
+	return error;
 }
 
 static struct error *fill_help(UNUSED struct browser *browser, UNUSED struct screen *screen,
@@ -77,18 +121,20 @@ static struct error *fill_help(UNUSED struct browser *browser, UNUSED struct scr
 
 const struct screen_class screen_classes[SCREEN_TYPES] = {
 	[SCREEN_SUMMARY] = { "Summary", "Summary", "1-8 screens  T time", PAGE_TEXT,
-			     .action = ACTION_SUMMARY },
+			     .action = ACTION_SUMMARY, .fill = fill_from_summary },
 	[SCREEN_FUNCTIONS] = { "Functions", "Functions",
 			       "Enter callers  a annotate  o order  + chains  / search", PAGE_LIST,
 			       .action = ACTION_REPORT, .fill = functions_fill_list },
 	[SCREEN_THREADS] = { "Threads", "Threads", "Enter narrow to it  / search", PAGE_LIST,
-			     .action = ACTION_STATES, .subject_columns = { "Tid", "Command" } },
+			     .action = ACTION_STATES, .fill = fill_from_summary,
+			     .subject_columns = { "Tid", "Command" } },
 	[SCREEN_WAITS] = { "Waits", "Waits", "Right more columns  / search", PAGE_LIST,
-			   .action = ACTION_WAITS },
+			   .action = ACTION_WAITS, .fill = fill_from_summary },
 	[SCREEN_SPANS] = { "Spans", "Spans", "Enter choose events  / search", PAGE_TEXT,
 			   .action = ACTION_SPANS, .fill = fill_spans },
 	[SCREEN_SYSCALLS] = { "Syscalls", "Syscalls", "Enter slowest calls  / search", PAGE_LIST,
-			      .action = ACTION_REPORT, .subject_columns = { "Syscall" } },
+			      .action = ACTION_REPORT, .fill = fill_from_summary,
+			      .subject_columns = { "Syscall" } },
 	[SCREEN_FILES] = { "I/O", "Files and sockets", "Right more columns  / search", PAGE_LIST,
 			   .action = ACTION_IO },
 	[SCREEN_PROCESSES] = { "Processes", "Processes", "Right more columns  / search",
@@ -131,8 +177,6 @@ struct error *screen_fill(struct browser *browser, struct buf *warnings)
 	uint32_t place = current ? current->place : 0;
 	struct page_writer writer;
 
-	if (screen->type != SCREEN_HELP)
-		scope_await(browser_widest(browser));
 	page->kind = class->kind;
 	memcpy(page->subject_columns, class->subject_columns, sizeof(page->subject_columns));
 	page_writer_init(&writer, page);
@@ -141,8 +185,7 @@ struct error *screen_fill(struct browser *browser, struct buf *warnings)
 		class->fill ? class->fill(browser, screen, &writer) :
 			      run_view(browser, options_for(browser, screen, &writer), &writer);
 
-	if (screen->type != SCREEN_HELP)
-		terminal_collect_messages(warnings);
+	terminal_collect_messages(warnings);
 	if (error)
 		buf_printf(warnings, "%s\n", error->message);
 	page_writer_finish(&writer, buf_string(warnings));

@@ -196,6 +196,11 @@ void terminal_collect_messages(struct buf *out)
 	UNUSED int failure = ftruncate(terminal.messages, 0);
 }
 
+void terminal_repeat_messages(const struct buf *messages)
+{
+	UNUSED int failure = fd_write_all(STDERR_FILENO, buf_bytes(messages));
+}
+
 /* Keys. */
 
 /* Drops the rest of a sequence that terminfo lacks, whose bytes would pass for keys. */

@@ -34,6 +34,9 @@ void terminal_release(void);
 /* Moves what has been written to standard error since the last call to @out. */
 void terminal_collect_messages(struct buf *out);
 
+/* Writes such messages to standard error again. */
+void terminal_repeat_messages(const struct buf *messages);
+
 /* Waits for a byte or one of ncurses's KEY_ codes. ERR means that the terminal has gone. */
 int terminal_read_key(void);
 

@@ -71,12 +71,10 @@ struct error *tui_run(struct options *options, show_view *show, enum exit_status
 	terminal_release();
 	*status = browser.status;
 	/* An exit status for damage needs its reason, which went with the screen. */
-	if (!error && browser.status) {
-		UNUSED int failure = fd_write_all(STDERR_FILENO, buf_bytes(&warnings));
-	}
-	/* Nobody should wait for a reading that is no longer wanted, and it cannot be stopped. */
-	if (browser_widest(&browser)->reads_ahead &&
-	    pthread_tryjoin_np(browser_widest(&browser)->thread, NULL))
+	if (!error && browser.status)
+		terminal_repeat_messages(&warnings);
+	/* The reading ahead cannot be stopped, and nobody should wait for it. */
+	if (browser_widest(&browser)->reads_ahead)
 		_exit((int)(error ? reading_fail(error) : *status));
 	return error;
 }
