@@ -87,17 +87,7 @@ struct ranked_rows overhead_rank(const struct profile *profile,
 /* The index of the first row whose metric is not before @metric. */
 static size_t first_row(const struct view *view, size_t metric)
 {
-	size_t low = 0, high = view->rows.count;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (view->rows.items[middle]->root->metric < metric)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return count_while(i, view->rows.count, view->rows.items[i]->root->metric < metric);
 }
 
 static void add_columns(const struct view *view, struct table *table)

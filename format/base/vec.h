@@ -50,6 +50,23 @@ RETURNS_NONNULL void *vec_grow(void *items, size_t *capacity, size_t wanted, siz
 			qsort((vec)->items, (vec)->count, sizeof(*(vec)->items), compare); \
 	} while (0)
 
+/*
+ * A binary search: how many of @count sorted items @condition holds for, where it holds for the
+ * first ones only. Declares @index for the condition to use.
+ */
+#define count_while(index, count, condition)                                              \
+	({                                                                                \
+		size_t search_low = 0, search_high = (count);                             \
+		while (search_low < search_high) {                                        \
+			const size_t index = search_low + (search_high - search_low) / 2; \
+			if (condition)                                                    \
+				search_low = (index) + 1;                                 \
+			else                                                              \
+				search_high = (index);                                    \
+		}                                                                         \
+		search_low;                                                               \
+	})
+
 #define vec_deinit(vec)                             \
 	do {                                        \
 		free((vec)->items);                 \

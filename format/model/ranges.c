@@ -3,17 +3,7 @@
 /* The position of the first range that ends at @time or later. */
 static size_t first_reaching(const struct time_ranges *ranges, uint64_t time)
 {
-	size_t low = 0, high = ranges->count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (ranges->items[middle].last < time)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return count_while(i, ranges->count, ranges->items[i].last < time);
 }
 
 void time_ranges_add(struct time_ranges *ranges, struct time_range range)

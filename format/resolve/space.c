@@ -2,17 +2,7 @@
 
 static size_t first_ending_after(const struct space *space, uint64_t address)
 {
-	size_t low = 0, high = space->count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (space->items[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return count_while(i, space->count, space->items[i].end <= address);
 }
 
 const struct mapping *space_find(const struct space *space, uint64_t address)

@@ -10,17 +10,9 @@
 /* Only code is known to be mapped. A binary's data lies behind its code, at a fixed distance. */
 static const struct mapping *code_before(const struct space *space, uint64_t address)
 {
-	size_t low = 0, high = space->count;
+	const size_t before = count_while(i, space->count, space->items[i].start <= address);
 
-	while (low < high) {
-		const size_t middle = low + (high - low) / 2;
-
-		if (space->items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low ? &space->items[low - 1] : NULL;
+	return before ? &space->items[before - 1] : NULL;
 }
 
 static bool address_as_linked(const struct elf_file *file, const struct mapping *code,

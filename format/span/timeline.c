@@ -123,30 +123,13 @@ const struct thread_history *timeline_find(const struct timeline *timeline, cons
 
 const struct slice *history_slice_before(const struct thread_history *history, uint64_t time)
 {
-	size_t low = 0, high = history ? history->slices.count : 0;
+	const size_t before = count_while(i, history ? history->slices.count : 0,
+					  history->slices.items[i].start < time);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (history->slices.items[middle].start < time)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low ? &history->slices.items[low - 1] : NULL;
+	return before ? &history->slices.items[before - 1] : NULL;
 }
 
 size_t history_sample_after(const struct thread_history *history, uint64_t time)
 {
-	size_t low = 0, high = history->samples.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (history->samples.items[middle].time <= time)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return count_while(i, history->samples.count, history->samples.items[i].time <= time);
 }

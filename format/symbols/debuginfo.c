@@ -57,17 +57,10 @@ static int compare_spans(const void *left, const void *right)
 
 static Dwarf_Die *spans_find(const struct spans *spans, uint64_t address)
 {
-	size_t low = 0, high = spans->count;
+	const size_t before = count_while(i, spans->count, spans->items[i].start <= address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (spans->items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low && address < spans->items[low - 1].end ? &spans->items[low - 1].die : NULL;
+	return before && address < spans->items[before - 1].end ? &spans->items[before - 1].die :
+								  NULL;
 }
 
 bool debuginfo_is_in(const struct elf_file *file)

@@ -15,17 +15,7 @@ void extents_sort(struct extents *extents)
 /* How many start at or below @address. */
 static size_t count_up_to(const struct extents *extents, uint64_t address)
 {
-	size_t low = 0, high = extents->count;
-
-	while (low < high) {
-		const size_t middle = low + (high - low) / 2;
-
-		if (extents->items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return count_while(i, extents->count, extents->items[i].start <= address);
 }
 
 const struct extent *extents_find(const struct extents *extents, uint64_t address)

@@ -159,17 +159,10 @@ bool go_function_by_index(const struct go_table *table, uint32_t index,
 
 bool go_function_at(const struct go_table *table, uint64_t address, struct go_function *function)
 {
-	uint32_t low = 0, high = table ? table->count : 0;
+	const size_t before = count_while(i, table ? table->count : 0,
+					  start_of(table, i) <= address - table->text);
 
-	while (low < high) {
-		const uint32_t middle = low + (high - low) / 2;
-
-		if (start_of(table, middle) <= address - table->text)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low && go_function_by_index(table, low - 1, function) &&
+	return before && go_function_by_index(table, before - 1, function) &&
 	       address - function->start < function->size;
 }
 

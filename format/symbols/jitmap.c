@@ -45,18 +45,11 @@ bool jitmap_insert(struct jitmap *map, struct jit_entry entry, struct bytes name
 
 const struct jit_line *jit_entry_line(const struct jit_entry *entry, uint64_t address)
 {
-	size_t low = 0, high = entry->lines ? entry->lines->count : 0;
+	const size_t before =
+		count_while(i, entry->lines ? entry->lines->count : 0,
+			    entry->lines->items[i].offset <= address - entry->symbol.start);
 
-	while (low < high) {
-		const size_t middle = low + (high - low) / 2;
-
-		if (entry->lines->items[middle].offset <= address - entry->symbol.start)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-
-	const struct jit_line *line = low ? &entry->lines->items[low - 1] : NULL;
+	const struct jit_line *line = before ? &entry->lines->items[before - 1] : NULL;
 
 	return line && line->number && line->file && *line->file ? line : NULL;
 }

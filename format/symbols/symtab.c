@@ -221,18 +221,10 @@ void symtab_tell_apart(struct symtab *table)
 
 const struct symtab_entry *symtab_find(const struct symtab *table, uint64_t address)
 {
-	size_t low = 0, high = table->entries.count;
+	const size_t before =
+		count_while(i, table->entries.count, table->entries.items[i].start <= address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (table->entries.items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-
-	uint32_t number = covering(table, low, address);
+	uint32_t number = covering(table, before, address);
 
 	return number ? &table->entries.items[number - 1] : NULL;
 }

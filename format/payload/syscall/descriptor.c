@@ -25,17 +25,8 @@ static int64_t rank(int32_t fd, bool at_return)
 /* The index of the first item whose rank is at least @wanted. */
 static size_t search(const struct descriptors *list, int64_t wanted)
 {
-	size_t low = 0, high = list->count;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (rank(list->items[middle].fd, list->items[middle].at_return) < wanted)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return count_while(i, list->count,
+			   rank(list->items[i].fd, list->items[i].at_return) < wanted);
 }
 
 static const struct descriptor *find(const struct descriptors *list, int32_t fd, bool at_return)

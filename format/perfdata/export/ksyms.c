@@ -38,17 +38,7 @@ static void emit_empty_kernel_map(struct perf_emitter *emitter)
 /* The index of the first symbol that ends at or after @address. */
 static size_t find(const struct perf_ksyms *ksyms, uint64_t address)
 {
-	size_t low = 0, high = ksyms->told.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (ksyms->told.items[middle].last < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return count_while(i, ksyms->told.count, ksyms->told.items[i].last < address);
 }
 
 static void replace_overlapping(struct perf_ksyms *ksyms, struct perf_emitter *emitter,
