@@ -140,7 +140,7 @@ instructions_are_objdumps() {
 	run -0 --separate-stderr kt-report --annotate crunch
 	[[ -z $stderr && $output == *"app.c:$(line_of OWN)  "*'/* OWN <b>&"\t */'* ]]
 	cp -p app.c original.c
-	sed -i '1i\\' app.c
+	sed -i '1s/^/\n/' app.c
 	run -0 --separate-stderr kt-report --annotate crunch
 	[[ $stderr == *"app.c has changed since the recording"* && $output == *"app.c:"+([0-9])" !"* ]]
 	touch -r original.c app.c
