@@ -8,6 +8,7 @@
 #include "report/annotate/view.h"
 #include "report/archive.h"
 #include "report/buildids.h"
+#include "report/counters.h"
 #include "report/focus.h"
 #include "report/gate/gate.h"
 #include "report/notices.h"
@@ -157,6 +158,7 @@ static struct error *show(struct options *options, struct output *output, enum e
 		[ACTION_REPORT] = view_report,
 		[ACTION_HEADER] = view_headers,
 		[ACTION_STATS] = view_stats,
+		[ACTION_COUNTERS] = view_counters,
 		[ACTION_BUILDIDS] = view_buildids,
 		[ACTION_VERIFY] = view_verify,
 		[ACTION_SPANS] = view_spans,

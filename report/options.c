@@ -59,6 +59,7 @@ const char options_help[] =
 	"      --focus SYM        one function's callers and callees; SYM@MODULE if it has namesakes\n"
 	"      --annotate SYM     its source lines and instructions, with their shares\n"
 	"      --syscalls         only the syscalls: calls, errors, bytes and latencies\n"
+	"      --counters         each run's exact time, memory, faults and I/O, with their spread\n"
 	"      --header-only      the headers, without reading the events\n"
 	"      --stats            counts of records, losses and sizes\n"
 	"      --buildids         the binaries that were hit\n"
@@ -110,6 +111,7 @@ enum {
 	OPTION_WAITS,
 	OPTION_PROCESSES,
 	OPTION_IO,
+	OPTION_COUNTERS,
 	OPTION_SPAN,
 	OPTION_SPAN_KEY,
 	OPTION_SLOWEST,
@@ -152,6 +154,7 @@ static const struct option long_options[] = {
 	{ "states", no_argument, NULL, OPTION_STATES },
 	{ "waits", no_argument, NULL, OPTION_WAITS },
 	{ "processes", no_argument, NULL, OPTION_PROCESSES },
+	{ "counters", no_argument, NULL, OPTION_COUNTERS },
 	{ "io", no_argument, NULL, OPTION_IO },
 	{ "span", required_argument, NULL, OPTION_SPAN },
 	{ "span-key", required_argument, NULL, OPTION_SPAN_KEY },
@@ -365,6 +368,8 @@ static struct error *parse_option(struct parser *parser, int code, char *const *
 		return set_action(parser, ACTION_WAITS, "--waits");
 	case OPTION_PROCESSES:
 		return set_action(parser, ACTION_PROCESSES, "--processes");
+	case OPTION_COUNTERS:
+		return set_action(parser, ACTION_COUNTERS, "--counters");
 	case OPTION_IO:
 		return set_action(parser, ACTION_IO, "--io");
 	case OPTION_SPAN:

@@ -222,6 +222,10 @@ void reading_print_header(struct buf *out, const struct run *run)
 	header_line(out, "written by", "%s", run->writer);
 	header_line(out, "format", "%u.%u", run->major, run->minor);
 	header_line(out, "cmdline", "%s", command);
+	if (run->pairing.id)
+		header_line(out, "pair", "%u, %s build, %s", run->pairing.number,
+			    run->pairing.side == PAIR_BASELINE ? "baseline" : "new",
+			    pair_mode_name(run->pairing.mode));
 	vec_for_each(source, &run->sources)
 		header_source(out, source);
 	vec_for_each(label, &run->labels)
