@@ -26,6 +26,7 @@ struct drains {
 	void *context;
 	VEC(struct drain) groups;
 	size_t started;
+	int interval_ms;
 	atomic_bool stopping;
 
 	pthread_mutex_t lock; /* for the rest */
@@ -40,7 +41,7 @@ static void wait_for_feeds(const struct drain *drain, struct pollfd *fds)
 	const size_t count = drain->feeds.count;
 	eventfd_t ignored;
 
-	poll(fds, count + 1, FEED_INTERVAL_MS);
+	poll(fds, count + 1, drain->owner->interval_ms);
 	if (fds[count].revents)
 		eventfd_read(drain->wake_fd, &ignored);
 	/* A feed that has hung up would wake us without end; the timer still drains it. */
@@ -137,6 +138,7 @@ struct error *drains_start(const struct feeds *feeds, unsigned cpus_per_thread,
 	struct drains *drains = mem_new(struct drains);
 
 	drains->feeds = feeds;
+	drains->interval_ms = feeds_interval_ms(feeds);
 	drains->notify = notify;
 	drains->context = context;
 	drains->queue.budget = budget;

@@ -16,7 +16,7 @@ struct feed {
 	unsigned cpu;
 
 	/*
-	 * Drain thread, at least every FEED_INTERVAL_MS. Moves all that is in the buffer to
+	 * Drain thread, at least every feeds_interval_ms(). Moves all that is in the buffer to
 	 * @batch. @last is set on the final call, after the capture has stopped. One thread
 	 * makes all of those, in the order of the feeds.
 	 */
@@ -48,14 +48,27 @@ struct feed {
 
 	/* Its records are about tasks and mappings: decoded once more, early, for a preview. */
 	bool sideband;
+
+	/* So little comes, or @fd tells of it so surely, that FEED_QUIET_INTERVAL_MS will do. */
+	bool quiet;
 };
 
+/* At a low rate, waking up costs the recorder more than the events do. */
 #define FEED_INTERVAL_MS 20
+#define FEED_QUIET_INTERVAL_MS 200
 
 struct feeds {
 	struct feed **items;
 	size_t count, capacity;
 };
+
+static inline int feeds_interval_ms(const struct feeds *feeds)
+{
+	vec_for_each(feed, feeds)
+		if (!(*feed)->quiet)
+			return FEED_INTERVAL_MS;
+	return FEED_QUIET_INTERVAL_MS;
+}
 
 /*
  * Room for a record of @size bytes that takes its place in the order at @time. Returns NULL if the

@@ -95,8 +95,9 @@ struct pauses *pauses_create(const struct run *run, struct feeds *feeds)
 {
 	struct pauses *pauses = mem_new(struct pauses);
 
-	pauses->feed =
-		(struct feed){ .fd = -1, .drain = drain, .decode = decode, .finish = finish };
+	pauses->feed = (struct feed){
+		.fd = -1, .drain = drain, .decode = decode, .finish = finish, .quiet = true
+	};
 	pauses->run = run;
 	pthread_mutex_init(&pauses->lock, NULL);
 	vec_push(feeds, &pauses->feed);

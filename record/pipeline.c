@@ -26,6 +26,8 @@
 #define FLUSH_INTERVAL (200 * NSEC_PER_MSEC)
 #define FLUSH_INTERVAL_BEHIND (40 * NSEC_PER_MSEC)
 
+#define TRIM_INTERVAL (5 * NSEC_PER_SEC)
+
 #define BUDGET_BASE (192 * MiB)
 #define BUDGET_PER_CPU (16 * MiB)
 #define BUDGET_MAX (2048 * MiB)
@@ -49,11 +51,13 @@ struct pipeline {
 	/* 0 until then. The tracking thread may read @snapshot once it sees the release. */
 	_Atomic uint64_t released_at, end_time;
 	struct snapshot *snapshot;
+	_Atomic uint64_t measured, lost; /* so far */
 
 	/* The tracking thread's own. */
 	struct resolver *resolver;
 	struct sorter sorter, sideband;
 	uint64_t next_flush, flushed; /* a time, and a count of events */
+	uint64_t next_trim;
 	struct pipeline_costs costs;
 	struct error *error;
 };
@@ -167,6 +171,8 @@ static struct error *track_ready(struct pipeline *pipeline)
 		raw.flags |= late && record->feed ? EVENT_LATE : 0;
 		if (raw_is_task_record(&raw) || raw.type == RAW_LOST)
 			show_observers(pipeline, &raw);
+		if (unlikely(raw.type == RAW_LOST))
+			pipeline->lost += raw.lost.count;
 
 		struct error *error = pauses_screen(pipeline->pauses, &raw, pipeline->resolver);
 
@@ -241,6 +247,31 @@ static struct error *advance_sink(struct pipeline *pipeline, uint64_t drained_to
 	return sink->ops->advance(sink, resolver_is_idle(pipeline->resolver) ? ordered_to : 0);
 }
 
+/* The drains ring after each pass, which with quiet feeds is too seldom for some work. */
+static uint64_t longest_wait(const struct pipeline *pipeline)
+{
+	const bool has_work = resolver_wants_polling(pipeline->resolver) ||
+			      resolver_awaits_binary(pipeline->resolver);
+
+	return has_work && feeds_interval_ms(pipeline->feeds) > FEED_INTERVAL_MS ?
+		       FEED_INTERVAL_MS * NSEC_PER_MSEC :
+		       NSEC_PER_SEC;
+}
+
+/*
+ * malloc() keeps the most that each thread has ever held, so over days the recorder would grow to
+ * the sum of all their worst moments. A busy queue is left alone: it would take the pages back.
+ */
+static void trim_if_due(struct pipeline *pipeline)
+{
+	const uint64_t now = clock_now();
+
+	if (now < pipeline->next_trim || pipeline->budget.used > pipeline->budget.limit / 16)
+		return;
+	pipeline->next_trim = now + TRIM_INTERVAL;
+	malloc_trim(0);
+}
+
 static struct error *track_until_end(struct pipeline *pipeline)
 {
 	AUTO(batch_deinit) struct batch batch = { .budget = &pipeline->budget };
@@ -252,7 +283,8 @@ static struct error *track_until_end(struct pipeline *pipeline)
 		if ((*feed)->observe)
 			vec_push(&pipeline->observers, *feed);
 	pipeline->next_flush = clock_now() + FLUSH_INTERVAL / 2;
-	for (;; doorbell_wait(&pipeline->doorbell, NSEC_PER_SEC)) {
+	pipeline->next_trim = clock_now() + TRIM_INTERVAL;
+	for (;; doorbell_wait(&pipeline->doorbell, longest_wait(pipeline))) {
 		const uint64_t drained_to = order(pipeline, &batch);
 
 		preview_sideband(pipeline);
@@ -265,6 +297,8 @@ static struct error *track_until_end(struct pipeline *pipeline)
 			break;
 		TRY(advance_sink(pipeline, drained_to));
 		TRY(flush_if_due(pipeline));
+		trim_if_due(pipeline);
+		pipeline->measured = resolver_measured(resolver);
 	}
 	TRY(track_held_back(pipeline, pipeline->end_time, true));
 	while (resolver_awaits_binary(resolver)) {
@@ -381,6 +415,11 @@ struct error *pipeline_finish(struct pipeline *pipeline)
 		pthread_join(pipeline->tracker, NULL);
 	pipeline->running = false;
 	return take(pipeline->error);
+}
+
+struct pipeline_counts pipeline_counts(const struct pipeline *pipeline)
+{
+	return (struct pipeline_counts){ pipeline->measured, pipeline->lost };
 }
 
 struct resolver *pipeline_resolver(const struct pipeline *pipeline)

@@ -57,6 +57,13 @@ int pipeline_done_fd(const struct pipeline *pipeline);
 /* Stops it if need be, and waits until the sink has had all events. Returns the sink's failure. */
 struct error *pipeline_finish(struct pipeline *pipeline);
 
+struct pipeline_counts {
+	uint64_t measured, lost;
+};
+
+/* The events so far. */
+struct pipeline_counts pipeline_counts(const struct pipeline *pipeline);
+
 /* For use before the release, or after pipeline_finish(). */
 struct resolver *pipeline_resolver(const struct pipeline *pipeline);
 

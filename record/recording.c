@@ -14,6 +14,7 @@
 #include "record/privilege.h"
 #include "record/proc/system.h"
 #include "record/python/python.h"
+#include "record/status.h"
 
 #define WATCH_INTERVAL_MS 50
 
@@ -259,6 +260,9 @@ static struct error *watch(struct recording *recording)
 		{ .fd = -1, .events = POLLIN },
 	};
 	bool has_command = recording->options->command;
+	const int interval_ms =
+		MAX(WATCH_INTERVAL_MS, feeds_interval_ms(&recording->captures.feeds));
+	AUTO(status_line_end) struct status_line status = status_line_begin(recorder);
 
 	for (uint64_t deadline = UINT64_MAX; clock_now() < deadline && !fds[1].revents;) {
 		if (has_command ? command_reap(&recording->command) :
@@ -275,8 +279,9 @@ static struct error *watch(struct recording *recording)
 			recorder->signals.interrupts += recording->control.told_to_stop;
 			break;
 		}
+		status_line_update(&status, recording->pipeline, recording->control.paused);
 		fds[3].fd = recording->control.fd;
-		poll(fds, ARRAY_SIZE(fds), control_timeout(&recording->control, WATCH_INTERVAL_MS));
+		poll(fds, ARRAY_SIZE(fds), control_timeout(&recording->control, interval_ms));
 		signals_take(&recorder->signals, &recording->command);
 		if (recorder->signals.interrupts)
 			deadline = MIN(deadline, clock_now() + (has_command ? GRACE : 0));

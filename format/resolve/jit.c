@@ -94,6 +94,7 @@ void jits_poll(struct jits *jits)
 	if (now < jits->next_poll)
 		return;
 	jits->next_poll = now + POLL_INTERVAL;
+	jits->is_urgent = false;
 	map_for_each(entry, &jits->by_pid) {
 		struct jit *jit = entry->pointer;
 
@@ -102,6 +103,8 @@ void jits_poll(struct jits *jits)
 		if (jit->map.fd >= 0 || jit->dump.fd >= 0 ||
 		    now - jit->map.polled >= absent_interval(jit, now))
 			poll_files(jit, now);
+		jits->is_urgent |= jit->map.fd >= 0 || jit->dump.fd >= 0 ||
+				   absent_interval(jit, now) < ABSENT_POLL_INTERVAL;
 	}
 }
 

@@ -20,6 +20,7 @@ struct jits {
 	const struct origin *origin;
 	struct map by_pid;
 	LIST_HEAD(, jit) all;
+	bool is_urgent; /* the last poll found files whose growth has to be dated, or may soon */
 	uint64_t next_poll;
 	uint64_t last_key;
 	pthread_rwlock_t lock; /* for the symbols of all their files */

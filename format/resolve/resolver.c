@@ -171,6 +171,11 @@ struct error *resolver_poll(struct resolver *resolver)
 	return dispatcher_poll(&resolver->dispatcher);
 }
 
+bool resolver_wants_polling(const struct resolver *resolver)
+{
+	return resolver->jits.by_pid.count && resolver->jits.is_urgent;
+}
+
 struct error *resolver_finish(struct resolver *resolver)
 {
 	TRY(dispatcher_finish(&resolver->dispatcher));

@@ -90,6 +90,9 @@ struct error *resolver_add_lent(struct resolver *resolver, const struct raw_even
  */
 struct error *resolver_poll(struct resolver *resolver);
 
+/* Whether resolver_poll() has JIT symbols to date now. Otherwise a few calls a second will do. */
+bool resolver_wants_polling(const struct resolver *resolver);
+
 /* Waits until the sink has had every event so far, and the late names that there are for them. */
 struct error *resolver_finish(struct resolver *resolver);
 

@@ -15,6 +15,10 @@
 /* A ring holds about this fraction of a second. */
 #define RING_REFILLS_PER_SECOND 20
 
+/* Up to this many samples a second on each CPU, the drain takes its time. */
+#define QUIET_MAX_FREQUENCY 100
+#define QUIET_REFILLS_PER_SECOND 2
+
 /* Where locked memory is short, a ring must still hold the drain's interval, and a burst. */
 #define RING_LEAST_RECORDS 16
 
@@ -47,8 +51,9 @@ static size_t power_of_two_pages(size_t bytes)
 
 /* What the selected events write on a busy CPU. */
 struct demand {
-	size_t per_second; /* of those with a set rate */
-	size_t burst;	   /* room for the others; 0 if there are none */
+	size_t per_second;  /* of those with a set rate */
+	uint64_t frequency; /* their rates together */
+	size_t burst;	    /* room for the others; 0 if there are none */
 };
 
 static struct demand demand_of(const struct selection *selection)
@@ -60,6 +65,7 @@ static struct demand demand_of(const struct selection *selection)
 		size_t record = attr->sample_stack_user +
 				(attr->sample_type & PERF_SAMPLE_CALLCHAIN ? 600 : 64);
 
+		demand.frequency += attr->freq ? attr->sample_freq : 0;
 		if (attr->freq)
 			demand.per_second += attr->sample_freq * record;
 		else if ((*event)->role != ROLE_SIDEBAND)
@@ -68,9 +74,16 @@ static struct demand demand_of(const struct selection *selection)
 	return demand;
 }
 
+static bool is_sparse(struct demand demand)
+{
+	return !demand.burst && demand.frequency <= QUIET_MAX_FREQUENCY;
+}
+
 static size_t default_ring_pages(struct demand demand, size_t rings)
 {
-	size_t bytes = MAX(demand.per_second / RING_REFILLS_PER_SECOND, demand.burst);
+	const size_t refills =
+		is_sparse(demand) ? QUIET_REFILLS_PER_SECOND : RING_REFILLS_PER_SECOND;
+	size_t bytes = MAX(demand.per_second / refills, demand.burst);
 
 	bytes = MIN(bytes, MIN(RING_MAX, RINGS_MAX / MAX(rings, 1)));
 	return power_of_two_pages(MAX(bytes, RING_MIN));
@@ -84,22 +97,37 @@ static size_t wake_bytes(struct demand demand, size_t size)
 	return size / (steady ? 2 : 8);
 }
 
+static bool is_quiet(struct demand demand, size_t size)
+{
+	return is_sparse(demand) && demand.per_second * FEED_QUIET_INTERVAL_MS / 1000 < size / 2;
+}
+
+/*
+ * A mapping is told at once: its file must be opened before its process is gone. Those of the
+ * whole machine beside a cgroup can wait, or each process there would wake the recorder.
+ */
+static size_t sideband_wake_bytes(const struct channel *channel, size_t size)
+{
+	return channel->untraced ? size / 4 : 1;
+}
+
 static int map_rings(struct channels *channels, struct demand demand, size_t pages,
 		     size_t sideband_pages)
 {
 	vec_for_each(channel, channels)
 		perf_ring_unmap(&channel->ring);
 	vec_for_each(channel, channels) {
-		/* A mapping is told at once: its file must be opened before its process is gone. */
-		int failure =
-			channel->feed.sideband ?
-				perf_ring_map(&channel->ring, channel->cpu, sideband_pages, 1) :
-				perf_ring_map(&channel->ring, channel->cpu, pages,
-					      wake_bytes(demand, pages * getpagesize()));
+		const bool sideband = channel->feed.sideband;
+		const size_t own_pages = sideband ? sideband_pages : pages;
+		const size_t size = own_pages * getpagesize();
+		int failure = perf_ring_map(&channel->ring, channel->cpu, own_pages,
+					    sideband ? sideband_wake_bytes(channel, size) :
+						       wake_bytes(demand, size));
 
 		if (failure)
 			return failure;
 		channel->feed.fd = channel->ring.fd;
+		channel->feed.quiet = sideband || is_quiet(demand, size);
 	}
 	return 0;
 }

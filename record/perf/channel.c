@@ -225,8 +225,8 @@ static void decode(struct feed *feed, struct bytes record, struct raw_event *raw
 	if (header_of(record)->type == PERF_RECORD_LOST)
 		raw->lost.cause = channel->overflow_cause;
 	raw->schema = perf_event_schema(event);
-	raw->untraced = counter->untraced && raw->type != RAW_LOST;
-	if (event->role == ROLE_SIDEBAND && !counter->untraced)
+	raw->untraced = channel->untraced && raw->type != RAW_LOST;
+	if (event->role == ROLE_SIDEBAND && !channel->untraced)
 		see_task(group, raw);
 	if (raw->type != RAW_MEASURED && raw->type != RAW_SWITCH)
 		return;
@@ -282,12 +282,10 @@ void channel_init(struct channel *channel, struct channel_group *group, int cpu,
 	};
 }
 
-int channel_add(struct channel *channel, int fd, int32_t tid, const struct perf_event *event,
-		bool untraced)
+int channel_add(struct channel *channel, int fd, int32_t tid, const struct perf_event *event)
 {
-	struct counter *counter = mem_dup(
-		&(struct counter){ .fd = fd, .tid = tid, .event = event, .untraced = untraced },
-		sizeof(*counter));
+	struct counter *counter = mem_dup(&(struct counter){ .fd = fd, .tid = tid, .event = event },
+					  sizeof(*counter));
 	uint64_t id = 0;
 	int failure = ioctl(fd, PERF_EVENT_IOC_ID, &id) ||
 				      ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, channel->ring.fd) ?

@@ -13,7 +13,6 @@ struct counter {
 	int fd;
 	int32_t tid; /* -1 for all */
 	const struct perf_event *event;
-	bool untraced; /* as in struct raw_event */
 	uint64_t lost; /* told so far; drain thread */
 };
 
@@ -42,6 +41,7 @@ struct channel {
 	enum loss_cause
 		overflow_cause; /* LOSS_RING, or LOSS_MEMLOCK if no -m can enlarge the ring */
 	int cpu;
+	bool untraced;	      /* it has the task records of the whole machine, for -G */
 	pthread_mutex_t lock; /* for the counters, which CPU hotplug adds to */
 	VEC(struct counter *) counters;
 	struct map by_id;
@@ -58,8 +58,7 @@ void channel_watch_gaps(struct channel *channel);
 void channel_deinit(struct channel *channel);
 
 /* Takes over @fd, and points its output at the channel's ring. Returns 0 or an errno. */
-int channel_add(struct channel *channel, int fd, int32_t tid, const struct perf_event *event,
-		bool untraced);
+int channel_add(struct channel *channel, int fd, int32_t tid, const struct perf_event *event);
 
 /* Adds the times of the channel's counters of @event. */
 void channel_read_times(const struct channel *channel, const struct perf_event *event,

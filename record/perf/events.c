@@ -43,7 +43,10 @@ static bool perf_filter(struct capture *capture, const char *filter)
 	return selection_filter(&perf_of(capture)->selection, filter);
 }
 
-/* A CPU that is offline now may come online; mappings may be made on any CPU. */
+/*
+ * A CPU that is offline now may come online; mappings may be made on any CPU. With -G, the task
+ * records of all tasks are followed too: a task may leave and return.
+ */
 static void plan_channels(struct perf_capture *perf)
 {
 	const struct target *target = perf->context->target;
@@ -53,6 +56,11 @@ static void plan_channels(struct perf_capture *perf)
 
 	cpus_read("present", &cpus);
 	vec_for_each(cpu, &cpus) {
+		if (target->cgroup_fd >= 0) {
+			channel_init(&channel, &perf->group, *cpu, true);
+			channel.untraced = true;
+			vec_push(&perf->channels, channel);
+		}
 		channel_init(&channel, &perf->group, *cpu, true);
 		vec_push(&perf->channels, channel);
 		if (!has_events || (target->some_cpus && !numbers_contain(&target->cpus, *cpu)))
@@ -85,11 +93,10 @@ static bool is_on(const struct perf_capture *perf, const struct perf_event *even
 
 /* Opens @event on the CPU of @channel, for thread @tid or with -1 for all. */
 static struct error *open_counter(struct perf_capture *perf, struct channel *channel,
-				  const struct perf_event *event, int tid, bool untraced,
-				  size_t *opened)
+				  const struct perf_event *event, int tid, size_t *opened)
 {
 	const struct target *target = perf->context->target;
-	bool cgroup = target->cgroup_fd >= 0 && !untraced;
+	bool cgroup = target->cgroup_fd >= 0 && !channel->untraced;
 
 	vec_for_each(variant, &event->spec.variants) {
 		struct perf_event_attr attr = variant_attr(variant, &event->attr);
@@ -101,7 +108,7 @@ static struct error *open_counter(struct perf_capture *perf, struct channel *cha
 
 		int fd = perf_open(&attr, cgroup ? target->cgroup_fd : tid, channel->cpu,
 				   cgroup ? PERF_FLAG_PID_CGROUP : 0);
-		int failure = fd < 0 ? errno : channel_add(channel, fd, tid, event, untraced);
+		int failure = fd < 0 ? errno : channel_add(channel, fd, tid, event);
 
 		/* The thread may have exited since it was listed, and a CPU may be offline. */
 		if (failure && failure != ESRCH && !(tid < 0 && is_offline(channel->cpu)))
@@ -111,15 +118,6 @@ static struct error *open_counter(struct perf_capture *perf, struct channel *cha
 		++*opened;
 	}
 	return NULL;
-}
-
-/* With -G, the task records of all tasks are followed too: a task may leave and return. */
-static struct error *open_counters(struct perf_capture *perf, struct channel *channel,
-				   const struct perf_event *event, int tid, size_t *opened)
-{
-	if (event->role == ROLE_SIDEBAND && perf->context->target->cgroup_fd >= 0)
-		TRY(open_counter(perf, channel, event, tid, true, opened));
-	return open_counter(perf, channel, event, tid, false, opened);
 }
 
 static struct error *attach(struct perf_capture *perf, int tid, bool sideband_only)
@@ -133,7 +131,7 @@ static struct error *attach(struct perf_capture *perf, int tid, bool sideband_on
 			continue;
 		vec_for_each(channel, &perf->channels)
 			if (channel->feed.sideband == sideband)
-				TRY(open_counters(perf, channel, *event, tid, &opened));
+				TRY(open_counter(perf, channel, *event, tid, &opened));
 		if (!opened)
 			return error_new("cannot record %s: its PMU is on none of the chosen CPUs",
 					 (*event)->spec.name);
@@ -306,7 +304,7 @@ static struct error *reopen(struct perf_capture *perf, struct channel *channel)
 		ioctl((*counter)->fd, PERF_EVENT_IOC_DISABLE, 0);
 	vec_for_each(event, &perf->selection.events)
 		if (channel->feed.sideband == ((*event)->role == ROLE_SIDEBAND))
-			TRY(open_counters(perf, channel, *event, -1, &opened));
+			TRY(open_counter(perf, channel, *event, -1, &opened));
 	for (size_t i = old; i < channel->counters.count; i++) {
 		TRY(set_filter(channel->counters.items[i], perf->exclusions));
 		if (is_on(perf, channel->counters.items[i]->event))

@@ -223,8 +223,9 @@ static struct error *python_open(struct capture *capture, struct feeds *feeds)
 	if (!python->has_counters && !python->has_objects)
 		return NULL;
 	python->codes.seed = python->context->run->id;
-	python->feed =
-		(struct feed){ .fd = python->programs.poll_fd, .drain = drain, .decode = decode };
+	python->feed = (struct feed){
+		.fd = python->programs.poll_fd, .drain = drain, .decode = decode, .quiet = true
+	};
 	vec_push(feeds, &python->feed);
 	look_ahead(python, python->context->target);
 	return NULL;

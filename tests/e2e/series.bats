@@ -137,8 +137,12 @@ all_events() {
 	kt-record -q -g -e cpu-clock:u --switch-output=100ms -o late/t -- "$WORKLOADS/codegen" exit
 	files=(late/t.*)
 	named() {
-		events "$@" | jq 'map(select(.stack[0].dso | test("JIT|perf-")) | .stack[0].sym != "[unknown]") | unique'
+		events "$@" | jq 'map(select(.stack[0].sym == "late")) | length'
 	}
-	json_is "$(named -i "${files[0]}" -i "${files[1]}" -i "${files[2]}")" '. == [false]'
-	json_is "$(named -i late)" '. == [true]'
+	(($(named -i late --time ,-0.3) > 0))
+	alone=0
+	for file in "${files[@]}"; do
+		alone=$((alone + $(named -i "$file")))
+	done
+	((alone < $(named -i late)))
 }

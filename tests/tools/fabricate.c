@@ -455,7 +455,9 @@ static struct error *obey(struct maker *maker, const char *verb)
 int main(void)
 {
 	/* Small segments, so that even a short script gives the readers' threads work. */
-	struct writer_options options = { STDOUT_FILENO, "stdout", 1, .segment_size = 4 * KiB };
+	struct writer_options options = {
+		.fd = STDOUT_FILENO, .name = "stdout", .level = 1, .segment_size = 4 * KiB
+	};
 	struct maker maker = { .writer = trace_writer_create(&options) };
 	AUTO_FREE char *line = NULL;
 	struct error *error = NULL;
