@@ -48,7 +48,9 @@ struct error *sequence_find_run_ends(struct sequence *sequence)
 	if (!needed && !time_window_uses(window, TIME_OF_DAY))
 		return NULL;
 
-	const char *pipe = find_pipe(&sequence->options->paths);
+	/* Once inputs have been spooled, every pipe among them has a copy. */
+	const char *pipe =
+		sequence->options->spools.count ? NULL : find_pipe(&sequence->options->paths);
 
 	if (pipe && needed)
 		return error_misuse(

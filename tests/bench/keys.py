@@ -27,13 +27,13 @@ STEPS = [
     ("back", "", ESCAPE),
     ("unfold all call chains", "", "E"),
     ("search", "Co/", "e"),
-    ("narrow to a module", "\025\n" + HOME, "d"),
+    ("annotate", f"\025 {sys.argv[2]} \n", "a"),
+    ("narrow to a module", "q/\n" + HOME, "d"),
     ("widen", "", "d"),
     ("threads", "", "3"),
     ("narrow to a thread", "", "\n"),
-    ("narrow to a time", "tT+1s,\n" + "T\025+2s,", "\n"),
+    ("narrow to a time", "tT+2s,", "\n"),
     ("summary of that", "", "1"),
-    ("annotate", f"2/ {sys.argv[2]} \n", "a"),
 ]
 
 
