@@ -43,8 +43,9 @@ struct error *terminal_check(void)
 			"--tui needs a terminal, and standard output is not one; over ssh use ssh -t, or leave out --tui");
 	if (!type || !*type)
 		return error_new("--tui needs TERM to name the terminal, as in TERM=xterm");
-	use_env(false);
-	use_tioctl(true);
+	/* With these, ncurses would keep their size when the window changes. */
+	unsetenv("LINES");
+	unsetenv("COLUMNS");
 	if (setupterm(type, STDOUT_FILENO, &outcome) == ERR)
 		return error_new("this machine's terminfo does not know TERM=%s; try TERM=xterm",
 				 type);
