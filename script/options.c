@@ -103,7 +103,7 @@ const char script_help[] =
 	"      --baseline FILE    colour a flame graph by the change from this trace; repeatable\n"
 	"      --title TEXT       the heading of a flame graph\n"
 	"\n"
-	"Timelines, with --format chrome:\n"
+	"Timelines, with --format flamegraph or chrome:\n"
 	"      --span START..END  add the spans that kt-report --span measures\n"
 	"      --span-key NAMES   pair by these fields, across threads\n"
 	"\n"
@@ -280,7 +280,7 @@ static struct error *check_format_options(const struct script_options *options)
 		{ options->baselines.count, "--baseline", "flamegraph", "" },
 		{ options->has_weight, "--weight", "folded", "flamegraph" },
 		{ options->title, "--title", "flamegraph", "" },
-		{ options->span.text, "--span", "chrome", "" },
+		{ options->span.text, "--span", "flamegraph", "chrome" },
 		{ options->level >= 0, "-z", "kt", "" },
 		{ options->no_payload, "--no-payload", "kt", "" },
 		{ options->source, "--source", "kt", "" },
@@ -298,6 +298,8 @@ static struct error *check_format_options(const struct script_options *options)
 			options->format->name);
 	if (options->baselines.count && options->max_events != UINT64_MAX)
 		return error_misuse("--max-events would cut one side of the comparison short");
+	if (options->baselines.count && options->span.text)
+		return error_misuse("--span needs a timeline, and a page with --baseline has none");
 	if (options->span.text && options->max_events != UINT64_MAX)
 		return error_misuse(
 			"--span reads the whole trace; cut it with --time, not --max-events");

@@ -39,6 +39,9 @@ struct reader_options {
 /* Copies each pipe among the inputs to $TMPDIR, so that several readers can read it in turn. */
 struct error *reader_options_spool(struct reader_options *options);
 
+/* Whether a second reader could read the inputs without that. */
+bool reader_options_can_reread(const struct reader_options *options);
+
 struct trace_reader;
 
 /* Checks that every input exists; each is opened when its turn comes. */

@@ -17,6 +17,11 @@ static const char *find_pipe(const struct strings *paths)
 	return NULL;
 }
 
+bool reader_options_can_reread(const struct reader_options *options)
+{
+	return !find_pipe(&options->paths) && !strings_contain(&options->paths, "-");
+}
+
 /* Walks the chunks of all inputs, and decodes no event. */
 static struct error *look_ahead(struct sequence *sequence, bool skim, bool *damaged)
 {

@@ -163,11 +163,16 @@ static inline uint64_t event_time_within(const struct event *event)
 	return event->duration - event->clipped;
 }
 
+/* Whether its period is its duration. */
+static inline bool event_weighs_time(const struct event *event)
+{
+	return event->parts & PART_PRECEDES || event_is(event, KIND_WEIGHS_TIME);
+}
+
 /* What it adds to a profile: its period, which is clipped where it is a duration. */
 static inline uint64_t event_weight(const struct event *event)
 {
-	if (unlikely(event->clipped) &&
-	    (event->parts & PART_PRECEDES || event_is(event, KIND_WEIGHS_TIME)))
+	if (unlikely(event->clipped) && event_weighs_time(event))
 		return event_time_within(event);
 	return event->period;
 }

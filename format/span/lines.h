@@ -16,5 +16,11 @@ struct path_line {
 void path_lines(const struct critical_path *path,
 		void (*add)(void *context, const struct path_line *line), void *context);
 
+/* How the arguments of spans are shown. */
+static inline struct payload_options span_payload_options(struct warner warner)
+{
+	return (struct payload_options){ .syscalls.show_zeros = true, .warner = warner };
+}
+
 /* The name and arguments of a span's start or end, cut if they are long. @text is empty. */
 const char *span_event_line(struct buf *text, struct payloads *payloads, const struct event *event);

@@ -1,5 +1,6 @@
 #include "report/span/view.h"
 
+#include "format/span/lines.h"
 #include "report/span/print.h"
 #include "report/times.h"
 
@@ -29,8 +30,7 @@ static void print(const struct job *job, const struct span_rows *rows,
 		  const struct slow_spans *slowest)
 {
 	const struct style *style = &job->options->style;
-	struct payload_options shown = { .syscalls.show_zeros = true,
-					 .warner = job->options->reader.warner };
+	struct payload_options shown = span_payload_options(job->options->reader.warner);
 	struct span_printer printer = { rows, style, payloads_create(&shown), job->output };
 	const struct trace_summary *summary = job_begin_output(job);
 

@@ -3,23 +3,45 @@
 #include "format/base/text.h"
 #include "format/model/stable.h"
 
+/* The start of a label's key: the kind, and then the text. */
+static uint64_t namesakes_key(const struct name *name)
+{
+	return hash_bytes(bytes_of(name->text - 1, 1 + strlen(name->text)));
+}
+
+/* @qualifier may be NULL. */
 static uint32_t add_name(struct nametree *tree, enum name_kind kind, struct bytes text,
-			 uint32_t module)
+			 const char *qualifier, uint32_t module)
 {
 	bool added;
 
 	tree->key.size = 0;
 	buf_putc(&tree->key, kind);
 	text_plain(&tree->key, text.size ? text : bytes_of_string(NAME_UNKNOWN));
+	buf_putc(&tree->key, 0);
+	if (qualifier && tree->tells_namesakes)
+		text_plain(&tree->key, bytes_of_string(qualifier));
 
 	uint32_t label = intern_add(&tree->labels, buf_bytes(&tree->key), &added);
 	struct name *name = vec_slot(&tree->names, label);
 
-	if (added)
-		*name = (struct name){ kind, intern_text(&tree->labels, label) + 1, module };
-	else if (name->module != module)
+	if (added) {
+		const char *kept = intern_text(&tree->labels, label) + 1;
+
+		*name = (struct name){ kind, kept, kept + strlen(kept) + 1, module };
+		map_put(&tree->namesakes, namesakes_key(name),
+			map_get(&tree->namesakes, namesakes_key(name)) + 1);
+	} else if (name->module != module) {
 		name->module = 0;
+	}
 	return label;
+}
+
+void nametree_print_name(const struct nametree *tree, const struct name *name, struct buf *out)
+{
+	buf_puts(out, name->text);
+	if (map_get(&tree->namesakes, namesakes_key(name)) > 1)
+		buf_puts(out, name->qualifier);
 }
 
 static enum name_kind kind_of(const struct frame *frame)
@@ -40,25 +62,26 @@ static uint32_t label_frame(void *context, const struct frame *frame)
 		AUTO_BUF struct buf text = { 0 };
 
 		bounds_print(&text, frame->bounds);
-		return add_name(tree, kind, buf_bytes(&text), module_id);
+		return add_name(tree, kind, buf_bytes(&text), NULL, module_id);
 	}
 	if (!frame->symbol) {
 		AUTO_FREE char *text =
 			*module == '[' ? mem_strdup(module) : mem_printf("[%s]", module);
 
-		return add_name(tree, kind, bytes_of_string(text), module_id);
+		return add_name(tree, kind, bytes_of_string(text), NULL, module_id);
 	}
 
 	struct bytes text = bytes_of_string(frame->symbol->name);
 
 	if (tree->comparable && kind != NAME_JIT)
 		text.size = stable_name_length(frame->symbol->name);
-	return add_name(tree, kind, text, module_id);
+	return add_name(tree, kind, text, frame->symbol->qualifier, module_id);
 }
 
 static uint32_t label_name(void *context, const char *name, bool in_kernel)
 {
-	return add_name(context, in_kernel ? NAME_KERNEL : NAME_OTHER, bytes_of_string(name), 0);
+	return add_name(context, in_kernel ? NAME_KERNEL : NAME_OTHER, bytes_of_string(name), NULL,
+			0);
 }
 
 void nametree_init(struct nametree *tree, bool comparable)
@@ -77,6 +100,7 @@ void nametree_deinit(struct nametree *tree)
 	vec_deinit(&tree->names);
 	intern_deinit(&tree->labels);
 	intern_deinit(&tree->modules);
+	map_deinit(&tree->namesakes);
 	buf_deinit(&tree->key);
 	vec_deinit(&tree->tops);
 }
@@ -111,7 +135,13 @@ static int compare_siblings(const void *context, uint32_t a, uint32_t b)
 	/* Events stay in the order in which they were first seen. */
 	if (!tree->calls.nodes.items[a].parent)
 		return COMPARE(a, b);
-	return strcmp(left->text, right->text) ?: COMPARE(left->kind, right->kind);
+
+	int order = strcmp(left->text, right->text);
+
+	if (order)
+		return order;
+	return left->kind != right->kind ? COMPARE(left->kind, right->kind) :
+					   strcmp(left->qualifier, right->qualifier);
 }
 
 uint32_t *nametree_order(const struct nametree *tree)

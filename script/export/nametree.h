@@ -17,18 +17,22 @@ enum name_kind {
 
 struct name {
 	enum name_kind kind;
-	const char *text; /* plain */
-	uint32_t module;  /* in @modules; 0 if there is none, or more than one */
+	const char *text;      /* plain */
+	const char *qualifier; /* as in a symbol, and plain; "" if it has none */
+	uint32_t module;       /* in @modules; 0 if there is none, or more than one */
 };
 
 struct nametree {
 	/* Makes trees of two builds alike: no commands, and no suffixes of a compiler's. */
 	bool comparable;
+	/* Keeps apart the functions that share a name, such as overloads. Set it after the init. */
+	bool tells_namesakes;
 
 	struct call_tree calls;
 	struct stack_merger merger;
 	VEC(struct name) names; /* by label */
 	struct intern labels, modules;
+	struct map namesakes; /* the labels that a name has, by the hash of its text */
 	struct buf key;
 
 	uint64_t segment;
@@ -40,6 +44,9 @@ void nametree_deinit(struct nametree *tree);
 
 /* The node that a measured event ends at. */
 uint32_t nametree_add(struct nametree *tree, const struct event *event);
+
+/* Appends the text of @name, and its qualifier if that tells it from another name in the tree. */
+void nametree_print_name(const struct nametree *tree, const struct name *name, struct buf *out);
 
 /* Every node but the root, depth first with siblings by name, then a 0. The caller frees it. */
 uint32_t *nametree_order(const struct nametree *tree);

@@ -6,7 +6,10 @@
 	"canvas, caveats, columns, controls, data, describe, dom, footer, format, frames, functions, graph, keys, layout, " \
 	"main, palette, profile, scene, search, searchbox, state, table, tables, tooltip, tree"
 
-#define TIMELINE_MODULES "timeline/range, timeline/timeline"
+#define TIMELINE_MODULES                                                                        \
+	"timeline/axis, timeline/board, timeline/cells, timeline/keyboard, timeline/lanes, "    \
+	"timeline/paint, timeline/pointer, timeline/range, timeline/spans, timeline/timeline, " \
+	"timeline/view, timeline/words"
 
 #define INCLUDE(file) ".incbin \"script/export/flamegraph/page/" file "\"\n"
 #define EMBED(name, contents)                                                    \

@@ -2,11 +2,14 @@
 #include "format/base/json.h"
 #include "script/export/caveats.h"
 #include "script/export/exports.h"
+#include "script/export/flamegraph/data.h"
 #include "script/export/flamegraph/embedded.h"
+#include "script/export/flamegraph/spans.h"
 #include "script/export/nametree.h"
 
 struct sum {
 	uint32_t node, thread;
+	uint32_t number; /* from 0, in the order of first sight */
 	bool in_baseline;
 	uint64_t count, period;
 };
@@ -15,13 +18,12 @@ struct flamegraph {
 	const struct script_options *options;
 	struct output *output;
 	struct nametree tree;
-	struct intern threads;
+	struct page_threads threads;
 	VEC(struct sum) sums;
 	struct map sum_index[2]; /* by node and thread, for each side */
-	struct buf text;
-
-	uint64_t segment;
-	VEC(uint32_t) task_threads; /* by the id of a task */
+	/* A differential page has neither, since the two sides share no threads and no time. */
+	struct lanes lanes;
+	struct page_spans spans;
 };
 
 /* The baselines are the first inputs. */
@@ -30,38 +32,20 @@ static bool in_baseline(const struct flamegraph *graph, const struct run *run)
 	return run->input < graph->options->baselines.count;
 }
 
-/* Only a name can be matched between two recordings. */
-static uint32_t find_thread(struct flamegraph *graph, const struct event *event)
-{
-	if (graph->segment != event->segment) {
-		graph->segment = event->segment;
-		graph->task_threads.count = 0;
-	}
-
-	uint32_t *thread = vec_slot(&graph->task_threads, event->task->handle.id);
-	struct buf *name = &graph->text;
-
-	if (*thread)
-		return *thread;
-	name->size = 0;
-	buf_puts(name, event->task->comm);
-	if (!graph->tree.comparable)
-		buf_printf(name, " %d/%d", event->task->pid, event->task->tid);
-	if (!graph->tree.comparable && event->run->number > 1)
-		buf_printf(name, " in run %u", event->run->number);
-	return *thread = intern_add(&graph->threads, buf_bytes(name), NULL);
-}
-
 static struct error *flamegraph_add(void *sink, const struct event *event)
 {
 	struct flamegraph *graph = sink;
+	bool has_timeline = !graph->tree.comparable;
 
+	if (has_timeline)
+		lanes_add_states(&graph->lanes, event);
 	if (!event_is(event, filter_counted_traits(&graph->options->reading.filter)))
 		return NULL;
 
 	struct sum key = {
 		.node = nametree_add(&graph->tree, event),
-		.thread = find_thread(graph, event),
+		.thread = page_threads_of_event(&graph->threads, event),
+		.number = graph->sums.count,
 		.in_baseline = in_baseline(graph, event->run),
 	};
 	struct map *index = &graph->sum_index[key.in_baseline];
@@ -74,46 +58,13 @@ static struct error *flamegraph_add(void *sink, const struct event *event)
 	}
 
 	struct sum *sum = &graph->sums.items[number - 1];
+	uint64_t weight = graph->options->by_samples ? 1 : event_tree_period(event);
 
 	sum->count++;
-	sum->period = add_saturating(sum->period,
-				     graph->options->by_samples ? 1 : event_tree_period(event));
+	sum->period = add_saturating(sum->period, weight);
+	if (has_timeline)
+		lanes_add_counted(&graph->lanes, event, sum->number, weight);
 	return NULL;
-}
-
-/* Starts the next item of the array that is open. */
-static struct buf *next_item(struct flamegraph *graph)
-{
-	struct buf *out = &graph->output->buf;
-
-	if (out->data[out->size - 1] != '[') {
-		output_drain(graph->output);
-		buf_putc(out, ',');
-	}
-	return out;
-}
-
-/* A JSON string with no '<' in it, which could end the element around it. */
-static void put_string(struct buf *out, const char *string)
-{
-	AUTO_BUF struct buf plain = { 0 };
-	AUTO_BUF struct buf json = { 0 };
-
-	text_plain(&plain, bytes_of_string(string));
-	text_json(&json, buf_bytes(&plain));
-	for (size_t i = 0; i < json.size; i++)
-		if (json.data[i] == '<')
-			buf_puts(out, "\\u003c");
-		else
-			buf_putc(out, json.data[i]);
-}
-
-static void put_interned(struct flamegraph *graph, const char *key, const struct intern *strings)
-{
-	buf_putc(json_key(&graph->output->buf, key), '[');
-	for (uint32_t id = 1; id <= intern_count(strings); id++)
-		put_string(next_item(graph), intern_text(strings, id));
-	buf_putc(&graph->output->buf, ']');
 }
 
 static void put_facts(struct flamegraph *graph, const struct trace_summary *summary)
@@ -133,11 +84,11 @@ static void put_facts(struct flamegraph *graph, const struct trace_summary *summ
 		 graph->tree.comparable ? "{\"differential\":true" : "{\"differential\":false");
 	json_unsigned(out, "runs", runs[false]);
 	json_unsigned(out, "baselineRuns", runs[true]);
-	put_interned(graph, "timedEvents", &timed);
+	data_put_interned(graph->output, "timedEvents", &timed);
 	caveats_list(summary, &caveats);
 	buf_putc(json_key(out, "caveats"), '[');
 	vec_for_each(caveat, &caveats)
-		put_string(next_item(graph), *caveat);
+		data_put_string(data_next_item(graph->output), *caveat);
 	buf_putc(out, ']');
 }
 
@@ -145,41 +96,89 @@ static void put_names(struct flamegraph *graph)
 {
 	struct buf *out = &graph->output->buf;
 
+	AUTO_BUF struct buf text = { 0 };
+
 	buf_putc(json_key(out, "names"), '[');
 	for (size_t label = 1; label < graph->tree.names.count; label++) {
 		const struct name *name = &graph->tree.names.items[label];
 
-		put_string(next_item(graph), name->text);
-		buf_decimal(next_item(graph), name->kind);
-		buf_decimal(next_item(graph), name->module);
+		text.size = 0;
+		nametree_print_name(&graph->tree, name, &text);
+		data_put_string(data_next_item(graph->output), buf_string(&text));
+		buf_decimal(data_next_item(graph->output), name->kind);
+		buf_decimal(data_next_item(graph->output), name->module);
 	}
 	buf_putc(out, ']');
 }
 
+/* The nodes in the order of the page, and each node's place in that. */
+struct tree_order {
+	const struct call_tree *calls;
+	uint32_t *nodes, *places;
+};
+
+static int64_t node_value(const void *context, size_t row, unsigned column)
+{
+	const struct tree_order *order = context;
+	const struct call_node *node = &order->calls->nodes.items[order->nodes[row]];
+
+	if (column)
+		return node->label - 1;
+	return node->parent ? (int64_t)row - order->places[node->parent] : 0;
+}
+
+static int64_t sum_value(const void *context, size_t row, unsigned column)
+{
+	const struct sum *sum = (const struct sum *)context + row;
+	const int64_t values[] = { sum->node, sum->thread, sum->in_baseline, data_sum(sum->count),
+				   data_sum(sum->period) };
+
+	return values[column];
+}
+
+static int compare_sums(const void *left, const void *right)
+{
+	const struct sum *a = left, *b = right;
+
+	return a->node != b->node ? COMPARE(a->node, b->node) : COMPARE(a->number, b->number);
+}
+
+/* Sorts the sums, whose nodes become places. */
 static void put_tree(struct flamegraph *graph)
 {
 	const struct call_tree *calls = &graph->tree.calls;
-	AUTO_FREE uint32_t *order = nametree_order(&graph->tree);
+	AUTO_FREE uint32_t *nodes = nametree_order(&graph->tree);
 	AUTO_FREE uint32_t *places = mem_zalloc(calls->nodes.count, sizeof(*places));
-	struct buf *out = &graph->output->buf;
+	struct tree_order order = { calls, nodes, places };
 
-	buf_putc(json_key(out, "nodes"), '[');
-	for (uint32_t i = 0; order[i]; i++) {
-		struct call_node node = calls->nodes.items[order[i]];
+	for (uint32_t i = 0; nodes[i]; i++)
+		places[nodes[i]] = i;
+	vec_for_each(sum, &graph->sums)
+		sum->node = places[sum->node];
+	vec_sort(&graph->sums, compare_sums);
+	data_put_table(graph->output, &(struct packed_table){ .key = "nodes",
+							      .rows = calls->nodes.count - 1,
+							      .columns = 2,
+							      .value = node_value,
+							      .context = &order });
+	data_put_table(graph->output, &(struct packed_table){ .key = "sums",
+							      .rows = graph->sums.count,
+							      .columns = 5,
+							      .differenced = 1,
+							      .value = sum_value,
+							      .context = graph->sums.items });
+}
 
-		places[order[i]] = i;
-		buf_decimal(next_item(graph), node.parent ? i - places[node.parent] : 0);
-		buf_decimal(next_item(graph), node.label - 1);
-	}
-	buf_puts(out, "],\"sums\":[");
-	vec_for_each(sum, &graph->sums) {
-		buf_decimal(next_item(graph), places[sum->node]);
-		buf_decimal(next_item(graph), sum->thread - 1);
-		buf_decimal(next_item(graph), sum->in_baseline);
-		buf_decimal(next_item(graph), sum->count);
-		buf_decimal(next_item(graph), sum->period);
-	}
-	buf_putc(out, ']');
+/* After put_tree(). */
+static void put_timeline(struct flamegraph *graph)
+{
+	AUTO_FREE uint32_t *rows = mem_zalloc(graph->sums.count + 1, sizeof(*rows));
+
+	for (uint32_t row = 0; row < graph->sums.count; row++)
+		rows[graph->sums.items[row].number] = row;
+	lanes_put(&graph->lanes, rows, graph->output);
+	page_spans_put(&graph->spans, graph->output);
+	buf_putc(&graph->output->buf, '}');
 }
 
 /* Copies the page from *@page up to @mark, and steps over that. */
@@ -199,15 +198,19 @@ static struct error *flamegraph_finish(void *sink, const struct trace_summary *s
 	const char *page = flamegraph_html;
 	const char *title = graph->tree.comparable ? "Differential flame graph" : "Flame graph";
 
+	if (!graph->tree.comparable)
+		TRY(page_spans_find(&graph->spans, summary));
 	text_html(copy_until(out, &page, "@TITLE@"),
 		  bytes_of_string(graph->options->title ?: title));
 	buf_puts(copy_until(out, &page, "@CSS@"), flamegraph_css);
 	copy_until(out, &page, "@DATA@");
 	put_facts(graph, summary);
-	put_interned(graph, "threads", &graph->threads);
-	put_interned(graph, "modules", &graph->tree.modules);
+	data_put_interned(graph->output, "modules", &graph->tree.modules);
 	put_names(graph);
 	put_tree(graph);
+	if (graph->lanes.buckets.cells.count)
+		put_timeline(graph);
+	page_threads_put(&graph->threads, graph->output);
 	buf_putc(out, '}');
 	flamegraph_put_modules(copy_until(out, &page, "@MODULES@"));
 	buf_puts(out, page);
@@ -221,6 +224,10 @@ static struct error *flamegraph_create(const struct sink_setup *setup, void **si
 	graph->options = setup->options;
 	graph->output = setup->output;
 	nametree_init(&graph->tree, setup->options->baselines.count);
+	graph->tree.tells_namesakes = !graph->tree.comparable;
+	graph->threads.by_name = graph->tree.comparable;
+	graph->lanes = (struct lanes){ .options = setup->options, .threads = &graph->threads };
+	graph->spans.lanes = &graph->lanes;
 	*sink = graph;
 	return NULL;
 }
@@ -230,18 +237,18 @@ static void flamegraph_destroy(void *sink)
 	struct flamegraph *graph = sink;
 
 	nametree_deinit(&graph->tree);
-	intern_deinit(&graph->threads);
+	page_threads_deinit(&graph->threads);
 	vec_deinit(&graph->sums);
 	for (size_t side = 0; side < ARRAY_SIZE(graph->sum_index); side++)
 		map_deinit(&graph->sum_index[side]);
-	buf_deinit(&graph->text);
-	vec_deinit(&graph->task_threads);
+	page_spans_deinit(&graph->spans);
+	lanes_deinit(&graph->lanes);
 	free(graph);
 }
 
 const struct sink_ops flamegraph_sink = {
 	.name = "flamegraph",
-	.flags = SINK_BINARY | SINK_ATOMIC,
+	.flags = SINK_BINARY | SINK_ATOMIC | SINK_TIMELINE,
 	.create = flamegraph_create,
 	.add = flamegraph_add,
 	.finish = flamegraph_finish,
