@@ -1,6 +1,10 @@
-# `make test-browser`: the flame graph in Chromium, and the exports in the programs they are for.
+# `make test-browser`: the page in Chromium and Firefox, and the exports in the programs they are for.
 
 VIEWERS = $(BUILD)/viewers
+PAGE_TESTS = tests/viewers/page.test.mjs
+
+run_viewers = @for file in $2; do echo "  TEST  $$file in $1"; \
+	KT_BROWSER=$1 KT_BUILD=$(abspath $(BUILD)) timeout 600 node "$$file" || exit; done
 
 .PHONY: test-browser
 
@@ -11,5 +15,5 @@ $(VIEWERS)/installed $(BUILD)/lint/installed: $(BUILD)/%/installed: tests/%/pack
 	@touch $@
 
 test-browser: $(PROGRAMS) $(BUILD)/tools/forge $(BUILD)/workloads/spin $(VIEWERS)/installed
-	@for file in tests/viewers/*.test.mjs; do \
-		KT_BUILD=$(abspath $(BUILD)) timeout 600 node "$$file" || exit; done
+	$(call run_viewers,chromium,tests/viewers/*.test.mjs)
+	$(call run_viewers,firefox,$(PAGE_TESTS))

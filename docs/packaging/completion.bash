@@ -42,7 +42,7 @@ _kt_values() {
 		echo graph fractal flat folded none caller callee function address percent period count
 		;;
 	kt-report:--format) echo text json csv markdown ;;
-	kt-script:--format) echo text jsonl folded flamegraph pprof chrome perf kt ;;
+	kt-script:--format) echo text jsonl folded flamegraph html pprof chrome perf kt ;;
 	kt-script:--clock) echo absolute relative wall ;;
 	kt-script:--weight) echo period samples ;;
 	kt-script:--set) echo trace.{show_{timestamp,duration,arg_names,zeros},args_alignment,hex_dump,raw_buffers,short_stat} ;;

@@ -1,7 +1,7 @@
-// kt's programs in a folder that is removed at the end, and Chromium through its debugging pipe.
-import { execFileSync, spawn } from "node:child_process";
-import { once } from "node:events";
+// kt's programs in a folder that is removed at the end, and a browser to look at their output.
+import { execFileSync } from "node:child_process";
 import fs from "node:fs";
+import { createRequire } from "node:module";
 import os from "node:os";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -18,7 +18,7 @@ process.on("exit", () => fs.rmSync(folder, { recursive: true, force: true, maxRe
 export function shell(command, input = "") {
 	const env = { ...process.env, PATH: `${build}:${process.env.PATH}`, KT_CACHE_DIR: "cache" };
 
-	return execFileSync("bash", ["-euo", "pipefail", "-c", command],
+	return execFileSync("bash", ["--norc", "-euo", "pipefail", "-c", command],
 		{ input, env, encoding: "utf8", maxBuffer: Infinity });
 }
 
@@ -27,135 +27,154 @@ export function forge(file, lines) {
 	shell(`${build}/tools/forge >${file}`, lines.join("\n").replaceAll("|", "\t"));
 }
 
+/** How to start each browser so that it reaches for no network. */
+const LAUNCH = {
+	chromium: {
+		browser: "chrome",
+		pipe: true,
+		args: [
+			"--no-sandbox", "--disable-gpu", "--allow-file-access-from-files",
+			"--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND",
+			"--enable-unsafe-swiftshader",
+		],
+	},
+	firefox: {
+		browser: "firefox",
+		extraPrefsFirefox: {
+			"network.dns.disabled": true,
+			"network.captive-portal-service.enabled": false,
+			"network.connectivity-service.enabled": false,
+			"datareporting.policy.dataSubmissionEnabled": false,
+			"datareporting.healthreport.uploadEnabled": false,
+			"toolkit.telemetry.enabled": false,
+			"dom.w3c_touch_events.enabled": 1,
+		},
+	},
+};
+
+/** The browser that KT_BROWSER names, with one tab: Puppeteer's `page`. CHROMIUM and FIREFOX may
+ * give the programs' paths. */
 export class Browser {
-	#child;
-	#waiting = new Map();
-	#lastId = 0;
-	#session;
+	static program = process.env.KT_BROWSER ?? "chromium";
 	errors = [];
+	/** Those of the last page that was opened, but for data: URLs. */
 	requests = [];
 
 	static async start() {
-		const browser = new Browser();
-		const { targetId } = await browser.send("Target.createTarget", { url: "about:blank" });
+		const { program } = Browser, browser = new Browser();
+		const launched = await createRequire(`${packages}/`)("puppeteer-core").launch({
+			...LAUNCH[program],
+			executablePath: process.env[program.toUpperCase()] ??
+				shell(`command -v ${program}-esr || command -v ${program}`).trim(),
+			env: { ...process.env, HOME: folder },
+			userDataDir: `${folder}/${program}`,
+			timeout: 120000,
+		});
+		const page = browser.page = await launched.newPage();
 
-		browser.#session =
-			(await browser.send("Target.attachToTarget", { targetId, flatten: true })).sessionId;
-		for (const domain of ["Page", "Runtime", "Network", "Log"])
-			await browser.send(`${domain}.enable`);
+		page.setDefaultTimeout(120000);
+		page.on("pageerror", (error) => browser.errors.push(error.stack));
+		page.on("console", (line) => line.type() === "error" && browser.errors.push(line.text()));
+		page.on("request", (request) =>
+			request.url().startsWith("data:") || browser.requests.push(request.url()));
 		await browser.resize(1200, 500);
 		return browser;
 	}
 
-	constructor() {
-		let text = "";
-
-		this.#child = spawn(process.env.CHROMIUM ?? "chromium", [
-			"--headless", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage",
-			"--remote-debugging-pipe", "--allow-file-access-from-files", "--no-first-run",
-			"--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND",
-			"--enable-unsafe-swiftshader", `--user-data-dir=${folder}/chromium`,
-		], { stdio: ["ignore", "ignore", "ignore", "pipe", "pipe"] });
-		this.#child.stdio[4].setEncoding("utf8").on("data", (chunk) => {
-			const messages = (text + chunk).split("\0");
-
-			text = messages.pop();
-			messages.forEach((message) => this.#receive(JSON.parse(message)));
-		});
-	}
-
-	#receive({ id, result, error, method, params }) {
-		if (id)
-			this.#waiting.get(id)(error ? Promise.reject(new Error(error.message)) : result);
-		else if (method === "Runtime.exceptionThrown")
-			this.errors.push(params.exceptionDetails.exception?.description);
-		else if (method === "Log.entryAdded" && params.entry.level === "error")
-			this.errors.push(params.entry.text);
-		else if (method === "Network.requestWillBeSent")
-			this.requests.push(params.request.url);
-	}
-
-	send(method, params = {}) {
-		const id = ++this.#lastId;
-
-		this.#child.stdio[3].write(
-			`${JSON.stringify({ id, method, params, sessionId: this.#session })}\0`);
-		return new Promise((resolve) => this.#waiting.set(id, resolve));
-	}
-
-	async evaluate(expression) {
-		const { result, exceptionDetails } = await this.send("Runtime.evaluate",
-			{ expression, returnByValue: true, awaitPromise: true });
-
-		if (exceptionDetails)
-			throw new Error(exceptionDetails.exception?.description ?? exceptionDetails.text);
-		return result.value;
+	/** @param {string|Function} code an expression, or a function of the other arguments */
+	evaluate(code, ...values) {
+		return this.page.evaluate(code, ...values);
 	}
 
 	async until(expression) {
-		for (let tries = 0; tries < 1200; tries++) {
+		for (let tries = 0; tries < 3000; tries++) {
 			if (await this.evaluate(`Boolean(${expression})`).catch(() => false))
 				return;
-			await sleep(50);
+			await sleep(20);
 		}
 		throw new Error(`never true: ${expression}\n${this.errors.join("\n")}`);
 	}
 
 	painted() {
 		return this.evaluate(
-			"new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))");
+			"new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(() => done())))");
 	}
 
-	/** A URL, or a file of the current folder. */
-	async open(place) {
+	/** Runs code that leaves the document, and waits until the next one is ready. */
+	async #leave(navigate) {
 		await this.evaluate("window.stale = true");
 		this.errors = [];
 		this.requests = [];
-		await this.send("Page.navigate",
-			{ url: place.includes("://") ? place : `file://${path.resolve(place)}` });
-		await this.until("!window.stale && document.readyState === 'complete'");
-		await this.until("!document.querySelector('#data') || 'ready' in document.body.dataset");
+		await navigate();
+		await this.ready();
+	}
+
+	async ready() {
+		await this.until(`!window.stale && document.readyState === "complete" &&
+			(!document.querySelector("#data") || "ready" in document.body.dataset)`);
 		await this.painted();
 	}
 
-	resize(width, height) {
-		return this.send("Emulation.setDeviceMetricsOverride",
-			{ width, height, deviceScaleFactor: 1, mobile: false });
+	/** A URL, or a file of the current folder, with or without a fragment. Always loads it anew. */
+	async open(place) {
+		const url = /^\w+:/.test(place) ? place : `file://${path.resolve(place)}`;
+
+		if (url.includes("#"))
+			await this.page.goto("about:blank");
+		await this.#leave(() => this.page.goto(url));
 	}
+
+	reload() {
+		return this.#leave(() => this.page.reload());
+	}
+
+	/** Back for -1 and Forward for 1, to an entry with another address. */
+	async go(step) {
+		const address = await this.evaluate(`setTimeout(() => history.go(${step})), location.href`);
+
+		await this.until(`location.href !== ${JSON.stringify(address)}`);
+		await this.evaluate("window.stale = false");
+		await this.ready();
+	}
+
+	async resize(width, height) {
+		await this.page.setViewport({ width, height });
+		await this.painted();
+	}
+
+	/** Firefox cannot be told this once it runs. */
+	static canSetScheme = Browser.program === "chromium";
 
 	async setScheme(value) {
-		await this.send("Emulation.setEmulatedMedia",
-			{ features: [{ name: "prefers-color-scheme", value }] });
+		await this.page.emulateMediaFeatures([{ name: "prefers-color-scheme", value }]);
 		await this.painted();
 	}
 
+	/** @param {"mouseMoved"|"mousePressed"|"mouseReleased"} type */
 	async mouse(type, x, y) {
-		const button = type === "mouseMoved" ? {} : { button: "left", clickCount: 1 };
-
-		await this.send("Input.dispatchMouseEvent", { type, x, y, ...button });
+		await this.page.mouse.move(x, y);
+		if (type !== "mouseMoved")
+			await this.page.mouse[type === "mousePressed" ? "down" : "up"]();
 	}
 
-	async click(x, y) {
-		await this.mouse("mousePressed", x, y);
-		await this.mouse("mouseReleased", x, y);
+	click(x, y) {
+		return this.page.mouse.click(x, y);
 	}
 
-	async press(key) {
-		await this.send("Input.dispatchKeyEvent", { type: "keyDown", key });
-		await this.send("Input.dispatchKeyEvent", { type: "keyUp", key });
+	async press(...keys) {
+		for (const key of keys)
+			await this.page.keyboard.press(key);
 	}
 
 	text(selector) {
-		return this.evaluate(`document.querySelector(${JSON.stringify(selector)}).innerText`);
+		return this.evaluate((query) => document.querySelector(query).innerText, selector);
 	}
 
-	async screenshot(file) {
-		fs.writeFileSync(file, (await this.send("Page.captureScreenshot")).data, "base64");
+	screenshot(file) {
+		return this.page.screenshot({ path: file });
 	}
 
-	async stop() {
-		this.#session = undefined;
-		this.send("Browser.close");
-		await once(this.#child, "exit");
+	stop() {
+		return this.page.browser().close();
 	}
 }

@@ -1,5 +1,6 @@
 // Draws a layout. The canvas is only as tall as the window, and stays put as its sheet scrolls.
 import { element } from "kt/dom.js";
+import { formatNumber } from "kt/format.js";
 import { Layout } from "kt/layout.js";
 import { currentPalette } from "kt/palette.js";
 import { BASELINE, NEW } from "kt/profile.js";
@@ -17,6 +18,8 @@ export class Canvas {
 	#width = 0;
 	#height = 0;
 	#sheetHeight = 0;
+	/** The width of a character. */
+	#em = 0;
 	/** How far the reader has scrolled from the root, which a new size must not change. */
 	#distance = 0;
 	/** The scroll position that was drawn last. */
@@ -88,7 +91,7 @@ export class Canvas {
 
 	/** @param {MouseEvent} event */
 	frameAt({ offsetX, offsetY }) {
-		const y = offsetY + this.#scrollTop - this.#top(0);
+		const y = offsetY - this.#y(0);
 
 		return this.layout.frameAt(Math.floor(y / ROW) * (this.hanging ? 1 : -1), offsetX);
 	}
@@ -113,13 +116,37 @@ export class Canvas {
 		return palette.ofChange((total[NEW] - total[BASELINE]) / (Math.max(...total) || 1));
 	}
 
-	/** @param {Box} box @param {string} fill @param {number} em the width of a character */
-	#drawBox({ frame, x, width }, fill, em) {
-		const pen = this.#pen, palette = currentPalette(), { tree } = this.scene;
-		const y = this.#top(frame.depth) - this.#scrollTop;
-		const inner = width > NARROWEST_MARK ? width - 1 : width;
+	/** @param {number} depth @returns {number} where the row begins on the canvas */
+	#y(depth) {
+		return this.#top(depth) - this.#scrollTop;
+	}
 
-		pen.fillStyle = fill;
+	/** @param {number} depth */
+	#inSight(depth) {
+		return this.#y(depth) > -ROW && this.#y(depth) < this.#height;
+	}
+
+	/** @param {string} text @param {number} x @param {number} depth @param {number} width */
+	#write(text, x, depth, width) {
+		const room = Math.floor((width - 7) / this.#em);
+
+		if (width < NARROWEST_NAMED)
+			return;
+		this.#pen.fillStyle = currentPalette().ink;
+		this.#pen.fillText(text.length > room ? `${text.slice(0, room - 1)}…` : text,
+			x + 3, this.#y(depth) + ROW - 5, width - 6);
+	}
+
+	/** Frames that are outside the zoom, or that a search has passed over, are faint.
+	 * @param {Box} box */
+	#drawBox({ frame, x, width }) {
+		const pen = this.#pen, palette = currentPalette(), y = this.#y(frame.depth);
+		const { tree } = this.scene, { zoomed, matches } = this.layout;
+		const inner = width > NARROWEST_MARK ? width - 1 : width;
+		const inZoom = frame.depth >= zoomed.depth, matched = inZoom && matches?.has(frame);
+
+		pen.globalAlpha = matched || (inZoom && !matches?.count) ? 1 : 0.5;
+		pen.fillStyle = matched ? palette.match : this.#fill(frame);
 		pen.fillRect(x, y, inner, ROW - 1);
 		pen.globalAlpha = 1;
 		// Red and blue are taken, so a line marks the kernel.
@@ -127,55 +154,44 @@ export class Canvas {
 			pen.fillStyle = palette.kernelMark;
 			pen.fillRect(x, y + ROW - 3, inner, 2);
 		}
-		if (width < NARROWEST_NAMED)
-			return;
+		this.#write(tree.name(frame.label), x, frame.depth, width);
+	}
 
-		const name = tree.name(frame.label), room = Math.floor((width - 7) / em);
+	/** Narrow matches are widened and drawn over their neighbours, once for each pixel.
+	 * @param {Box[]} boxes */
+	#markMatches(boxes) {
+		const marked = new Set();
 
-		pen.fillStyle = palette.ink;
-		pen.fillText(name.length > room ? `${name.slice(0, room - 1)}…` : name,
-			x + 3, y + ROW - 5, width - 6);
+		this.#pen.fillStyle = currentPalette().narrowMatch;
+		for (const { frame: { depth }, x } of boxes) {
+			const left = Math.min(Math.floor(x), this.#width - NARROWEST_MARK);
+			const place = depth * this.#width + left;
+
+			if (this.#inSight(depth) && !marked.has(place))
+				this.#pen.fillRect(left, this.#y(depth), NARROWEST_MARK, ROW - 1);
+			marked.add(place);
+		}
 	}
 
 	draw() {
-		const pen = this.#pen, palette = currentPalette(), { zoomed, matches } = this.scene;
-		/** @param {number} depth */
-		const inSight = (depth) => {
-			const y = this.#top(depth) - this.#scrollTop;
-
-			return y > -ROW && y < this.#height;
-		};
-		const boxes = this.layout.rows.filter((_, depth) => inSight(depth)).flat();
-		const slivers = this.layout.hiddenMatches.filter((box) => inSight(box.frame.depth));
+		const pen = this.#pen, { rows, crowds, matches, hiddenMatches } = this.layout;
+		const boxes = rows.filter((_, depth) => this.#inSight(depth)).flat();
 
 		pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
 		pen.clearRect(0, 0, this.#width, this.#height);
 		pen.font = "12px ui-monospace, Menlo, Consolas, monospace";
-
-		const em = pen.measureText("m").width;
-
-		for (const box of boxes) {
-			const counted = box.frame.depth >= zoomed.depth;
-			const matched = counted && matches?.has(box.frame);
-
-			if (matched && box.width < NARROWEST_MARK)
-				slivers.push(box);
-			pen.globalAlpha = counted && (matched || !matches?.count) ? 1 : 0.5;
-			this.#drawBox(box, matched ? palette.match : this.#fill(box.frame), em);
+		this.#em = pen.measureText("m").width;
+		for (const { depth, x, width, count } of crowds) {
+			if (!this.#inSight(depth))
+				continue;
+			pen.fillStyle = currentPalette().crowd;
+			pen.fillRect(x, this.#y(depth), width, ROW - 1);
+			this.#write(`${formatNumber(count)} narrow frames`, x, depth, width);
 		}
-
-		// Narrow matches are widened, and drawn over their neighbours: once for each place.
-		const marked = new Set();
-
-		pen.fillStyle = palette.narrowMatch;
-		for (const { frame, x } of slivers) {
-			const left = Math.min(Math.floor(x), this.#width - NARROWEST_MARK);
-			const y = this.#top(frame.depth) - this.#scrollTop;
-			const place = frame.depth * this.#width + left;
-
-			if (!marked.has(place))
-				pen.fillRect(left, y, NARROWEST_MARK, ROW - 1);
-			marked.add(place);
-		}
+		for (const box of boxes)
+			this.#drawBox(box);
+		this.#markMatches(hiddenMatches);
+		this.#markMatches(
+			boxes.filter((box) => box.width < NARROWEST_MARK && matches?.has(box.frame)));
 	}
 }

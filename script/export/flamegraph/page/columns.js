@@ -1,11 +1,14 @@
-// The columns of figures in the tables.
-import { create } from "kt/dom.js";
+// The columns of the tables.
+import { describeModule } from "kt/describe.js";
+import { create, createSwatch } from "kt/dom.js";
 import { formatChange, formatShare } from "kt/format.js";
+import { currentPalette } from "kt/palette.js";
 import { BASELINE, NEW } from "kt/profile.js";
 
 /** @import { Cost } from "kt/functions.js" */
 /** @import { Scene } from "kt/scene.js" */
 /** @import { Column } from "kt/table.js" */
+/** @import { Tree } from "kt/tree.js" */
 
 /** @typedef {"self"|"total"} Measure */
 
@@ -21,13 +24,11 @@ function shareColumn(scene, measure, title) {
 		id: measure,
 		title,
 		compare: (a, b) => b[measure][NEW] - a[measure][NEW],
+		bar: (cost) => cost[measure][NEW],
 		cell(cost) {
 			const { profile } = scene, weight = cost[measure][NEW];
-			const share = formatShare(weight, profile.whole(NEW), 2);
-			const cell = pair(share, profile.format(weight));
 
-			cell.style.setProperty("--share", share);
-			return cell;
+			return pair(formatShare(weight, profile.whole(NEW), 2), profile.format(weight));
 		},
 	};
 }
@@ -82,4 +83,37 @@ export function figureColumns(scene, measure, title) {
 		sideColumn(scene, measure, NEW, "After"),
 		changeColumn(scene, measure),
 	];
+}
+
+/** @param {(label: number) => string} text @returns {Column["compare"]} */
+function byText(text) {
+	return (a, b) => Number(text(a.label) > text(b.label)) - Number(text(a.label) < text(b.label));
+}
+
+/** @param {Tree} tree @param {string} title @returns {Column} */
+export function nameColumn(tree, title) {
+	return {
+		id: "name",
+		title,
+		compare: byText((label) => tree.name(label)),
+		cell({ label }) {
+			const name = tree.name(label), colour = currentPalette().ofKind(tree.kind(label));
+
+			return create("td", { className: "name", title: name }, createSwatch(colour), name);
+		},
+	};
+}
+
+/** @param {Tree} tree @returns {Column} */
+export function moduleColumn(tree) {
+	return {
+		id: "module",
+		title: "Module",
+		compare: byText((label) => describeModule(tree, label)),
+		cell({ label }) {
+			const module = describeModule(tree, label);
+
+			return create("td", { className: "module", title: module }, module);
+		},
+	};
 }

@@ -42,7 +42,6 @@ export function mountControls(scene) {
 	events.onchange = () => store.set({ event: events.value });
 	threads.onchange = () => store.set({ thread: threads.value });
 	side.onchange = () => store.set({ side: side.value });
-	element("range").onclick = () => store.set({ range: null, span: "" });
 	for (const tab of tabs)
 		tab.onclick = () => store.set({ view: tab.value });
 

@@ -6,9 +6,14 @@ import { BASELINE, NEW } from "kt/profile.js";
 /** @import { Scene } from "kt/scene.js" */
 /** @import { Tree } from "kt/tree.js" */
 
+/** Functions of one name are merged. @param {Tree} tree @param {number} label */
+export function describeModule(tree, label) {
+	return tree.module(label) || (tree.kind(label) === "user" ? "several modules" : "");
+}
+
 /** @param {Tree} tree @param {number} label */
 export function describeOrigin(tree, label) {
-	return [tree.module(label), tree.kind(label)].filter(Boolean).join(", ");
+	return [describeModule(tree, label), tree.kind(label)].filter(Boolean).join(", ");
 }
 
 /** A frame that only one side has is "new" or "gone" only if its function is.
@@ -21,7 +26,7 @@ function describeChange(scene, { total, label }) {
 
 	const overall = formatChange(everywhere[BASELINE], everywhere[NEW]);
 
-	return `${total[NEW] ? "moved here" : "now elsewhere"}; the function in all: ${overall}`;
+	return `${total[NEW] ? "not here before" : "no longer here"}; the function in all: ${overall}`;
 }
 
 /** @param {Scene} scene @param {Frame} frame @returns {string[]} */

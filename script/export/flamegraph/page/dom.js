@@ -22,3 +22,11 @@ export function create(tag, properties = {}, ...children) {
 	made.append(...children);
 	return made;
 }
+
+/** A small square of a colour. @param {string} colour */
+export function createSwatch(colour) {
+	const swatch = create("i");
+
+	swatch.style.background = colour;
+	return swatch;
+}

@@ -1,5 +1,5 @@
 // The total and the legend.
-import { create, element } from "kt/dom.js";
+import { createSwatch, element } from "kt/dom.js";
 import { currentPalette, onSchemeChange } from "kt/palette.js";
 import { NEW } from "kt/profile.js";
 
@@ -23,12 +23,8 @@ export function mountFooter(scene) {
 
 		element("total").textContent = profile.differential ?
 			profile.formatSides(total) : profile.formatTotal(total[NEW], count[NEW]);
-		element("legend").replaceChildren(...listColours(scene).flatMap(([word, colour]) => {
-			const swatch = create("i");
-
-			swatch.style.background = colour;
-			return [swatch, word];
-		}));
+		element("legend").replaceChildren(
+			...listColours(scene).flatMap(([word, colour]) => [createSwatch(colour), word]));
 	}
 
 	onSchemeChange(show);

@@ -66,7 +66,8 @@ export class Graph {
 		if (element("name").textContent !== name)
 			element("name").textContent = name;
 		element("figures").textContent = describeFrame(scene, frame).join(" · ");
-		element("calls", HTMLButtonElement).disabled = !scene.functions.has(frame.label);
+		element("calls", HTMLButtonElement).disabled =
+			!frame.depth || !scene.functions.has(frame.label);
 	}
 
 	/** @param {Frame|null|undefined} frame */

@@ -53,7 +53,11 @@ export function mountKeys(scene, graph, tables, search) {
 		event.preventDefault();
 		action(event);
 	};
-	// The button disables itself, and would take the focus with it.
+	// These buttons go out of use when they are pressed, and would take the focus with them.
+	element("range").onclick = () => {
+		store.set({ range: null, span: "" });
+		focusView();
+	};
 	element("reset").onclick = () => {
 		graph.resetZoom();
 		focusView();

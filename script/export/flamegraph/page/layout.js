@@ -4,6 +4,7 @@
 /** @import { Scene } from "kt/scene.js" */
 
 /** @typedef {{frame: Frame, x: number, width: number}} Box */
+/** @typedef {{depth: number, x: number, width: number, count: number}} Crowd */
 
 const NARROWEST = 0.3; // pixels
 
@@ -12,30 +13,52 @@ export class Layout {
 	rows = [];
 	/** Frames that are too narrow to be drawn, but lead to a match. @type {Box[]} */
 	hiddenMatches = [];
+	/** Each stands for neighbours that are too narrow to be drawn. @type {Crowd[]} */
+	crowds = [];
+	#scale;
+	#side;
+	/** The kept frame and those between it and the root. */
+	#trail = new Set();
 
 	/** @param {Scene} scene @param {number} width
 	 * @param {Frame|null} kept gets a box however narrow it is */
 	constructor({ zoomed, side, matches }, width, kept) {
-		const scale = width / zoomed.total[side], trail = new Set();
-
+		this.#scale = width / (zoomed.total[side] || 1);
+		this.#side = side;
+		this.zoomed = zoomed;
+		this.matches = matches;
 		for (let frame = kept; frame; frame = frame.parent)
-			trail.add(frame);
+			this.#trail.add(frame);
 		for (let frame = /** @type {Frame|null} */ (zoomed); frame; frame = frame.parent)
 			this.rows[frame.depth] = [{ frame, x: 0, width }];
-		for (let depth = zoomed.depth; this.rows[depth]; depth++) {
-			for (const parent of this.rows[depth]) {
-				let { x } = parent;
+		for (let depth = zoomed.depth; this.rows[depth]; depth++)
+			for (const box of this.rows[depth])
+				this.#placeChildren(box);
+		this.crowds = this.crowds.filter((crowd) => crowd.width >= 1);
+	}
 
-				for (const frame of parent.frame.children) {
-					const box = { frame, x, width: frame.total[side] * scale };
+	/** @param {Box} parent */
+	#placeChildren({ frame: { children, depth }, x }) {
+		/** @type {Crowd|null} */
+		let crowd = null;
 
-					if (box.width >= NARROWEST || trail.has(frame))
-						(this.rows[depth + 1] ??= []).push(box);
-					else if (matches?.weightIn(frame))
-						this.hiddenMatches.push(box);
-					x += box.width;
-				}
+		for (const frame of children) {
+			const box = { frame, x, width: frame.total[this.#side] * this.#scale };
+
+			if (!box.width)
+				continue;
+			x += box.width;
+			if (box.width >= NARROWEST || this.#trail.has(frame)) {
+				(this.rows[depth + 1] ??= []).push(box);
+				crowd = null;
+				continue;
 			}
+			if (this.matches?.weightIn(frame))
+				this.hiddenMatches.push(box);
+			if (!crowd)
+				this.crowds.push(crowd = { depth: depth + 1, x: box.x, width: 0, count: 0 });
+			crowd.width += box.width;
+			crowd.count++;
 		}
 	}
 

@@ -14,6 +14,7 @@ export class Palette {
 	constructor(dark) {
 		this.dark = dark;
 		this.ink = dark ? "#f7f9fb" : "#14171c";
+		this.crowd = dark ? "#262b33" : "#ebedf0";
 		this.match = dark ? "hsl(295 60% 42%)" : "hsl(295 90% 78%)";
 		this.narrowMatch = dark ? "hsl(295 95% 68%)" : "hsl(295 90% 45%)";
 		this.kernelMark = dark ? "hsl(165 70% 55%)" : "hsl(165 90% 26%)";

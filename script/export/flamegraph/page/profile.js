@@ -46,7 +46,7 @@ export class Profile {
 		for (let i = 0; i < sums.length; i += 5) {
 			const node = sums[i], owner = sums[i + 1], side = sums[i + 2];
 
-			if (node < event || node >= end)
+			if (node < event || node >= end || !sums[i + 3])
 				continue;
 
 			const weights = this.threads.get(owner) ?? [0, 0];

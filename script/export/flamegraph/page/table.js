@@ -1,10 +1,8 @@
 // A table of functions, whose rows the arrow keys move between.
 import { create } from "kt/dom.js";
-import { formatNumber } from "kt/format.js";
-import { currentPalette } from "kt/palette.js";
+import { formatNumber, formatShare } from "kt/format.js";
 
 /** @import { Cost } from "kt/functions.js" */
-/** @import { Tree } from "kt/tree.js" */
 
 /**
  * @typedef {object} Column
@@ -12,34 +10,10 @@ import { currentPalette } from "kt/palette.js";
  * @property {string} title
  * @property {(a: Cost, b: Cost) => number} compare
  * @property {(cost: Cost) => HTMLTableCellElement} cell
+ * @property {(cost: Cost) => number} [bar] the length of a bar behind the cell, in any unit
  */
 
 const FIRST_ROWS = 200;
-
-/** @param {Tree} tree @returns {Column[]} */
-export function nameColumns(tree) {
-	/** @param {(label: number) => string} text @returns {Column["compare"]} */
-	const by = (text) => (a, b) =>
-		Number(text(a.label) > text(b.label)) - Number(text(a.label) < text(b.label));
-
-	return [{
-		id: "name",
-		title: "Function",
-		compare: by((label) => tree.name(label)),
-		cell({ label }) {
-			const name = tree.name(label), swatch = create("i");
-
-			swatch.style.background = currentPalette().ofKind(tree.kind(label));
-			return create("td", { className: "name", title: name }, swatch, name);
-		},
-	}, {
-		id: "module",
-		title: "Module",
-		compare: by((label) => tree.module(label)),
-		cell: ({ label }) =>
-			create("td", { className: "module", title: tree.module(label) }, tree.module(label)),
-	}];
-}
 
 export class Table {
 	#head = create("tr");
@@ -74,10 +48,14 @@ export class Table {
 
 	/** @param {Cost[]} costs in order */
 	setRows(costs) {
+		const hadFocus = this.#body.contains(document.activeElement);
+
 		this.#costs = costs;
 		this.#body.replaceChildren();
 		this.#addRows(FIRST_ROWS);
 		this.mark(this.#chosen);
+		if (hadFocus)
+			this.focus();
 	}
 
 	/** Only the marked row, or else the first, is a stop for the Tab key. @param {number} label */
@@ -92,14 +70,27 @@ export class Table {
 		}
 	}
 
+	revealMarked() {
+		this.#body.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
+	}
+
 	focus() {
 		[...this.#body.rows].find((row) => row.tabIndex === 0)?.focus();
 	}
 
 	/** @param {number} limit */
 	#addRows(limit) {
+		const longest = this.#columns.map(({ bar }) =>
+			this.#costs.reduce((most, cost) => Math.max(most, bar?.(cost) ?? 0), 0));
+
 		for (const cost of this.#costs.slice(this.#body.rows.length, limit)) {
-			const cells = this.#columns.map(({ cell }) => cell(cost));
+			const cells = this.#columns.map(({ cell, bar }, i) => {
+				const made = cell(cost);
+
+				if (bar)
+					made.style.setProperty("--length", formatShare(bar(cost), longest[i]));
+				return made;
+			});
 			const row = create("tr", { tabIndex: -1 }, ...cells);
 
 			row.onclick = () => this.choose(cost.label, false);

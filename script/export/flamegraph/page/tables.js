@@ -1,5 +1,5 @@
 // The view of functions: the sortable list, and the callers and callees of the one that is chosen.
-import { figureColumns } from "kt/columns.js";
+import { figureColumns, moduleColumn, nameColumn } from "kt/columns.js";
 import { describeOrigin } from "kt/describe.js";
 import { create, element } from "kt/dom.js";
 import { formatShare } from "kt/format.js";
@@ -8,7 +8,7 @@ import { onSchemeChange } from "kt/palette.js";
 import { NEW } from "kt/profile.js";
 import { escapePattern } from "kt/search.js";
 import { changed } from "kt/state.js";
-import { Table, nameColumns } from "kt/table.js";
+import { Table } from "kt/table.js";
 
 /** @import { Cost } from "kt/functions.js" */
 /** @import { Scene } from "kt/scene.js" */
@@ -31,7 +31,11 @@ export class Tables {
 
 		this.#scene = scene;
 		this.#defaultColumn = self[self.length - 1];
-		this.#columns = [...self, ...figureColumns(scene, "total", "Total"), ...nameColumns(tree)];
+		this.#columns = [
+			...this.#withName([...self, ...figureColumns(scene, "total", "Total")], "Function"),
+			moduleColumn(tree),
+		];
+		element("table").classList.toggle("differential", tree.data.differential);
 		this.#list = new Table(element("functions"), (label, byArrow) =>
 			store.set({ function: tree.key(label) }, { replace: byArrow }), true);
 		this.#list.setColumns(this.#columns, (column) => this.#sortingHeading(column));
@@ -60,6 +64,14 @@ export class Tables {
 		element("canvas").focus();
 	}
 
+	/** Behind the many figures of a differential table, the name could be out of sight.
+	 * @param {Column[]} figures @param {string} title */
+	#withName(figures, title) {
+		const { tree } = this.#scene, name = nameColumn(tree, title);
+
+		return tree.data.differential ? [name, ...figures] : [...figures, name];
+	}
+
 	/** @param {Column} column */
 	#sortingHeading(column) {
 		const heading = create("th", {}, create("button", {}, column.title));
@@ -75,13 +87,13 @@ export class Tables {
 
 	/** @param {string} id @param {string} title */
 	#makeCalls(id, title) {
-		const scene = this.#scene, [name] = nameColumns(scene.tree);
+		const scene = this.#scene;
 		const table = new Table(element(id), (label) => {
 			scene.store.set({ function: scene.tree.key(label) });
 			element("function").focus();
 		}, false);
 
-		table.setColumns([...figureColumns(scene, "total", "Total"), { ...name, title }],
+		table.setColumns(this.#withName(figureColumns(scene, "total", "Total"), title),
 			(column) => create("th", {}, column.title));
 		return table;
 	}
@@ -110,6 +122,8 @@ export class Tables {
 		element("function").hidden = !chosen;
 		if (chosen)
 			this.#showFunction(chosen);
+		if (changed(state, before, "view", "function"))
+			this.#list.revealMarked();
 	}
 
 	#showList() {

@@ -1,0 +1,4 @@
+// The page, but for its timeline. The parts share one browser, which is slow to start.
+import "./page/graph.mjs";
+import "./page/functions.mjs";
+import "./page/address.mjs";
