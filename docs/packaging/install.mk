@@ -5,12 +5,13 @@ BINDIR ?= $(PREFIX)/bin
 MANDIR ?= $(PREFIX)/share/man
 DOCDIR ?= $(PREFIX)/share/doc/kt
 COMPLETIONDIR ?= $(PREFIX)/share/bash-completion/completions
+UNITDIR ?= $(PREFIX)/lib/systemd/system
 
 VERSION = $(shell sed -n 's/.*define KT_VERSION "\(.*\)"/\1/p' format/base/util.h)
 MAN_PAGES = $(PARTS:%=$(BUILD)/man/kt-%.1)
 DOCUMENTS = $(wildcard docs/*.md docs/*.png)
 
-.PHONY: man install install-readers uninstall deb
+.PHONY: man install install-readers install-unit uninstall deb
 
 man: $(MAN_PAGES)
 
@@ -20,7 +21,7 @@ $(BUILD)/man/%.1: docs/%.md docs/packaging/manpage format/base/util.h | $(AFTER_
 	@docs/packaging/manpage $< $(VERSION) >$@
 
 # A machine without the converter still gets the programs, and the manuals as Markdown.
-install: $(PROGRAMS)
+install: $(PROGRAMS) | install-unit
 install-readers: $(BUILD)/kt-report $(BUILD)/kt-script
 install install-readers:
 	install -d "$(DESTDIR)$(BINDIR)" "$(DESTDIR)$(DOCDIR)" "$(DESTDIR)$(COMPLETIONDIR)"
@@ -33,7 +34,14 @@ install install-readers:
 		install -m 644 $(^F:%=$(BUILD)/man/%.1) "$(DESTDIR)$(MANDIR)/man1"; \
 	else echo "lowdown is missing, so no manual pages were installed" >&2; fi
 
+# Nothing enables it.
+install-unit:
+	@install -d "$(DESTDIR)$(UNITDIR)"
+	@sed 's|@BINDIR@|$(BINDIR)|; s|@DOCDIR@|$(DOCDIR)|' docs/packaging/kt-record.service.in | \
+		install -m 644 /dev/stdin "$(DESTDIR)$(UNITDIR)/kt-record.service"
+
 uninstall:
+	@rm -fv "$(DESTDIR)$(UNITDIR)/kt-record.service"
 	@rm -fv $(foreach part,$(PARTS),"$(DESTDIR)$(BINDIR)/kt-$(part)" \
 		"$(DESTDIR)$(MANDIR)/man1/kt-$(part).1" "$(DESTDIR)$(COMPLETIONDIR)/kt-$(part)")
 	@rm -f $(DOCUMENTS:docs/%="$(DESTDIR)$(DOCDIR)/%")

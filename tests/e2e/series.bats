@@ -132,17 +132,9 @@ all_events() {
 	[[ -z $stderr ]]
 }
 
-@test "JIT code that is named in the last file has its names in the first" {
+@test "JIT code that is named in a later file has its names in an earlier one" {
 	mkdir late
-	kt-record -q -g -e cpu-clock:u --switch-output=100ms -o late/t -- "$WORKLOADS/codegen" exit
-	files=(late/t.*)
-	named() {
-		events "$@" | jq 'map(select(.stack[0].sym == "late")) | length'
-	}
-	(($(named -i late --time ,-0.3) > 0))
-	alone=0
-	for file in "${files[@]}"; do
-		alone=$((alone + $(named -i "$file")))
-	done
-	((alone < $(named -i late)))
+	kt-record -q -e cpu-clock:u --switch-output=signal -o late/t -- \
+		sh -c '"$WORKLOADS/codegen" exit & sleep 0.3; kill -USR2 $PPID; wait'
+	json_is "$(events -i late --dso '*jit*')" '.[0].stack[0].sym == "late"'
 }

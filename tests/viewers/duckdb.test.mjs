@@ -1,4 +1,4 @@
-// Runs the commands and queries of docs/exports.md on real recordings from two hosts.
+// Runs the commands and queries of docs/exports.md on the rotated files of two hosts.
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { createRequire } from "node:module";
@@ -33,8 +33,9 @@ test("the manual's queries", { skip: process.getuid() !== 0 && "needs root" }, a
 		for i in $(seq 30); do rmdir missing 2>&-; done; ${build}/workloads/spin 100`);
 	shell(`mkdir traces; mkfifo slow
 		for host in alpha beta; do
+			mkdir traces/$host
 			unshare --uts sh -c "hostname $host
-				kt-record -q --syscalls -e cpu-clock -o traces/$host.data sh work.sh"
+				kt-record -q --syscalls -e cpu-clock --switch-output=100ms -o traces/$host/day.data sh work.sh"
 		done
 		${examples("sh")[0]}`);
 
