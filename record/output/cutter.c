@@ -63,7 +63,8 @@ struct cutter {
 	bool told_full, told_short;
 
 	/* Shared with the thread that has the signals and the captures. */
-	_Atomic uint64_t request_time, stop_time;
+	_Atomic uint64_t request_time, last_request_time; /* of the signals that wait for a cut */
+	_Atomic uint64_t stop_time;
 	_Atomic uint64_t closed_number;		       /* of the last part that was closed */
 	_Atomic uint64_t surveyed_number, survey_time; /* of the last that has had its survey */
 	int fatal_signal;
@@ -159,6 +160,14 @@ static struct error *restate(struct cutter *cutter, struct chunk_sink *chunks)
 				 trace_writer_sink(cutter->writer));
 }
 
+/* A cut answers the signals that came before it. Those that came since will share the next. */
+static void settle_request(struct cutter *cutter)
+{
+	cutter->request_time = NEVER;
+	if (cutter->last_request_time > cutter->now)
+		cutter->request_time = cutter->last_request_time;
+}
+
 /* Rotation. */
 
 static struct error *enter_file(struct cutter *cutter, struct part_file *file)
@@ -222,7 +231,7 @@ static struct error *rotate(struct cutter *cutter)
 	TRY(error);
 	tell_full(cutter, false);
 	if (cutter->request_time <= cutter->now)
-		cutter->request_time = NEVER;
+		settle_request(cutter);
 	error = close_part(cutter, (struct closed_part){ .file = cutter->file, .successor = next });
 	return error_first(error, enter_file(cutter, next));
 }
@@ -321,7 +330,7 @@ static struct error *cut_ring(struct cutter *cutter)
 		TRY(close_dump(cutter, DUMP_TRIGGER, cutter->trigger.time));
 	if (request_time <= cutter->now && may_close_part(cutter)) {
 		TRY(close_dump(cutter, DUMP_SIGNAL, request_time));
-		cutter->request_time = NEVER;
+		settle_request(cutter);
 	}
 	return start_piece(cutter);
 }
@@ -530,11 +539,11 @@ struct error *cutter_prepare(struct cutter *cutter, const struct run *run,
 	return trigger_init(&cutter->trigger, cutter->limits, run);
 }
 
-/* Signals that come before the first one has had its cut share that. */
 void cutter_request(struct cutter *cutter, uint64_t time)
 {
 	uint64_t none = NEVER;
 
+	cutter->last_request_time = time;
 	atomic_compare_exchange_strong(&cutter->request_time, &none, time);
 }
 
@@ -564,22 +573,10 @@ struct cutter_outcome cutter_outcome(const struct cutter *cutter)
 
 void cutter_conclude(const struct cutter *cutter)
 {
-	const struct trigger_counts *counts = &cutter->trigger.counts;
 	const uint64_t failed = cutter->finisher.failed_dumps;
-	struct error *doubt = trigger_diagnose(&cutter->trigger);
 
-	if (cutter->limits->triggers.count && !cutter->options.quiet)
-		message("%" PRIu64 " trigger%s made %" PRIu64 " dump%s", counts->fired,
-			plural(counts->fired), counts->dumps, plural(counts->dumps));
-	if (counts->refused)
-		message("warning: %" PRIu64
-			" trigger%s made no dump: the limit is %d in a row, then one in %" PRIu64
-			" minutes",
-			counts->refused, plural(counts->refused), TRIGGER_BURST,
-			TRIGGER_INTERVAL / NSEC_PER_SEC / 60);
+	if (cutter->limits->triggers.count)
+		trigger_conclude(&cutter->trigger, cutter->options.quiet);
 	if (failed)
 		message("warning: %" PRIu64 " dump%s could not be written", failed, plural(failed));
-	if (doubt)
-		message("warning: no trigger came: %s", doubt->message);
-	error_free(doubt);
 }

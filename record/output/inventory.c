@@ -198,33 +198,27 @@ static void add_cgroup(struct inventory *inventory, const struct cgroup *cgroup)
 	map_put_pointer(&inventory->cgroups, cgroup->inode, known);
 }
 
+static void add_task_record(struct inventory *inventory, const struct event *event)
+{
+	if (event->type == EVENT_FORK)
+		add_fork(inventory, event);
+	else if (event->type == EVENT_COMM)
+		add_comm(inventory, event);
+	else if (event->type == EVENT_EXIT)
+		thread_forget(inventory, event->task->tid);
+	else if (event->type == EVENT_MMAP)
+		process_map(thread_update(inventory, event)->process, event);
+}
+
 void inventory_add(struct inventory *inventory, const struct event *event)
 {
-	if (event->task && event->task->tid <= 0)
-		return;
-	switch (event->type) {
-	case EVENT_FORK:
-		add_fork(inventory, event);
-		break;
-	case EVENT_COMM:
-		add_comm(inventory, event);
-		break;
-	case EVENT_EXIT:
-		thread_forget(inventory, event->task->tid);
-		break;
-	case EVENT_MMAP:
-		process_map(thread_update(inventory, event)->process, event);
-		break;
-	case EVENT_CGROUP:
+	if (event->type == EVENT_CGROUP)
 		add_cgroup(inventory, event->cgroup);
-		break;
-	case EVENT_NOTE:
+	else if (event->type == EVENT_NOTE)
 		vec_push(&inventory->notes,
 			 mem_strndup((const char *)event->note.data, event->note.size));
-		break;
-	default:
-		break;
-	}
+	else if (event->task && event->task->tid > 0)
+		add_task_record(inventory, event);
 }
 
 /* Pruning. The events lag behind the kernel, so what is missed stays until they have caught up. */

@@ -6,6 +6,16 @@
 #define LEAST_TIME (100 * NSEC_PER_MSEC)
 #define LEAST_SIZE KiB
 
+#define NSEC_PER_DAY (86400 * NSEC_PER_SEC)
+
+/* perf also takes days, as in 1d. */
+static bool parse_time(const char *text, uint64_t *time)
+{
+	AUTO_FREE char *days = ends_with(text, "d") ? mem_strndup(text, strlen(text) - 1) : NULL;
+
+	return days ? parse_duration(days, NSEC_PER_DAY, time) : parse_duration(text, 0, time);
+}
+
 /* The case of the unit tells them apart: 10m is a time, and 10M a size. */
 static struct error *parse_limit(const char *option, const char *text, uint64_t *time,
 				 uint64_t *size)
@@ -15,7 +25,7 @@ static struct error *parse_limit(const char *option, const char *text, uint64_t 
 	if (parse_unsigned(text, &value))
 		return error_misuse("%s %s needs a unit: %ss is a time, and %sM a size", option,
 				    text, text, text);
-	if (parse_duration(text, 0, &value)) {
+	if (parse_time(text, &value)) {
 		*time = value;
 		return value < LEAST_TIME ? error_misuse("%s takes at least 100ms", option) : NULL;
 	}

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "format/base/text.h"
+#include "format/cli/message.h"
 #include "record/syscall/table.h"
 
 /* The condition is tried on these. It sees other kinds only if it names them. */
@@ -208,13 +209,33 @@ struct error *trigger_init(struct trigger *trigger, const struct continuous_opti
 					 NULL;
 }
 
-struct error *trigger_diagnose(const struct trigger *trigger)
+/* Why the condition may never have held; or NULL. */
+static struct error *diagnose(const struct trigger *trigger)
 {
-	if (!trigger->options->triggers.count || trigger->counts.fired)
+	if (trigger->counts.fired)
 		return NULL;
 	if (trigger->matcher && !matcher_findings(trigger->matcher)->whole)
 		return error_new("there was no span of %s", trigger->options->span.text);
 	return filter_matches_check_fields(&trigger->matches, &trigger->options->condition);
+}
+
+void trigger_conclude(const struct trigger *trigger, bool quiet)
+{
+	const struct trigger_counts *counts = &trigger->counts;
+	struct error *doubt = diagnose(trigger);
+
+	if (!quiet)
+		message("%" PRIu64 " trigger%s made %" PRIu64 " dump%s", counts->fired,
+			plural(counts->fired), counts->dumps, plural(counts->dumps));
+	if (counts->refused)
+		message("warning: %" PRIu64
+			" trigger%s made no dump: the limit is %d in a row, then one in %" PRIu64
+			" minutes",
+			counts->refused, plural(counts->refused), TRIGGER_BURST,
+			TRIGGER_INTERVAL / NSEC_PER_SEC / 60);
+	if (doubt)
+		message("warning: no trigger came: %s", doubt->message);
+	error_free(doubt);
 }
 
 void trigger_deinit(struct trigger *trigger)

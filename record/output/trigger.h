@@ -55,5 +55,5 @@ void trigger_take(struct trigger *trigger, struct buf *out);
 /* Appends how many triggers have been refused since the last call, if any. */
 void trigger_take_refusals(struct trigger *trigger, struct buf *out);
 
-/* For the end of the recording: why the condition may never have held, as an error; or NULL. */
-struct error *trigger_diagnose(const struct trigger *trigger);
+/* At the end: tells the counts, or why the condition may never have held. */
+void trigger_conclude(const struct trigger *trigger, bool quiet);
