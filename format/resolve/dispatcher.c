@@ -5,6 +5,9 @@
 
 #define WARNINGS_MAX_COUNT 50
 
+/* The tracking thread has about half as much work for a sample as a worker, and so limits them. */
+#define WORKERS_MAX_COUNT 16
+
 /* Enough for every worker to have its next job while the oldest is slow. */
 #define JOBS_PER_WORKER 4
 
@@ -20,6 +23,13 @@ struct backlog {
 	struct jobs jobs;
 	size_t size;
 };
+
+unsigned resolver_default_workers(void)
+{
+	const unsigned cpus = usable_cpus();
+
+	return MIN(cpus, WORKERS_MAX_COUNT);
+}
 
 void dispatcher_init(struct dispatcher *dispatcher, const struct resolver_options *options,
 		     struct binaries *binaries)

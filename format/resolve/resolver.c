@@ -14,9 +14,6 @@
 #include "format/symbols/arch.h"
 #include "format/symbols/jitdump.h"
 
-/* The tracking thread has about half as much work for a sample as a worker, and so limits them. */
-#define WORKERS_MAX_COUNT 16
-
 #define KERNEL_COMM_LENGTH 15
 #define LOAD_AHEAD_MIN_SIZE (4 * MiB)
 
@@ -67,13 +64,6 @@ static struct error *emit_warnings(struct resolver *resolver)
 		TRY(dispatcher_add(&resolver->dispatcher, &note));
 	}
 	return NULL;
-}
-
-unsigned resolver_default_workers(void)
-{
-	const unsigned cpus = usable_cpus();
-
-	return MIN(cpus, WORKERS_MAX_COUNT);
 }
 
 struct resolver *resolver_create(const struct resolver_options *options)

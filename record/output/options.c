@@ -11,9 +11,11 @@
 /* perf also takes days, as in 1d. */
 static bool parse_time(const char *text, uint64_t *time)
 {
-	AUTO_FREE char *days = ends_with(text, "d") ? mem_strndup(text, strlen(text) - 1) : NULL;
+	AUTO_FREE char *days = mem_strndup(text, strspn(text, "0123456789."));
 
-	return days ? parse_duration(days, NSEC_PER_DAY, time) : parse_duration(text, 0, time);
+	if (!strcmp(text + strlen(days), "d"))
+		return parse_duration(days, NSEC_PER_DAY, time);
+	return parse_duration(text, 0, time);
 }
 
 /* The case of the unit tells them apart: 10m is a time, and 10M a size. */
