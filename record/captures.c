@@ -84,9 +84,21 @@ static struct error *check_narrowing(const struct syscall_options *options, cons
 			    options->failed ? "--failed" : "--duration");
 }
 
+/* The run's flags do not show these, and the gate must not compare it with one that has others. */
+static void note_target(const struct target_options *target, struct run *run)
+{
+	if (target->cpus)
+		vec_push(&run->notes, mem_printf(NOTE_SELECTION "CPUs: %s", target->cpus));
+	if (target->cgroup)
+		strings_add(&run->notes, NOTE_SELECTION "tasks: those of a cgroup");
+	if (target->tids.count)
+		strings_add(&run->notes, NOTE_SELECTION "tasks: single threads");
+}
+
 struct error *captures_open(struct captures *captures, const struct record_options *options,
 			    const struct capture_context *context)
 {
+	note_target(&options->target, context->run);
 	create_all(captures, options, context);
 	vec_for_each(item, &options->events)
 		TRY(select_item(captures, item, &context->warner));

@@ -5,9 +5,9 @@ SHELL_FILES = .ci/run $(call find,tests,*.bats) $(call find,tests,*.bash) \
 	$(shell grep -rl --exclude='*.md' -E '^\#!/(usr/)?bin/(env bash|bash|sh)' tests docs) docs/packaging/completion.bash
 TIDY_STAMPS = $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 
-.PHONY: lint lint-format lint-tidy lint-shell lint-python lint-js lint-includes format
+.PHONY: lint lint-format lint-tidy lint-shell lint-python lint-workflow lint-js lint-includes format
 
-lint: lint-format lint-tidy lint-shell lint-python lint-js lint-includes
+lint: lint-format lint-tidy lint-shell lint-python lint-workflow lint-js lint-includes
 
 format:
 	@clang-format -i $(C_FILES)
@@ -25,6 +25,12 @@ lint-js: $(BUILD)/lint/installed
 	@cp tests/lint/eslint.config.mjs $(<D)
 	@$(<D)/node_modules/.bin/tsc -p tests/lint
 	@$(<D)/node_modules/.bin/eslint -c $(<D)/eslint.config.mjs script tests/viewers
+
+KT_ACTIONLINT ?= /var/cache/kt-actionlint
+ACTIONLINT = $(firstword $(shell command -v actionlint) $(wildcard $(KT_ACTIONLINT)/bin/actionlint))
+
+lint-workflow: | $(AFTER_DEPS)
+	@$(if $(ACTIONLINT),$(ACTIONLINT) docs/gate-workflow.yml,echo "skipping actionlint: see tests/install-actionlint")
 
 lint-includes:
 	@tests/check-includes

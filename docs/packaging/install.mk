@@ -9,7 +9,7 @@ UNITDIR ?= $(PREFIX)/lib/systemd/system
 
 VERSION = $(shell sed -n 's/.*define KT_VERSION "\(.*\)"/\1/p' format/base/util.h)
 MAN_PAGES = $(PARTS:%=$(BUILD)/man/kt-%.1)
-DOCUMENTS = $(wildcard docs/*.md docs/*.png)
+DOCUMENTS = $(wildcard docs/*.md docs/*.png docs/*.yml)
 
 .PHONY: man install install-readers install-unit uninstall deb
 

@@ -487,6 +487,7 @@ struct error *segment_settle(struct segment *segment, struct trace_summary *summ
 		}
 		*(context->unknown ? &counts->skipped : &counts->events[context->event.type]) +=
 			context->count;
+		counts->flags |= context->event.flags;
 		counts->late += context->event.flags & EVENT_LATE ? context->count : 0;
 		counts->unverified += context->event.flags & EVENT_UNVERIFIED ? context->count : 0;
 	}

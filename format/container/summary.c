@@ -10,6 +10,7 @@ void trace_counts_add(struct trace_counts *sum, const struct trace_counts *count
 		sum->events[type] += counts->events[type];
 	sum->late += counts->late;
 	sum->unverified += counts->unverified;
+	sum->flags |= counts->flags;
 	sum->skipped += counts->skipped;
 	sum->segments += counts->segments;
 	sum->chunks += counts->chunks;

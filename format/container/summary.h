@@ -20,6 +20,7 @@ struct trace_counts {
 	/* Of the segments that were decoded, before filtering. --time skips whole segments. */
 	uint64_t events[EVENT_TYPES];
 	uint64_t late, unverified;
+	uint32_t flags;	  /* that any event has */
 	uint64_t skipped; /* chunks, records and events of kinds that a newer kt knows */
 	uint64_t segments, chunks;
 	uint64_t stored_bytes, raw_bytes;

@@ -1,8 +1,8 @@
 /*
- * A comparison of two sets of runs. It is made in steps, each in a file of its own: doubts.c and
- * pairs.c look at the runs; match.c, counters.c and spans.c gather their costs; moves.c finds the
- * cost that only changed rows; judge.c tests the rest; culprit.c and waiting.c explain the
- * regressions; advice.c says what to do next; and print.c shows it all.
+ * A comparison of two sets of runs. It is made in steps, each in a file of its own: doubts.c,
+ * scope.c and pairs.c look at the runs; match.c, counters.c and spans.c gather their costs; moves.c
+ * finds the cost that only changed rows; judge.c tests the rest; culprit.c and waiting.c explain
+ * the regressions; advice.c says what to do next; and print.c shows it all.
  */
 #pragma once
 
@@ -142,11 +142,13 @@ struct comparison {
 };
 
 void comparison_inspect_runs(struct comparison *comparison);
+void comparison_check_scope(struct comparison *comparison);
 void comparison_find_pairs(struct comparison *comparison);
 void comparison_match(struct comparison *comparison);
 struct error *comparison_add_counters(struct comparison *comparison);
 /* The inputs of both sides must have been spooled. */
 struct error *comparison_add_spans(struct comparison *comparison);
+void comparison_doubt_shared_time(struct comparison *comparison);
 void comparison_find_moves(struct comparison *comparison);
 void comparison_judge(struct comparison *comparison);
 void comparison_find_culprits(struct comparison *comparison);

@@ -87,7 +87,15 @@ static const char *counter_of_metric(const struct metric *metric)
 	return !strcmp(name, "cpu-clock") || !strcmp(name, "task-clock") ? COUNTER_CPU : name;
 }
 
-/* Whether the samples are of the whole command, as its counters are. */
+/* Counters cover the whole command, even while it is paused or on a CPU that is not sampled. */
+static bool is_narrowed(const struct run *run)
+{
+	vec_for_each(note, &run->notes)
+		if (starts_with(*note, NOTE_SELECTION))
+			return true;
+	return run->flags & (RUN_SYSTEM_WIDE | RUN_FILTERED) || run->pauses.count;
+}
+
 static bool samples_whole_command(const struct comparison *comparison)
 {
 	struct filter others = *comparison->options.filter;
@@ -95,7 +103,7 @@ static bool samples_whole_command(const struct comparison *comparison)
 	others.events = (struct strings){ 0 };
 	for (enum side side = 0; side < SIDES; side++)
 		vec_for_each(run, &comparison->sides[side].summary->runs)
-			if ((*run)->flags & (RUN_SYSTEM_WIDE | RUN_FILTERED))
+			if (is_narrowed(*run))
 				return false;
 	return filter_is_empty(&others);
 }

@@ -1,7 +1,23 @@
-/* What is wrong with the runs themselves, whatever their costs say. */
+/*
+ * What is wrong with the runs themselves, whatever their costs say. A flag or a note is a reason
+ * for doubt unless it is listed as understood, so one that is added to the format cannot slip by.
+ */
+#include "format/model/note.h"
 #include "report/gate/comparison.h"
 
-static const char *const side_names[SIDES] = { "baseline", "new" };
+/* Each of these is harmless, or scope.c or match.c makes sure that all runs agree in it. */
+#define RUN_FLAGS_UNDERSTOOD                                                                     \
+	(RUN_SYNTH_TASK | RUN_SYNTH_MMAP | RUN_SYNTH_CGROUP | RUN_SYNTH_TAIL | RUN_SYSTEM_WIDE | \
+	 RUN_IMPORTED | RUN_NO_PAYLOAD | RUN_FILTERED)
+#define SOURCE_FLAGS_UNDERSTOOD \
+	(SOURCE_STACKS | SOURCE_NANOSECONDS | SOURCE_OFF_CPU | SOURCE_USER_ONLY)
+/* An event with one of these counts in full. The last two occur only in parts, which are a flaw. */
+#define EVENT_FLAGS_UNDERSTOOD                                                               \
+	(EVENT_SYNTHESIZED | EVENT_LATE | EVENT_EXEC | EVENT_UNFINISHED | EVENT_UNVERIFIED | \
+	 EVENT_NAMED | EVENT_RESTATED | EVENT_INTERIM)
+
+#define NOTES_SHOWN 3
+#define NEWER_ADVICE "compare with the kt that recorded it"
 
 static bool is_damaged(const struct run *run)
 {
@@ -15,7 +31,7 @@ static bool is_salvaged(const struct run *run)
 
 static bool is_lossy(const struct run *run)
 {
-	return run->totals.lost;
+	return run->totals.lost || run->loss_causes;
 }
 
 static bool is_throttled(const struct run *run)
@@ -26,6 +42,22 @@ static bool is_throttled(const struct run *run)
 static bool has_failed(const struct run *run)
 {
 	return run->ended && run->totals.exit_status > 0;
+}
+
+/* A dump that reaches from the start of its recording to the end is as good as the whole. */
+static bool is_partial(const struct run *run)
+{
+	return run->totals.continued ||
+	       (run->part.recording &&
+		(run->part.number > 1 || run->start_time > run->part.recording_start));
+}
+
+static bool has_unknown_flags(const struct run *run)
+{
+	vec_for_each(source, &run->sources)
+		if (source->flags & ~SOURCE_FLAGS_UNDERSTOOD)
+			return true;
+	return run->flags & ~RUN_FLAGS_UNDERSTOOD;
 }
 
 /* Each makes a run look cheaper than it was. */
@@ -39,6 +71,8 @@ static const struct flaw {
 	{ is_lossy, "events were lost", NULL },
 	{ is_throttled, "sampling was throttled", THROTTLE_ADVICE },
 	{ has_failed, "the command failed", "it must exit with status 0" },
+	{ is_partial, "only a part of a recording", "record without --keep and --switch-output" },
+	{ has_unknown_flags, "it has a flag that this kt does not know", NEWER_ADVICE },
 };
 
 static void find_flaw(struct comparison *comparison, enum side side, const struct flaw *flaw)
@@ -51,7 +85,8 @@ static void find_flaw(struct comparison *comparison, enum side side, const struc
 	vec_for_each(run, &summary->runs) {
 		if (!flaw->applies(*run))
 			continue;
-		first = first ?: *run;
+		if (!first)
+			first = *run;
 		loss_causes |= (*run)->loss_causes;
 		count++;
 	}
@@ -60,7 +95,7 @@ static void find_flaw(struct comparison *comparison, enum side side, const struc
 
 	if (first)
 		lines_add(&comparison->doubts, "%s, %zu of %zu runs (first: run %u): %s; %s",
-			  side_names[side], count, summary->runs.count, first->number, flaw->what,
+			  side_name(side), count, summary->runs.count, first->number, flaw->what,
 			  remedy);
 }
 
@@ -74,8 +109,39 @@ static void find_multiplexing(struct comparison *comparison, enum side side)
 		if (filter_passes_event_name(comparison->options.filter, event->name))
 			lines_add(&comparison->doubts,
 				  "%s: %s was multiplexed, and counted for %.1f%% of the time; %s",
-				  side_names[side], event->name, multiplexed_percent(event),
+				  side_name(side), event->name, multiplexed_percent(event),
 				  MULTIPLEX_ADVICE);
+}
+
+static void find_notes(struct comparison *comparison, enum side side)
+{
+	const struct trial *trial = &comparison->sides[side];
+	AUTO(strings_deinit) struct strings notes = { 0 };
+	size_t count = 0;
+
+	notices_list_notes(&trial->notices, trial->summary, &notes);
+	vec_for_each(note, &notes)
+		if (note_effect(*note) == NOTE_MISSES && count++ < NOTES_SHOWN)
+			lines_add(&comparison->doubts,
+				  "%s: events may be missing, by this note: %s", side_name(side),
+				  *note);
+	if (count > NOTES_SHOWN)
+		lines_add(&comparison->doubts, "%s: kt-report lists %zu more such notes",
+			  side_name(side), count - NOTES_SHOWN);
+}
+
+/* What is skipped in a perf.data is known to be no event that kt counts. */
+static void find_unknown_records(struct comparison *comparison, enum side side)
+{
+	const struct trace_summary *summary = comparison->sides[side].summary;
+	bool native = false;
+
+	vec_for_each(run, &summary->runs)
+		native |= !((*run)->flags & RUN_IMPORTED);
+	if ((native && summary->counts.skipped) || summary->counts.flags & ~EVENT_FLAGS_UNDERSTOOD)
+		lines_add(&comparison->doubts,
+			  "%s: it has records or flags that this kt does not know; " NEWER_ADVICE,
+			  side_name(side));
 }
 
 /* Copies of a run agree perfectly, and would make any difference look significant. */
@@ -89,7 +155,7 @@ static void find_copies(struct comparison *comparison, enum side side)
 		if (earlier) {
 			lines_add(&comparison->doubts,
 				  "%s: runs %u and %u are the same recording; give each run once",
-				  side_names[side], earlier, (*run)->number);
+				  side_name(side), earlier, (*run)->number);
 			comparison->unfair = true;
 			return;
 		}
@@ -109,58 +175,19 @@ static void inspect_side(struct comparison *comparison, enum side side)
 		has_events |= metric->total.samples > 0;
 	if (stray_damage)
 		lines_add(&comparison->doubts, "%s: the trace is damaged; see kt-report --verify",
-			  side_names[side]);
+			  side_name(side));
 	if (!has_events)
 		lines_add(&comparison->doubts, "%s: there are no events to compare",
-			  side_names[side]);
+			  side_name(side));
 	for (size_t i = 0; i < ARRAY_SIZE(flaws); i++)
 		find_flaw(comparison, side, &flaws[i]);
 	find_multiplexing(comparison, side);
+	find_notes(comparison, side);
+	find_unknown_records(comparison, side);
 	/* A new side that is too cheap and still costs more has regressed all the same. */
 	if (side == SIDE_BASELINE && comparison->doubts.count > doubts)
 		comparison->unfair = true;
 	find_copies(comparison, side);
-}
-
-static void describe_cpu(const struct run *run, struct buf *out)
-{
-	buf_puts(out, run->cpu_model);
-}
-
-static void describe_kernel(const struct run *run, struct buf *out)
-{
-	buf_puts(out, run->kernel);
-}
-
-static void describe_scope(const struct run *run, struct buf *out)
-{
-	buf_puts(out, run->flags & RUN_SYSTEM_WIDE ? "system-wide" : "chosen tasks");
-	buf_puts(out, run->flags & RUN_FILTERED ? ", cut by a filter" : "");
-	vec_for_each(note, &run->notes)
-		if (starts_with(*note, NOTE_SELECTION))
-			buf_printf(out, ", %s", *note);
-}
-
-/* Adds a line unless every run of both sides has the same description. */
-static bool find_difference(const struct comparison *comparison, struct strings *lines,
-			    const char *name, void (*describe)(const struct run *, struct buf *))
-{
-	AUTO_FREE char *first = NULL;
-
-	for (enum side side = 0; side < SIDES; side++) {
-		vec_for_each(run, &comparison->sides[side].summary->runs) {
-			AUTO_BUF struct buf text = { 0 };
-
-			describe(*run, &text);
-			first = first ?: mem_strdup(buf_string(&text));
-			if (!strcmp(first, buf_string(&text)))
-				continue;
-			lines_add(lines, "the runs differ in %s: '%s' and '%s'", name, first,
-				  buf_string(&text));
-			return true;
-		}
-	}
-	return false;
 }
 
 /* Most often a script that names one file twice, and so has a gate that cannot fail. */
@@ -184,16 +211,7 @@ static void find_shared_run(struct comparison *comparison)
 
 void comparison_inspect_runs(struct comparison *comparison)
 {
-	const struct trace_summary *new = comparison->sides[SIDE_NEW].summary;
-
 	inspect_side(comparison, SIDE_BASELINE);
 	inspect_side(comparison, SIDE_NEW);
 	find_shared_run(comparison);
-	find_difference(comparison, &comparison->warnings, "CPU model", describe_cpu);
-	find_difference(comparison, &comparison->warnings, "kernel", describe_kernel);
-	if (find_difference(comparison, &comparison->doubts, "scope", describe_scope))
-		comparison->unfair = true;
-	else if (new->runs.count &&new->runs.items[0]->flags & RUN_FILTERED)
-		lines_add(&comparison->warnings,
-			  "both sides were cut by a filter, which must have been the same one");
 }

@@ -72,10 +72,12 @@ static struct error *compare(struct trace_reader *readers[SIDES],
 
 	comparison_find_pairs(&comparison);
 	comparison_inspect_runs(&comparison);
+	comparison_check_scope(&comparison);
 	comparison_match(&comparison);
 	TRY(comparison_add_counters(&comparison));
 	if (comparison.options.span)
 		TRY(comparison_add_spans(&comparison));
+	comparison_doubt_shared_time(&comparison);
 	comparison_find_moves(&comparison);
 	comparison_judge(&comparison);
 	comparison_find_culprits(&comparison);

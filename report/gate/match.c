@@ -31,6 +31,13 @@ static bool check_metric(struct comparison *comparison, const struct metric *met
 				runs[1], comparison_runs(comparison, 1));
 		return false;
 	}
+	if ((pair[0]->source->flags ^ pair[1]->source->flags) &
+	    (SOURCE_NANOSECONDS | SOURCE_OFF_CPU)) {
+		lines_add(&comparison->doubts,
+			  "the events differ: '%s' is not the same on both sides",
+			  metric->source->name);
+		return false;
+	}
 	for (enum side side = 0; side < SIDES; side++) {
 		if (pair[side]->total.samples || metric_is_complete(pair[side]))
 			continue;

@@ -69,6 +69,26 @@ void comparison_find_pairs(struct comparison *comparison)
 	comparison->partners.count = 0;
 }
 
+/*
+ * Two builds that share their CPUs end at nearly the same time, which shrinks a difference in
+ * elapsed time to about half. What still shows is real, but what does not proves nothing.
+ */
+void comparison_doubt_shared_time(struct comparison *comparison)
+{
+	vec_for_each(finding, &comparison->findings) {
+		const struct figure *figure = &finding->figure;
+
+		if (!comparison->together || finding->metric || figure->advisory ||
+		    (!figure->quantile && strcmp(figure->name, COUNTER_WALL)))
+			continue;
+		lines_add(
+			&comparison->doubts,
+			"%s cannot pass with --pairing together, where the time of each build includes the other's; use --pairing turns",
+			figure->name);
+		return;
+	}
+}
+
 double comparison_correlation(const struct comparison *comparison, double *const costs[SIDES])
 {
 	size_t pairs = comparison->partners.count;

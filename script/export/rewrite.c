@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "format/container/writer.h"
+#include "format/model/note.h"
 #include "script/export/exports.h"
 #include "script/export/redact.h"
 #include "script/selection.h"
@@ -18,6 +19,7 @@ struct rewrite {
 	/* Of the current run. */
 	struct redactor *redactor;
 	uint64_t notes_dropped, last_time;
+	bool dropped_loss; /* one of those notes says that events are missing */
 	/* Its end marker waits for the next run, since damage that follows it is marked there. */
 	bool end_due;
 	struct run_totals totals;
@@ -39,6 +41,7 @@ static struct error *begin_run(struct rewrite *rewrite, const struct run *origin
 	redactor_destroy(rewrite->redactor);
 	rewrite->redactor = redactor_create(&options->reading.filter);
 	rewrite->notes_dropped = 0;
+	rewrite->dropped_loss = false;
 	rewrite->last_time = original->start_time;
 
 	struct run *run = run_clone(original);
@@ -51,8 +54,11 @@ static struct error *begin_run(struct rewrite *rewrite, const struct run *origin
 	/* The recorder's arguments name the programs that it ran, and hold theirs. */
 	if (rewrite->is_cut || options->no_payload)
 		strings_deinit(&run->command);
-	if (filter_selects_tasks(&options->reading.filter))
+	if (filter_selects_tasks(&options->reading.filter)) {
+		vec_for_each(note, &run->notes)
+			rewrite->dropped_loss |= note_effect(*note) == NOTE_MISSES;
 		rewrite->notes_dropped = redact_notes(&run->notes);
+	}
 
 	struct error *error = trace_writer_begin_run(rewrite->writer, run);
 
@@ -77,9 +83,11 @@ static struct error *end_run(struct rewrite *rewrite, const struct event *end)
 	if (!rewrite->notes_dropped)
 		return NULL;
 
-	AUTO_FREE char *text = mem_printf("this cut leaves out %" PRIu64
-					  " note%s of the recorder's, which could name other tasks",
-					  rewrite->notes_dropped, plural(rewrite->notes_dropped));
+	AUTO_FREE char *text =
+		mem_printf("this cut leaves out %" PRIu64
+			   " note%s of the recorder's, which could name other tasks%s",
+			   rewrite->notes_dropped, plural(rewrite->notes_dropped),
+			   rewrite->dropped_loss ? "; events are missing, by one of them" : "");
 	struct event note = { .type = EVENT_NOTE, .time = rewrite->last_time, .cpu = -1 };
 
 	note.note = bytes_of_string(text);
@@ -96,6 +104,9 @@ static struct error *rewrite_add(void *sink, const struct event *original)
 	if (event.type == EVENT_RUN_END)
 		return end_run(rewrite, &event);
 	if (event.type == EVENT_NOTE && rewrite->is_cut) {
+		AUTO_FREE char *text = mem_strndup((const char *)event.note.data, event.note.size);
+
+		rewrite->dropped_loss |= note_effect(text) == NOTE_MISSES;
 		rewrite->notes_dropped++;
 		return NULL;
 	}

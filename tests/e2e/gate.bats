@@ -3,28 +3,7 @@
 # shellcheck disable=SC2030,SC2031 # a helper reads the $output of the test that calls it
 
 load common
-
-# runs FILE COUNT RUN-LINE LINE...: that many runs. A ~ stands for a digit that varies between them.
-runs() {
-	local file=$1 count=$2 i
-	shift 2
-	for ((i = 0; i < count; i++)); do
-		printf '%s\n' "${@//\~/$((i * 7 % 10))}"
-	done | "$TOOLS/fabricate" >"$file"
-}
-
-PARSE='hit n=30~ stack=main;load;parse'
-RENDER='hit n=20~ stack=main;render'
-
-# gate STATUS OPTION...: compares new with base, and leaves the JSON in $output.
-gate() {
-	run "-$1" --separate-stderr kt-report --baseline base -i new --fail-above 5 --format json "${@:2}"
-}
-
-# row_is NAME FILTER
-row_is() {
-	json_is "$output" "[.rows[] | select((.sym // .syscall) == \"$1\")] | length > 0 and all($2)"
-}
+load gate
 
 @test "gate: equal builds pass, at any sampling rate and under any clone suffix" {
 	runs base 6 run "$PARSE" "$RENDER"
@@ -67,7 +46,7 @@ row_is() {
 
 @test "gate: added and removed functions show as such, and small ones are ignored" {
 	runs base 6 run "$PARSE" "$RENDER"
-	runs new 6 run "$PARSE" 'hit n=10~ stack=main;extra' 'hit n=4 stack=main;tiny'
+	runs new 6 run "$PARSE" 'hit n=10~ stack=main;load;extra' 'hit n=4 stack=main;load;tiny'
 	gate 4
 	row_is extra '.status == "added" and .verdict == "regression" and .change == null and .delta_low > 0'
 	row_is render '.status == "removed" and .change == -100'
@@ -93,17 +72,6 @@ row_is() {
 	gate 5
 	gate 5 --exact-counts
 	json_is "$output" '.runs_needed == 10 and .totals[0].change == 100 and .totals[0].low == null'
-}
-
-# never_passes REASON: with "flawed" on either side.
-never_passes() {
-	cp good base
-	cp flawed new
-	gate 5
-	json_is "$output" ".verdict == \"inconclusive\" and any(.reasons[]; test(\"$1\"))"
-	cp flawed base
-	cp good new
-	gate 5
 }
 
 @test "gate: runs that cannot be trusted never pass" {
@@ -265,4 +233,29 @@ program() {
 	program new 20
 	THRESHOLD=100 run -0 sh recipe
 	grep -Fx 'Runs: 10 baseline, 10 new' gate.md
+}
+
+# step NAME: runs the script of that step of the manual's workflow.
+step() {
+	sed -n "/^      - name: $1/,/^\$/s/^          //p" "$ROOT/docs/gate-workflow.yml" |
+		grep -v '^[A-Z_]*: ' >script
+	[[ -s script ]]
+	bash -e script
+}
+
+@test "gate: the steps of the manual's workflow work as they are written" {
+	need_sampling
+	export BUILD='test -x app' BENCHMARK='app an-argument' PAIRING=together THRESHOLD=30
+	export GITHUB_OUTPUT=outputs GITHUB_STEP_SUMMARY=summary.md
+	mkdir old new
+	program old/app 5
+	program new/app 20
+	step Build
+	step Record
+	step Compare
+	[[ $(<outputs) == status=4 && $(head -n 1 summary.md) == '## Verdict: regression'* ]]
+	grep -F 'main &gt; phase\_0' gate.md
+	grep -Fx 'Pairs: 10, together; wall time includes the other build'"'s" gate.md
+	grep -q '<html' diff.html
+	STATUS=4 run -4 step Fail
 }

@@ -7,6 +7,9 @@
  *             KIND is clock, flat (a clock without stacks), hits, sdt, syscalls,
  *             offcpu or sched. With pair (its number), also pairing (the id), side (0 for the
  *             baseline) and together=1.
+ *             A part of a recording takes part (its number), after (how long after the start of
+ *             the recording it starts) and continued=1. source_flags is added to every source's.
+ *   pause     at for
  *   counter   name value unit (1 nanoseconds, 2 bytes) enabled running
  *   hit       event (an index) n period comm pid tid cpu cgroup cut, and stack=FRAME;... from the
  *             root, where FRAME is [MODULE!]NAME[+OFFSET]; the name ? is no symbol, and the
@@ -24,9 +27,10 @@
  *   exit      ppid, and status as wait() gives it
  *
  * The last five take comm, pid, tid, serial, cpu and cgroup too. Times have units, as in 1.5ms.
- * Any event takes at (from the start of the run, which is at 1 s), and a hit takes for. Those
- * five, and a hit with for, start by default where the thread's last such event ended. Events with
- * a time are sorted by their end, so a script may go thread by thread. Other events are 1 ms apart.
+ * Any event takes flags and at (from the start of the run, which is at 1 s), and a hit takes for.
+ * Those five, and a hit with for, start by default where the thread's last such event ended. Events
+ * with a time are sorted by their end, so a script may go thread by thread. Other events are 1 ms
+ * apart.
  */
 #include <stdio.h>
 #include <unistd.h>
@@ -164,8 +168,16 @@ static struct error *begin_run(struct maker *maker)
 	strings_split(&events, text(maker, "events", "cpu-clock"), ',');
 	vec_for_each(event, &events)
 		add_source(run, *event);
+	vec_for_each(source, &run->sources)
+		source->flags |= number(maker, "source_flags", 0);
+	if (number(maker, "part", 0))
+		run->part = (struct run_part){ .recording = run->id + 1,
+					       .number = number(maker, "part", 0),
+					       .recording_start =
+						       run->start_time - duration(maker, "after") };
 	maker->totals = (struct run_totals){ .end_time = run->start_time,
 					     .exit_status = number(maker, "status", 0),
+					     .continued = number(maker, "continued", 0),
 					     .salvaged = number(maker, "salvaged", 0) };
 	return trace_writer_begin_run(maker->writer, run);
 }
@@ -230,7 +242,8 @@ static struct event make_event(struct maker *maker, enum event_type type)
 	cgroup->path = arena_strdup(&maker->arena, text(maker, "cgroup", ""));
 	return (struct event){
 		.type = type,
-		.flags = (number(maker, "unfinished", 0) ? EVENT_UNFINISHED : 0) |
+		.flags = number(maker, "flags", 0) |
+			 (number(maker, "unfinished", 0) ? EVENT_UNFINISHED : 0) |
 			 (number(maker, "synthesized", 0) ? EVENT_SYNTHESIZED : 0),
 		.cpu = number(maker, "cpu", -1),
 		.task = make_task(maker, pid, tid, number(maker, "serial", tid),
@@ -438,7 +451,12 @@ static struct error *obey(struct maker *maker, const char *verb)
 		maker->totals.multiplexed_count = 1;
 		return NULL;
 	}
-	if (!strcmp(verb, "lost")) {
+	if (!strcmp(verb, "pause")) {
+		event = (struct event){ .type = EVENT_PAUSE,
+					.cpu = -1,
+					.parts = PART_DURATION,
+					.duration = duration(maker, "for") };
+	} else if (!strcmp(verb, "lost")) {
 		event.type = EVENT_LOST;
 		event.lost.cause = number(maker, "cause", LOSS_RING);
 		event.lost.count = number(maker, "n", 1);
