@@ -213,12 +213,13 @@ void meter_read(const struct meter *meter, const struct rusage *usage, struct ar
 	vec_deinit(&list);
 }
 
-double meter_cpus_used(const struct meter *meter, const struct rusage *usage)
+struct demand meter_demand(const struct meter *meter, const struct rusage *usage)
 {
 	if (meter->waiting || meter->end_time <= meter->start_time)
-		return 0;
-	return (double)(nanoseconds(usage->ru_utime) + nanoseconds(usage->ru_stime)) /
-	       (double)(meter->end_time - meter->start_time);
+		return (struct demand){ 0 };
+	return (struct demand){ .cpu_time =
+					nanoseconds(usage->ru_utime) + nanoseconds(usage->ru_stime),
+				.wall_time = meter->end_time - meter->start_time };
 }
 
 void meter_deinit(struct meter *meter)

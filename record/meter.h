@@ -7,6 +7,7 @@
 #include "format/base/buf.h"
 #include "format/model/run.h"
 #include "record/target.h"
+#include "record/together.h"
 
 enum {
 	METER_INSTRUCTIONS,
@@ -46,8 +47,8 @@ void meter_stop(struct meter *meter);
 void meter_read(const struct meter *meter, const struct rusage *usage, struct arena *arena,
 		struct run_totals *totals);
 
-/* How many CPUs the command kept busy on average; 0 if it still runs. */
-double meter_cpus_used(const struct meter *meter, const struct rusage *usage);
+/* Zeroes if the command still runs. */
+struct demand meter_demand(const struct meter *meter, const struct rusage *usage);
 
 /* Unless the command has exited or never started, this waits until it has. */
 void meter_deinit(struct meter *meter);

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <math.h>
 #include <poll.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
@@ -20,9 +19,6 @@
 #include "record/recording.h"
 
 #define NOTES_REMEMBERED 256
-
-/* How far past a whole number of CPUs a command must go to get one more. */
-#define SPARE_CPU_SHARE 0.25
 
 /* Options. */
 
@@ -92,7 +88,7 @@ struct error *pair_check_options(const struct record_options *options)
 
 /* Memory that all the processes share. */
 struct shared {
-	double cpus_used[PAIR_SIDES];
+	struct demand demands[PAIR_SIDES];
 	_Atomic uint64_t notes_said[NOTES_REMEMBERED]; /* their hashes */
 };
 
@@ -157,7 +153,7 @@ static struct error *record_side(struct pairs *pairs, enum pair_side side, bool 
 	recorder->options = NULL;
 	recorder->partner = NULL;
 	if (warm_up && !error) {
-		pairs->shared->cpus_used[side] = recorder->cpus_used;
+		pairs->shared->demands[side] = recorder->demand;
 		/* A command that fails is recorded all the same, as with --repeat. */
 		*status = recorder->signals.interrupts ? 128 + SIGINT : 0;
 	}
@@ -192,34 +188,6 @@ static void wait_for_recorders(struct pairs *pairs)
 		poll(&(struct pollfd){ .fd = signals->fd, .events = POLLIN }, 1, -1);
 		signals_relay(signals, pairs->recorders, PAIR_SIDES);
 	}
-}
-
-/*
- * Two commands meet the same noise only if they share CPUs, and the scheduler would give each its
- * own. So both get just as many as one of them kept busy in its warm-up. These begin at the CPU
- * that the scheduler has found for this process, which spreads several recordings on one machine.
- */
-static struct error *choose_cpus(struct pairs *pairs)
-{
-	const double *used = pairs->shared->cpus_used;
-	int wanted = MAX((int)ceil(MAX(used[0], used[1]) - SPARE_CPU_SHARE), 1);
-	int first = MAX(sched_getcpu(), 0);
-	cpu_set_t allowed, *chosen = &pairs->partner.cpus;
-	AUTO_BUF struct buf list = { 0 };
-
-	if (sched_getaffinity(0, sizeof(allowed), &allowed))
-		return error_errno(errno, "--pairing together cannot list the CPUs");
-	for (int i = 0; i < CPU_SETSIZE && CPU_COUNT(chosen) < wanted; i++) {
-		int cpu = (first + i) % CPU_SETSIZE;
-
-		if (!CPU_ISSET(cpu, &allowed))
-			continue;
-		CPU_SET(cpu, chosen);
-		buf_printf(&list, "%s%d", list.size ? "," : "", cpu);
-	}
-	warner_say(&pairs->recorder->warner, "both commands run on CPU%s %s",
-		   plural(CPU_COUNT(chosen)), buf_string(&list));
-	return NULL;
 }
 
 static bool is_same_file(const char *left, const char *right)
@@ -287,7 +255,9 @@ static struct error *fork_partners(struct pairs *pairs, bool *forked, int *statu
 	}
 	close(ends[0]);
 	close(ends[1]);
+	together_start(&pairs->partner.together);
 	wait_for_recorders(pairs);
+	together_stop(&pairs->partner.together);
 	return error;
 }
 
@@ -304,7 +274,8 @@ static struct error *conduct(struct pairs *pairs, bool *forked, int *status)
 	if (error || *forked || warm_up_status)
 		return error;
 	if (pairs->recorder->options->pair.mode == PAIR_TOGETHER)
-		TRY(choose_cpus(pairs));
+		TRY(together_plan(&pairs->partner.together, pairs->shared->demands, PAIR_SIDES,
+				  &pairs->recorder->warner));
 	TRY(fork_partners(pairs, forked, status));
 	if (*forked)
 		return NULL;

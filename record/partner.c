@@ -45,8 +45,7 @@ struct error *partner_await_start(struct partner *partner, struct signals *signa
 {
 	if (!has_mode(partner, PAIR_TOGETHER))
 		return NULL;
-	if (sched_setaffinity(command, sizeof(partner->cpus), &partner->cpus))
-		return error_errno(errno, "cannot put both commands on the same CPUs");
+	TRY(together_admit(&partner->together, command));
 	return meet(partner, signals) ? NULL : error_errno(ECANCELED, "the other side has stopped");
 }
 

@@ -11,15 +11,14 @@
  */
 #pragma once
 
-#include <sched.h>
-
 #include "format/model/run.h"
 #include "record/signals.h"
+#include "record/together.h"
 
 struct partner {
 	int socket;
 	struct pairing pairing; /* of the current run */
-	cpu_set_t cpus;		/* for together */
+	struct together together;
 };
 
 /* Starts the next pair. False if the recording is over instead. */

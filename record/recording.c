@@ -321,7 +321,7 @@ static struct error *end(struct recording *recording)
 	recording->totals->exit_status = recording->command.status;
 	meter_read(&recording->command.meter, &recording->command.usage, &recording->run->arena,
 		   recording->totals);
-	recorder->cpus_used = meter_cpus_used(&recording->command.meter, &recording->command.usage);
+	recorder->demand = meter_demand(&recording->command.meter, &recording->command.usage);
 	partner_await_end(recorder->partner, &recorder->signals);
 	pipeline_stop(recording->pipeline, recording->totals->end_time);
 	return write_interruptibly(recording, write_end);

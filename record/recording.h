@@ -16,7 +16,7 @@ struct recorder {
 	struct launcher launcher;
 	struct partner *partner; /* the other side of --baseline-command, or NULL */
 	bool is_warm_up;
-	double cpus_used; /* by the last run's command, on average */
+	struct demand demand; /* of the last run's command */
 	struct destination destination;
 	/* The sink is the writer of one plain trace, or else the cutter. The other is NULL. */
 	struct event_sink *sink;

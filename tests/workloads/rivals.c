@@ -4,18 +4,20 @@
  *
  *   arithmetic   independent chains of multiplications, which a busy sibling thread slows
  *   search       binary searches in a table that fits the cache: mispredicted branches
- *   memory       dependent loads all over 64 MiB: cache misses
+ *   memory       dependent loads all over the 128 MiB of the file rivals.memory: cache misses
  */
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "burn.h"
 
 #define STAGES 5
 #define TABLE_COUNT 16384
-#define MEMORY_SIZE (64 << 20)
+#define MEMORY_SIZE (128 << 20)
 #define THREADS_MAX 64
 #define INLINED static inline __attribute__((always_inline))
 
@@ -84,7 +86,8 @@ STAGE(5)
 static void *run_stages(void *unused)
 {
 	long each = work / STAGES;
-	volatile uint64_t state = 1;
+	/* Two builds that read the same addresses would fill the caches for each other. */
+	volatile uint64_t state = getpid();
 
 	state = stage_1(state, each);
 	state = stage_2(state, each);
@@ -94,19 +97,12 @@ static void *run_stages(void *unused)
 	return unused;
 }
 
+/* A file, since clearing as much fresh memory would take most of a short run. */
 static int map_memory(void)
 {
-	char *start =
-		mmap(NULL, MEMORY_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-	if (start == MAP_FAILED)
-		return -1;
-	/* Otherwise page faults would be most of a short run. */
-	madvise(start, MEMORY_SIZE, MADV_HUGEPAGE);
-	for (size_t i = 0; i < MEMORY_SIZE; i += 4096)
-		start[i] = 1;
-	memory = (uint64_t *)start;
-	return 0;
+	memory = mmap(NULL, MEMORY_SIZE, PROT_READ, MAP_SHARED | MAP_POPULATE,
+		      open("rivals.memory", O_RDONLY), 0);
+	return memory == MAP_FAILED ? -1 : 0;
 }
 
 int main(int argc, char **argv)
