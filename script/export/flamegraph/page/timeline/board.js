@@ -21,7 +21,8 @@ export class Board {
 	#range = create("div", { id: "lanes-range", hidden: true });
 	#span = create("div", { id: "lanes-span", hidden: true });
 	#cursor = create("div", { id: "lanes-cursor", hidden: true });
-	#stage = create("div", { id: "lanes-stage" }, this.canvas, this.#span, this.#range, this.#cursor);
+	#stage = create("div", { id: "lanes-stage" },
+		this.canvas, this.#span, this.#range, this.#cursor);
 	#sheet = create("div", {}, this.#stage);
 	scroller = create("div", { id: "lanes-scroller", tabIndex: -1 }, this.#sheet);
 	#view;
@@ -38,7 +39,8 @@ export class Board {
 	}
 
 	resize() {
-		const { canvas, scroller: { clientWidth: width, clientHeight } } = this, { axis } = this.#view;
+		const { canvas, scroller: { clientWidth: width, clientHeight } } = this;
+		const { axis } = this.#view;
 
 		if (!width)
 			return;
@@ -82,7 +84,8 @@ export class Board {
 		this.#cover(this.#range, range);
 	}
 
-	/** @param {Lane} lane @param {number} time @returns {[number, number]} its place in the window */
+	/** @param {Lane} lane @param {number} time
+	 * @returns {[number, number]} its place in the window */
 	showCursor(lane, time) {
 		const { left, top } = this.canvas.getBoundingClientRect();
 		const y = AXIS + lane.top - this.scroller.scrollTop, x = this.#view.axis.x(time);
@@ -106,7 +109,7 @@ export class Board {
 		const x = clientX - left, onAxis = clientY - top < AXIS;
 		const y = clientY - top - AXIS + this.scroller.scrollTop;
 		const lane = onAxis ? undefined : lanes.at(y);
-		const band = lane?.bands.filter((other, place) => !place || lane.top + other.top <= y).pop();
+		const band = lane?.bands.filter((other, at) => !at || lane.top + other.top <= y).pop();
 
 		return { time: axis.time(x), onAxis, onLabel: x < axis.left, lane, band };
 	}

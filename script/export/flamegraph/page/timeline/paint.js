@@ -56,8 +56,9 @@ export class Painter {
 
 		if (left === right)
 			sums[Math.min(Math.floor(left), sums.length - 1)] += amount;
-		for (let x = Math.max(0, Math.floor(left)); left < right && x < right && x < sums.length; x++)
-			sums[x] += amount * (Math.min(right, x + 1) - Math.max(left, x)) / (right - left);
+		else
+			for (let x = Math.max(0, Math.floor(left)); x < right && x < sums.length; x++)
+				sums[x] += amount * (Math.min(right, x + 1) - Math.max(left, x)) / (right - left);
 	}
 
 	/** @param {Lane} lane @param {Band} band @param {(cell: number) => void} visit */
@@ -108,10 +109,11 @@ export class Painter {
 			this.#use(colour);
 			times[state].forEach((time, x) => {
 				const whole = Math.max(axis.grain, times[0][x] + times[1][x] + times[2][x]);
+				const height = BAND * time / whole;
 
-				filled[x] += BAND * time / whole;
+				filled[x] += height;
 				if (time)
-					this.#pen.fillRect(axis.left + x, top + BAND - filled[x], 1, BAND * time / whole);
+					this.#pen.fillRect(axis.left + x, top + BAND - filled[x], 1, height);
 			});
 		});
 		this.#use("wake-up");
@@ -183,7 +185,8 @@ export class Painter {
 			this.#box("slow", span.name, span.time, end, top);
 			this.#use("ink");
 			if (span === chosen)
-				this.#pen.strokeRect(left - 0.5, top - 0.5, Math.max(width, NARROWEST_BOX), BAND + 1);
+				this.#pen.strokeRect(left - 0.5, top - 0.5,
+					Math.max(width, NARROWEST_BOX), BAND + 1);
 		}
 	}
 
@@ -203,7 +206,8 @@ export class Painter {
 		pen.fillText(figure, twoLines ? 12 : left - 6 - width, top + (twoLines ? 2 * LINE : 15));
 		pen.font = FONT;
 		this.#use("ink");
-		this.#write(name, 12, top + (twoLines ? LINE + 1 : 15), left - 18 - (twoLines ? 0 : width + 4));
+		this.#write(name, 12, top + (twoLines ? LINE + 1 : 15),
+			left - 18 - (twoLines ? 0 : width + 4));
 	}
 
 	/** @param {Lane} lane */

@@ -25,7 +25,8 @@ export function listenToPointer(view, board) {
 		const { lane, band, time, onLabel } = board.locate(event);
 		const near = lane && !onLabel ? view.spansNear(lane, time, reachOf(event)) : [];
 		const inBand = near.filter((slow) => slow.band === band);
-		const under = inBand.find(({ span }) => span.time <= time && time <= span.time + span.duration);
+		const under = inBand.find(({ span }) =>
+			span.time <= time && time <= span.time + span.duration);
 
 		return (under ?? inBand[0] ?? (event.pointerType === "touch" ? near[0] : undefined))?.span;
 	}
@@ -113,9 +114,10 @@ export function listenToPointer(view, board) {
 	canvas.addEventListener("blur", hideTooltip);
 	canvas.addEventListener("wheel", (event) => {
 		const sideways = event.shiftKey ? event.deltaX + event.deltaY : event.deltaX;
+		const steps = Math.min(1, Math.max(-1, event.deltaY / 100));
 
 		if (event.ctrlKey)
-			axis.zoom(2 ** -Math.min(1, Math.max(-1, event.deltaY / 100)), board.locate(event).time);
+			axis.zoom(2 ** -steps, board.locate(event).time);
 		else if (axis.isZoomed && Math.abs(sideways) >= Math.abs(event.deltaY))
 			axis.pan(sideways * axis.grain);
 		else

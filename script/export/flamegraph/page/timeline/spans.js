@@ -15,11 +15,11 @@ export function describeSlowest({ readOnce, spanCount, spansUnmatched, spansLost
 	const sentences = [];
 
 	if (readOnce)
-		sentences.push("Calls have critical paths only if the trace is a file that is read to its " +
-			"end, or with --span.");
+		sentences.push("Calls have no critical paths here: from a pipe those need --span, " +
+			"and --max-events leaves them out.");
 	if (slowest.length < spanCount)
-		sentences.push(`Of ${formatCount(spanCount, "span")}, ${slowest.length} are listed with a ` +
-			"path: the slowest of each name.");
+		sentences.push(`Of ${formatCount(spanCount, "span")}, ${slowest.length} are listed ` +
+			"with a path: the slowest of each name.");
 	if (spansUnmatched || spansLost)
 		sentences.push(`Spans left out: ${formatNumber(spansUnmatched)} unmatched, ` +
 			`${formatNumber(spansLost)} lost.`);
@@ -29,7 +29,8 @@ export function describeSlowest({ readOnce, spanCount, spansUnmatched, spansLost
 /** It offers the slow spans of the range and the thread. @param {View} view */
 export function makeSpanList(view) {
 	const { store, tree, lanes: { timeline: { slowest } } } = view;
-	const list = create("select", { id: "slowest", ariaLabel: "Slow spans", hidden: !slowest.length });
+	const list = create("select",
+		{ id: "slowest", ariaLabel: "Slow spans", hidden: !slowest.length });
 
 	list.onchange = () => store.set({ span: list.value });
 	store.subscribe((state) => {
@@ -97,9 +98,11 @@ export function makeSpanPanel(view, fallback) {
 		if (!span || state.span === before?.span)
 			return;
 		title.textContent = `${describeSpan(span)}, in ${tree.data.threads[span.thread]}`;
-		narrow.onclick = () =>
-			store.set({ range: snapOutward([span.time, span.time + (span.duration || 1)], axis.bucket) });
-		details.replaceChildren(...span.events.map((text) => create("p", { className: "event" }, text)),
+		narrow.onclick = () => store.set({
+			range: snapOutward([span.time, span.time + (span.duration || 1)], axis.bucket),
+		});
+		details.replaceChildren(
+			...span.events.map((text) => create("p", { className: "event" }, text)),
 			create("p", {}, describeStates(span)), makePath(span));
 	});
 	return panel;

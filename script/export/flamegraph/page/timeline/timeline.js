@@ -44,7 +44,7 @@ function makeLegend(view) {
 		has(RUNNING) && ["running", "running"],
 		has(RUNNABLE) && ["runnable", "runnable"],
 		has(BLOCKED) && ["blocked", "blocked"],
-		has(RUNNING) && ["wake-up", "wake-up", `With an arrow, if at most ${MOST_ARROWS} are in sight`],
+		has(RUNNING) && ["wake-up", "wake-up", `An arrow, if at most ${MOST_ARROWS} are in sight`],
 		has(SYSCALL) && ["syscall", "syscall"],
 		has(SPAN, CALL) && ["span", "span"],
 		lanes.timeline.slowest.length > 0 && ["slow", "slow span"],

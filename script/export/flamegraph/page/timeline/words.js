@@ -22,8 +22,8 @@ export function formatMoment(time) {
 export function describeThinning({ timeline, tree }) {
 	const width = formatTime(timeline.width);
 
-	return `Events of a thread with the same stack or state that start and end in the same ${width} ` +
-		`are drawn as one. A range snaps to ${width}, and its totals are exact.` +
+	return `Buckets are ${width}: a thread's events of one stack or state that start and end in ` +
+		"the same buckets are drawn as one. A range snaps to buckets, and its totals are exact." +
 		(tree.data.runs > 1 ? " Each run's time counts from its own start." : "");
 }
 
@@ -95,7 +95,8 @@ export function describePlace(view, lane, band, time, reach) {
 		});
 
 	if (lines.length > MOST_LINES + 1)
-		lines.splice(MOST_LINES, Infinity, `and ${formatCount(lines.length - MOST_LINES, "other")}`);
+		lines.splice(MOST_LINES, Infinity,
+			`and ${formatCount(lines.length - MOST_LINES, "other")}`);
 	return lines;
 }
 
