@@ -32,6 +32,7 @@ struct reader_options {
 	void (*idle)(void *context);
 	void *idle_context;
 	enum patience patience;
+	const _Atomic bool *cancelled; /* once another thread sets it, reading fails; may be NULL */
 	/* Optional, any thread: is told of a long read now and then, and with NULL of its end. */
 	void (*progress)(const char *text);
 };

@@ -211,6 +211,8 @@ static struct error *settle_step(struct sequence *sequence, enum step step, bool
 
 struct error *sequence_next(struct sequence *sequence, enum step *step)
 {
+	if (sequence->options->cancelled && *sequence->options->cancelled)
+		return error_new("the reading was cancelled");
 	*step = STEP_INPUT_END;
 	for (bool inner = true; inner;) {
 		if (!sequence->open && sequence->next_input == sequence->files->count) {

@@ -158,6 +158,8 @@ static void draw_hints(const struct screen *screen)
 	struct pen pen = { .y = LINES - 1 };
 
 	buf_puts(&hints, "? help  q quit  ");
+	if (page->top && page->lines.items->kind == LINE_WARNING)
+		buf_puts(&hints, "[warning at top]  ");
 	if (page->search.size) {
 		size_t count = page_count_matches(page);
 

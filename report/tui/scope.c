@@ -10,6 +10,7 @@ void scope_init(struct scope *scope, struct scope *widest, const struct options 
 	*scope = (struct scope){ .widest = widest ? widest : scope,
 				 .narrowing = narrowing,
 				 .options = *options };
+	scope->options.reader.cancelled = &scope->widest->ahead.cancelled;
 	if (narrowing.thread) {
 		filter->tids = (typeof(filter->tids)){ 0 };
 		vec_push(&filter->tids, (int32_t)strtol(narrowing.thread, NULL, 10));
@@ -24,6 +25,8 @@ void scope_init(struct scope *scope, struct scope *widest, const struct options 
 
 void scope_deinit(struct scope *scope)
 {
+	if (scope->widest->ahead.scope == scope)
+		scope_stop_reading_ahead(scope);
 	vec_for_each(pass, &scope->passes)
 		pass_destroy(*pass);
 	vec_deinit(&scope->passes);
@@ -42,51 +45,92 @@ static struct pass *find_pass(const struct scope *scope, uint32_t what)
 }
 
 /* Whoever wants the functions of the whole trace will soon narrow or annotate them. */
-static struct pass *run_pass(struct scope *scope, uint32_t what)
+static uint32_t with_companions(const struct scope *scope, uint32_t what)
 {
-	if (scope == scope->widest && what != GATHER_SUMMARY)
-		what = GATHER_FUNCTIONS | GATHER_CODE | (scope->options.sum ? 0 : GATHER_LOG);
-	return pass_run(&scope->options, what);
+	if (scope != scope->widest || what == GATHER_SUMMARY)
+		return what;
+	return GATHER_FUNCTIONS | GATHER_CODE | (scope->options.sum ? 0 : GATHER_LOG);
 }
 
-static void *read_functions(void *scope)
+static void *run_ahead(void *argument)
 {
-	return run_pass(scope, GATHER_FUNCTIONS);
+	const struct read_ahead *ahead = argument;
+
+	return pass_run(&ahead->scope->options, ahead->gathers);
 }
 
-void scope_read_ahead(struct scope *widest)
+/* Takes the result of the thread, which has been joined. */
+static void adopt(struct read_ahead *ahead, struct pass *pass)
+{
+	if (ahead->cancelled && pass->error)
+		pass_destroy(pass);
+	else
+		vec_push(&ahead->scope->passes, pass);
+	ahead->scope = NULL;
+	ahead->cancelled = false;
+}
+
+static void join(struct read_ahead *ahead, bool cancel)
+{
+	void *pass;
+
+	if (!ahead->scope)
+		return;
+	ahead->cancelled = cancel;
+	pthread_join(ahead->thread, &pass);
+	adopt(ahead, pass);
+}
+
+void scope_stop_reading_ahead(struct scope *scope)
+{
+	join(&scope->widest->ahead, true);
+}
+
+static void start(struct read_ahead *ahead, struct scope *scope, uint32_t gathers)
 {
 	sigset_t blocked, before;
 
-	if (find_pass(widest, GATHER_FUNCTIONS))
-		return;
+	ahead->scope = scope;
+	ahead->gathers = gathers;
 	/* The handlers of ncurses must run on the thread that uses it. */
 	sigemptyset(&blocked);
 	sigaddset(&blocked, SIGTSTP);
 	sigaddset(&blocked, SIGWINCH);
 	pthread_sigmask(SIG_BLOCK, &blocked, &before);
-	widest->reads_ahead = !pthread_create(&widest->thread, NULL, read_functions, widest);
+	if (pthread_create(&ahead->thread, NULL, run_ahead, ahead))
+		ahead->scope = NULL;
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-void scope_await(struct scope *widest)
+void scope_read_ahead(struct scope *scope)
 {
+	struct scope *widest = scope->widest;
+	struct read_ahead *ahead = &widest->ahead;
 	void *pass;
 
-	if (!widest->reads_ahead)
+	if (ahead->scope && pthread_tryjoin_np(ahead->thread, &pass))
 		return;
-	pthread_join(widest->thread, &pass);
-	widest->reads_ahead = false;
-	vec_push(&widest->passes, pass);
+	if (ahead->scope)
+		adopt(ahead, pass);
+
+	uint32_t lacking = (find_pass(scope, GATHER_SUMMARY) ? 0 : GATHER_SUMMARY) |
+			   (find_pass(scope, GATHER_CODE) ? 0 : GATHER_CODE);
+
+	if (!find_pass(widest, GATHER_FUNCTIONS))
+		start(ahead, widest, with_companions(widest, GATHER_FUNCTIONS));
+	else if (lacking)
+		start(ahead, scope, lacking);
 }
 
 static struct error *gather_own(struct scope *scope, uint32_t what, struct pass **pass,
 				enum exit_status *status)
 {
+	struct read_ahead *ahead = &scope->widest->ahead;
+
 	if (!find_pass(scope, what))
-		scope_await(scope->widest);
+		join(ahead, ahead->scope != scope || !(ahead->gathers & what));
 	if (!find_pass(scope, what))
-		vec_push(&scope->passes, run_pass(scope, what));
+		vec_push(&scope->passes, pass_run(&scope->options, with_companions(scope, what)));
 	*pass = find_pass(scope, what);
 	return pass_conclude(*pass, status);
 }

@@ -10,16 +10,23 @@ struct narrowing {
 	const char *time; /* as --time takes it */
 };
 
+/* A pass that runs on a thread of its own while the user looks at the screen. */
+struct read_ahead {
+	struct scope *scope; /* NULL if there is none */
+	uint32_t gathers;
+	pthread_t thread;
+	_Atomic bool cancelled;
+};
+
 struct scope {
 	struct scope *widest; /* may be itself */
 	struct narrowing narrowing;
 	struct options options; /* the command line's, narrowed; it owns none of what they own */
 	VEC(struct pass *) passes;
 
-	/* Of the widest scope. The others weigh its profile anew if they can, and make none. */
-	struct narrowing weighed_for;
-	pthread_t thread;
-	bool reads_ahead; /* @thread has not been joined */
+	/* Only of the widest scope. */
+	struct narrowing weighed_for; /* its profile, which the others weigh anew if they can */
+	struct read_ahead ahead;
 };
 
 /* The first scope has no @widest and no narrowing. A time must be one that --time takes. */
@@ -27,11 +34,11 @@ void scope_init(struct scope *scope, struct scope *widest, const struct options 
 		struct narrowing narrowing);
 void scope_deinit(struct scope *scope);
 
-/* Starts to read the functions of the widest scope on a thread, while the user looks at others. */
-void scope_read_ahead(struct scope *widest);
+/* Starts to read what the next screens of @scope may want, unless that is under way or done. */
+void scope_read_ahead(struct scope *scope);
 
-/* Waits for that thread. Call it before any other reading, which shares the files' offsets. */
-void scope_await(struct scope *widest);
+/* Call it before any other reading, which would share the offsets of the files. */
+void scope_stop_reading_ahead(struct scope *scope);
 
 /*
  * Finds a pass that has gathered @what, one GATHER_ bit, or else reads the trace. A profile has

@@ -27,7 +27,7 @@ static struct error *run_view(struct browser *browser, struct options options,
 {
 	enum exit_status status = EXIT_DONE;
 
-	scope_await(browser_widest(browser));
+	scope_stop_reading_ahead(browser_widest(browser));
 
 	struct error *error = browser->show(&options, &writer->output, &status);
 

@@ -143,8 +143,8 @@ static void choose_colours(void)
 		return;
 	init_pair(INK_REMARK, COLORS >= 256 ? 244 : -1, -1);
 	init_pair(INK_WARNING, COLORS >= 256 ? 166 : COLOR_MAGENTA, -1);
-	init_pair(INK_WARM, COLORS >= 256 ? 28 : COLOR_GREEN, -1);
-	init_pair(INK_HOT, COLORS >= 256 ? 160 : COLOR_RED, -1);
+	init_pair(INK_WARM, COLORS >= 256 ? 64 : COLOR_GREEN, -1);
+	init_pair(INK_HOT, COLORS >= 256 ? 196 : COLOR_RED, -1);
 }
 
 attr_t terminal_ink(enum ink ink)

@@ -1,7 +1,6 @@
 #include "report/tui/tui.h"
 
 #include <fcntl.h>
-#include <unistd.h>
 
 #include "format/base/io.h"
 #include "report/tui/commands.h"
@@ -38,12 +37,12 @@ static struct error *fill(struct browser *browser, struct buf *warnings)
 static struct error *browse(struct browser *browser, struct buf *first_warnings)
 {
 	TRY(fill(browser, first_warnings));
-	scope_read_ahead(browser_widest(browser));
 	while (!browser->done) {
 		AUTO_BUF struct buf warnings = { 0 };
 
 		error_free(fill(browser, &warnings));
 		draw_browser(browser, NULL);
+		scope_read_ahead(&browser_level(browser)->scope);
 
 		int key = terminal_read_key();
 
@@ -73,8 +72,5 @@ struct error *tui_run(struct options *options, show_view *show, enum exit_status
 	/* An exit status for damage needs its reason, which went with the screen. */
 	if (!error && browser.status)
 		terminal_repeat_messages(&warnings);
-	/* The reading ahead cannot be stopped, and nobody should wait for it. */
-	if (browser_widest(&browser)->reads_ahead)
-		_exit((int)(error ? reading_fail(error) : *status));
 	return error;
 }

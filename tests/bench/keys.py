@@ -1,8 +1,8 @@
 """keys.py TRACE MODULE: presses keys in kt-report --tui, and prints how long each answer took.
 
 A line is the wall time and the CPU time in milliseconds, and what the key did. An answer is
-complete with the last byte that the browser writes before it waits for the next key. The hottest
-function of MODULE is annotated.
+complete with the last byte that the browser writes before it waits for the next key. Each key is
+pressed once the browser has finished reading ahead. The hottest function of MODULE is annotated.
 """
 
 import fcntl
@@ -34,6 +34,7 @@ STEPS = [
     ("narrow to a thread", "", "\n"),
     ("narrow to a time", "tT+2s,", "\n"),
     ("summary of that", "", "1"),
+    ("processes, which reads the trace", ESCAPE, "8"),
 ]
 
 
@@ -48,16 +49,14 @@ def await_answer(terminal: int) -> float:
     return last
 
 
+def is_reading_ahead(pid: int) -> bool:
+    return len(os.listdir(f"/proc/{pid}/task")) > 1
+
+
 def cpu_time(pid: int) -> float:
-    """The clock's id is the one that clock_getcpuclockid() would give."""
-    return time.clock_gettime(~pid << 3 | 2)
-
-
-def await_idleness(pid: int) -> None:
-    """The browser reads the functions while it shows the summary."""
-    spent = -1.0
-    while spent < (spent := cpu_time(pid)):
-        time.sleep(SILENCE)
+    """Of the thread that answers keys."""
+    with open(f"/proc/{pid}/schedstat", encoding="ascii") as figures:
+        return int(figures.read().split()[0]) / 1e9
 
 
 def main() -> None:
@@ -68,10 +67,11 @@ def main() -> None:
                    os.environ | {"TERM": "xterm"})
     select.select([terminal], [], [])
     await_answer(terminal)
-    await_idleness(pid)
     for what, before, key in STEPS:
         os.write(terminal, before.encode())
         await_answer(terminal)
+        while is_reading_ahead(pid):
+            time.sleep(0.01)
         start, spent = time.monotonic(), cpu_time(pid)
         os.write(terminal, key.encode())
         wall = await_answer(terminal) - start
