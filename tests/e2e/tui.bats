@@ -188,8 +188,8 @@ sample_trace() {
 	mux resize-window -x 40 -y 10
 	eventually ends_at_line 10
 	press 3
-	shows "Command>"
-	press Right Right
+	shows "Runnable >"
+	press Right Right Right Right
 	shows "Max delay"
 	mux resize-window -x 3 -y 2
 	press 2 Down E '?' q /x Enter
