@@ -105,8 +105,8 @@ export class Browser {
 		await this.evaluate("window.stale = true");
 		this.errors = [];
 		this.requests = [];
-		await navigate();
-		await this.ready();
+		// After a step back to a cached document, Puppeteer misses the end of Firefox's next load.
+		await Promise.race([navigate().then(() => this.ready()), this.ready()]);
 	}
 
 	async ready() {
@@ -120,7 +120,7 @@ export class Browser {
 		const url = /^\w+:/.test(place) ? place : `file://${path.resolve(place)}`;
 
 		if (url.includes("#"))
-			await this.page.goto("about:blank");
+			await this.open("about:blank");
 		await this.#leave(() => this.page.goto(url));
 	}
 

@@ -71,6 +71,17 @@ test("the table is sorted by any column, searched, and walked with the keys", as
 	assert.equal(await focused(), "a");
 });
 
+test("events without a stack are in every view's total", async () => {
+	const lines = [...START, "sample|0|30", "sample|0|70|main"];
+
+	await show(lines, "", "#view=table");
+	assert.deepEqual(await rows("functions"),
+		["70.00% 70 ns|70.00% 70 ns|main|app", "30.00% 30 ns|30.00% 30 ns|[unknown]|"]);
+	forge("base.data", lines);
+	await show(lines, "--baseline base.data", "#view=inverted");
+	assert.equal(await browser.text("#total"), "100 ns → 100 ns a run (+0.0%)");
+});
+
 test("a frame leads to its function, and a function to its frames", async () => {
 	await show(SPLIT);
 	await clickFrame(3, 0.1);

@@ -210,10 +210,10 @@ test("threads are listed with their times, and stay chosen when the event change
 	await show(SMALL);
 	await choose("thread", "app 10/11");
 	assert.deepEqual(await threads(),
-		["all 2 threads", "app 10/10: 3 µs (75.0%)", "*app 10/11: 1 µs (25.0%)"]);
+		["all threads (2)", "app 10/10: 3 µs (75.0%)", "*app 10/11: 1 µs (25.0%)"]);
 	assert.match(await tooltip(3, 0.1), /^write\n.*\nTotal 100.0%: 1 µs/);
 	await choose("event", "faults");
-	assert.deepEqual(await threads(), ["all 1 thread", "*app 10/11: 1 (100.0%)"]);
+	assert.deepEqual(await threads(), ["all threads (1)", "*app 10/11: 1 (100.0%)"]);
 	assert.match(await tooltip(3, 0.1), /^touch\n.*\nTotal 100.0%: 1 event/);
 	await choose("event", "cpu-clock");
 	await choose("thread", "app 10/10");

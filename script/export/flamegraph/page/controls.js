@@ -1,6 +1,6 @@
 // The header's choices of view, event, thread, side and range. They only ever show the state.
 import { element } from "kt/dom.js";
-import { formatCount, formatShare, formatTime } from "kt/format.js";
+import { formatNumber, formatShare, formatTime } from "kt/format.js";
 import { BASELINE, NEW } from "kt/profile.js";
 import { changed } from "kt/state.js";
 import { ALL_THREADS } from "kt/tree.js";
@@ -15,8 +15,8 @@ function listThreads({ tree, profile, store }) {
 	const busiest = [...profile.threads].sort(([, a], [, b]) => Math.max(...b) - Math.max(...a));
 	const listed = new Set(busiest.slice(0, MOST_THREADS).map(([thread]) => thread));
 	const whole = busiest.reduce((sum, [, weights]) => sum + weights[NEW], 0);
-	const all = `all ${formatCount(busiest.length, "thread")}` +
-		(busiest.length > MOST_THREADS ? " (the busiest are listed)" : "");
+	const all = `all threads (${formatNumber(busiest.length)}` +
+		(busiest.length > MOST_THREADS ? "; the busiest are listed)" : ")");
 
 	if (chosen !== ALL_THREADS)
 		listed.add(chosen);

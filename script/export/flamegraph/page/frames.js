@@ -92,7 +92,7 @@ export class CallerFrame extends Frame {
 		const { tree, event, sides } = profile;
 		const root = new CallerFrame(profile, null, tree.label[event]);
 
-		for (let node = event + 1; node < tree.end[event]; node++)
+		for (let node = event; node < tree.end[event]; node++)
 			if (sides.some((weights) => weights.selfCount[node]))
 				root.#add(node, node);
 		return root;

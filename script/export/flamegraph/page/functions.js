@@ -4,6 +4,11 @@
 
 /** @typedef {{label: number, self: number[], total: number[]}} Cost the weights are by side */
 
+/** @param {number} label @returns {Cost} */
+function emptyCost(label) {
+	return { label, self: [0, 0], total: [0, 0] };
+}
+
 /** Sums the nodes by a label that is chosen for each. A node adds nothing to the total if one of
  * its callers was given the same label.
  * @param {Profile} profile
@@ -20,7 +25,7 @@ function sumBy({ tree, event, sides }, labelOf) {
 		if (label < 0 || !sides.some((weights) => weights.count[node]))
 			continue;
 
-		const cost = costs.get(label) ?? { label, self: [0, 0], total: [0, 0] };
+		const cost = costs.get(label) ?? emptyCost(label);
 		const outermost = node >= countedUntil[label];
 
 		costs.set(label, cost);
@@ -34,9 +39,22 @@ function sumBy({ tree, event, sides }, labelOf) {
 	return costs;
 }
 
-/** @param {Profile} profile */
+/** Events without a stack count as "[unknown]", so that the self costs add up to the whole.
+ * @param {Profile} profile */
 export function sumFunctions(profile) {
-	return sumBy(profile, (node) => profile.tree.label[node]);
+	const { tree, event, sides } = profile, costs = sumBy(profile, (node) => tree.label[node]);
+	const unknown = costs.get(tree.unknown) ?? emptyCost(tree.unknown);
+
+	for (let node = event; node < tree.end[event]; node++) {
+		if (tree.depth[node] >= tree.functionDepth || !sides.some((side) => side.selfCount[node]))
+			continue;
+		costs.set(tree.unknown, unknown);
+		sides.forEach(({ self }, side) => {
+			unknown.self[side] += self[node];
+			unknown.total[side] += self[node];
+		});
+	}
+	return costs;
 }
 
 /** A total is the weight of the stacks in which that function calls this one.

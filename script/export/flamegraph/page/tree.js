@@ -10,6 +10,13 @@ const KINDS = /** @type {const} */ (["user", "kernel", "JIT", ""]);
 
 /** @typedef {typeof KINDS[number]} Kind */
 
+/** Adds the name if it is missing. @param {Data["names"]} names @returns {number} a label */
+function findUnknown(names) {
+	const row = ["[unknown]", KINDS.indexOf(""), 0], place = names.indexOf(row[0]);
+
+	return (place >= 0 ? place : names.push(...row) - row.length) / row.length;
+}
+
 /** A node's descendants are the nodes after it, up to its end. Nodes of one name share a label. */
 export class Tree {
 	/** @param {Data} data */
@@ -17,6 +24,8 @@ export class Tree {
 		const size = data.nodes.length / 2;
 
 		this.data = data;
+		/** The label of what has no name, and of events without a stack. */
+		this.unknown = findUnknown(data.names);
 		this.labels = data.names.length / 3;
 		this.parent = new Int32Array(size);
 		this.label = new Int32Array(size);
