@@ -184,6 +184,8 @@ static void obey(struct control *control, const char *command)
 		set_paused(control, *command == 'd');
 	} else if (!strcmp(command, "stop")) {
 		control->run_is_over = control->told_to_stop = true;
+	} else if (!strcmp(command, "snapshot")) {
+		control->wants_snapshot = true;
 	} else if (!strcmp(command, "evlist") || starts_with(command, "evlist -")) {
 		vec_for_each(source, &control->run->sources)
 			message("%s", source->name);
@@ -191,7 +193,7 @@ static void obey(struct control *control, const char *command)
 		message("--control: '%s' is ignored: all events pause together, so leave out the name",
 			command);
 	} else if (strcmp(command, "ping")) {
-		message("--control: '%s' is ignored; the commands are enable, disable, stop, ping and evlist",
+		message("--control: '%s' is ignored; the commands are enable, disable, stop, snapshot, ping and evlist",
 			command);
 	}
 	acknowledge(control);

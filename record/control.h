@@ -41,6 +41,7 @@ struct control {
 	size_t next_change;
 	bool run_is_over; /* the last range of -D has ended, or "stop" has come */
 	bool told_to_stop;
+	bool wants_snapshot; /* for the caller to act on, and to clear */
 };
 
 struct error *control_open(struct control *control);

@@ -23,7 +23,7 @@ const char record_help[] =
 	"  -D, --delay MS         start paused for MS, or with -1 until told; or record only in\n"
 	"                         ranges such as 10-20,30-40, and then stop\n"
 	"      --control fifo:CTL[,ACK] or fd:CTL[,ACK]\n"
-	"                         take the commands enable, disable, stop, ping and evlist\n"
+	"                         take enable, disable, stop, snapshot, ping and evlist\n"
 	"\n"
 	"Why it was slow (the default event stays on):\n"
 	"      --sched[=TIME]     thread states, waits and wakers, argv and exit statuses;\n"

@@ -4,6 +4,7 @@
 
 #include "format/base/io.h"
 #include "format/payload/wait.h"
+#include "record/captures.h"
 
 /* A long pause is stored in steps, so that a dump, a rotated file or a cut trace knows of it. */
 #define PAUSE_STEP NSEC_PER_SEC
@@ -14,6 +15,7 @@ struct mark {
 };
 
 struct pauses {
+	struct capture capture;
 	struct feed feed;
 	const struct run *run;
 
@@ -91,28 +93,42 @@ static bool finish(struct feed *feed, uint64_t time, struct raw_event *raw)
 	return is_paused(pauses) && pauses->stored_until < time;
 }
 
-struct pauses *pauses_create(const struct run *run, struct feeds *feeds)
+/* A file that has just ended learns of the pause from the step that reaches across its end. */
+static void survey(struct capture *capture)
 {
-	struct pauses *pauses = mem_new(struct pauses);
+	struct pauses *pauses = container_of(capture, struct pauses, capture);
 
-	pauses->feed = (struct feed){
-		.fd = -1, .drain = drain, .decode = decode, .finish = finish, .quiet = true
-	};
-	pauses->run = run;
-	pthread_mutex_init(&pauses->lock, NULL);
-	vec_push(feeds, &pauses->feed);
-	return pauses;
+	pthread_mutex_lock(&pauses->lock);
+	if (pauses->latest.paused)
+		add_mark(pauses, true, 0);
+	pthread_mutex_unlock(&pauses->lock);
 }
 
-void pauses_destroy(struct pauses *pauses)
+static void destroy(struct capture *capture)
 {
-	if (!pauses)
-		return;
+	struct pauses *pauses = container_of(capture, struct pauses, capture);
+
 	pthread_mutex_destroy(&pauses->lock);
 	vec_deinit(&pauses->unsent);
 	vec_deinit(&pauses->ranges);
 	buf_deinit(&pauses->data);
 	free(pauses);
+}
+
+struct pauses *pauses_create(const struct run *run, struct captures *captures)
+{
+	static const struct capture_ops ops = { .survey = survey, .destroy = destroy };
+	struct pauses *pauses = mem_new(struct pauses);
+
+	pauses->capture.ops = &ops;
+	pauses->feed = (struct feed){
+		.fd = -1, .drain = drain, .decode = decode, .finish = finish, .quiet = true
+	};
+	pauses->run = run;
+	pthread_mutex_init(&pauses->lock, NULL);
+	vec_push(&captures->all, &pauses->capture);
+	vec_push(&captures->feeds, &pauses->feed);
+	return pauses;
 }
 
 /* Screening. */

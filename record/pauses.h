@@ -11,13 +11,11 @@
 #include "format/resolve/resolver.h"
 #include "record/feed.h"
 
+struct captures;
 struct pauses;
 
-/* Adds its feed to @feeds. */
-struct pauses *pauses_create(const struct run *run, struct feeds *feeds);
-
-/* Once the pipeline is gone. Accepts NULL. */
-void pauses_destroy(struct pauses *pauses);
+/* Joins @captures, which are open and not yet started, and is destroyed with them. */
+struct pauses *pauses_create(const struct run *run, struct captures *captures);
 
 /* Any thread: a pause begins or ends at @time, or now if that is 0. */
 void pauses_mark(struct pauses *pauses, bool paused, uint64_t time);

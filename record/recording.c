@@ -107,7 +107,7 @@ static struct error *open_control(struct recording *recording)
 				  set_paused,  recording,      .fd = -1,
 				  .ack_fd = -1 };
 	if (control_can_pause(options))
-		recording->pauses = pauses_create(recording->run, &recording->captures.feeds);
+		recording->pauses = pauses_create(recording->run, &recording->captures);
 	return control_open(&recording->control);
 }
 
@@ -249,6 +249,20 @@ static struct error *begin(struct recording *recording)
 	return NULL;
 }
 
+/* False if -D or --control has ended the run. */
+static bool follow_control(struct recording *recording)
+{
+	struct recorder *recorder = recording->recorder;
+	struct control *control = &recording->control;
+
+	control_serve(control);
+	if (control->wants_snapshot && recorder->cutter)
+		cutter_request(recorder->cutter, clock_now());
+	control->wants_snapshot = false;
+	recorder->signals.interrupts += control->told_to_stop;
+	return !control->run_is_over;
+}
+
 /* Returns when it is time to stop. */
 static struct error *watch(struct recording *recording)
 {
@@ -274,11 +288,8 @@ static struct error *watch(struct recording *recording)
 		TRY(captures_tend(&recording->captures));
 		if (recorder->cutter)
 			cutter_tend(recorder->cutter, &recording->captures);
-		control_serve(&recording->control);
-		if (recording->control.run_is_over) {
-			recorder->signals.interrupts += recording->control.told_to_stop;
+		if (!follow_control(recording))
 			break;
-		}
 		status_line_update(&status, recording->pipeline, recording->control.paused);
 		fds[3].fd = recording->control.fd;
 		poll(fds, ARRAY_SIZE(fds), control_timeout(&recording->control, interval_ms));
@@ -345,7 +356,6 @@ static void stop_tracing(struct recording *recording)
 {
 	captures_stop(&recording->captures);
 	pipeline_destroy(recording->pipeline);
-	pauses_destroy(recording->pauses);
 	control_close(&recording->control);
 	snapshot_destroy(recording->snapshot);
 	captures_deinit(&recording->captures);

@@ -11,7 +11,7 @@ FUZZ_BUILD = $(BUILD)/fuzz
 FUZZ_PARTS = $(BUILD)/obj/tests/fuzz/fuzz_%.o $(BUILD)/obj/tests/fuzz/support.o
 
 # The programs use some of the same names, so a target links only one of them.
-fuzz_program = $(if $(filter events functions python,$*),record,$(if $(filter report,$*),report,script))
+fuzz_program = $(if $(filter control events functions python,$*),record,$(if $(filter report,$*),report,script))
 fuzz_archives = $(BUILD)/lib$(fuzz_program).a $(BUILD)/libformat.a
 
 .PHONY: fuzz fuzz-short fuzzers

@@ -344,6 +344,11 @@ static struct error *pprof_finish(void *sink, const struct trace_summary *summar
 	struct pprof *pprof = sink;
 	AUTO(strings_deinit) struct strings caveats = { 0 };
 
+	/* pprof merges only profiles of one type, and a rotated file may hold no sample. */
+	const struct run *first = summary->runs.count ? summary->runs.items[0] : NULL;
+
+	if (!pprof->columns.count && first && first->sources.count)
+		add_column(pprof, first->sources.items);
 	put_columns(pprof);
 	protobuf_number(&pprof->gzip.in, PROFILE_TIME, MIN(pprof->wall_time, INT64_MAX));
 	protobuf_number(&pprof->gzip.in, PROFILE_DURATION, MIN(pprof->duration, INT64_MAX));

@@ -89,6 +89,19 @@ nothing_is_in_a_pause() {
 	[[ $output == *"never end"*"0 events, 0 lost"* ]]
 }
 
+@test "a pause that spans rotated files is counted once, and each file knows of it" {
+	mkdir parts
+	controlled 'spin 20; tell disable; for count in 1 2; do
+			tell snapshot; until files=(parts/t.*) && [[ -e ${files[count - 1]} ]]; do sleep 0.05; done
+			sleep 0.1
+		done; tell enable; spin 20' --switch-output -o parts/t -e cpu-clock --sched
+	kt-script -i parts --format kt -o trace.data
+	nothing_is_in_a_pause
+	sum=$(events --show-lost-events | jq 'map(select(.type == "pause").duration) | add')
+	json_is "$(report -i parts)" ".paused == $sum"
+	json_is "$(for file in parts/*; do report -i "$file"; done | jq -s 'map(.paused)')" "length == 3 and all(. > 0) and add == $sum"
+}
+
 @test "-p: a call that began in a pause is not taken for one from before the recording" {
 	mkfifo gate
 	start bash -c 'read -r <>gate; echo enable >ctl; read -r <ack; umask 22; echo stop >ctl; read -r <>gate'
@@ -105,7 +118,7 @@ nothing_is_in_a_pause() {
 	for recorder in "unshare -m perf record -B" kt-record; do
 		# shellcheck disable=SC2086 # several words
 		start $recorder -e cpu-clock -D -1 --control fd:7,8 -- sleep 100 2>messages
-		for command in ping enable 'disable nothing' evlist disable stop; do
+		for command in ping enable 'disable nothing' evlist snapshot disable stop; do
 			echo "$command" >&7
 			timeout 60 head -c 5 <&8
 		done >"acks.${recorder##* }"
