@@ -30,7 +30,8 @@ example() {
 	eventually grep -qa KTR state/day.data
 	kill -TERM "$PID"
 	wait "$PID"
-	[[ $(grep -lx killed state/day.data.2*) && ! -e state/day.data.2020010100000000 ]]
+	grep -qx killed state/day.data.2*
+	[[ ! -e state/day.data.2020010100000000 ]]
 	kt-report -i state --verify
 }
 

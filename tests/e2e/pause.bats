@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # -D and --control: what a pause leaves out, and what the views make of it.
-# shellcheck disable=SC2016 # jq's variables, and those of inner shells
+# shellcheck disable=SC2016,SC2153,SC2154 # variables of jq, of inner shells, of record.bash and of run
 load common
 load record
 

@@ -51,7 +51,7 @@ all_events() {
 
 @test "every view of a series equals that of the same run in one file, also under --time" {
 	kt-script -i parts --format kt -o one.data
-	for window in , +0.1,+0.2 -0.1, ,+0.05; do
+	for window in ',' '+0.1,+0.2' '-0.1,' ',+0.05'; do
 		for view in --states --waits --io '-s comm,sym' '--span clock_nanosleep'; do
 			# shellcheck disable=SC2086 # several words
 			diff <(report -i parts --time $window $view 2>&1) <(report -i one.data --time $window $view 2>&1)
