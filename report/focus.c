@@ -126,7 +126,7 @@ const struct row *focus_find_row(const struct profile *profile, uint32_t metric,
 
 /* Printing. */
 
-void focus_add_columns(const struct keyset *keys, struct table *table)
+void focus_add_columns(struct table *table)
 {
 	table_column(table, NULL, "event", ALIGN_LEFT);
 	table_column(table, "Relation", "relation", ALIGN_LEFT);
@@ -134,9 +134,10 @@ void focus_add_columns(const struct keyset *keys, struct table *table)
 	table_column(table, "Of total", "share", ALIGN_RIGHT);
 	table_column(table, "Samples", "samples", ALIGN_RIGHT);
 	table_column(table, NULL, "period", ALIGN_RIGHT);
-	keyset_add_columns(keys, table);
-	table_column(table, NULL, table->style->format == FORMAT_JSON ? "function" : NULL,
-		     ALIGN_LEFT);
+	/* On a narrow screen, the name matters more than the module. */
+	table_column(table, "Symbol", "sym", ALIGN_LEFT);
+	table_column(table, "Shared Object", "dso", ALIGN_LEFT);
+	table_column(table, NULL, "function", ALIGN_LEFT);
 }
 
 void focus_add_cells(const struct focus *focus, struct table *table)
@@ -146,8 +147,7 @@ void focus_add_cells(const struct focus *focus, struct table *table)
 	const struct metric *metric = metric_of(focus);
 
 	vec_for_each(row, &focus->rows) {
-		struct row_key key = { .place = row->place };
-		const char *function = keyset_value(keys, key, keyset_find(keys, "sym"))->function;
+		const struct key_value *symbol = function_symbol(keys, row->place);
 
 		table_text(table, metric->source->name);
 		table_text(table, relations[row->relation]);
@@ -155,9 +155,10 @@ void focus_add_cells(const struct focus *focus, struct table *table)
 		table_percent(table, row->weight.period, focus->function->total.period);
 		table_number(table, row->weight.samples);
 		table_number(table, row->weight.period);
-		keyset_add_cells(keys, key, table);
-		if (function)
-			table_text(table, function);
+		table_text(table, style_is_for_people(table->style) ? symbol->label : symbol->name);
+		table_text(table, function_module(keys, row->place));
+		if (symbol->function)
+			table_text(table, symbol->function);
 		else
 			table_skip(table);
 	}
@@ -190,7 +191,7 @@ static void print_events(const struct job *job, const struct profile *profile, u
 	const struct style *style = &job->options->style;
 	AUTO_TABLE struct table table = { .style = style };
 
-	focus_add_columns(profile->keys, &table);
+	focus_add_columns(&table);
 	vec_for_each(metric, &profile->metric_order) {
 		const struct row *function = focus_find_row(profile, *metric, place);
 
@@ -201,7 +202,7 @@ static void print_events(const struct job *job, const struct profile *profile, u
 			continue;
 		table_print(&table, job->output);
 		table_deinit(&table);
-		focus_add_columns(profile->keys, &table);
+		focus_add_columns(&table);
 	}
 	if (style->format == FORMAT_JSON)
 		buf_puts(&job->output->buf, ",\n \"focus\": ");

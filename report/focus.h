@@ -35,7 +35,7 @@ void focus_deinit(struct focus *focus);
 void focus_print_remarks(const struct focus *focus, const struct style *style, struct buf *out);
 
 /* The columns of the table, and the cells of all rows. */
-void focus_add_columns(const struct keyset *keys, struct table *table);
+void focus_add_columns(struct table *table);
 void focus_add_cells(const struct focus *focus, struct table *table);
 
 /* The row of the function at @place in the table of @metric, an index; or NULL. */

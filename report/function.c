@@ -45,6 +45,11 @@ static const struct key_value *value_at(const struct keyset *keys, uint32_t plac
 	return keyset_value(keys, (struct row_key){ .place = place }, key);
 }
 
+const struct key_value *function_symbol(const struct keyset *keys, uint32_t place)
+{
+	return value_at(keys, place, KEY_SYMBOL);
+}
+
 const char *function_module(const struct keyset *keys, uint32_t place)
 {
 	return value_at(keys, place, KEY_MODULE)->name;
@@ -60,7 +65,7 @@ static const char *own_name(const struct key_value *symbol)
 
 char *function_full_name(const struct keyset *keys, uint32_t place)
 {
-	return mem_printf("%s@%s", own_name(value_at(keys, place, KEY_SYMBOL)),
+	return mem_printf("%s@%s", own_name(function_symbol(keys, place)),
 			  function_module(keys, place));
 }
 
@@ -104,7 +109,7 @@ bool function_is_called(const char *typed, const char *name, const char *qualifi
 
 static enum fit fit_by_name(const struct keyset *keys, uint32_t place, const char *typed)
 {
-	const struct key_value *symbol = value_at(keys, place, KEY_SYMBOL);
+	const struct key_value *symbol = function_symbol(keys, place);
 	const char *module = function_module(keys, place);
 
 	/* A bare name must not choose among namesakes, even if only one lacks a qualifier. */
@@ -119,7 +124,7 @@ static enum fit fit_by_name(const struct keyset *keys, uint32_t place, const cha
 
 static enum fit fit_by_likeness(const struct keyset *keys, uint32_t place, const char *typed)
 {
-	const struct key_value *symbol = value_at(keys, place, KEY_SYMBOL);
+	const struct key_value *symbol = function_symbol(keys, place);
 	size_t length = strlen(symbol->name), typos = MIN(TYPOS_MAX, strlen(typed) / 3);
 
 	if (strcasestr(own_name(symbol), typed) ||

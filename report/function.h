@@ -8,7 +8,8 @@
 void function_profile_init(struct profile *profile, struct keyset *keys,
 			   const struct filter *filter, const struct field_ref *sum);
 
-/* The base name of the module of the function at @place. */
+/* The names of the function at @place, and the base name of its module. */
+const struct key_value *function_symbol(const struct keyset *keys, uint32_t place);
 const char *function_module(const struct keyset *keys, uint32_t place);
 
 /* "NAME@MODULE", which function_find() takes for this function alone. The caller frees it. */

@@ -220,7 +220,7 @@ struct error *functions_fill_focus(struct browser *browser, struct screen *scree
 
 	focus_init(&focus, profile, function, browser->percent_limit);
 	focus_print_remarks(&focus, &writer->style, &writer->output.buf);
-	focus_add_columns(profile->keys, &table);
+	focus_add_columns(&table);
 	focus_add_cells(&focus, &table);
 	page_add_heading(writer->page, &table);
 	for (size_t i = 0; i < focus.rows.count; i++) {

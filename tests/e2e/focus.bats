@@ -24,24 +24,24 @@ rows() {
 	END
 	kt-report --focus f -q >actual
 	diff -u - actual <<'END'
-  caller      60.00%    66.67%        6  app            [.] a
-  caller      60.00%    66.67%        6  app            [.] f
-  caller      30.00%    33.33%        3  app            [.] main
-  caller      20.00%    22.22%        2  app            [.] g
-  total       90.00%   100.00%        9  app            [.] f
-  self        20.00%    22.22%        2  app            [.] f
-  callee      80.00%    88.89%        8  app            [.] g
-  callee      60.00%    66.67%        6  app            [.] f
-  callee      10.00%    11.11%        1  libz.so        [.] deflate
+  caller      60.00%    66.67%        6  [.] a        app
+  caller      60.00%    66.67%        6  [.] f        app
+  caller      30.00%    33.33%        3  [.] main     app
+  caller      20.00%    22.22%        2  [.] g        app
+  total       90.00%   100.00%        9  [.] f        app
+  self        20.00%    22.22%        2  [.] f        app
+  callee      80.00%    88.89%        8  [.] g        app
+  callee      60.00%    66.67%        6  [.] f        app
+  callee      10.00%    11.11%        1  [.] deflate  libz.so
 
 END
 	[[ $(rows main --percent-limit 25) == "total main 10, self main 0, callee a 6, callee f 3" ]]
 	kt-report --focus schedule --format csv >actual
 	diff -u - actual <<-'END'
-		event,relation,percent,share,samples,period,dso,sym
-		cpu-clock,caller,10.00,100.00,1,250000,app,main
-		cpu-clock,total,10.00,100.00,1,250000,[kernel.kallsyms],schedule
-		cpu-clock,self,10.00,100.00,1,250000,[kernel.kallsyms],schedule
+		event,relation,percent,share,samples,period,sym,dso,function
+		cpu-clock,caller,10.00,100.00,1,250000,main,app,
+		cpu-clock,total,10.00,100.00,1,250000,schedule,[kernel.kallsyms],
+		cpu-clock,self,10.00,100.00,1,250000,schedule,[kernel.kallsyms],
 	END
 }
 
@@ -86,7 +86,7 @@ END
 	[[ -z $output && $stderr == *"2 functions"*"75.00%  read@app"*"25.00%  read@libc.so" ]]
 	[[ $(rows read@app) == "caller parse_header 3, total read 3, self read 3" ]]
 	[[ $(rows '[.] main') == "total main 4,"* ]]
-	kt-report --focus 0x0000000000000010 | grep -q 'caller .* libc.so *\[.\] read$'
+	kt-report --focus 0x0000000000000010 | grep -q 'caller .* read *libc.so$'
 	for typed in Header prase_header parse_header@libc.so; do
 		run -1 kt-report --focus "$typed"
 		[[ $output == *"no event has a function '$typed'"*"parse_header@app" ]]
