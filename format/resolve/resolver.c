@@ -133,6 +133,11 @@ void resolver_expect_exec(struct resolver *resolver, int32_t pid, const char *pa
 	thread_rename(tasks_get(&resolver->tasks, pid, pid, 0), comm);
 }
 
+uint64_t resolver_user_regs(void)
+{
+	return arch_native() ? arch_register_mask(arch_native()) : 0;
+}
+
 static bool is_synthesized(const struct raw_event *raw)
 {
 	return raw->flags & EVENT_SYNTHESIZED;
