@@ -28,7 +28,10 @@ static uint32_t add_name(struct nametree *tree, enum name_kind kind, struct byte
 	if (added) {
 		const char *kept = intern_text(&tree->labels, label) + 1;
 
-		*name = (struct name){ kind, kept, kept + strlen(kept) + 1, module };
+		*name = (struct name){ .kind = kind,
+				       .text = kept,
+				       .qualifier = kept + strlen(kept) + 1,
+				       .module = module };
 		map_put(&tree->namesakes, namesakes_key(name),
 			map_get(&tree->namesakes, namesakes_key(name)) + 1);
 	} else if (name->module != module) {
@@ -121,6 +124,8 @@ uint32_t nametree_add(struct nametree *tree, const struct event *event)
 
 	if (!*top) {
 		*top = add_other(tree, 0, event_source(event)->name);
+		tree->names.items[tree->calls.nodes.items[*top].label].is_sampled =
+			event->type == EVENT_SAMPLE && !event_weighs_time(event);
 		if (!tree->comparable)
 			*top = add_other(tree, *top, event->task->comm);
 	}
@@ -132,9 +137,12 @@ static int compare_siblings(const void *context, uint32_t a, uint32_t b)
 	const struct nametree *tree = context;
 	const struct name *left = nametree_name(tree, a), *right = nametree_name(tree, b);
 
-	/* Events stay in the order in which they were first seen. */
-	if (!tree->calls.nodes.items[a].parent)
+	/* Events are otherwise in the order in which they were first seen. */
+	if (!tree->calls.nodes.items[a].parent) {
+		if (tree->samples_first && left->is_sampled != right->is_sampled)
+			return COMPARE(right->is_sampled, left->is_sampled);
 		return COMPARE(a, b);
+	}
 
 	int order = strcmp(left->text, right->text);
 

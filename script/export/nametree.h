@@ -20,6 +20,7 @@ struct name {
 	const char *text;      /* plain */
 	const char *qualifier; /* as in a symbol, and plain; "" if it has none */
 	uint32_t module;       /* in @modules; 0 if there is none, or more than one */
+	bool is_sampled;       /* an event whose samples are taken on a CPU */
 };
 
 struct nametree {
@@ -27,6 +28,8 @@ struct nametree {
 	bool comparable;
 	/* Keeps apart the functions that share a name, such as overloads. Set it after the init. */
 	bool tells_namesakes;
+	/* Puts sampled events before the others. Likewise. */
+	bool samples_first;
 
 	struct call_tree calls;
 	struct stack_merger merger;

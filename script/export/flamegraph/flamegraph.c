@@ -225,6 +225,8 @@ static struct error *flamegraph_create(const struct sink_setup *setup, void **si
 	graph->output = setup->output;
 	nametree_init(&graph->tree, setup->options->baselines.count);
 	graph->tree.tells_namesakes = !graph->tree.comparable;
+	/* The page opens on the first, which under --full should be the samples. */
+	graph->tree.samples_first = true;
 	graph->threads.by_name = graph->tree.comparable;
 	graph->lanes = (struct lanes){ .options = setup->options, .threads = &graph->threads };
 	graph->spans.lanes = &graph->lanes;
