@@ -11,6 +11,8 @@
 /* The addresses of JIT code never stop changing, so its sites are dropped from time to time. */
 #define VIEW_MAX_SITES 65536
 #define AWAITED_MAX_COUNT (1 << 20)
+/* Of those whose events are in finished files. A later file can name them for a series. */
+#define AWAITED_OLD_MAX_COUNT 65536
 #define HERITAGE_MAX_DEPTH 16
 
 #define POLL_INTERVAL (5 * NSEC_PER_MSEC)
@@ -395,6 +397,7 @@ static void settle(struct jit *jit, uint64_t since)
 	const struct warner *warner = &jit->owner->origin->warner;
 	AUTO(map_deinit) struct map names = { 0 };
 	size_t nameless = 0, kept = 0;
+	const bool final = since == UINT64_MAX;
 	bool doubtful = false;
 
 	view_drop(take(jit->view));
@@ -408,7 +411,8 @@ static void settle(struct jit *jit, uint64_t since)
 		const struct jit_entry *last = find_own(jit, awaited->address, awaited->last).entry;
 
 		nameless += !first && !last;
-		if (!first && !last && awaited->last >= since)
+		if (!first && !last && !final &&
+		    (awaited->last >= since || kept < AWAITED_OLD_MAX_COUNT))
 			jit->awaited.items[kept++] = *awaited;
 		if (!awaited->key || !first || !last ||
 		    strcmp(first->symbol.name, last->symbol.name) != 0)
@@ -420,7 +424,8 @@ static void settle(struct jit *jit, uint64_t since)
 		warner_say(
 			warner,
 			"some JIT code is named by a perf map that was written over 10 s later; code that had been replaced by then has the name of its successor");
-	if (jit->runtime && nameless * NAMELESS_TOLERANCE > jit->site_count)
+	if (jit->runtime && (final || !jit->runtime->names_late) &&
+	    nameless * NAMELESS_TOLERANCE > jit->site_count)
 		warner_say(warner, "%s", jit->runtime->advice);
 	jit->awaited.count = kept;
 	if (!kept)

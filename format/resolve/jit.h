@@ -40,7 +40,8 @@ void jits_poll(struct jits *jits);
 
 /*
  * Looks for the late names of all processes. No walk may be under way. Addresses that have none yet
- * are tried again next time, if they were hit at @since or later.
+ * are tried again next time: all that were hit at @since or later, and a limited number of older
+ * ones. With UINT64_MAX there is no next time.
  */
 void jits_settle(struct jits *jits, uint64_t since);
 

@@ -98,7 +98,7 @@ struct error *resolver_finish(struct resolver *resolver);
 
 /*
  * Gives the sink the late names that there are by now, in mid-recording. Frames that are still
- * nameless may get one later, unless their events are from before @since.
+ * nameless may get one later; of those from before @since, only a limited number.
  */
 struct error *resolver_find_late_names(struct resolver *resolver, uint64_t since);
 

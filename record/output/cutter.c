@@ -452,7 +452,12 @@ static struct error *close_last_part(struct cutter *cutter)
 		TRY(close_dump(cutter, DUMP_TRIGGER, cutter->trigger.time));
 	if (cutter->request_time != NEVER)
 		TRY(close_dump(cutter, DUMP_SIGNAL, cutter->request_time));
-	return close_dump(cutter, cutter->fatal_signal ? DUMP_CRASH : DUMP_END, cutter->now);
+
+	/* Stopping the captures can take a second, which is no part of the time to keep. */
+	const uint64_t stop_time = cutter->stop_time;
+
+	return close_dump(cutter, cutter->fatal_signal ? DUMP_CRASH : DUMP_END,
+			  MIN(stop_time, cutter->now));
 }
 
 static struct error *end_run(struct event_sink *sink, struct run_totals *totals)

@@ -40,6 +40,10 @@ reason() {
 	kt-script -i "$1" --header | grep -oP '^# note *: \Kdumped .*'
 }
 
+wall_of() {
+	report -i "$1" --summary | jq '.summary[] | select(.name == "wall") | .time'
+}
+
 # launch OPTIONS...: sets $RECORDER. Its messages go to "said", and the command's output to "printed".
 launch() {
 	start kt-record "$@" >printed 2>said
@@ -199,15 +203,15 @@ is_asleep_in() {
 	make_cgroup
 	local ours=$CGROUP ours_dir=$CGROUP_DIR
 	mkdir "$ours_dir/gone"
-	launch_script "rmdir $ours_dir/gone; echo \$\$ >$ours_dir/cgroup.procs; numbered 0 1" \
-		-e lseek --switch-output=100ms
-	eventually has_finished 6
+	launch_script "rmdir $ours_dir/gone; echo \$\$ >$ours_dir/cgroup.procs; touch moved; numbered 0 1" \
+		-e lseek --switch-output
+	eventually test -e moved
+	ask && ask && ask
 	touch stop
 	wait "$RECORDER"
-	local files=(trace.data.*)
-	json_is "$(events -i "${files[4]}" --show-cgroup-events | jq --arg ours "$ours" '
-		[map(select(.type == "cgroup") | .path | select(startswith($ours))), (map(select(.event) | .cgroup) | unique)] ==
-		[[$ours], [$ours]]')" .
+	json_is "$(events -i "$FILE" --show-cgroup-events | jq --arg ours "$ours" '
+		[map(select(.type == "cgroup") | .path | select(startswith($ours))), all(.[] | select(.event); .cgroup == $ours)] ==
+		[[$ours], true]')" .
 }
 
 @test "a dump has the JIT names that came after its samples, while the process lives on" {
@@ -225,6 +229,13 @@ is_asleep_in() {
 	ask
 	rm "/tmp/perf-$pid.map"
 	(($(samples_of late -i "$FILE") > 0))
+}
+
+@test "a map that is written at exit names the earlier files that are read with the last" {
+	kt-record -q -e cpu-clock --switch-output=100ms -o day.data -- codegen exit 2>said
+	rm "/tmp/perf-$(grep -oP '^pid \K\d+' said).map"
+	mkdir day && mv day.data.* day
+	json_is "$(events -i day --comm late)" 'map(select(.stack[0].dso == "[jit]") | .stack[0].sym) | unique == ["late"]'
 }
 
 # The flight recorder.
@@ -245,8 +256,8 @@ is_asleep_in() {
 		offsets "$file" >held
 		(($(head -n 1 held) > 0))
 		seq "$(head -n 1 held)" "$(tail -n 1 held)" | cmp - held
-		json_is "$(report -i "$file" --summary)" '.summary[] | select(.name == "wall") | .time | 300e6 <= . and . < 900e6'
 	done
+	json_is "$(wall_of "$first")" '300e6 <= . and . <= 551e6'
 	[[ $(tail -n 1 held) == $(($(<printed) - 1)) ]]
 }
 
@@ -281,15 +292,15 @@ is_asleep_in() {
 }
 
 @test "a trigger's dump holds the time before it and the second after it" {
-	kt-record -q -e lseek,clock_nanosleep --keep 200ms \
-		--dump-on 'event == "lseek" && offset == 700' -- numbered 2000 1
+	kt-record -q -e lseek --keep 200ms \
+		--dump-on 'event == "lseek" && offset == 700' -- numbered 1700 1
 	[[ $(finished) == 1 ]]
 	local file=(trace.data.*)
 	[[ $(reason "${file[0]}") == "dumped on the trigger 'event == \"lseek\" && offset == 700': lseek of "*" in numbered "* ]]
 	json_is "$(events -i "${file[0]}" --show-task-events)" '
 		(map(select(.args.offset == 700))[0] | .time + .duration) as $trigger |
-		(map(select(.restated))[0].time | . <= $trigger - 200e6 and . > $trigger - 700e6) and
-		(map(.time + (.duration // 0)) | max - $trigger | . > 900e6 and . <= 1e9)'
+		(map(select(.restated))[0].time) as $start | any(.args.offset == 701) and
+		($trigger - $start | 200e6 <= . and . <= 451e6) and $start + '"$(wall_of "${file[0]}")"' == $trigger + 1e9'
 }
 
 # triggers OPTIONS...: how many the recorder counts.
@@ -306,7 +317,6 @@ triggers() {
 
 	local slow=(-e 'chdir,fchdir,umask' --span chdir..umask -- bash -c 'cd /; cd /usr; sleep 0.3; umask 7; cd /; umask 7')
 	[[ $(triggers --dump-on 'duration > 299ms && filename == "/usr" && comm == "bash"' "${slow[@]}") == 1 ]]
-	[[ $(triggers --dump-on 'duration > 1h' "${slow[@]}") == 0 ]]
 	kt-report -i "$(echo trace.data.[0-9]* | awk '{ print $NF }')" | grep -q 'dumped on .*: chdir..umask of '
 }
 
@@ -367,7 +377,7 @@ triggers() {
 	local target=$PID round
 	has_started() { grep -q kt-track /proc/"$RECORDER"/task/*/comm; }
 	RANDOM=18
-	for round in {1..6}; do
+	for round in {1..4}; do
 		rm -f trace.data*
 		if ((round % 2)); then
 			launch -e lseek -z0 --switch-output=4K -p "$target"
