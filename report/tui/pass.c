@@ -36,6 +36,7 @@ static struct error *scan(struct pass *pass, struct options *options)
 		consumers[count++] = hits_consumer(&pass->hits);
 	}
 	pass->inputs = options->reader;
+	pass->inputs.progress = NULL; /* it would be written over the screen */
 	pass->inputs.warner = (struct warner){ keep_warning, pass };
 	TRY(trace_reader_open(&pass->inputs, &pass->reader));
 	return consumers_scan(pass->reader, options->threads, consumers, count);
