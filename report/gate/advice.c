@@ -75,7 +75,10 @@ static void advise_view(struct comparison *comparison, const char *purpose, cons
 	lines_add(&comparison->advice, "%s: kt-report%s", purpose, buf_string(&words));
 }
 
-/* The row to look at first: the one that grew most, of the first event that failed. */
+/*
+ * The row to look at first: the one that grew most, of the first event that failed.
+ * The rows of waits are the kernel's functions, and --waits says more than those.
+ */
 static const struct finding *find_worst_row(const struct comparison *comparison)
 {
 	const struct finding *worst = NULL;
@@ -83,7 +86,7 @@ static const struct finding *find_worst_row(const struct comparison *comparison)
 	vec_for_each(finding, &comparison->findings) {
 		const struct finding *row = finding->is_total ? finding->culprit : finding;
 
-		if (!row || !finding_fails(finding))
+		if (!row || !finding_fails(finding) || metric_is_waiting(row->metric))
 			continue;
 		if (!worst || (row->metric == worst->metric &&
 			       finding_net(row)->delta > finding_net(worst)->delta))
@@ -174,7 +177,11 @@ void comparison_advise(struct comparison *comparison)
 	advise_on_figures(comparison);
 	if (!comparison_is_gated(comparison))
 		lines_add(&comparison->advice, "add --fail-above PERCENT for a verdict");
-	if (!comparison->advice.count)
+	if (comparison->advice.count)
+		return;
+	if (comparison->verdict == VERDICT_REGRESSION)
+		advise_view(comparison, "see where the new build's time goes", "--summary", NULL);
+	else
 		lines_add(&comparison->advice, "nothing; no cost that is gated has grown past %g%%",
 			  comparison->options.threshold);
 }

@@ -1,7 +1,9 @@
 #include "report/gate/calls.h"
 
-/* A call that keeps less than this share of its cost is gone, or is left only in a cold path. */
+/* A call that keeps less than this share of its cost is as good as gone. */
 #define REMNANT 0.1
+/* The same for a caller, whose own share of the total may well change tenfold. */
+#define STRAY 0.02
 
 static void add_cost(struct calls *calls, uint32_t caller, uint32_t callee, enum side side,
 		     double cost)
@@ -17,11 +19,24 @@ static void add_cost(struct calls *calls, uint32_t caller, uint32_t callee, enum
 	calls->items.items[id - 1].costs[side] += cost;
 }
 
+/* A function that is inlined nearly everywhere may keep a stray sample, and is gone all the same.
+ */
 static bool is_in_both(const struct comparison *comparison, uint32_t row)
 {
 	const struct candidate *candidate = &comparison->candidates.items[row];
+	double shares[SIDES];
 
-	return candidate->seen[SIDE_BASELINE] && candidate->seen[SIDE_NEW];
+	if (!row)
+		return false;
+
+	const struct metric *metric =
+		comparison->findings.items[candidate->identity.total - 1].metric;
+
+	for (enum side side = 0; side < SIDES; side++)
+		shares[side] =
+			percent_of(candidate->totals[side],
+				   comparison_metric(comparison, side, metric)->total.period);
+	return fmin(shares[0], shares[1]) > STRAY * fmax(shares[0], shares[1]);
 }
 
 static void add_side(struct calls *calls, const struct comparison *comparison, enum side side)

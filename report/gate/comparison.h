@@ -63,7 +63,7 @@ struct finding {
 
 	/* Set by comparison_find_moves(). */
 	struct inflow inflow;
-	bool moved_out; /* most of what it lost went to other rows */
+	bool moved_out; /* what it lost, or a part of a removed row, went to other rows */
 
 	/* Set by comparison_judge(). */
 	struct estimate estimate;
@@ -87,10 +87,10 @@ struct row_identity {
 /* A row of either side, whether or not it is large enough for a finding. */
 struct candidate {
 	struct row_identity identity;
-	bool seen[SIDES]; /* if only as a caller */
 	uint64_t sums[SIDES];
-	double *costs[SIDES]; /* by run; NULL if both sums are 0 */
-	uint32_t finding;     /* its index + 1, or 0 if it is ignored */
+	uint64_t totals[SIDES]; /* with its callees */
+	double *costs[SIDES];	/* by run; NULL if both sums are 0 */
+	uint32_t finding;	/* its index + 1, or 0 if it is ignored */
 };
 
 struct gate_options {

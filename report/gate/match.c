@@ -123,7 +123,8 @@ static void add_candidates(struct matcher *matcher, enum side side)
 			struct candidate *candidate = vec_slot(&comparison->candidates, id);
 
 			candidate->identity = identity;
-			candidate->seen[side] = true;
+			candidate->totals[side] =
+				add_saturating(candidate->totals[side], row->total.period);
 			candidate->sums[side] = add_saturating(candidate->sums[side], cost);
 		}
 		vec_push(&trial->row_findings,

@@ -28,6 +28,7 @@ struct change {
 	bool one_sided;	   /* added or removed */
 	bool significant;
 	bool renamed;
+	bool named; /* as a donor of some row */
 };
 
 struct changes {
@@ -91,7 +92,7 @@ static void add_change(struct ledger *ledger, uint32_t id)
 				 .candidate = row,
 				 .size = fabs(estimate.delta),
 				 .left = fabs(estimate.delta),
-				 .one_sided = !row->seen[SIDE_BASELINE] || !row->seen[SIDE_NEW],
+				 .one_sided = !row->totals[SIDE_BASELINE] || !row->totals[SIDE_NEW],
 				 .significant = estimate.delta_low > 0 || estimate.delta_high < 0 };
 	struct changes *list = grew ? &ledger->gains : &ledger->losses;
 
@@ -282,8 +283,10 @@ static void settle_gain(const struct ledger *ledger, const struct change *gain)
 		if (each->to != gain)
 			continue;
 		add_costs(ledger, sums, each->from->candidate, each->amount / each->from->size);
-		if (!finding->inflow.donors.count || each->amount >= LEAST_SHARE * gain->size)
-			vec_push(&finding->inflow.donors, each->from->candidate->identity.key);
+		if (finding->inflow.donors.count && each->amount < LEAST_SHARE * gain->size)
+			continue;
+		vec_push(&finding->inflow.donors, each->from->candidate->identity.key);
+		each->from->named = true;
 	}
 	finding->inflow.amount = gain->size - gain->left;
 	set_net_costs(ledger, &finding->inflow, sums);
@@ -296,7 +299,8 @@ static void settle_loss(const struct ledger *ledger, const struct change *loss)
 	struct finding *finding = finding_of(ledger, loss->candidate);
 
 	if (finding && (loss->one_sided || loss->significant))
-		finding->moved_out = loss->renamed || 2 * loss->left <= loss->size;
+		finding->moved_out = loss->renamed || (loss->one_sided && loss->named) ||
+				     2 * loss->left <= loss->size;
 }
 
 /* With --children, a function that was split off is judged by its caller, which has both parts. */

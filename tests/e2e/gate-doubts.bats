@@ -10,10 +10,10 @@ setup() {
 	runs good 4 run "$PARSE"
 }
 
-# passes OPTION...: with "flawed" on either side.
+# With "flawed" on either side.
 passes() {
-	kt-report --baseline good -i flawed --fail-above 5 "$@"
-	kt-report --baseline flawed -i good --fail-above 5 "$@"
+	kt-report --baseline good -i flawed --fail-above 5
+	kt-report --baseline flawed -i good --fail-above 5
 }
 
 # undecided BASELINE NEW REASON OPTION...

@@ -86,6 +86,9 @@ moved_is() {
 	builds run '10~:main;a 100:main;a;h 100:main;h' '20~:main;a 100:main;h'
 	rows 0
 	moved_is '{a: ["h"]}'
+	builds run '10~:main;a 50:main;a;h 50:main;a;h;k' '20~:main;a 1:main;h'
+	rows 0
+	moved_is '{a: ["h", "k"]}'
 	builds run '10~:main;a 100:main;a;h 10~:main;b 100:main;b;h' '15~:main;a 25~:main;b'
 	rows 4
 	row_is a '.status == "moved"'
