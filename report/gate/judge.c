@@ -93,20 +93,27 @@ static void judge_finding(const struct comparison *comparison, struct finding *f
 
 /*
  * Waiting costs nothing unless the run takes longer: a paced program that needs less CPU sleeps
- * more. So waits get the milder of their own verdict and the wall time's, unless a filter has
- * picked them out.
+ * more. So waits are judged in the light of the wall time, unless a filter has picked them out.
+ * Returns the wall time's finding if that holds for @finding, or else NULL.
  */
+static const struct finding *wall_behind(const struct comparison *comparison,
+					 const struct finding *finding)
+{
+	if (!finding->metric || !metric_is_waiting(finding->metric) ||
+	    !filter_is_empty(comparison->options.filter))
+		return NULL;
+	return comparison_counter(comparison, COUNTER_WALL);
+}
+
+/* Waits get the milder of their own verdict and the wall time's. */
 static void excuse_waits(struct comparison *comparison)
 {
-	const struct finding *wall = comparison_counter(comparison, COUNTER_WALL);
+	vec_for_each(finding, &comparison->findings) {
+		const struct finding *wall = wall_behind(comparison, finding);
 
-	if (!wall || wall->verdict == VERDICT_REGRESSION ||
-	    !filter_is_empty(comparison->options.filter))
-		return;
-	vec_for_each(finding, &comparison->findings)
-		if (finding->metric && metric_is_waiting(finding->metric) &&
-		    finding->verdict != VERDICT_PASS)
+		if (wall && wall->verdict != VERDICT_REGRESSION && finding->verdict != VERDICT_PASS)
 			finding->verdict = wall->verdict;
+	}
 }
 
 /*
@@ -165,17 +172,20 @@ static void doubt_total(struct comparison *comparison, const struct finding *tot
 	comparison->runs_needed = MAX(comparison->runs_needed, runs);
 }
 
-/*
- * A handful of errors that come and go has no useful percentage, and would keep every gate
- * undecided. They can fail a gate, but once they can be tested they need not be bounded.
- */
-static bool blocks_pass(const struct finding *finding)
+static bool blocks_pass(const struct comparison *comparison, const struct finding *finding)
 {
-	bool errors = finding->metric && finding->metric->measure == MEASURE_ERRORS;
-
-	return finding->is_total && !finding->figure.advisory &&
-	       finding->verdict == VERDICT_INCONCLUSIVE &&
-	       (!errors || isnan(finding->estimate.high));
+	if (!finding->is_total || finding->figure.advisory ||
+	    finding->verdict != VERDICT_INCONCLUSIVE)
+		return false;
+	/* --sched counts the waits for a CPU too, which are as noisy as the machine is busy. */
+	if (wall_behind(comparison, finding) && finding->metric->source->kind == SOURCE_SCHED)
+		return false;
+	/*
+	 * A handful of errors that come and go has no useful percentage, and would keep every gate
+	 * undecided. They can fail a gate, but once they can be tested they need not be bounded.
+	 */
+	return !finding->metric || finding->metric->measure != MEASURE_ERRORS ||
+	       isnan(finding->estimate.high);
 }
 
 static void warn_of_inexact_counts(struct comparison *comparison)
@@ -202,7 +212,7 @@ static void conclude(struct comparison *comparison, const struct levels *levels)
 		lines_add(&comparison->doubts, "the two sides have no event in common");
 	comparison->untrusted = comparison->doubts.count;
 	vec_for_each(finding, &comparison->findings) {
-		if (!regressed && blocks_pass(finding))
+		if (!regressed && blocks_pass(comparison, finding))
 			doubt_total(comparison, finding, levels->total);
 		if (comparison->unfair ||
 		    (comparison->untrusted && finding->verdict == VERDICT_PASS))

@@ -19,6 +19,8 @@
 
 /* A transfer of less than this share of the row's growth is chance. */
 #define LEAST_SHARE 0.02
+/* So is an added row with fewer samples in a run, unless it is significant. */
+#define STRAY_SAMPLES 10
 
 /* A row whose cost has changed. */
 struct change {
@@ -265,6 +267,13 @@ static void add_costs(const struct ledger *ledger, double *const sums[SIDES],
 			sums[side][run] += share * row->costs[side][run];
 }
 
+static bool is_chance(const struct ledger *ledger, const struct change *gain)
+{
+	double period = comparison_period(ledger->comparison, SIDE_NEW, ledger->metric);
+
+	return !gain->significant && (!gain->one_sided || gain->size < STRAY_SAMPLES * period);
+}
+
 /* The transfers are in ascending order by now. */
 static void settle_gain(const struct ledger *ledger, const struct change *gain)
 {
@@ -272,7 +281,7 @@ static void settle_gain(const struct ledger *ledger, const struct change *gain)
 	double *sums[SIDES];
 
 	if (!finding || gain->size - gain->left < LEAST_SHARE * gain->size ||
-	    (!gain->one_sided && !gain->significant))
+	    is_chance(ledger, gain))
 		return;
 	for (enum side side = 0; side < SIDES; side++)
 		sums[side] = mem_zalloc(comparison_runs(ledger->comparison, side), sizeof(double));
@@ -298,9 +307,9 @@ static void settle_loss(const struct ledger *ledger, const struct change *loss)
 {
 	struct finding *finding = finding_of(ledger, loss->candidate);
 
-	if (finding && (loss->one_sided || loss->significant))
-		finding->moved_out = loss->renamed || (loss->one_sided && loss->named) ||
-				     2 * loss->left <= loss->size;
+	if (finding && loss->named)
+		finding->moved_out =
+			loss->one_sided || (loss->significant && 2 * loss->left <= loss->size);
 }
 
 /* With --children, a function that was split off is judged by its caller, which has both parts. */

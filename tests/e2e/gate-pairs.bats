@@ -116,6 +116,9 @@ RSS='counter name=rss unit=2 value=100~0000'
 	runs new 6 "$run" 'hit n=10~ stack=main;load;parse' "$WALL" "$nap blocked=7~ms" "$parent blocked=10~ms"
 	gate 0 --fail-above 10
 	gate 4 --fail-above 10 --event sched
+	runs new 6 "$run" "$PARSE" 'counter name=wall unit=1 value=1~0000000' "$nap blocked=1~0ms"
+	gate 0 --fail-above 10
+	gate 5 --fail-above 10 --gate wall
 }
 
 @test "gate: spans are judged by their median and their p99" {
