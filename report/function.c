@@ -144,14 +144,12 @@ static int compare_candidates(const void *left, const void *right)
 
 static void add_candidate(struct candidates *found, struct map *indexes, struct candidate candidate)
 {
-	uint32_t index = map_get(indexes, candidate.place);
+	if (!map_get(indexes, candidate.place))
+		map_put(indexes, candidate.place, found->count + 1);
 
-	if (index) {
-		found->items[index - 1].share = MAX(found->items[index - 1].share, candidate.share);
-		return;
-	}
-	vec_push(found, candidate);
-	map_put(indexes, candidate.place, found->count);
+	struct candidate *kept = vec_slot(found, map_get(indexes, candidate.place) - 1);
+
+	*kept = (struct candidate){ candidate.place, MAX(kept->share, candidate.share) };
 }
 
 /* Lists the functions that fit @typed best, the heaviest first. */

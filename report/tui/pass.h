@@ -36,7 +36,7 @@ struct pass {
 };
 
 /* Reads the trace, on any thread. A failure is kept in the result. @options must outlive it. */
-struct pass *pass_run(struct options *options, uint32_t gathers);
+RETURNS_NONNULL struct pass *pass_run(struct options *options, uint32_t gathers);
 void pass_destroy(struct pass *pass);
 
 /* Returns a copy of its failure. Otherwise completes its warnings, and raises @status for damage.

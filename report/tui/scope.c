@@ -129,9 +129,11 @@ static struct error *gather_own(struct scope *scope, uint32_t what, struct pass 
 
 	if (!find_pass(scope, what))
 		join(ahead, ahead->scope != scope || !(ahead->gathers & what));
-	if (!find_pass(scope, what))
-		vec_push(&scope->passes, pass_run(&scope->options, with_companions(scope, what)));
 	*pass = find_pass(scope, what);
+	if (!*pass) {
+		*pass = pass_run(&scope->options, with_companions(scope, what));
+		vec_push(&scope->passes, *pass);
+	}
 	return pass_conclude(*pass, status);
 }
 
