@@ -157,11 +157,11 @@ RSS='counter name=rss unit=2 value=100~0000'
 
 @test "gate: a real sleep is a warning, and under --gate wall a regression with its wait" {
 	need_root
-	local app="$WORKLOADS/phases time 20"
-	kt-record -q -g --sched --repeat 4 --baseline-command "$app" --baseline-output base -o new \
-		-- sh -c "sleep 0.5; exec $app"
+	local app="$WORKLOADS/phases time 4"
+	kt-record -q -g --sched --repeat 8 --baseline-command "$app" --baseline-output base -o new \
+		-- sh -c "sleep 0.4; exec $app"
 	run kt-report --baseline base -i new --fail-above 50 --event cpu-clock,cycles
 	[[ $output == *'warning: wall time is up'*'--gate wall'* ]]
 	gate 4 --gate wall
-	json_is "$output" '.pairs == 4 and (.counters[0] | .verdict == "regression" and (.wait | test("^sleep")))'
+	json_is "$output" '.pairs == 8 and (.counters[0] | .verdict == "regression" and (.wait | test("^sleep")))'
 }
