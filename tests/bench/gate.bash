@@ -5,6 +5,7 @@
 #   TRIALS     of each case (100). With 0, the traces in KEEP are only judged.
 #   RUN_MS     the CPU time of one run (35)
 #   PAIRINGS   "together turns"
+#   KINDS      the workloads: "arithmetic search memory"
 #   KEEP       the absolute path of a folder for the traces. Trials that it holds are not recorded again.
 # shellcheck source=common.bash
 source "$(dirname "$0")/common.bash"
@@ -13,7 +14,7 @@ trials=${TRIALS:-100}
 run_ms=${RUN_MS:-35}
 keep=${KEEP:-$PWD}
 read -ra pairings <<<"${PAIRINGS:-together turns}"
-kinds=(arithmetic search memory)
+read -ra kinds <<<"${KINDS:-arithmetic search memory}"
 slowdowns=(0 3 5)
 rivals=$WORKLOADS/rivals
 declare -A work dilution

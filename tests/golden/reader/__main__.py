@@ -5,6 +5,7 @@
     python3 reader check-inline ...      the same for kt-script --inline
     python3 reader code TRACE            the functions whose code is stored, and that in hex
     python3 reader census TRACE          the kinds of chunk, record and event in it
+    python3 reader runs TRACE            each run's place in a pair, and its counters
     python3 reader bodies TRACE          the chunks' bodies, decompressed
 """
 
@@ -14,7 +15,7 @@ from collections.abc import Callable
 from itertools import zip_longest
 from pathlib import Path
 
-from container import Event, chunks, events, records
+from container import Event, chunks, events, pairs_and_counters, records
 from jsonl import describe
 from wire import Json, Malformed
 
@@ -63,6 +64,11 @@ def census(trace: bytes) -> None:
         print(what, number)
 
 
+def runs(trace: bytes) -> None:
+    for line in pairs_and_counters(trace):
+        print(line)
+
+
 def bodies(trace: bytes) -> None:
     sys.stdout.buffer.writelines(chunk.body for chunk in chunks(trace))
 
@@ -70,7 +76,7 @@ def bodies(trace: bytes) -> None:
 def main() -> None:
     commands: dict[str, Callable[[bytes], None]] = {
         "events": print_events, "check": check, "check-inline": check_inline, "code": code,
-        "census": census, "bodies": bodies}
+        "census": census, "runs": runs, "bodies": bodies}
     if len(sys.argv) != 3 or sys.argv[1] not in commands:
         sys.exit(__doc__)
     try:

@@ -432,6 +432,25 @@ def read_totals(run: Run, chunk: Chunk) -> Iterator[Multiplexed]:
         yield Multiplexed(run, end, source, enabled, running)
 
 
+def pairs_and_counters(trace: bytes) -> Iterator[str]:
+    number = 0
+    for chunk in chunks(trace):
+        number += chunk.kind == RUN
+        for kind, c in records(chunk) if chunk.kind in (RUN, END) else ():
+            if kind == 16:
+                _ = [c.varint() for _ in range(4)], [c.name() for _ in range(5)]
+                pairing, pair, side, mode = (c.varint() if c.left() else 0 for _ in range(4))
+                if pairing:
+                    yield f"{number} pair {pair} side {side} mode {mode}"
+            elif kind == 24:
+                _ = [c.varint() for _ in range(6)]
+                _ = [c.varint() for _ in range(3 * c.varint() if c.left() else 0)]
+                for _counter in range(c.varint() if c.left() else 0):
+                    name = c.name()
+                    _unit, value, _enabled, _running = (c.varint() for _ in range(4))
+                    yield f"{number} {name} {value}"
+
+
 def events(trace: bytes) -> Iterator[Event | Multiplexed]:
     run = Run(0, b"")
     late = late_names(trace)
