@@ -11,6 +11,12 @@ setup() {
 	shopt -s nullglob
 }
 
+# The recorder's command would outlive it.
+teardown() {
+	[[ -z ${RECORDER:-} ]] || mapfile -t -O "${#STARTED[@]}" STARTED < <(pgrep -P "$RECORDER")
+	common_teardown
+}
+
 finished() {
 	local files=(trace.data.[0-9]*)
 	echo "${#files[@]}"
@@ -72,9 +78,11 @@ ask() {
 	FILE=${files[-1]}
 }
 
-# is_asleep_in NAME: whether a child of the recorder's command with that name is blocked.
-is_asleep_in() {
-	pgrep -r S -x "$1" -P "$(pgrep -d, -P "$RECORDER")" >/dev/null
+# Whether the `head` that the script has started is blocked on the gate.
+head_is_asleep() {
+	local pid
+	pid=$(pgrep -x head -P "$(pgrep -d, -P "$RECORDER")") &&
+		[[ /proc/$pid/fd/3 -ef gate && $(<"/proc/$pid/stat") == *") S "* ]]
 }
 
 # Rotation.
@@ -150,7 +158,7 @@ is_asleep_in() {
 	for mode in --switch-output --keep=100ms; do
 		rm -f trace.data* gate started
 		launch_script 'head -n 1 gate; :' --full -F 100 $mode
-		eventually is_asleep_in head
+		eventually head_is_asleep
 		sleep 0.4
 		ask && ask
 		release
@@ -174,7 +182,7 @@ is_asleep_in() {
 
 @test "a wait that spans several files is whole in the one where it ends, with its stack and waker" {
 	launch_script 'head -n 1 gate; :' --sched -e dummy --switch-output
-	eventually is_asleep_in head
+	eventually head_is_asleep
 	ask && ask
 	release
 	wait "$RECORDER"
@@ -189,7 +197,7 @@ is_asleep_in() {
 	local libc
 	libc=$(ldd "$(command -v head)" | grep -oP '/\S*/libc\.so\S*')
 	launch_script 'head -n 1 gate; :' -e func:read,dummy -x "$libc" -g --off-cpu --keep 1h
-	eventually is_asleep_in head
+	eventually head_is_asleep
 	ask
 	release
 	wait "$RECORDER"
