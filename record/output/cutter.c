@@ -452,6 +452,7 @@ static struct error *close_last_part(struct cutter *cutter)
 		TRY(close_dump(cutter, DUMP_TRIGGER, cutter->trigger.time));
 	if (cutter->request_time != NEVER)
 		TRY(close_dump(cutter, DUMP_SIGNAL, cutter->request_time));
+	cutter->request_time = NEVER;
 
 	/* Stopping the captures can take a second, which is no part of the time to keep. */
 	const uint64_t stop_time = cutter->stop_time;
