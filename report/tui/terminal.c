@@ -49,7 +49,11 @@ struct error *terminal_check(void)
 	if (setupterm(type, STDOUT_FILENO, &outcome) == ERR)
 		return error_new("this machine's terminfo does not know TERM=%s; try TERM=xterm",
 				 type);
-	if (!capability("cup"))
+
+	bool moves_cursor = capability("cup");
+
+	del_curterm(cur_term);
+	if (!moves_cursor)
 		return error_new("--tui needs a terminal that can move its cursor, unlike TERM=%s",
 				 type);
 	return NULL;
@@ -170,13 +174,13 @@ struct error *terminal_take(void)
 		return error_errno(errno, "cannot create a file for messages");
 	terminal.errors = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3);
 	setlocale(LC_CTYPE, "");
-	prepare_reset();
 	catch_fatal_signals();
 	atexit(restore_in_haste);
 	at_quick_exit(restore_in_haste);
 	terminal.taken = true;
 	if (!newterm(NULL, stdout, keyboard))
 		return error_new("ncurses cannot set up the terminal");
+	prepare_reset();
 	dup2(terminal.messages, STDERR_FILENO);
 	cbreak();
 	noecho();
