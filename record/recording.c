@@ -35,6 +35,7 @@ struct recording {
 	struct pipeline *pipeline;
 	struct snapshot *snapshot;
 	struct resolver *resolver; /* the pipeline's */
+	struct strings late_notes; /* from the captures, for the end of the run */
 };
 
 static struct run *describe_run(const struct record_options *options, const struct target *target)
@@ -111,6 +112,15 @@ static struct error *open_control(struct recording *recording)
 	return control_open(&recording->control);
 }
 
+static void add_late_note(void *context, const char *text)
+{
+	struct recording *recording = context;
+
+	warner_say(&recording->recorder->warner, "warning: %s", text);
+	if (!strings_contain(&recording->late_notes, text))
+		strings_add(&recording->late_notes, text);
+}
+
 /* All that can be refused is refused here, before the command has run or a file is replaced. */
 static struct error *prepare(struct recording *recording)
 {
@@ -140,6 +150,7 @@ static struct error *prepare(struct recording *recording)
 		.python = python_create(&recording->context),
 		.starts_paused = options->control.starts_paused,
 		.warner = recorder->warner,
+		.noter = { add_late_note, recording },
 		.verbose = recorder->verbose,
 	};
 	TRY(captures_open(&recording->captures, options, &recording->context));
@@ -310,6 +321,14 @@ static struct error *write_end(struct recording *recording)
 		TRY(snapshot_emit(recording->snapshot, recording->resolver, clock_now()));
 		TRY(resolver_finish(recording->resolver));
 	}
+	vec_for_each(text, &recording->late_notes) {
+		const struct event note = { .type = EVENT_NOTE,
+					    .time = recording->totals->end_time,
+					    .cpu = -1,
+					    .note = bytes_of_string(*text) };
+
+		TRY(sink->ops->add(sink, &note));
+	}
 	recording->recorder->measured += resolver_measured(recording->resolver);
 	TRY(sink->ops->end_run(sink, recording->totals));
 	recording->run->totals = *recording->totals;
@@ -359,6 +378,7 @@ static void stop_tracing(struct recording *recording)
 	control_close(&recording->control);
 	snapshot_destroy(recording->snapshot);
 	captures_deinit(&recording->captures);
+	strings_deinit(&recording->late_notes);
 	run_destroy(recording->run);
 	target_deinit(&recording->target);
 }

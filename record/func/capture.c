@@ -384,14 +384,14 @@ static struct error *func_open(struct capture *capture, UNUSED struct feeds *fee
 	return join_tracer(self);
 }
 
-static void func_stop(struct capture *capture)
+static void list_unfinished(struct capture *capture)
 {
 	struct func_capture *self = self_of(capture);
 	LIBBPF_OPTS(bpf_test_run_opts, options);
 
 	if (self->recipes.count &&
 	    bpf_prog_test_run_opts(bpf_program__fd(self->bpf.func_end), &options))
-		warner_say(&self->context->warner, "cannot list the calls that are unfinished: %s",
+		warner_say(&self->context->noter, "cannot list the calls that are unfinished: %s",
 			   strerror(errno));
 }
 
@@ -400,7 +400,7 @@ static void func_survey(struct capture *capture)
 	const struct func_capture *self = self_of(capture);
 
 	if (self->recipes.count)
-		tracer_survey(self->tracer, func_stop, capture);
+		tracer_survey(self->tracer, list_unfinished, capture);
 }
 
 static void warn_of_overwritten_files(const struct func_capture *self)
@@ -410,21 +410,25 @@ static void warn_of_overwritten_files(const struct func_capture *self)
 	vec_for_each(placed, &self->actions) {
 		if (placed->file != previous &&
 		    !uprobes_has_file(&self->uprobes, placed->file->elf->fd))
-			warner_say(&self->context->warner,
+			warner_say(&self->context->noter,
 				   "%s was opened for writing, so its probes were removed early",
 				   placed->file->path);
 		previous = placed->file;
 	}
 }
 
+static void func_stop(struct capture *capture)
+{
+	list_unfinished(capture);
+	if (self_of(capture)->guard)
+		warn_of_overwritten_files(self_of(capture));
+}
+
 static void func_destroy(struct capture *capture)
 {
 	struct func_capture *self = self_of(capture);
-	const bool guarded = self->guard;
 
 	guard_stop(self->guard);
-	if (guarded)
-		warn_of_overwritten_files(self);
 	uprobes_deinit(&self->uprobes);
 	fd_close(&self->own_file);
 	call_decoder_deinit(&self->decoder);

@@ -324,7 +324,7 @@ static struct error *perf_tend(struct capture *capture)
 		if (numbers_contain(&cpus, channel->cpu))
 			TRY(reopen(perf, channel));
 	vec_for_each(cpu, &cpus)
-		warner_say(&perf->context->warner,
+		warner_say(&perf->context->noter,
 			   "CPU %d came online; its first moments were not recorded", *cpu);
 	return NULL;
 }

@@ -193,7 +193,7 @@ static void sched_stop(struct capture *capture)
 	int errnum = self->last_sweep ? tasks_iterate(self->last_sweep) : 0;
 
 	if (errnum)
-		warner_say(&self->context->warner, "cannot list the waits that are unfinished: %s",
+		warner_say(&self->context->noter, "cannot list the waits that are unfinished: %s",
 			   strerror(errnum));
 }
 

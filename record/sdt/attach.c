@@ -118,10 +118,11 @@ struct error *uprobes_attach(struct uprobes *uprobes, const struct bpf_program *
 	return NULL;
 }
 
+/* The guard may be detaching them meanwhile. */
 bool uprobes_has_file(const struct uprobes *uprobes, int file)
 {
 	vec_for_each(link, &uprobes->links)
-		if (link->file == file && link->fd >= 0)
+		if (link->file == file && __atomic_load_n(&link->fd, __ATOMIC_RELAXED) >= 0)
 			return true;
 	return false;
 }
@@ -152,7 +153,8 @@ void uprobes_detach(struct uprobes *uprobes, int file)
 
 	vec_for_each(link, &uprobes->links)
 		if (link->fd >= 0 && (file < 0 || link->file == file))
-			vec_push(&closing.fds, fd_take(&link->fd));
+			vec_push(&closing.fds,
+				 __atomic_exchange_n(&link->fd, -1, __ATOMIC_RELAXED));
 	pthread_attr_init(&attr);
 	pthread_attr_setstacksize(&attr, 256 * KiB);
 	while (count + 1 < MIN(closing.fds.count, MAX_CLOSERS) &&

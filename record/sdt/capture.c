@@ -293,15 +293,15 @@ static struct error *sdt_start(struct capture *capture)
 	return NULL;
 }
 
-static void warn_of_overwritten_files(struct sdt_capture *sdt)
+static void sdt_stop(struct capture *capture)
 {
-	vec_for_each(chosen, &sdt->files) {
-		chosen->overwritten = !uprobes_has_file(&sdt->uprobes, chosen->file->elf->fd);
-		if (chosen->overwritten)
-			warner_say(&sdt->context->warner,
+	const struct sdt_capture *sdt = sdt_of(capture);
+
+	vec_for_each(chosen, &sdt->files)
+		if (sdt->started && !uprobes_has_file(&sdt->uprobes, chosen->file->elf->fd))
+			warner_say(&sdt->context->noter,
 				   "%s was opened for writing, so its probes were removed early",
 				   chosen->file->path);
-	}
 }
 
 /* Left to the end, since copying a large file would delay the start. */
@@ -328,8 +328,8 @@ static void sdt_destroy(struct capture *capture)
 	struct sdt_capture *sdt = sdt_of(capture);
 
 	guard_stop(sdt->guard);
-	if (sdt->started)
-		warn_of_overwritten_files(sdt);
+	vec_for_each(chosen, &sdt->files)
+		chosen->overwritten = !uprobes_has_file(&sdt->uprobes, chosen->file->elf->fd);
 	uprobes_deinit(&sdt->uprobes);
 	fd_close(&sdt->own_file);
 	if (sdt->started && !sdt->catalog.cache_refused)
@@ -354,6 +354,7 @@ struct capture *sdt_capture_create(const struct capture_context *context, struct
 		.select = sdt_select,
 		.open = sdt_open,
 		.start = sdt_start,
+		.stop = sdt_stop,
 		.destroy = sdt_destroy,
 	};
 	struct sdt_capture *sdt = mem_new(struct sdt_capture);

@@ -177,7 +177,7 @@ static void list_unfinished(struct capture *capture)
 	int errnum = tasks_iterate(self->sweep);
 
 	if (errnum)
-		warner_say(&self->context->warner,
+		warner_say(&self->context->noter,
 			   "cannot list the syscalls that are unfinished: %s", strerror(errnum));
 }
 
@@ -290,7 +290,7 @@ static void syscall_stop(struct capture *capture)
 
 	self->running = false;
 	if (self->sweep)
-		hooks_warn_of_skips(&self->hooks, &self->bpf, &self->context->warner);
+		hooks_warn_of_skips(&self->hooks, &self->bpf, &self->context->noter);
 }
 
 static void syscall_destroy(struct capture *capture)

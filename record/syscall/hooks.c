@@ -119,7 +119,7 @@ void hooks_warn_of_skips(const struct hooks *hooks, const struct syscall_skeleto
 	else
 		cause = mem_printf("the cause is not known");
 	warner_say(warner,
-		   "warning: more syscalls may be missing than are counted as lost: "
+		   "more syscalls may be missing than are counted as lost: "
 		   "the kernel skipped kt's programs %" PRIu64
 		   " time%s, for all processes together; %s",
 		   skipped, plural(skipped), cause);

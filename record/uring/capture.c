@@ -145,7 +145,7 @@ static void list_unfinished(struct capture *capture)
 	int errnum = tasks_iterate(self->sweep);
 
 	if (errnum)
-		warner_say(&self->context->warner,
+		warner_say(&self->context->noter,
 			   "cannot list the io_uring operations that are unfinished: %s",
 			   strerror(errnum));
 }
@@ -166,7 +166,7 @@ static void uring_stop(struct capture *capture)
 		return;
 	list_unfinished(capture);
 
-	const struct warner *warner = &self->context->warner;
+	const struct warner *warner = &self->context->noter;
 	uint64_t skipped = program_skipped_runs(self->bpf.uring_submit) +
 			   program_skipped_runs(self->bpf.uring_refuse) +
 			   program_skipped_runs(self->bpf.uring_complete) +
@@ -174,7 +174,7 @@ static void uring_stop(struct capture *capture)
 
 	if (skipped)
 		warner_say(warner,
-			   "warning: io_uring operations may be missing or wrongly unfinished: "
+			   "io_uring operations may be missing or wrongly unfinished: "
 			   "the kernel skipped kt's programs %" PRIu64
 			   " time%s, for all processes together",
 			   skipped, plural(skipped));

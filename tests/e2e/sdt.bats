@@ -151,6 +151,8 @@ setup() {
 	run -0 kt-record -e sdt_test:hit,sdt_test:none -x program -x "$SDT/args" -- \
 		sh -c "./program 2 && cp $SDT/many program && ./program && $SDT/args"
 	[[ $output == *"$PWD/program was opened for writing"* ]]
+	# The gate must learn of it too.
+	json_is "$(kt-report --format json)" '.notes | any(endswith("its probes were removed early"))'
 	read_events
 	events_are 'map(.event) == ["sdt_test:hit", "sdt_test:hit", "sdt_test:none"]'
 }
