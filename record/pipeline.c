@@ -259,8 +259,9 @@ static uint64_t longest_wait(const struct pipeline *pipeline)
 }
 
 /*
- * malloc() keeps the most that each thread has ever held, so over days the recorder would grow to
- * the sum of all their worst moments. A busy queue is left alone: it would take the pages back.
+ * Each spare job, and malloc() for each thread, keeps the most that it has ever held. Over days the
+ * recorder would grow to the sum of all their worst moments. A busy queue is left alone: it would
+ * take the pages back at once.
  */
 static void trim_if_due(struct pipeline *pipeline)
 {
@@ -269,6 +270,7 @@ static void trim_if_due(struct pipeline *pipeline)
 	if (now < pipeline->next_trim || pipeline->budget.used > pipeline->budget.limit / 16)
 		return;
 	pipeline->next_trim = now + TRIM_INTERVAL;
+	resolver_trim(pipeline->resolver);
 	malloc_trim(0);
 }
 

@@ -457,6 +457,13 @@ static void drop_jobs(struct dispatcher *dispatcher, struct jobs *jobs)
 	}
 }
 
+void dispatcher_trim(struct dispatcher *dispatcher)
+{
+	drop_jobs(dispatcher, &dispatcher->spare);
+	TAILQ_INIT(&dispatcher->spare);
+	dispatcher->spare_count = 0;
+}
+
 void dispatcher_deinit(struct dispatcher *dispatcher)
 {
 	pool_destroy(dispatcher->workers);

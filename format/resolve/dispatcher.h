@@ -60,3 +60,6 @@ struct error *dispatcher_finish(struct dispatcher *dispatcher);
 
 /* Whether events are held back for a binary that is being loaded. */
 bool dispatcher_awaits_binary(const struct dispatcher *dispatcher);
+
+/* Frees the spare jobs, each of which is as large as it has ever had to be. */
+void dispatcher_trim(struct dispatcher *dispatcher);

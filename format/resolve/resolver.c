@@ -161,6 +161,11 @@ struct error *resolver_poll(struct resolver *resolver)
 	return dispatcher_poll(&resolver->dispatcher);
 }
 
+void resolver_trim(struct resolver *resolver)
+{
+	dispatcher_trim(&resolver->dispatcher);
+}
+
 bool resolver_wants_polling(const struct resolver *resolver)
 {
 	return resolver->jits.by_pid.count && resolver->jits.is_urgent;

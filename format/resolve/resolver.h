@@ -90,6 +90,9 @@ struct error *resolver_add_lent(struct resolver *resolver, const struct raw_even
  */
 struct error *resolver_poll(struct resolver *resolver);
 
+/* Frees the memory that is kept only to be used again. */
+void resolver_trim(struct resolver *resolver);
+
 /* Whether resolver_poll() has JIT symbols to date now. Otherwise a few calls a second will do. */
 bool resolver_wants_polling(const struct resolver *resolver);
 

@@ -36,7 +36,7 @@ nothing_is_in_a_pause() {
 	json_is "$all" 'def count(f): map(select(f)) | length;
 		count(.type == "syscall" and .comm == "repeat") == 37 and
 		count(.type == "tracepoint" and .comm == "repeat") == 37 and count(.type == "call") == 2 and
-		count(.type == "comm" and .comm == "spin") == 3 and count(.type == "exit" and .comm == "spin" and .status == 0) == 3'
+		count(.exec and .comm == "spin") == 3 and count(.type == "exit" and .comm == "spin" and .status == 0) == 3'
 	for pair in sample:spin sdt:args signal:signals; do
 		json_is "$all" "map(select(.type == \"${pair%:*}\" and .comm == \"${pair#*:}\").pid) | unique | length == 1"
 	done
