@@ -35,7 +35,8 @@ test("the manual's queries", { skip: process.getuid() !== 0 && "needs root" }, a
 		for host in alpha beta; do
 			mkdir traces/$host
 			unshare --uts sh -c "hostname $host
-				kt-record -q --syscalls -e cpu-clock --switch-output=100ms -o traces/$host/day.data sh work.sh"
+				kt-record -q --syscalls -e cpu-clock --switch-output=100ms \\
+					-o traces/$host/day.data sh work.sh"
 		done
 		${examples("sh")[0]}`);
 

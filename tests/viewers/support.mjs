@@ -53,6 +53,8 @@ const LAUNCH = {
 			"datareporting.healthreport.uploadEnabled": false,
 			"toolkit.telemetry.enabled": false,
 			"dom.w3c_touch_events.enabled": 1,
+			// After Back to a cached document, Puppeteer misses the end of the next load.
+			"browser.sessionhistory.max_total_viewers": 0,
 		},
 	},
 };
@@ -110,8 +112,8 @@ export class Browser {
 		await this.evaluate("window.stale = true");
 		this.errors = [];
 		this.requests = [];
-		// After a step back to a cached document, Puppeteer misses the end of Firefox's next load.
-		await Promise.race([navigate().then(() => this.ready()), this.ready()]);
+		await navigate();
+		await this.ready();
 	}
 
 	async ready() {
