@@ -75,7 +75,7 @@ test("markup in names stays text", async () => {
 	assert.equal(await browser.text("h1"), `</title>${name}`);
 	await view("table");
 	await clickRow("functions", name);
-	assert.equal(await browser.text("h2"), name);
+	assert.equal(await browser.text("#function-name"), name);
 	await browser.open(`${browser.page.url()}&thread=${encodeURIComponent(`?${name}`)}`);
 	assert.ok((await browser.text("#caveats")).includes(`?${name}`));
 	assert.equal(await browser.evaluate("document.querySelectorAll('img').length"), 0);
