@@ -14,6 +14,9 @@ static bool is_wanted(const struct recorder *recorder)
 {
 	struct stat output;
 
+	/* The recorders of a pair would write over each other, and count only their own side. */
+	if (recorder->partner || recorder->is_warm_up)
+		return false;
 	return !recorder->options->quiet && isatty(STDERR_FILENO) &&
 	       (fstat(recorder->destination.file.fd, &output) || !S_ISFIFO(output.st_mode));
 }
