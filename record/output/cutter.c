@@ -31,6 +31,9 @@
 #define RETRY_INTERVAL (250 * NSEC_PER_MSEC)
 #define RESUME_ROOM (128 * KiB)
 
+/* How long a part waits for events that are held back for a slow binary. */
+#define LOAD_PATIENCE (30 * NSEC_PER_SEC)
+
 #define NEVER UINT64_MAX
 
 struct cutter {
@@ -102,7 +105,8 @@ static struct error *close_part(struct cutter *cutter, struct closed_part closed
 					    .continued = true };
 	part->number = ++cutter->closed_number;
 	vec_push(&cutter->closed, part);
-	return ending_init(&part->ending, cutter->run, cutter->options.level, cutter->now);
+	return ending_init(&part->ending, cutter->run, cutter->options.level, cutter->now,
+			   cutter->keeps);
 }
 
 static bool may_close_part(const struct cutter *cutter)
@@ -134,6 +138,12 @@ static uint64_t oldest_time(const struct cutter *cutter)
 	return cutter->keeps ? cutter->ring.items[0]->start_time : cutter->file->run->start_time;
 }
 
+static bool awaits_binary(const struct cutter *cutter)
+{
+	return cutter->resolver && resolver_awaits_binary(cutter->resolver) &&
+	       cutter->now < cutter->closed.items[0]->survey_time + LOAD_PATIENCE;
+}
+
 static struct error *submit_surveyed(struct cutter *cutter)
 {
 	/* Read in this order, the time is never that of an earlier survey than the number. */
@@ -147,9 +157,9 @@ static struct error *submit_surveyed(struct cutter *cutter)
 			part->survey_time = time;
 		count += part->survey_time && part->survey_time < cutter->now;
 	}
-	if (count && cutter->resolver)
+	if (count && cutter->resolver && !awaits_binary(cutter))
 		TRY(resolver_find_late_names(cutter->resolver, oldest_time(cutter)));
-	return submit_closed(cutter, count);
+	return count && !awaits_binary(cutter) ? submit_closed(cutter, count) : NULL;
 }
 
 static struct error *restate(struct cutter *cutter, struct chunk_sink *chunks)

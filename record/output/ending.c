@@ -4,9 +4,9 @@
 #include "format/resolve/fingerprint.h"
 
 struct error *ending_init(struct ending *ending, const struct run *run, int level,
-			  uint64_t cut_time)
+			  uint64_t cut_time, bool takes_late)
 {
-	*ending = (struct ending){ .cut_time = cut_time };
+	*ending = (struct ending){ .cut_time = cut_time, .takes_late = takes_late };
 	chunk_list_init(&ending->chunks);
 	ending->writer = trace_writer_create(&(struct writer_options){
 		.fd = -1, .chunks = &ending->chunks.sink, .level = level });
@@ -47,6 +47,9 @@ struct error *ending_add(struct ending *ending, const struct event *event)
 {
 	const struct time_range interval = event_interval(event);
 
+	if (ending->takes_late && interval.last < ending->cut_time &&
+	    !(event->flags & EVENT_INTERIM))
+		return trace_writer_add(ending->writer, event);
 	if (likely(interval.first >= ending->cut_time) || interval.last < ending->cut_time ||
 	    event->type == EVENT_SYSCALL_PENDING || !note_first_copy(ending, event, interval.first))
 		return NULL;

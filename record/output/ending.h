@@ -14,6 +14,7 @@
 
 struct ending {
 	uint64_t cut_time;
+	bool takes_late; /* events from before the cut; a rotated file leaves them to the next */
 	struct chunk_list chunks;
 	struct trace_writer *writer; /* NULL once it is finished */
 	struct map copied;	     /* a set: an event may be surveyed, and then end */
@@ -22,7 +23,7 @@ struct ending {
 
 /* Call ending_deinit() even after a failure. */
 struct error *ending_init(struct ending *ending, const struct run *run, int level,
-			  uint64_t cut_time);
+			  uint64_t cut_time, bool takes_late);
 
 /* Takes any event from after the cut, with the parts that its kind implies. */
 struct error *ending_add(struct ending *ending, const struct event *event);
