@@ -3,7 +3,7 @@
 # slower through one function.
 #
 #   TRIALS     of each case (100). With 0, the traces in KEEP are only judged.
-#   RUN_MS     the CPU time of one run (35)
+#   RUN_MS     the CPU time of one run (80)
 #   PAIRINGS   "together turns"
 #   KINDS      the workloads: "arithmetic search memory"
 #   KEEP       the absolute path of a folder for the traces. Trials that it holds are not recorded again.
@@ -11,7 +11,7 @@
 source "$(dirname "$0")/common.bash"
 
 trials=${TRIALS:-100}
-run_ms=${RUN_MS:-35}
+run_ms=${RUN_MS:-80}
 keep=${KEEP:-$PWD}
 read -ra pairings <<<"${PAIRINGS:-together turns}"
 read -ra kinds <<<"${KINDS:-arithmetic search memory}"
