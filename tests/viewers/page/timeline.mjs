@@ -161,7 +161,7 @@ test("a click on a slow span shows the lines of kt-report --span", async () => {
 	await browser.press("Escape");
 	assert.ok(!await pathIsShown());
 	await drag(0.01, 0.08);
-	assert.match(await browser.text("#slowest"), /^1 slow span\s+4 ms at/);
+	assert.match(await page.$eval("#slowest", (list) => list.textContent), /^1 slow span4 ms at/);
 });
 
 test("function calls are spans by themselves", async () => {
