@@ -4,12 +4,14 @@
 #include <lzma.h>
 
 #include "format/base/cursor.h"
+#include "format/base/map.h"
 #include "format/symbols/dynamic.h"
 #include "format/symbols/elflimits.h"
 
 #define DEBUGDATA_MAX_SIZE (256 * MiB)
 #define NAMES_MAX_SIZE (512 * MiB)
 #define NAMES_MAX_SHARING 8
+#define PREFETCH_DISTANCE 16
 #define NAMES_TOO_LARGE "the names of its symbols take more than 512 MiB, or 8 times their tables"
 
 /* Assembly often leaves the type out, and the size too. */
@@ -128,17 +130,27 @@ static void add_symbol(const struct elf_file *file, const GElf_Sym *symbol, stru
 	vec_last(&table->entries).place = source;
 }
 
+/* Names lie in their table in no order, so each is a cache miss unless it is fetched ahead. */
+PREFETCHES void prefetch_name(const char *names, const GElf_Sym *symbol)
+{
+	__builtin_prefetch(names + symbol->st_name);
+	__builtin_prefetch(names + symbol->st_name + 64);
+}
+
 static const char *read_table(const struct elf_file *file, const struct section *section,
 			      symbol_filter *wanted, struct symtab *table)
 {
 	Elf_Data *data = elf_getdata(section->scn, NULL);
 	size_t budget = elf_symbol_names_budget(file, &section->header);
 	const char *source = NULL; /* local symbols follow the name of their file */
-	GElf_Sym symbol;
+	const char *names = elf_strptr(file->elf, section->header.sh_link, 0);
+	GElf_Sym symbol, ahead;
 
-	for (int i = 0; i < INT_MAX && gelf_getsym(data, i, &symbol); i++) {
+	for (int i = 0; i < INT_MAX - PREFETCH_DISTANCE && gelf_getsym(data, i, &symbol); i++) {
 		const bool is_file = GELF_ST_TYPE(symbol.st_info) == STT_FILE;
 
+		if (names && gelf_getsym(data, i + PREFETCH_DISTANCE, &ahead))
+			prefetch_name(names, &ahead);
 		if (!is_file && !wanted(file, &symbol))
 			continue;
 

@@ -7,6 +7,9 @@
 #define RADIX_BITS 11
 #define RADIX_MIN_COUNT 1024
 
+/* Once the entries are sorted, their names are in no order, and each is a cache miss. */
+#define PREFETCH_DISTANCE 16
+
 void symtab_add(struct symtab *table, uint64_t start, uint64_t size, struct bytes name,
 		enum symbol_rank rank)
 {
@@ -86,7 +89,9 @@ static void sort_entries(struct symtab *table)
 		return;
 	}
 	sort_by_start(entries, count);
-	for (size_t first = 0, past = 1; first < count; first = past++) {
+	for (size_t first = 0, past = 1, fetched = 0; first < count; first = past++) {
+		for (; fetched < MIN(first + PREFETCH_DISTANCE, count); fetched++)
+			__builtin_prefetch(entries[fetched].name);
 		while (past < count && entries[past].start == entries[first].start)
 			past++;
 		if (past - first > 1)
@@ -178,12 +183,20 @@ void symtab_tell_apart(struct symtab *table)
 {
 	struct map names = { 0 }, places = { 0 }, statics = { 0 };
 	VEC(struct symtab_entry *) namesakes = { 0 };
+	AUTO_FREE uint64_t *hashes = mem_zalloc(table->entries.count, sizeof(*hashes));
 
-	vec_for_each(entry, &table->entries)
-		if (may_have_namesake(entry))
-			count(&names, hash_string(entry->name));
+	for (size_t i = 0; i < table->entries.count; i++) {
+		const struct symtab_entry *entry = &table->entries.items[i];
+
+		if (i + PREFETCH_DISTANCE < table->entries.count)
+			__builtin_prefetch(entry[PREFETCH_DISTANCE].name);
+		if (may_have_namesake(entry)) {
+			hashes[i] = hash_string(entry->name);
+			count(&names, hashes[i]);
+		}
+	}
 	vec_for_each(entry, &table->entries) {
-		const uint64_t name = may_have_namesake(entry) ? hash_string(entry->name) : 0;
+		const uint64_t name = hashes[entry - table->entries.items];
 
 		if (map_get(&names, name) < 2) {
 			entry->place = NULL;
