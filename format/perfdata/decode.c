@@ -89,8 +89,9 @@ static void take_cookie(struct raw_stack *stack, struct perf_extras *extras)
 	if (stack->chain.size < 16)
 		return;
 
-	struct cursor end = cursor_over(bytes_of(stack->chain.data + stack->chain.size - 16, 16));
+	struct cursor end = cursor_over(stack->chain);
 
+	cursor_take(&end, stack->chain.size - 16);
 	if (cursor_u64(&end) != CONTEXT_USER_DEFERRED)
 		return;
 	extras->cookie = cursor_u64(&end);
