@@ -152,8 +152,13 @@ static const struct stack *copy_stack(struct batch_builder *builder, const struc
 	const struct stack *caller = NULL;
 
 	builder->path.count = 0;
-	for (; stack && !(caller = recall(builder, RECORD_STACKS, stack)); stack = stack->caller)
+	for (; stack && !(caller = recall(builder, RECORD_STACKS, stack)); stack = stack->caller) {
 		vec_push(&builder->path, stack);
+		__builtin_prefetch(stack->frame);
+	}
+	/* Start the cache misses of all the frames together. */
+	vec_for_each(node, &builder->path)
+		map_prefetch(&builder->copies[RECORD_FRAMES], (*node)->frame->handle.id);
 	for (size_t i = builder->path.count; i--;) {
 		const struct stack *node = builder->path.items[i];
 		struct stack *copy = define(builder, RECORD_STACKS, stacks, node);
@@ -164,6 +169,13 @@ static const struct stack *copy_stack(struct batch_builder *builder, const struc
 		caller = copy;
 	}
 	return caller;
+}
+
+void batch_builder_expect(const struct batch_builder *builder, const struct stack *stack)
+{
+	map_prefetch(&builder->copies[RECORD_STACKS], stack->handle.id);
+	__builtin_prefetch(stack->frame);
+	__builtin_prefetch(stack->caller);
 }
 
 /* The index of the context of @event. */

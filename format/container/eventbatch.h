@@ -24,6 +24,21 @@ struct event_batch {
 /* About the memory that it takes. */
 size_t event_batch_size(const struct event_batch *batch);
 
+/* Starts to fetch the innermost nodes and frames of the rows that come some way after @row. */
+PREFETCHES void event_batch_prefetch(const struct event_batch *batch, size_t row)
+{
+	const size_t step = 8;
+
+	if (row + 2 * step >= batch->rows.count)
+		return;
+
+	const struct stack *near = batch->rows.items[row + step].stack;
+
+	__builtin_prefetch(batch->rows.items[row + 2 * step].stack);
+	if (near)
+		__builtin_prefetch(near->frame);
+}
+
 /* Accepts NULL. */
 void event_batch_destroy(struct event_batch *batch);
 
@@ -38,6 +53,9 @@ struct batch_builder {
 /* Fails for an event that a trace could not hold either. Its stacks are within the depth limit. */
 struct error *batch_builder_add(struct batch_builder *builder, const struct run *run,
 				const struct event *event);
+
+/* Starts to fetch the memory that adding an event with @stack will read. */
+void batch_builder_expect(const struct batch_builder *builder, const struct stack *stack);
 
 /* The batch so far, for the caller to destroy; or NULL. The next event starts another. */
 struct event_batch *batch_builder_take(struct batch_builder *builder);

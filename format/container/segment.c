@@ -432,6 +432,8 @@ const struct event *segment_next(struct segment *segment)
 			return &context->event;
 	}
 	while (segment->batch && segment->next_row < segment->batch->rows.count) {
+		event_batch_prefetch(segment->batch, segment->next_row);
+
 		struct context *context =
 			take_row(segment, &segment->batch->rows.items[segment->next_row++]);
 

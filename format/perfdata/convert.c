@@ -11,6 +11,11 @@
 #include "format/resolve/sorter.h"
 
 #define SORT_MEMORY (512 * MiB)
+#define STACK_CACHE_MEMORY (16 * MiB)
+
+/* A record has left the CPU's cache by the time that its turn comes. */
+#define PREFETCH_DISTANCE 6
+#define PREFETCH_SIZE 384
 
 struct converter {
 	const struct perf_convert_options *options;
@@ -62,6 +67,7 @@ static struct error *begin_run(struct converter *converter)
 		.run = meta->run,
 		.system = &system_past,
 		.workers = converter->options->workers,
+		.stack_cache_limit = STACK_CACHE_MEMORY,
 		.symfs = converter->options->symfs,
 		.warner = converter->options->warner,
 	});
@@ -83,6 +89,13 @@ static struct error *translate_joined(struct converter *converter)
 	return NULL;
 }
 
+/* @start may be NULL. */
+PREFETCHES void prefetch_record(const uint8_t *start)
+{
+	for (size_t at = 0; start && at < PREFETCH_SIZE; at += 64)
+		__builtin_prefetch(start + at);
+}
+
 static struct error *release(struct converter *converter, uint64_t horizon)
 {
 	bool late;
@@ -93,6 +106,7 @@ static struct error *release(struct converter *converter, uint64_t horizon)
 	for (void *start; (start = sorter_next(&converter->sorter, &late));) {
 		const struct perf_turn turn = { .record = perf_record_at(start), .late = late };
 
+		prefetch_record(sorter_peek(&converter->sorter, PREFETCH_DISTANCE));
 		if (perf_deferrals_add(&converter->deferrals, &turn.record, late))
 			TRY(translate_joined(converter));
 		else

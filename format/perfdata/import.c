@@ -8,8 +8,12 @@
 #include "format/base/pool.h"
 #include "format/resolve/resolver.h"
 
-/* A reader does some work anew for each batch, and cannot start before the first is full. */
-#define BATCH_SIZE (4 * MiB)
+/*
+ * Each batch defines its stacks anew, which favours large ones, but a reader cannot start before
+ * the first is full. So they double.
+ */
+#define BATCH_MIN_SIZE (4 * MiB)
+#define BATCH_MAX_SIZE (16 * MiB)
 #define QUEUE_MAX_SIZE (8 * MiB)
 
 struct perf_import {
@@ -19,6 +23,7 @@ struct perf_import {
 	struct perf_convert_options options;
 	const struct run *source;
 	struct batch_builder builder;
+	size_t batch_size;
 	struct run_totals counted;
 	struct perf_findings findings;
 	struct error *error;
@@ -92,7 +97,15 @@ static struct error *add(struct event_sink *sink, const struct event *event)
 
 	TRY(batch_builder_add(&import->builder, import->source, event));
 	run_totals_count(&import->counted, event);
-	return event_batch_size(import->builder.batch) >= BATCH_SIZE ? flush(sink) : NULL;
+	if (event_batch_size(import->builder.batch) < import->batch_size)
+		return NULL;
+	import->batch_size = MIN(2 * import->batch_size, BATCH_MAX_SIZE);
+	return flush(sink);
+}
+
+static void expect_stack(struct event_sink *sink, const struct stack *stack)
+{
+	batch_builder_expect(&import_of(sink)->builder, stack);
 }
 
 static struct error *end_run(struct event_sink *sink, struct run_totals *totals)
@@ -112,6 +125,7 @@ static void *run_import(void *argument)
 {
 	struct perf_import *import = argument;
 
+	thread_set_up("kt-import", 0);
 	import->error = perf_data_convert(&import->options, &import->findings);
 	fd_close(&import->options.in);
 	pthread_mutex_lock(&import->lock);
@@ -137,11 +151,16 @@ static void destroy(struct perf_import *import)
 struct error *perf_import_start(struct perf_convert_options options, struct perf_import **result)
 {
 	static const struct event_sink_ops ops = {
-		.begin_run = begin_run, .add = add, .flush = flush, .end_run = end_run
+		.begin_run = begin_run,
+		.add = add,
+		.expect_stack = expect_stack,
+		.flush = flush,
+		.end_run = end_run,
 	};
 	struct perf_import *import = mem_new(struct perf_import);
 
 	import->sink.ops = &ops;
+	import->batch_size = BATCH_MIN_SIZE;
 	import->options = options;
 	import->options.sink = &import->sink;
 	import->options.workers = usable_cpus() > 1 ? resolver_default_workers() : 0;

@@ -15,6 +15,8 @@
 #define WAIT_STEP (5 * NSEC_PER_MSEC)
 
 #define PREFETCH_NODES 10
+#define PREFETCH_STEP ((size_t)3)
+#define CACHE_LINE_SIZE 64
 
 /* The events of the processes that wait for one binary, in their order. */
 struct backlog {
@@ -271,16 +273,35 @@ static bool resume_one(struct dispatcher *dispatcher)
 
 /* Jobs. */
 
-/* A worker made the stacks on another CPU, and the sink will read their innermost nodes. */
-PREFETCHES void prefetch_stack(const struct job *job, size_t index)
+/* The own walk of the event at @index, or NULL. */
+static const struct walk *walk_at(const struct job *job, size_t index)
 {
-	const struct walk *walk =
-		index < job->events.count ? job->events.items[index]->walks[0] : NULL;
+	return index < job->events.count ? job->events.items[index]->walks[0] : NULL;
+}
 
-	if (index + 2 < job->events.count && job->events.items[index + 2]->walks[0])
-		__builtin_prefetch(&job->events.items[index + 2]->walks[0]->stack);
-	for (size_t i = 0; walk && walk->stack && i < PREFETCH_NODES; i += 2)
-		__builtin_prefetch(walk->stack + i);
+/*
+ * The way from an event to the sink's copy of its stack leads through memory that is not in this
+ * CPU's cache. Each step of it is fetched some events ahead of the next.
+ */
+PREFETCHES void prefetch_ahead(struct event_sink *sink, const struct job *job, size_t index)
+{
+	const struct walk *far = walk_at(job, index + 3 * PREFETCH_STEP);
+	const struct walk *middle = walk_at(job, index + 2 * PREFETCH_STEP);
+	const struct walk *near = walk_at(job, index + PREFETCH_STEP);
+
+	if (index + 4 * PREFETCH_STEP < job->events.count) {
+		const struct pending_event *next = job->events.items[index + 4 * PREFETCH_STEP];
+
+		for (size_t at = 0; at < sizeof(*next); at += CACHE_LINE_SIZE)
+			__builtin_prefetch((const char *)next + at);
+	}
+	if (far)
+		__builtin_prefetch(&far->stack);
+	if (middle && middle->stack)
+		for (size_t i = 0; i < (middle->cached ? 1 : PREFETCH_NODES); i += 2)
+			__builtin_prefetch(middle->stack + i);
+	if (near && near->stack && sink->ops->expect_stack)
+		sink->ops->expect_stack(sink, near->stack);
 }
 
 static struct error *send_job(struct dispatcher *dispatcher, struct job *job)
@@ -290,7 +311,7 @@ static struct error *send_job(struct dispatcher *dispatcher, struct job *job)
 	vec_for_each(entry, &job->events) {
 		struct pending_event *pending = *entry;
 
-		prefetch_stack(job, entry - job->events.items + 2);
+		prefetch_ahead(dispatcher->options->sink, job, entry - job->events.items);
 		if (may_park &&
 		    (pending_awaited(pending) || backlog_of(dispatcher, &pending->event))) {
 			park(dispatcher, pending);
@@ -309,6 +330,8 @@ static struct error *retire(struct dispatcher *dispatcher, struct job *job)
 	struct error *error = send_job(dispatcher, job);
 
 	dispatcher->sink_time += thread_cpu_time() - began;
+	if (dispatcher->options->stack_cache_limit)
+		stack_cache_learn(&dispatcher->cache, job);
 	TAILQ_REMOVE(&dispatcher->started, job, link);
 	dispatcher->started_count--;
 	recycle(dispatcher, job);
@@ -370,6 +393,8 @@ static void start_open_job(struct dispatcher *dispatcher)
 
 	if (!job)
 		return;
+	if (dispatcher->options->stack_cache_limit)
+		stack_cache_apply(&dispatcher->cache, job);
 	TAILQ_INSERT_TAIL(&dispatcher->started, job, link);
 	dispatcher->started_count++;
 	job_start(job, dispatcher->workers);
@@ -399,6 +424,13 @@ struct error *dispatcher_add(struct dispatcher *dispatcher, struct pending_event
 	job_add(dispatcher->open, draft);
 	if (!job_is_full(dispatcher->open))
 		return NULL;
+	if (unlikely(stack_cache_size(&dispatcher->cache) >
+		     dispatcher->options->stack_cache_limit)) {
+		/* The events on their way still point into it. */
+		TRY(dispatcher_finish(dispatcher));
+		stack_cache_clear(&dispatcher->cache);
+		return NULL;
+	}
 	start_open_job(dispatcher);
 	for (;;) {
 		TRY(advance(dispatcher));
@@ -477,6 +509,7 @@ void dispatcher_deinit(struct dispatcher *dispatcher)
 	}
 	map_deinit(&dispatcher->backlogs);
 	map_deinit(&dispatcher->parked);
+	stack_cache_deinit(&dispatcher->cache);
 	intern_deinit(&dispatcher->warnings);
 	buf_deinit(&dispatcher->data);
 }

@@ -4,6 +4,8 @@
  * Events are cut into jobs, which finish in any order and leave in the order that they came. The
  * sink therefore gets the same events from any number of workers.
  *
+ * An event whose stack is in the cache keeps its place in a job, but no worker sees it.
+ *
  * A walk that meets a binary that is not loaded is made again once it is. If the driver will not
  * wait that long, the event is parked, and so is every later one of its process. The other
  * processes go on, and the parked events follow them, flagged as late.
@@ -15,6 +17,7 @@
 #include "format/base/intern.h"
 #include "format/resolve/job.h"
 #include "format/resolve/resolver.h"
+#include "format/resolve/stackcache.h"
 
 struct dispatcher {
 	const struct resolver_options *options;
@@ -23,6 +26,7 @@ struct dispatcher {
 	struct doorbell *doorbell;
 	struct pool *workers;
 
+	struct stack_cache cache;
 	struct job *open; /* takes new events; may be NULL */
 	struct jobs started, spare;
 	size_t started_count, spare_count;

@@ -59,6 +59,7 @@ struct jit_heritage {
 };
 
 struct jit_view {
+	uint64_t serial;
 	uint32_t users;
 	struct jit *jit;
 	struct jit_heritage *heritage;
@@ -88,7 +89,7 @@ static uint64_t absent_interval(const struct jit *jit, uint64_t now)
 
 void jits_poll(struct jits *jits)
 {
-	if (!jits->by_pid.count)
+	if (!jits->by_pid.count || jits->next_poll == UINT64_MAX)
 		return;
 
 	const uint64_t now = clock_now();
@@ -100,8 +101,10 @@ void jits_poll(struct jits *jits)
 	map_for_each(entry, &jits->by_pid) {
 		struct jit *jit = entry->pointer;
 
-		if (jit->place.saved)
+		if (jit->place.saved) {
+			jits->next_poll = UINT64_MAX;
 			break;
+		}
 		if (jit->map.fd >= 0 || jit->dump.fd >= 0 ||
 		    now - jit->map.polled >= absent_interval(jit, now))
 			poll_files(jit, now);
@@ -221,7 +224,11 @@ static struct jit_view *view_create(struct jit *jit, struct jit_heritage *herita
 	struct jit_view *view = mem_new(struct jit_view);
 
 	*view = (struct jit_view){
-		.users = 1, .jit = jit, .heritage = heritage, .unnamed = jit->module
+		.serial = ++jit->owner->last_view,
+		.users = 1,
+		.jit = jit,
+		.heritage = heritage,
+		.unnamed = jit->module,
 	};
 	pthread_mutex_init(&view->lock, NULL);
 	if (heritage)
@@ -271,6 +278,11 @@ struct jit_view *jit_view(struct jit *jit, struct jit_heritage *heritage, const 
 	}
 	jit->view->last_time = MAX(jit->view->last_time, time);
 	return jit->view;
+}
+
+uint64_t jit_view_serial(const struct jit_view *view)
+{
+	return view ? view->serial : 0;
 }
 
 void jit_view_hold(struct jit_view *view)

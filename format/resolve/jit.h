@@ -21,8 +21,8 @@ struct jits {
 	struct map by_pid;
 	LIST_HEAD(, jit) all;
 	bool is_urgent; /* the last poll found files whose growth has to be dated, or may soon */
-	uint64_t next_poll;
-	uint64_t last_key;
+	uint64_t next_poll; /* UINT64_MAX if the files are saved ones, which do not grow */
+	uint64_t last_key, last_view;
 	pthread_rwlock_t lock; /* for the symbols of all their files */
 
 	/* Found, and not stored yet. */
@@ -78,6 +78,9 @@ struct jit_view;
 /* For an event at @time. The view lasts until the next call, unless it is held. */
 struct jit_view *jit_view(struct jit *jit, struct jit_heritage *heritage, const struct space *space,
 			  uint64_t time);
+
+/* A number that no other view has had; 0 for NULL. */
+uint64_t jit_view_serial(const struct jit_view *view);
 
 /* Both accept NULL. A view that is held holds its jit. */
 void jit_view_hold(struct jit_view *view);

@@ -64,7 +64,7 @@ static struct walk *keep_walk(struct job *job, const struct walk *walk, struct b
 	struct raw_stack *raw = &copy->raw;
 
 	*copy = *walk;
-	copy->done = false;
+	copy->done = copy->cached = false;
 	raw->chain = keep_bytes(job, raw->chain, lent);
 	raw->regs = keep_bytes(job, raw->regs, lent);
 	raw->memory = keep_bytes(job, raw->memory, lent);
@@ -152,10 +152,11 @@ void job_start(struct job *job, struct pool *workers)
 
 void job_clear(struct job *job)
 {
-	vec_for_each(walk, &job->walks)
-		walk_release(*walk);
-	vec_for_each(pending, &job->events)
+	vec_for_each(pending, &job->events) {
+		walk_release((*pending)->walks[0]);
+		walk_release((*pending)->walks[1]);
 		binary_release((*pending)->mapped);
+	}
 	job->events.count = job->unidentified.count = job->walks.count = 0;
 	job->stack_bytes = 0;
 	job->last_task = NULL;

@@ -30,7 +30,7 @@ struct job {
 	const struct task *last_task;
 	size_t stack_bytes;
 
-	VEC(struct walk *) walks;
+	VEC(struct walk *) walks; /* of its events, but for those that the stack cache has done */
 	struct walker walker;
 	bool stale; /* the walker holds the results of an earlier use */
 };

@@ -30,6 +30,7 @@ struct regions {
 };
 
 struct kernel_view {
+	uint64_t serial;
 	uint32_t users;
 	struct kernel *kernel;
 	struct regions regions;
@@ -48,6 +49,7 @@ struct kernel {
 	struct regions regions;
 	struct intern region_names;
 	struct kernel_view *view; /* the current one, or NULL */
+	uint64_t last_view;
 	uint64_t next_check;
 
 	/* These are settled before the first view is made, and are read-only from then on. */
@@ -149,6 +151,11 @@ struct kernel *kernel_create(const struct origin *origin)
 			       running_module(kernel, KERNEL_NAME) :
 			       announced_module(kernel, KERNEL_NAME, (struct bytes){ 0 });
 	return kernel;
+}
+
+uint64_t kernel_view_serial(const struct kernel_view *view)
+{
+	return view ? view->serial : 0;
 }
 
 void kernel_view_hold(struct kernel_view *view)
@@ -295,6 +302,7 @@ struct kernel_view *kernel_view(struct kernel *kernel, uint64_t time)
 		return kernel->view;
 	kernel->viewed = true;
 	kernel->view = mem_new(struct kernel_view);
+	kernel->view->serial = ++kernel->last_view;
 	kernel->view->users = 1;
 	kernel->view->kernel = kernel;
 	vec_for_each(region, &kernel->regions)

@@ -28,6 +28,9 @@ void kernel_change(struct kernel *kernel, const struct raw_event *raw);
 /* For an event at @time. The view lasts until the next call of any of these, unless it is held. */
 struct kernel_view *kernel_view(struct kernel *kernel, uint64_t time);
 
+/* A number that no other view has had; 0 for NULL. */
+uint64_t kernel_view_serial(const struct kernel_view *view);
+
 /* Both accept NULL. */
 void kernel_view_hold(struct kernel_view *view);
 void kernel_view_release(struct kernel_view *view);

@@ -43,6 +43,8 @@ struct resolver_options {
 	unsigned workers;
 	int nice;
 	struct resolver_driver driver;
+	/* Bytes for the stacks of call chains that may come again; 0 to walk each one. */
+	size_t stack_cache_limit;
 
 	/* Every exec is followed by the records of its mappings, as long as its task is traced. */
 	bool has_mappings;

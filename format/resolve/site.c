@@ -60,6 +60,7 @@ struct site *site_create(struct site_store *store, const struct module *module, 
 	struct site *site = arena_new(&store->arena, struct site);
 	uint64_t owner = module->handle.id;
 
+	store->count++;
 	site->frame.module = module;
 	site->frame.offset = offset;
 	site->frame.is_return = is_return;

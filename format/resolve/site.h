@@ -52,6 +52,7 @@ struct site {
 struct site_store {
 	struct arena arena;
 	struct map symbols; /* by fingerprint */
+	size_t count;	    /* of the sites that it has ever made */
 };
 
 /* @entry, which may be NULL, is in the module's offsets. The site points to its name. */

@@ -94,8 +94,10 @@ struct space *space_edit(struct space **space)
 {
 	struct space *shared = *space;
 
-	if (shared->users == 1)
+	if (shared->users == 1) {
+		shared->serial = 0;
 		return shared;
+	}
 
 	struct space *copy = space_create();
 

@@ -26,6 +26,7 @@ static inline struct mapping mapping_of(const struct raw_mmap *map, struct binar
 struct space {
 	struct mapping *items;
 	size_t count, capacity;
+	uint64_t serial; /* given by the stack cache; 0 again after a change */
 	uint32_t users;
 	bool has_anonymous; /* or generated code, at some time */
 };

@@ -40,7 +40,7 @@ bool unwinder_init(struct unwinder *unwinder, const struct arch *arch,
 {
 	if (arch && stack->regs_32bit)
 		arch = arch_by_machine(arch->compat_machine);
-	if (!arch)
+	if (!arch || !stack->regs.size)
 		return false;
 	*unwinder = (struct unwinder){ .arch = arch, .interrupted = true, .memory = stack->memory };
 	for (unsigned i = 0; i < arch->register_count; i++) {

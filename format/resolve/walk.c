@@ -283,6 +283,7 @@ static const struct stack *link_nodes(struct walker *walker, enum stack_cut cut)
 void walker_walk(struct walker *walker, struct walk *walk)
 {
 	const struct raw_stack *raw = &walk->raw;
+	const size_t scratch_sites = walker->scratch.count;
 	enum stack_cut cut = CUT_NONE;
 
 	walk->awaited = NULL;
@@ -298,5 +299,6 @@ void walker_walk(struct walker *walker, struct walk *walk)
 	walk->stack = link_nodes(walker, cut);
 	if (unlikely(walk->variable))
 		walk->variable_name = variable_name(walker, walk->variable);
+	walk->provisional = walker->scratch.count != scratch_sites;
 	walk->done = !walk->awaited;
 }

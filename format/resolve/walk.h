@@ -10,6 +10,7 @@
 #include "format/resolve/kernel.h"
 #include "format/resolve/space.h"
 
+/* A new member that steers the walk, here or in @raw, must go into the key of stackcache.c. */
 struct walk {
 	struct raw_stack raw;
 	uint64_t time;
@@ -25,14 +26,18 @@ struct walk {
 	struct jit_view *jit;	    /* NULL if @space has no anonymous code */
 	struct kernel_view *kernel; /* NULL if @raw has no kernel address */
 
+	uint64_t cache_key; /* 0 if its stack is not for the cache */
+
 	/* The result. */
 	bool done;
+	bool cached;		    /* @stack is from the cache, and the walk was not made */
 	const struct stack *stack;  /* NULL if it has no frame */
 	struct bytes variable_name; /* empty if it has none */
 	/* A binary that was not loaded. Its frames in @stack have no names, and end the unwinding.
 	 */
 	struct binary *awaited;
-	bool contested; /* it went through a mapping that is */
+	bool contested;	  /* it went through a mapping that is */
+	bool provisional; /* it met a site that is not shared, and lies in the walker's scratch */
 	struct walk_warnings {
 		struct warnings *warnings;
 		struct walk_warnings *next;

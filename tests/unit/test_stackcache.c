@@ -1,0 +1,154 @@
+/* The stack cache changes no stack: a resolver without one is the oracle. */
+#include <linux/perf_event.h>
+#include <sys/mman.h>
+
+#include "format/resolve/resolver.h"
+#include "tests/unit/support.h"
+
+#define PAGE UINT64_C(0x1000)
+#define KERNEL_PAGE UINT64_C(0xffffffffc0000000)
+#define EVENT_COUNT 40000
+#define PROCESS_COUNT 3
+#define PAGE_COUNT 3
+
+/* Writes a line for each sample. */
+struct transcript {
+	struct event_sink sink;
+	struct buf text;
+};
+
+static struct error *transcribe(struct event_sink *sink, const struct event *event)
+{
+	struct buf *text = &container_of(sink, struct transcript, sink)->text;
+
+	if (event->type != EVENT_SAMPLE)
+		return NULL;
+	buf_printf(text, "%d %x", event->task->tid, event->flags);
+	stack_for_each(node, event->stack)
+		buf_printf(text, " %s:%s+%lx!%d", node->frame->module->path,
+			   frame_symbol_name(node->frame), node->frame->offset, node->cut);
+	buf_puts(text, "\n");
+	return NULL;
+}
+
+/* There are few addresses, so that chains come again, before and after each change. */
+static struct raw_stack random_stack(uint64_t *seed, uint64_t chain[static 5])
+{
+	const bool in_kernel = !random_below(seed, 4);
+	size_t count = 0;
+
+	if (in_kernel) {
+		chain[count++] = PERF_CONTEXT_KERNEL;
+		chain[count++] = KERNEL_PAGE + 1;
+	}
+	chain[count++] = PERF_CONTEXT_USER;
+	for (size_t left = 1 + random_below(seed, 2); left--;)
+		chain[count++] = PAGE * (1 + random_below(seed, PAGE_COUNT)) + 1;
+	return (struct raw_stack){ .mode = in_kernel ? RAW_MODE_KERNEL : RAW_MODE_USER,
+				   .ip = chain[1],
+				   .chain = bytes_of(chain, 8 * count),
+				   .chain_limit = random_below(seed, 8) ? 0 : 2,
+				   .deferred = !random_below(seed, 16) };
+}
+
+/* Makes @raw a record that changes what some addresses mean. */
+static void random_change(uint64_t *seed, struct raw_event *raw)
+{
+	static const char *const paths[] = { "/none/a", "/none/b", "//anon" };
+	static const char *const programs[] = { "bpf_prog_a", "bpf_prog_b" };
+
+	switch (random_below(seed, 10)) {
+	case 0:
+		raw->type = RAW_COMM;
+		raw->flags = EVENT_EXEC;
+		raw->comm = "new";
+		break;
+	case 1:
+		raw->type = RAW_FORK;
+		raw->parent.pid = raw->parent.tid = raw->pid % PROCESS_COUNT + 1;
+		break;
+	case 2:
+		raw->type = RAW_EXIT;
+		break;
+	case 3:
+		raw->type = RAW_KSYMBOL;
+		raw->ksymbol.start = KERNEL_PAGE;
+		raw->ksymbol.size = PAGE;
+		raw->ksymbol.bpf = true;
+		raw->ksymbol.name = programs[random_below(seed, ARRAY_SIZE(programs))];
+		break;
+	default:
+		raw->type = RAW_MMAP;
+		raw->mmap.start = PAGE * (1 + random_below(seed, PAGE_COUNT));
+		raw->mmap.size = PAGE;
+		raw->mmap.prot = PROT_EXEC;
+		raw->mmap.path = paths[random_below(seed, ARRAY_SIZE(paths))];
+	}
+}
+
+static struct buf resolve_story(uint64_t seed, size_t cache_limit, unsigned workers)
+{
+	static const struct event_sink_ops ops = { .add = transcribe };
+	const struct schema schema = { .name = "cpu-clock" };
+	struct transcript transcript = { .sink.ops = &ops };
+	struct run *run = run_create();
+
+	run_add_source(run, (struct source){ .kind = SOURCE_SAMPLES,
+					     .flags = SOURCE_STACKS,
+					     .name = "cpu-clock" });
+
+	struct resolver *resolver =
+		resolver_create(&(struct resolver_options){ .sink = &transcript.sink,
+							    .run = run,
+							    .system = &system_past,
+							    .symfs = "/none",
+							    .workers = workers,
+							    .stack_cache_limit = cache_limit });
+
+	for (uint64_t time = 1; time <= EVENT_COUNT; time++) {
+		const int32_t pid = 1 + (int32_t)random_below(&seed, PROCESS_COUNT);
+		struct raw_event raw = { .pid = pid, .tid = pid, .time = time };
+		uint64_t chain[5];
+
+		if (random_below(&seed, 200)) {
+			raw.type = RAW_MEASURED;
+			raw.event_type = EVENT_SAMPLE;
+			raw.schema = &schema;
+			raw.stack = random_stack(&seed, chain);
+		} else {
+			random_change(&seed, &raw);
+		}
+		assert_ok(resolver_add(resolver, &raw));
+		/* With no job under way, a space is changed in place and not copied. */
+		if (!random_below(&seed, 200))
+			assert_ok(resolver_finish(resolver));
+	}
+	assert_ok(resolver_finish(resolver));
+	resolver_destroy(resolver);
+	run_destroy(run);
+	return transcript.text;
+}
+
+static void cached_stacks_are_those_of_a_walk(void **state UNUSED)
+{
+	const size_t limits[] = { 2 * KiB, 16 * MiB };
+	AUTO_BUF struct buf walked = resolve_story(1, 0, 0);
+
+	require(strstr(buf_string(&walked), "bpf_prog_b"));
+	for (size_t i = 0; i < ARRAY_SIZE(limits); i++) {
+		for (unsigned workers = 0; workers <= 2; workers += 2) {
+			AUTO_BUF struct buf cached = resolve_story(1, limits[i], workers);
+
+			assert_true(bytes_equal(buf_bytes(&cached), buf_bytes(&walked)));
+		}
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(cached_stacks_are_those_of_a_walk),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
