@@ -116,12 +116,6 @@ static bool ignores(pid_t pid, int signal)
 	return proc_status_number(pid, "SigIgn", 16, 0) >> (signal - 1) & 1;
 }
 
-bool command_catches(const struct command *command, int signal)
-{
-	return command->pid &&
-	       proc_status_number(command->pid, "SigCgt", 16, 0) >> (signal - 1) & 1;
-}
-
 void command_interrupt(struct command *command, int signal, bool delivered)
 {
 	if (!command->pid)

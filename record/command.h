@@ -35,9 +35,6 @@ struct error *command_release(struct command *command);
 /* Whether it has ended; sets @status if so. */
 bool command_reap(struct command *command);
 
-/* Whether it is running, and has a handler for @signal. */
-bool command_catches(const struct command *command, int signal);
-
 /* Passes on a signal that asks the recorder to stop. @delivered: the command has it already. */
 void command_interrupt(struct command *command, int signal, bool delivered);
 

@@ -94,16 +94,16 @@ static bool reached_group(struct witness *witness, int signal)
 	return true;
 }
 
-/* SIGUSR2 asks for a file. Where none can be made, it must end neither us nor the command. */
-static bool take_request(const struct signals *signals, const struct command *command)
+/*
+ * SIGUSR2 asks for a file, and is never passed on. A handler does not make that safe: the JVM has
+ * one for its own use, and crashes in it.
+ */
+static void take_request(const struct signals *signals)
 {
 	if (signals->cutter)
 		cutter_request(signals->cutter, clock_now());
-	else if (command_catches(command, SIGUSR2))
-		return false;
 	else
 		message("SIGUSR2 makes a file only with --switch-output or --keep; the recording goes on");
-	return true;
 }
 
 void signals_take(struct signals *signals, struct command *command)
@@ -113,9 +113,9 @@ void signals_take(struct signals *signals, struct command *command)
 	while (read(signals->fd, &info, sizeof(info)) == sizeof(info)) {
 		int signal = (int)info.ssi_signo;
 
-		if (signal == SIGCHLD)
-			continue;
-		if (signal == SIGUSR2 && take_request(signals, command))
+		if (signal == SIGUSR2)
+			take_request(signals);
+		if (signal == SIGCHLD || signal == SIGUSR2)
 			continue;
 
 		bool delivered = command->pid && reached_group(&signals->witness, signal) &&

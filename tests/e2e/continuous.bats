@@ -356,17 +356,17 @@ triggers() {
 	[[ -z $(echo trace.data*) ]]
 }
 
-@test "without those options SIGUSR2 ends nothing, and reaches a command that handles it" {
+@test "without those options SIGUSR2 ends nothing, and is kept even from a command that handles it" {
 	launch_script 'hold; trap "touch handled" USR2; touch armed; hold; hold' -e dummy
 	kill -USR2 "$RECORDER"
 	eventually grep -q 'the recording goes on' said
 	release
 	eventually test -e armed
 	kill -USR2 "$RECORDER"
-	release
-	eventually test -e handled
+	eventually awk '/the recording goes on/ { n++ } END { exit n != 2 }' said
 	release && release
 	wait "$RECORDER"
+	[[ ! -e handled ]]
 
 	start sleep 1000
 	launch -e dummy -p "$PID" -o attached.data
