@@ -69,6 +69,10 @@ $(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c | $(AFTER_DEPS)
 	@echo "  BPF   $<"
 	@$(CLANG) $(BPF_CFLAGS) -MMD -MP -c $< -o $@
 
+# libtraceevent 1.8.3 changed the text of __print_array(), and kt's follows the installed version.
+%/tracepoint/string_arg.o: KT_CFLAGS += \
+	$(shell $(PKG_CONFIG) --atleast-version=1.8.3 libtraceevent && echo -DTEP_ARRAYS_IN_BRACES)
+
 # Files that are embedded with .incbin, which the compiler's dependency lists do not see.
 $(filter %/embedded.o,$(call objects,record)): $(BPF_OBJECTS)
 $(filter %/embedded.o,$(call objects,script)): $(call find,script,*.html) \

@@ -91,6 +91,11 @@ static const char *const good[][2] = {
 	{ "\"%s\", __print_flags(REC->pair[0], \"|\", { 1, \"A\" }, { 2, \"B\" })", "A" },
 	{ "\"%s\", __print_symbolic(REC->zero, { 0, \"NONE\" })", "NONE" },
 	{ "\"100%% %*s|\", REC->zero + 6, REC->comm", "100%   full|" },
+	/* libtraceevent gets these wrong. */
+	{ "\"[%c%c%2c] %d\", REC->big ? 'F' : ' ', REC->zero ? 'S' : ' ', 65, REC->delta",
+	  "[F  A] -2" },
+	{ "\"%d\", REC->pair[0] ^ 3", "2" },
+	{ "\"%u\", ((u32 *)__get_rel_dynamic_array(list))[1]", "6" },
 };
 
 static void print_formats_are_followed(void **state)
@@ -120,6 +125,9 @@ static void harmful_print_formats_give_plain_fields(void **state)
 		"\"%s\", __print_array(REC->pair, 1000000, 8)",
 		"\"%*s\", REC->delta, REC->comm",
 		"\"%2000000000d\", REC->delta",
+		"\"%u\", ((u32 *)__get_rel_dynamic_array(list))[2]",
+		"\"%pI6c\", REC->pair",
+		"\"%pM\", REC->delta + 1",
 		"\"%n\", REC->where",
 		"\"%d %d\", REC->delta",
 		"\"%d\", REC->missing",

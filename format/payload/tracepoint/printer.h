@@ -1,22 +1,16 @@
-/* Prints a tracepoint's record with its print format, through libtraceevent. */
+/* Prints a tracepoint's record with its print format, as libtraceevent would, but safely. */
 #pragma once
 
 #include "format/payload/tracepoint/tracenames.h"
 
-/* Working memory, which any number of printers can share within one thread. */
-struct printer_room;
-
-struct printer_room *printer_room_create(void);
-void printer_room_destroy(struct printer_room *room);
-
 struct printer;
+struct tep_event;
 
-/* NULL if libtraceevent does not understand @format, the text of a format file. */
-struct printer *printer_create(struct bytes format);
+/* NULL if the print format is not supported. The result does not refer to @event. */
+struct printer *printer_compile(struct tep_event *event);
 
 /* Accepts NULL. */
 void printer_destroy(struct printer *printer);
 
-/* Appends plain text. False, with nothing written, if it cannot be done safely for this record. */
-bool printer_print(struct printer *printer, struct printer_room *room, struct trace_data data,
-		   struct buf *out);
+/* Appends plain text. False, with nothing written, if the format does not fit this record. */
+bool printer_print(const struct printer *printer, struct trace_data data, struct buf *out);

@@ -5,11 +5,6 @@
 #include "format/base/cursor.h"
 #include "format/base/parse.h"
 
-static bool is_word_size(uint64_t size)
-{
-	return size == 1 || size == 2 || size == 4 || size == 8;
-}
-
 static char *trim(char *text)
 {
 	size_t length = strlen(text);

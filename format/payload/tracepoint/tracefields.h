@@ -31,6 +31,11 @@ struct record_layout {
 	struct arena arena;
 };
 
+static inline bool is_word_size(uint64_t size)
+{
+	return size == 1 || size == 2 || size == 4 || size == 8;
+}
+
 /* @layout starts as all zeroes, and needs record_layout_deinit() after a failure too. */
 struct error *record_layout_parse(struct record_layout *layout, struct bytes format);
 void record_layout_deinit(struct record_layout *layout);

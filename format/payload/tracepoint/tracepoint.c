@@ -1,7 +1,7 @@
 #include "format/payload/tracepoint/tracepoint.h"
 
 #include "format/base/text.h"
-#include "format/payload/tracepoint/printer.h"
+#include "format/payload/tracepoint/print_format.h"
 #include "format/payload/tracepoint/strip.h"
 
 struct tracepoint {
@@ -11,16 +11,6 @@ struct tracepoint {
 	struct printer *printer;
 	bool printer_tried;
 };
-
-static void *tracepoint_create(UNUSED const struct payload_options *options)
-{
-	return printer_room_create();
-}
-
-static void tracepoint_destroy(void *state)
-{
-	printer_room_destroy(state);
-}
 
 static void tracepoint_release(void *layout)
 {
@@ -106,16 +96,17 @@ static void put_plain_fields(struct buf *out, const struct record_layout *layout
 	}
 }
 
-static void tracepoint_text(void *state, void *layout, const struct event *event, struct buf *out)
+static void tracepoint_text(UNUSED void *state, void *layout, const struct event *event,
+			    struct buf *out)
 {
 	struct tracepoint *tracepoint = layout;
 	struct trace_data data = trace_data_split(event);
 
 	if (!tracepoint->printer_tried) {
-		tracepoint->printer = printer_create(tracepoint->format);
+		tracepoint->printer = print_format_parse(tracepoint->format);
 		tracepoint->printer_tried = true;
 	}
-	if (!tracepoint->printer || !printer_print(tracepoint->printer, state, data, out))
+	if (!tracepoint->printer || !printer_print(tracepoint->printer, data, out))
 		put_plain_fields(out, &tracepoint->layout, data);
 }
 
@@ -218,8 +209,6 @@ static void tracepoint_strip(void *layout, struct event *event, struct buf *room
 }
 
 const struct payload_ops tracepoint_payload = {
-	.create = tracepoint_create,
-	.destroy = tracepoint_destroy,
 	.parse = tracepoint_parse,
 	.release = tracepoint_release,
 	.text = tracepoint_text,
