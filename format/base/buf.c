@@ -43,17 +43,35 @@ void buf_repeat(struct buf *buf, uint8_t byte, size_t count)
 	buf->size += count;
 }
 
+static unsigned count_digits(uint64_t value)
+{
+	static const uint64_t powers[] = { 1,	 1e1,  1e2,  1e3,  1e4,	 1e5,  1e6,
+					   1e7,	 1e8,  1e9,  1e10, 1e11, 1e12, 1e13,
+					   1e14, 1e15, 1e16, 1e17, 1e18, 1e19 };
+	/* 1233 / 4096 is just under log10(2), so the estimate is right or one short. */
+	unsigned estimate = (64 - __builtin_clzll(value | 1)) * 1233 >> 12;
+
+	return estimate + ((value | 1) >= powers[estimate]);
+}
+
 void buf_decimal_padded(struct buf *buf, uint64_t value, unsigned width, char fill)
 {
-	char digits[20];
-	size_t count = 0;
+	static const char pairs[] = "00010203040506070809101112131415161718192021222324"
+				    "25262728293031323334353637383940414243444546474849"
+				    "50515253545556575859606162636465666768697071727374"
+				    "75767778798081828384858687888990919293949596979899";
+	unsigned count = count_digits(value), size = MAX(count, width);
+	uint8_t *start = buf_room(buf, size), *at = start + size;
 
-	do
-		digits[sizeof(digits) - ++count] = '0' + value % 10;
-	while (value /= 10);
-	if (width > count)
-		buf_repeat(buf, fill, width - count);
-	buf_put(buf, digits + sizeof(digits) - count, count);
+	buf->size += size;
+	if (size > count)
+		memset(start, fill, size - count);
+	for (; value >= 100; value /= 100)
+		memcpy(at -= 2, pairs + 2 * (value % 100), 2);
+	if (value >= 10)
+		memcpy(at - 2, pairs + 2 * value, 2);
+	else
+		at[-1] = '0' + value;
 }
 
 void buf_decimal(struct buf *buf, uint64_t value)

@@ -129,9 +129,25 @@ static void parsing_is_strict(UNUSED void **state)
 	assert_false(parse_seconds("1.0000000001", &value));
 }
 
+static void decimals_agree_with_printf(UNUSED void **state)
+{
+	uint64_t power = 1;
+
+	for (unsigned i = 0; i < 64 * 4; i++, power *= i % 4 ? 1 : 10) {
+		/* Around each power of ten and of two. */
+		uint64_t value = (i & 2 ? power : UINT64_C(1) << i / 4) - (i & 1);
+		AUTO_BUF struct buf ours = { 0 }, theirs = { 0 };
+
+		buf_decimal_padded(&ours, value, i % 23, '0');
+		buf_printf(&theirs, "%0*llu", (int)(i % 23), (unsigned long long)value);
+		assert_string_equal(buf_string(&ours), buf_string(&theirs));
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(decimals_agree_with_printf),
 		cmocka_unit_test(map_agrees_with_an_array),
 		cmocka_unit_test(intern_numbers_by_first_sight),
 		cmocka_unit_test(numbers_round_trip_and_never_overrun),
