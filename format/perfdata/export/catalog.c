@@ -246,9 +246,14 @@ const struct perf_catalog_event *perf_catalog_event(struct perf_catalog *catalog
 
 void perf_catalog_ensure_event(struct perf_catalog *catalog)
 {
-	if (!catalog->events.count)
-		perf_catalog_event(catalog, &(struct source){ .kind = SOURCE_SAMPLES }, "dummy",
-				   bytes_of(NULL, 0));
+	struct source dummy = { .kind = SOURCE_SAMPLES };
+
+	if (catalog->events.count)
+		return;
+	/* Older versions of perf sched timehist show call chains only if every event has them. */
+	for (size_t i = 0; catalog->run && i < catalog->run->sources.count; i++)
+		dummy.flags |= catalog->run->sources.items[i].flags & SOURCE_STACKS;
+	perf_catalog_event(catalog, &dummy, "dummy", bytes_of(NULL, 0));
 }
 
 void perf_catalog_add_build_id(struct perf_catalog *catalog, const char *path, struct bytes id)

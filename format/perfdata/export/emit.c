@@ -33,6 +33,16 @@ void perf_emit_end_with_trailer(struct perf_emitter *emitter, uint64_t id)
 	perf_emit_end(emitter);
 }
 
+void perf_emit_end_timeless(struct perf_emitter *emitter)
+{
+	uint64_t time = emitter->time;
+
+	if (emitter->sorted_whole)
+		emitter->time = 0;
+	perf_emit_end_with_trailer(emitter, 0);
+	emitter->time = time;
+}
+
 void perf_emit_bytes(struct perf_emitter *emitter, struct bytes bytes)
 {
 	buf_put(emitter->out, bytes.data, bytes.size);

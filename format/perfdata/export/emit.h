@@ -16,6 +16,11 @@ struct perf_emitter {
 	/* Whom and when the next kernel records are about. */
 	int32_t pid, tid, cpu;
 	uint64_t time;
+
+	/* There are no rounds, so perf sorts all records by their time before it reads any. */
+	bool sorted_whole;
+	/* perf sched timehist ignores MMAP2 records, so each is preceded by a plain MMAP. */
+	bool for_perf_sched;
 };
 
 /* The body is appended to the result. One record is open at a time. */
@@ -26,6 +31,12 @@ void perf_emit_end(struct perf_emitter *emitter);
 
 /* The same for a kernel record other than a sample, with a trailer for the event @id. */
 void perf_emit_end_with_trailer(struct perf_emitter *emitter, uint64_t id);
+
+/*
+ * The same for a record that holds at all times. Where perf sorts the whole, an older event may yet
+ * need it, so it gets the time 0, which perf takes at once.
+ */
+void perf_emit_end_timeless(struct perf_emitter *emitter);
 
 /* Bytes that are no record. */
 void perf_emit_bytes(struct perf_emitter *emitter, struct bytes bytes);

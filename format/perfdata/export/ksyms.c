@@ -14,7 +14,10 @@ static void emit_ksymbol(struct perf_emitter *emitter, const struct perf_ksym *k
 	buf_le(out, PERF_RECORD_KSYMBOL_TYPE_UNKNOWN, 2);
 	buf_le(out, flags, 2);
 	perf_put_text(out, cut);
-	perf_emit_end_with_trailer(emitter, 0);
+	if (ksym->replaces || flags)
+		perf_emit_end_with_trailer(emitter, 0);
+	else
+		perf_emit_end_timeless(emitter);
 }
 
 /*
@@ -32,7 +35,7 @@ static void emit_empty_kernel_map(struct perf_emitter *emitter)
 	buf_le(out, 1, 8);
 	buf_le(out, unused_address, 8);
 	perf_put_text(out, PERF_KERNEL_NAME "_text");
-	perf_emit_end_with_trailer(emitter, 0);
+	perf_emit_end_timeless(emitter);
 }
 
 /* The index of the first symbol that ends at or after @address. */
@@ -41,7 +44,8 @@ static size_t find(const struct perf_ksyms *ksyms, uint64_t address)
 	return count_while(i, ksyms->told.count, ksyms->told.items[i].last < address);
 }
 
-static void replace_overlapping(struct perf_ksyms *ksyms, struct perf_emitter *emitter,
+/* Returns whether there was any. */
+static bool replace_overlapping(struct perf_ksyms *ksyms, struct perf_emitter *emitter,
 				struct perf_ksym ksym)
 {
 	size_t first = find(ksyms, ksym.start), end = first;
@@ -56,6 +60,7 @@ static void replace_overlapping(struct perf_ksyms *ksyms, struct perf_emitter *e
 	memmove(told + first + 1, told + end, (ksyms->told.count - end) * sizeof(*told));
 	told[first] = ksym;
 	ksyms->told.count += 1 - (end - first);
+	return end > first;
 }
 
 void perf_ksyms_tell(struct perf_ksyms *ksyms, struct perf_emitter *emitter,
@@ -71,13 +76,15 @@ void perf_ksyms_tell(struct perf_ksyms *ksyms, struct perf_emitter *emitter,
 	if (!ksyms->told.count)
 		emit_empty_kernel_map(emitter);
 
-	struct perf_ksym ksym = { address, address, intern_string(&ksyms->names, name) };
+	struct perf_ksym ksym = { .start = address,
+				  .last = address,
+				  .name = intern_string(&ksyms->names, name) };
 
 	if (symbol && address - symbol->start < symbol->size && symbol->size <= UINT32_MAX) {
 		ksym.start = symbol->start;
 		ksym.last = add_saturating(symbol->start, symbol->size - 1);
 	}
-	replace_overlapping(ksyms, emitter, ksym);
+	ksym.replaces = replace_overlapping(ksyms, emitter, ksym);
 	/*
 	 * perf names the module after the first symbol at an address. Of three symbols there, it
 	 * finds the second, which is at the root of its balanced tree.

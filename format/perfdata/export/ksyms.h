@@ -11,6 +11,7 @@
 struct perf_ksym {
 	uint64_t start, last;
 	uint32_t name;
+	bool replaces; /* another at its addresses, and so holds only from its time on */
 };
 
 /* What perf has been told. All zeroes is nothing. */

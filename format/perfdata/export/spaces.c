@@ -15,6 +15,7 @@ struct mapping {
 	size_t older; /* 1 + the index of the object's mapping before this one */
 	bool told;
 	int32_t told_through; /* which thread */
+	uint64_t told_at;
 };
 
 struct space {
@@ -80,17 +81,31 @@ void perf_spaces_end(struct perf_spaces *spaces)
 	space->leaderless = true;
 }
 
-static void emit_mapping(struct perf_emitter *emitter, const struct mapping *mapping)
+static struct buf *begin_mapping(struct perf_emitter *emitter, uint32_t type, uint16_t misc,
+				 const struct mapping *mapping)
 {
-	struct bytes id = mapping->object->build_id;
-	struct buf *out = perf_emit_begin(emitter, PERF_RECORD_MMAP2,
-					  PERF_RECORD_MISC_USER |
-						  (id.size ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0));
+	struct buf *out = perf_emit_begin(emitter, type, PERF_RECORD_MISC_USER | misc);
 
 	perf_emit_task(emitter);
 	buf_le(out, mapping->start, 8);
 	buf_le(out, mapping->size, 8);
 	buf_le(out, mapping->offset, 8);
+	return out;
+}
+
+static void emit_mapping(struct perf_emitter *emitter, const struct mapping *mapping)
+{
+	struct bytes id = mapping->object->build_id;
+
+	if (emitter->for_perf_sched) {
+		perf_put_text(begin_mapping(emitter, PERF_RECORD_MMAP, 0, mapping),
+			      mapping->object->path);
+		perf_emit_end_with_trailer(emitter, 0);
+	}
+
+	struct buf *out = begin_mapping(emitter, PERF_RECORD_MMAP2,
+					id.size ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0, mapping);
+
 	buf_le(out, id.size, 4);
 	buf_put(out, id.data, id.size);
 	buf_repeat(out, 0, PERF_BUILD_ID_ROOM - id.size);
@@ -109,6 +124,7 @@ static void tell(struct perf_emitter *emitter, struct space *space, struct mappi
 			other->told = false;
 	mapping->told = true;
 	mapping->told_through = emitter->tid;
+	mapping->told_at = emitter->time;
 	emit_mapping(emitter, mapping);
 }
 
@@ -134,8 +150,10 @@ uint64_t perf_spaces_address(struct perf_spaces *spaces, const struct perf_objec
 {
 	struct space *space = current(spaces);
 	struct mapping *mapping = find(space, object, offset);
+	const struct perf_emitter *emitter = spaces->emitter;
 
-	if (!mapping->told || (space->leaderless && mapping->told_through != spaces->emitter->tid))
+	if (!mapping->told || (space->leaderless && mapping->told_through != emitter->tid) ||
+	    (emitter->sorted_whole && emitter->time < mapping->told_at))
 		tell(spaces->emitter, space, mapping);
 	return mapping->start + (offset - mapping->offset);
 }

@@ -10,6 +10,7 @@
 #include "format/payload/tracepoint/tracenames.h"
 #include "format/perfdata/export/binaries.h"
 #include "format/perfdata/export/ksyms.h"
+#include "format/perfdata/export/switches.h"
 #include "format/perfdata/spool.h"
 
 /* perf holds two rounds in memory while it sorts. */
@@ -65,6 +66,10 @@ struct perf_writer {
 	struct intern texts;
 	struct map comms, cgroups;
 
+	/* Set while a run's waits are restated for perf sched. */
+	const struct perf_catalog_event *sched_events[PERF_SCHED_TRACEPOINTS];
+	struct map turn_ends;
+
 	uint64_t segment;
 	VEC(const struct perf_catalog_event *) by_schema;
 	VEC(uint64_t) chain;
@@ -108,6 +113,7 @@ void perf_writer_destroy(struct perf_writer *writer)
 	perf_ksyms_deinit(&writer->ksyms);
 	intern_deinit(&writer->texts);
 	map_deinit(&writer->comms);
+	map_deinit(&writer->turn_ends);
 	map_deinit(&writer->cgroups);
 	vec_deinit(&writer->by_schema);
 	vec_deinit(&writer->chain);
@@ -123,7 +129,7 @@ static void end_round(struct perf_writer *writer)
 
 void perf_writer_flush(struct perf_writer *writer)
 {
-	if (writer->emitter.size == writer->round_start)
+	if (writer->emitter.size == writer->round_start || writer->emitter.sorted_whole)
 		return;
 	end_round(writer);
 	end_round(writer);
@@ -163,11 +169,43 @@ static struct error *release_held(struct perf_writer *writer)
 	return NULL;
 }
 
+/*
+ * A round promises that nothing older is to come, but a trace has a wait or a call only after its
+ * end. So a file has rounds only between runs, unless it holds nothing but samples of the CPU.
+ */
+static void choose_order(struct perf_writer *writer, const struct run *run)
+{
+	bool was_sorted_whole = writer->emitter.sorted_whole, sorted_whole = false;
+
+	vec_for_each(source, &run->sources)
+		sorted_whole |= source->kind != SOURCE_SAMPLES || source->flags & SOURCE_OFF_CPU;
+	sorted_whole &= !writer->catalog.piped;
+	writer->emitter.sorted_whole = false;
+	if (writer->catalog.run && (was_sorted_whole || sorted_whole))
+		perf_writer_flush(writer);
+	writer->emitter.sorted_whole = sorted_whole;
+}
+
+static void declare_sched_events(struct perf_writer *writer, const struct run *run)
+{
+	const struct source source = { .kind = SOURCE_TRACEPOINT, .flags = SOURCE_STACKS };
+
+	map_clear(&writer->turn_ends);
+	memset(writer->sched_events, 0, sizeof(writer->sched_events));
+	if (!writer->emitter.sorted_whole || !perf_sched_is_wanted(run))
+		return;
+	for (size_t i = 0; i < PERF_SCHED_TRACEPOINTS; i++)
+		writer->sched_events[i] =
+			perf_catalog_event(&writer->catalog, &source, perf_sched_formats[i].name,
+					   bytes_of_string(perf_sched_formats[i].format));
+}
+
 static struct error *begin_run(struct perf_writer *writer, const struct run *run)
 {
 	writer->omitted[OMITTED_RUN] += !!writer->catalog.run;
 	writer->omitted[OMITTED_LABEL] += run->labels.count;
 	writer->omitted[OMITTED_NOTE] += run->notes.count;
+	choose_order(writer, run);
 	perf_spaces_deinit(&writer->spaces);
 	perf_catalog_add_run(&writer->catalog, run);
 	/* The other kinds are described by their schemas, which come with their first event. */
@@ -175,6 +213,9 @@ static struct error *begin_run(struct perf_writer *writer, const struct run *run
 		if (source->kind == SOURCE_SAMPLES)
 			perf_catalog_event(&writer->catalog, source, source->name,
 					   bytes_of(NULL, 0));
+	declare_sched_events(writer, run);
+	writer->emitter.for_perf_sched =
+		writer->sched_events[PERF_SCHED_SWITCH] || perf_sched_is_recorded(run);
 	return hold_for_formats(writer, run);
 }
 
@@ -223,7 +264,7 @@ static void tell_cgroup(struct perf_writer *writer, const struct cgroup *cgroup)
 
 	buf_le(out, cgroup->inode, 8);
 	perf_put_text(out, cgroup->path);
-	perf_emit_end_with_trailer(&writer->emitter, 0);
+	perf_emit_end_timeless(&writer->emitter);
 }
 
 static void add_fork_or_exit(struct perf_writer *writer, const struct event *event)
@@ -308,9 +349,9 @@ static void make_chain(struct perf_writer *writer, const struct stack *stack, si
 	}
 }
 
-static void add_sample(struct perf_writer *writer, const struct event *event)
+static void add_sample(struct perf_writer *writer, const struct event *event,
+		       const struct perf_catalog_event *declared)
 {
-	const struct perf_catalog_event *declared = event_of(writer, event);
 	bool has_raw = declared->attr.sample_type & PERF_SAMPLE_RAW;
 	struct bytes record = trace_data_split(event).record;
 	struct bytes raw = has_raw ? record : bytes_of(NULL, 0);
@@ -362,7 +403,7 @@ static void turn_to(struct perf_writer *writer, const struct event *event)
 	/* Left to sort, perf would move an older event ahead of the mappings that it needs. */
 	if (event->time < emitter->time)
 		perf_writer_flush(writer);
-	else if (emitter->size - writer->round_start > ROUND_SIZE)
+	else if (!emitter->sorted_whole && emitter->size - writer->round_start > ROUND_SIZE)
 		end_round(writer);
 	emitter->time = event->time;
 	emitter->cpu = event->cpu;
@@ -398,7 +439,18 @@ static void add_record(struct perf_writer *writer, const struct event *event)
 	case EVENT_PAUSE:
 		break;
 	default:
-		add_sample(writer, event);
+		add_sample(writer, event, event_of(writer, event));
+	}
+}
+
+static void add_sched_hits(struct perf_writer *writer, const struct event *event)
+{
+	struct perf_sched_hit hits[PERF_SCHED_MAX_HITS];
+	size_t count = perf_sched_restate(&writer->turn_ends, event, hits);
+
+	for (size_t i = 0; i < count; i++) {
+		turn_to(writer, &hits[i].event);
+		add_sample(writer, &hits[i].event, writer->sched_events[hits[i].tracepoint]);
 	}
 }
 
@@ -406,6 +458,8 @@ struct error *perf_writer_add(struct perf_writer *writer, const struct event *ev
 {
 	if (event->type == EVENT_RUN_BEGIN)
 		return begin_run(writer, event->run);
+	if (writer->sched_events[PERF_SCHED_SWITCH])
+		add_sched_hits(writer, event);
 	if (event->type == EVENT_NOTE)
 		writer->omitted[OMITTED_NOTE]++;
 	else if (event->type == EVENT_SYSCALL_PENDING)
