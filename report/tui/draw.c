@@ -1,6 +1,7 @@
 #include "report/tui/draw.h"
 
 #include "format/base/text.h"
+#include "report/tui/functions.h"
 #include "report/tui/screens.h"
 #include "report/tui/terminal.h"
 
@@ -196,6 +197,7 @@ void draw_browser(struct browser *browser, const char *prompt)
 	struct screen *screen = browser_screen(browser);
 
 	page_settle(&screen->page, draw_page_height());
+	functions_unfold_in_view(browser, draw_page_height());
 	erase();
 	draw_tabs(browser_level(browser));
 	draw_title(browser);

@@ -123,41 +123,70 @@ static void tabulate(const struct profile *profile, const struct ranked_rows *ro
 	}
 }
 
+/* @scale multiplies the threshold of -g. */
+static void print_chains(const struct browser *browser, const struct row *row, double scale,
+			 struct output *output)
+{
+	struct chain_options layout = browser->options->overhead.chains;
+	AUTO(row_chains_deinit) struct row_chains chains;
+
+	layout.callee_first = !browser->by_total;
+	layout.threshold *= scale;
+	row_chains_init(&chains, profile_of(browser), &layout, browser->by_total);
+	row_chains_build(&chains, row);
+	row_chains_print(&chains, output);
+}
+
 static void add_rows(const struct browser *browser, struct screen *screen,
 		     const struct metric *metric, struct page_writer *writer)
 {
 	const struct profile *profile = profile_of(browser);
 	struct ranked_rows rows = rank(browser, metric - profile->metrics.items);
 	AUTO_TABLE struct table table = { .style = &writer->style };
-	struct chain_options layout = browser->options->overhead.chains;
-	AUTO(row_chains_deinit) struct row_chains chains;
 
-	layout.callee_first = !browser->by_total;
-	row_chains_init(&chains, profile, &layout, browser->by_total);
 	tabulate(profile, &rows, metric->total.period, &table);
 	page_add_heading(writer->page, &table);
 	for (size_t i = 0; i < rows.count; i++) {
 		const struct row *row = rows.items[i];
 		struct weight weight = browser->by_total ? row->total : row->self;
+		double share = percent_of(weight.period, metric->total.period);
+		bool toggled = *vec_slot(&screen->toggled, row->key.place);
 		size_t first = writer->page->lines.count;
 
 		page_add_row(writer->page, &table, i);
-		vec_last(&writer->page->lines).share =
-			percent_of(weight.period, metric->total.period);
-		if (screen->all_expanded != *vec_slot(&screen->toggled, row->key.place)) {
+		vec_last(&writer->page->lines).share = share;
+		/* The chains of all rows can be as many lines as the square of a stack's depth. */
+		vec_last(&writer->page->lines).lacks_text = screen->all_expanded && !toggled;
+		if (toggled && !screen->all_expanded) {
 			/* The threshold must not hide the chains of a row that was asked for. */
-			chains.tree.options.threshold =
-				layout.threshold *
-				(screen->all_expanded ? 1 :
-							vec_last(&writer->page->lines).share / 100);
-			row_chains_build(&chains, row);
-			row_chains_print(&chains, &writer->output);
+			print_chains(browser, row, share / 100, &writer->output);
 			page_writer_flush(writer);
 		}
 		while (first < writer->page->lines.count)
 			writer->page->lines.items[first++].place = row->key.place;
 	}
 	vec_deinit(&rows);
+}
+
+void functions_unfold_in_view(struct browser *browser, size_t height)
+{
+	struct page *page = &browser_screen(browser)->page;
+
+	for (const struct line *line; (line = page_find_lacking(page, height));) {
+		/* A narrower level may have weighed the profile anew since the page was filled. */
+		error_free(gather(browser));
+
+		const struct profile *profile = profile_of(browser);
+		const struct row *row = focus_find_row(
+			profile, functions_event(browser) - profile->metrics.items, line->place);
+		struct output output = output_to(OUTPUT_MEMORY, "the screen");
+
+		if (row)
+			print_chains(browser, row, 1, &output);
+		page_supply_text(page, line, buf_string(&output.buf));
+		buf_deinit(&output.buf);
+		page_settle(page, height);
+	}
 }
 
 static struct error *explain_emptiness(const struct browser *browser)

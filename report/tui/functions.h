@@ -14,3 +14,6 @@ const struct metric *functions_event(const struct browser *browser);
 
 /* Goes on to the next (@step 1) or previous (-1) event that has functions. False if none has. */
 bool functions_switch_event(struct browser *browser, int step);
+
+/* After "unfold all", adds the call chains of the rows that have come into view. */
+void functions_unfold_in_view(struct browser *browser, size_t height);

@@ -211,6 +211,42 @@ void page_writer_finish(struct page_writer *writer, const char *warnings)
 	apply_search(page);
 }
 
+const struct line *page_find_lacking(const struct page *page, size_t height)
+{
+	for (size_t at = page->top; at < MIN(page->top + height, page->shown.count); at++)
+		if (page->lines.items[page->shown.items[at]].lacks_text)
+			return &page->lines.items[page->shown.items[at]];
+	return NULL;
+}
+
+void page_supply_text(struct page *page, const struct line *row, char *text)
+{
+	const size_t index = row - page->lines.items, after = page->lines.count - (index + 1);
+	const uint32_t place = row->place;
+	const size_t shown = page->shown.count;
+
+	page->lines.items[index].lacks_text = false;
+	if (!*text)
+		return;
+
+	AUTO_FREE struct line *rest = mem_zalloc(after + 1, sizeof(*rest));
+
+	memcpy(rest, row + 1, after * sizeof(*rest));
+	page->lines.count = index + 1;
+	while (text && *text) {
+		add_line(page, LINE_TEXT, bytes_of_string(strsep(&text, "\n")));
+		vec_last(&page->lines).place = place;
+	}
+	for (size_t i = 0; i < after; i++)
+		vec_push(&page->lines, rest[i]);
+
+	const bool moves_cursor = page->shown.items[page->cursor] > index;
+
+	apply_search(page);
+	if (moves_cursor)
+		page->cursor += page->shown.count - shown;
+}
+
 /* Moving about. */
 
 static const struct line *shown_line(const struct page *page, size_t position)

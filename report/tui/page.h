@@ -21,6 +21,7 @@ struct line {
 	uint32_t heading; /* the number, from 1, of the line that heads its table; or 0 */
 	uint32_t place;	  /* of the function that it is about; or 0 */
 	double share;	  /* the first percentage of a row */
+	bool lacks_text;  /* a row whose text is made only once it is in view */
 };
 
 enum page_kind {
@@ -74,6 +75,12 @@ void page_writer_finish(struct page_writer *writer, const char *warnings);
 /* A table in pieces, for a page that has text between its rows. */
 void page_add_heading(struct page *page, const struct table *table);
 void page_add_row(struct page *page, const struct table *table, size_t row);
+
+/* The first row in view that @lacks_text, or NULL. */
+const struct line *page_find_lacking(const struct page *page, size_t height);
+
+/* Puts the lines of @text under such a @row. The cursor stays on its line. */
+void page_supply_text(struct page *page, const struct line *row, char *text);
 
 /* How many bytes of @text go on a line of @columns, if lines break between words. */
 size_t wrap_length(const char *text, size_t columns);

@@ -199,6 +199,29 @@ sample_trace() {
 	ends_with 0
 }
 
+@test "tui: E unfolds rows as they come into view, so a deep stack costs little" {
+	"$TOOLS/fabricate" >trace.data <<-END
+		run events=cpu-clock/clock
+		hit n=2 stack=$(seq -s ';' -f 'f%g' 8000)
+		hit comm=helper tid=201 stack=start;flush
+	END
+	open_shell
+	browse 'kt-report --tui --children'
+	press 2 E
+	shows "---f1"
+	# All chains together would have 32 million lines.
+	screen | tail -n 1 | grep -qE '/[0-9]{5}$'
+	press End
+	shows "---start"
+	# The rows that were out of view unfold with the weights of their own level.
+	press k Escape
+	shows "Functions by total"
+	press /f7999 Enter
+	shows "---f7999"
+	press q
+	ends_with 0
+}
+
 @test "tui: annotates the function under the cursor" {
 	need_sampling
 	kt-record -q -e cpu-clock --source -- "$WORKLOADS/spin" 100
