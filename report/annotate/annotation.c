@@ -188,6 +188,7 @@ static int compare_annotations(const void *left, const void *right)
 struct error *annotator_find(struct annotator *annotator, const char *typed,
 			     struct annotations *found)
 {
+	annotator->decoded = 0;
 	annotate_all(annotator, typed, false, found);
 	/* Looking for inlined copies reads the debug information of every binary. */
 	if (!found->count || annotator->inlines)

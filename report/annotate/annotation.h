@@ -26,6 +26,11 @@ struct instruction_row {
 	struct cost cost;
 };
 
+/* The files that get a warning of their own. One Rust function has lines from dozens. */
+struct named_files {
+	const struct source_file *files[3];
+};
+
 struct annotation {
 	const char *typed; /* what was asked for; only while the rows are made */
 	const char *name;
@@ -38,6 +43,7 @@ struct annotation {
 	VEC(struct line_row) lines;
 	VEC(struct instruction_row) instructions; /* without code, only those that have samples */
 	struct strings warnings;		  /* sentences about what is missing or stale */
+	struct named_files unread, stale;
 	struct arena arena;
 };
 
@@ -51,8 +57,8 @@ struct annotator {
 	const struct hits *hits;
 	struct source_finder *finder;
 	struct source_files files;
-	bool inlines; /* --inline: a function's inlined copies count even if it has one of its own
-		       */
+	bool inlines;	/* --inline: inlined copies count even if the function has its own too */
+	size_t decoded; /* instructions, for the present question */
 };
 
 /* The arguments must outlive it. */

@@ -74,6 +74,32 @@ static const char *keep(struct hits *hits, const char *text)
 	return text ? intern_text(&hits->texts, intern_string(&hits->texts, text)) : NULL;
 }
 
+/* The collection keeps one copy of each string, so their addresses tell modules apart. */
+struct start {
+	const void *path, *build_id;
+	uint64_t offset;
+};
+
+static void note_start(struct hits *hits, const struct hit_function *function)
+{
+	const struct start start = { function->module.path, function->module.build_id.data,
+				     function->symbol.start };
+	bool added;
+
+	intern_add(&hits->starts, bytes_of(&start, sizeof(start)), &added);
+	if (added)
+		vec_push(&hits->named, function);
+}
+
+const struct hit_function *hits_named_at(const struct hits *hits, const struct module *module,
+					 uint64_t offset)
+{
+	const struct start start = { module->path, module->build_id.data, offset };
+	const uint32_t id = intern_find(&hits->starts, bytes_of(&start, sizeof(start)));
+
+	return id ? hits->named.items[id - 1] : NULL;
+}
+
 static uint32_t find_function(struct hits *hits, const struct symbol *symbol, const struct run *run)
 {
 	const struct module *module = symbol->module;
@@ -94,6 +120,8 @@ static uint32_t find_function(struct hits *hits, const struct symbol *symbol, co
 		function->symbol.name = keep(hits, symbol->name);
 		function->symbol.qualifier = keep(hits, symbol->qualifier);
 		vec_push(&hits->functions, function);
+		if (strcmp(symbol->name, NAME_UNKNOWN) != 0)
+			note_start(hits, function);
 	}
 	return id - 1;
 }
@@ -209,5 +237,7 @@ void hits_deinit(struct hits *hits)
 	intern_deinit(&hits->hit_keys);
 	intern_deinit(&hits->texts);
 	vec_deinit(&hits->hit_indexes);
+	intern_deinit(&hits->starts);
+	vec_deinit(&hits->named);
 	arena_deinit(&hits->arena);
 }

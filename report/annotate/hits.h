@@ -45,9 +45,15 @@ struct hits {
 	VEC(struct hit_function *) functions;
 
 	struct intern event_names, function_keys, hit_keys, texts;
-	VEC(uint32_t) hit_indexes; /* by the id of a key: the index in its function */
+	VEC(uint32_t) hit_indexes;		/* by the id of a key: the index in its function */
+	struct intern starts;			/* of the functions that have a name */
+	VEC(const struct hit_function *) named; /* by the id of a start, less 1 */
 	struct arena arena;
 };
 
 struct consumer hits_consumer(struct hits *hits);
 void hits_deinit(struct hits *hits);
+
+/* The function with a name that starts at @offset, or NULL. @module is that of a hit_function. */
+const struct hit_function *hits_named_at(const struct hits *hits, const struct module *module,
+					 uint64_t offset);

@@ -6,6 +6,9 @@
 
 #include "report/annotate/decode.h"
 
+/* A small trace can hold any number of large functions of one name, under any number of events. */
+#define DECODED_MAX 1000000
+
 struct disassembly {
 	struct annotation *annotation;
 	struct annotator *annotator;
@@ -75,19 +78,12 @@ static bool name_from_trace(const struct disassembly *disassembly, uint64_t targ
 	const struct module *module = &disassembly->function->module;
 	const uint64_t offset =
 		target - disassembly->code.address + disassembly->function->symbol.start;
+	const struct hit_function *other =
+		hits_named_at(disassembly->annotator->hits, module, offset);
 
-	vec_for_each(slot, &disassembly->annotator->hits->functions) {
-		const struct hit_function *other = *slot;
-
-		/* The collection keeps one copy of each string. */
-		if (other->symbol.start == offset && other->module.path == module->path &&
-		    other->module.build_id.data == module->build_id.data &&
-		    strcmp(other->symbol.name, NAME_UNKNOWN) != 0) {
-			buf_puts(name, other->symbol.name);
-			return true;
-		}
-	}
-	return false;
+	if (other)
+		buf_puts(name, other->symbol.name);
+	return other;
 }
 
 static void print_target(struct disassembly *disassembly, uint64_t target)
@@ -173,6 +169,7 @@ static const struct placed_hit *sweep(struct disassembly *disassembly,
 		struct instruction_row row = decode_row(disassembly, at, stop - at);
 
 		at += row.bytes.size;
+		disassembly->annotator->decoded++;
 		for (; next < end && offset_within(&next->hit->frame) - start < at; next++)
 			add_hit(&row, next);
 		if (!row.cost.total.samples)
@@ -218,12 +215,16 @@ void annotation_add_instructions(struct annotation *annotation, struct annotator
 
 	const struct placed_hit *next = hits->items, *end = next + hits->count;
 
-	if (disassembly.code.bytes.size)
+	if (disassembly.code.bytes.size && annotator->decoded < DECODED_MAX)
 		disassembly.decoder = create_decoder(disassembly.code.machine);
 	annotation->has_code = disassembly.decoder;
 	if (disassembly.decoder) {
 		next = sweep(&disassembly, next, end);
 		disassembly.decoder->destroy(disassembly.decoder);
+	} else if (disassembly.code.bytes.size && annotator->decoded >= DECODED_MAX) {
+		annotation_warn(
+			annotation,
+			"no instructions: kt stops after a million; choose with SYM@MODULE or --event");
 	} else {
 		explain_missing_code(annotation, &disassembly.code);
 	}

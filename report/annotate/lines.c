@@ -88,6 +88,18 @@ static const char *doubt_about(const struct source_file *file, struct annotator 
 	return NULL;
 }
 
+/* Whether @file is among the first few that were offered to @named. */
+static bool names_file(struct named_files *named, const struct source_file *file)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(named->files); i++) {
+		if (!named->files[i])
+			named->files[i] = file;
+		if (named->files[i] == file)
+			return true;
+	}
+	return false;
+}
+
 /* Gives @row its text, and warns of a file that is missing or stale. */
 static void read_line(struct annotation *annotation, struct annotator *annotator,
 		      struct line_row *row)
@@ -97,9 +109,12 @@ static void read_line(struct annotation *annotation, struct annotator *annotator
 
 	const struct source_file *file = source_files_get(&annotator->files, row->place.file);
 
-	if (file->errnum) {
-		annotation_warn(annotation, "cannot read %s: %s", file->path,
-				strerror(file->errnum));
+	if (file->failure) {
+		if (names_file(&annotation->unread, file))
+			annotation_warn(annotation, "cannot read %s: %s", file->path,
+					file->failure);
+		else
+			annotation_warn(annotation, "more source files cannot be read");
 		return;
 	}
 
@@ -108,8 +123,10 @@ static void read_line(struct annotation *annotation, struct annotator *annotator
 	row->text = source_file_line(file, row->place.line);
 	if (!row->text && !doubt)
 		doubt = "has changed: it is too short";
-	if (doubt)
+	if (doubt && names_file(&annotation->stale, file))
 		annotation_warn(annotation, "%s %s, so its text may not match", file->path, doubt);
+	else if (doubt)
+		annotation_warn(annotation, "the text of more source files may not match");
 	row->is_stale = doubt;
 }
 

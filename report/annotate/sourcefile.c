@@ -32,28 +32,31 @@ static void split_lines(struct source_file *file)
 	}
 }
 
-/* Returns 0 or an errno. The trace chose the path, so it must lead to a regular file. */
-static int read_file(struct source_file *file, const char *symfs)
+/* Returns NULL, or why not. The trace chose the path, so it must lead to a regular file. */
+static const char *read_file(struct source_file *file, struct source_files *files)
 {
-	AUTO_CLOSE int fd = symfs ? file_open_in_root(symfs, file->path) : -1;
+	AUTO_CLOSE int fd = files->symfs ? file_open_in_root(files->symfs, file->path) : -1;
 	struct stat status;
 
 	if (fd < 0)
 		fd = file_open_regular(AT_FDCWD, file->path, 0);
 	if (fd < 0 || fstat(fd, &status))
-		return errno;
+		return strerror(errno);
 	if (status.st_size > (off_t)SOURCE_FILE_MAX_SIZE)
-		return EFBIG;
+		return "it is larger than 32 MiB";
+	if (files->size + status.st_size > SOURCE_FILES_MAX_SIZE)
+		return "kt reads at most 128 MiB of source files";
 	file->modified = nanoseconds(status.st_mtim);
 	file->changed = nanoseconds(status.st_ctim);
 
 	const ssize_t size = fd_read(fd, buf_room(&file->text, status.st_size), status.st_size);
 
 	if (size < 0)
-		return errno;
+		return strerror(errno);
 	file->text.size = size;
 	split_lines(file);
-	return 0;
+	files->size += size + file->lines.count * sizeof(*file->lines.items);
+	return NULL;
 }
 
 const struct source_file *source_files_get(struct source_files *files, const char *path)
@@ -64,7 +67,7 @@ const struct source_file *source_files_get(struct source_files *files, const cha
 	if (!*slot) {
 		*slot = mem_new(struct source_file);
 		(*slot)->path = intern_text(&files->paths, id);
-		(*slot)->errnum = read_file(*slot, files->symfs);
+		(*slot)->failure = read_file(*slot, files);
 	}
 	return *slot;
 }

@@ -5,10 +5,12 @@
 #include "format/base/intern.h"
 
 #define SOURCE_FILE_MAX_SIZE (32 * MiB)
+/* Of all files together, with their indexes of lines: a trace can name one file in many ways. */
+#define SOURCE_FILES_MAX_SIZE (128 * MiB)
 
 struct source_file {
 	const char *path;
-	int errnum; /* why it could not be read; or 0 */
+	const char *failure; /* why it could not be read; or NULL */
 	VEC(const char *) lines;
 	/* In nanoseconds since 1970. Copying and unpacking can set only the first back. */
 	uint64_t modified, changed;
@@ -19,6 +21,7 @@ struct source_files {
 	const char *symfs; /* is tried first; may be NULL */
 	struct intern paths;
 	VEC(struct source_file *) files;
+	size_t size;
 };
 
 const struct source_file *source_files_get(struct source_files *files, const char *path);

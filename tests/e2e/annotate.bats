@@ -165,6 +165,33 @@ rows = list(csv.DictReader(sys.stdin))
 assert rows and all(row["sym"] == "crunch" and float(row["percent"]) >= 5 for row in rows)'
 }
 
+@test "one large source file under many names is read within a bound, with few warnings" {
+	truncate -s 30M large
+	{
+		echo 'volatile long sum; int main(void) { for (long i = 0; i < 2; i++) {'
+		for name in {a..l}; do
+			ln -s large "$name.c"
+			printf '#line 1 "%s.c"\nfor (long j = 0; j < 15000000; j++) sum += j;\n' "$name"
+		done
+		echo '}}'
+	} >app.c
+	compile
+	record ./app
+	json=$(annotate main)
+	json_is "$json" '[.lines[] | select(.text == "").file] | unique | length == 4'
+	json_is "$json" '[.warnings[] | select(contains("at most 128 MiB"))] | length == 3'
+	json_is "$json" '.warnings | any(. == "more source files cannot be read")'
+}
+
+@test "decoding stops after a million instructions, and says so" {
+	[[ $(uname -m) == x86_64 ]] || skip "no function is long enough where an instruction has 4 bytes"
+	echo 'int main(void) { for (int i = 0; i < 1000; i++) __asm__(".fill 1000000, 1, 0x90"); }' >app.c
+	compile -g0
+	record -e task-clock:u ./app
+	run -0 --separate-stderr kt-report --annotate main --percent-limit 50 --format json
+	json_is "$output" '[.annotations[].warnings | any(contains("after a million"))] == [false, true]'
+}
+
 @test "a stripped binary has instructions without lines, and a wrong name gets the right one" {
 	compile -g0
 	record ./app
