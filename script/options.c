@@ -74,6 +74,15 @@ const char script_help[] =
 	"\n"
 	"Prints the events of a trace, or converts it for another tool.\n"
 	"\n"
+	"Read the events:\n"
+	"  kt-script | less                       all of them, in order\n"
+	"  kt-script --strace --failed            the syscalls that failed, as strace prints them\n"
+	"  kt-script --where 'duration > 50ms'    whatever was slow\n"
+	"Hand them on:\n"
+	"  kt-script --format html -o app.html    a flame graph with a timeline\n"
+	"  kt-script --format jsonl               for jq or DuckDB\n"
+	"  kt-script --comm app --time +2,+3 --format kt -z -o cut.data\n"
+	"\n"
 	READING_HELP
 	"      --failed           only syscalls and function calls that failed\n"
 	"      --duration MS      only events that lasted at least this long\n"
@@ -112,12 +121,6 @@ const char script_help[] =
 	"  -z[LEVEL]              zstd level, 0 to 22; 19 when none is given\n"
 	"      --no-payload       leave out strings and buffers from user memory\n"
 	"      --source           store inlined frames, lines and the code of sampled functions\n"
-	"\n"
-	"Examples:\n"
-	"  kt-script -F comm,pid,time,ip,sym | less\n"
-	"  kt-record -e 'sched:*' -o- -- ./app | kt-script -i-\n"
-	"  kt-script --format flamegraph -o flame.html\n"
-	"  kt-script --comm app --time +2,+3 --format kt -z -o cut.data\n"
 	"\n"
 	"Exit status: 0 done, 1 failed, 2 misuse, 3 the trace is damaged (the rest was printed).\n";
 /* clang-format on */

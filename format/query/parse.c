@@ -123,6 +123,20 @@ static bool parse_magnitude(const char *word, struct value *value)
 	return parse_double(word, &value->real);
 }
 
+/* As in "-ENOENT". The numbers are the same on x86 and aarch64. */
+static bool parse_errno(const char *word, struct value *value)
+{
+	for (int number = 1; result_is_error(-number); number++) {
+		const char *name = strerrorname_np(number);
+
+		if (name && !strcmp(name, word)) {
+			value->number = number;
+			return true;
+		}
+	}
+	return false;
+}
+
 static struct error *parse_number(struct parser *parser, struct value *value)
 {
 	const char *start = parser->at;
@@ -134,7 +148,7 @@ static struct error *parse_number(struct parser *parser, struct value *value)
 	AUTO_FREE char *word = mem_strndup(start + negative, parser->at - start - negative);
 
 	*value = (struct value){ .type = VALUE_UNSIGNED };
-	if (!parse_magnitude(word, value))
+	if (!parse_errno(word, value) && !parse_magnitude(word, value))
 		return mistake(parser, start,
 			       "this is not a number; one may end in " DURATION_UNITS
 			       ", or in K, M or G");

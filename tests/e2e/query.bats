@@ -16,6 +16,7 @@ rows() {
 }
 
 @test "--where agrees with jq on the fields of syscalls" {
+	agrees syscalls 'ret == -ENOENT' '.ret == -2'
 	agrees syscalls 'ret < 0 && event != "execve"' '.ret != null and .ret < 0 and .event != "execve"'
 	agrees syscalls 'error == "ENOENT"' '.error == "ENOENT"'
 	agrees syscalls 'filename ~ "*.so*"' '.args.filename | strings | contains(".so")'
