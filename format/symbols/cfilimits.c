@@ -203,10 +203,8 @@ static const char *check_cie(struct table *table, Dwarf_Off offset, uint64_t *tr
 
 static uint64_t read_encoded(struct cursor *in, size_t size, uint8_t encoding)
 {
-	uint64_t value = 0;
+	uint64_t value = size == 4 ? cursor_u32(in) : cursor_le(in, size);
 
-	for (size_t i = 0; i < size; i++)
-		value |= (uint64_t)cursor_u8(in) << 8 * i;
 	if (encoding & DW_EH_PE_signed && size && size < 8 && value >> (8 * size - 1))
 		value |= UINT64_MAX << 8 * size;
 	return value;

@@ -4,13 +4,15 @@
 #include <lzma.h>
 
 #include "format/base/cursor.h"
-#include "format/base/map.h"
+#include "format/base/prefetch.h"
 #include "format/symbols/dynamic.h"
 #include "format/symbols/elflimits.h"
 
 #define DEBUGDATA_MAX_SIZE (256 * MiB)
 #define NAMES_MAX_SIZE (512 * MiB)
 #define NAMES_MAX_SHARING 8
+
+/* Names lie in their table in no order, so each is a cache miss unless it is fetched ahead. */
 #define PREFETCH_DISTANCE 16
 #define NAMES_TOO_LARGE "the names of its symbols take more than 512 MiB, or 8 times their tables"
 
@@ -130,13 +132,6 @@ static void add_symbol(const struct elf_file *file, const GElf_Sym *symbol, stru
 	vec_last(&table->entries).place = source;
 }
 
-/* Names lie in their table in no order, so each is a cache miss unless it is fetched ahead. */
-PREFETCHES void prefetch_name(const char *names, const GElf_Sym *symbol)
-{
-	__builtin_prefetch(names + symbol->st_name);
-	__builtin_prefetch(names + symbol->st_name + 64);
-}
-
 static const char *read_table(const struct elf_file *file, const struct section *section,
 			      symbol_filter *wanted, struct symtab *table)
 {
@@ -150,7 +145,7 @@ static const char *read_table(const struct elf_file *file, const struct section 
 		const bool is_file = GELF_ST_TYPE(symbol.st_info) == STT_FILE;
 
 		if (names && gelf_getsym(data, i + PREFETCH_DISTANCE, &ahead))
-			prefetch_name(names, &ahead);
+			prefetch_range(names + ahead.st_name, CACHE_LINE_SIZE);
 		if (!is_file && !wanted(file, &symbol))
 			continue;
 

@@ -1,5 +1,7 @@
 #include "format/symbols/extents.h"
 
+#include "format/base/radix.h"
+
 static int compare_extents(const void *left, const void *right)
 {
 	const struct extent *a = left, *b = right;
@@ -9,7 +11,16 @@ static int compare_extents(const void *left, const void *right)
 
 void extents_sort(struct extents *extents)
 {
-	vec_sort(extents, compare_extents);
+	bool tied = false;
+
+	if (extents->count >= RADIX_MIN_COUNT) {
+		radix_sort(extents->items, extents->count, sizeof(*extents->items));
+		for (size_t i = 1; i < extents->count; i++)
+			tied |= compare_extents(&extents->items[i - 1], &extents->items[i]) > 0;
+	}
+	/* Functions that start at one address and differ in size are rare. */
+	if (extents->count < RADIX_MIN_COUNT || tied)
+		vec_sort(extents, compare_extents);
 }
 
 /* How many start at or below @address. */

@@ -3,9 +3,7 @@
 #include <inttypes.h>
 
 #include "format/base/intern.h"
-
-#define RADIX_BITS 11
-#define RADIX_MIN_COUNT 1024
+#include "format/base/radix.h"
 
 /* Once the entries are sorted, their names are in no order, and each is a cache miss. */
 #define PREFETCH_DISTANCE 16
@@ -50,34 +48,6 @@ static int compare_entries(const void *left, const void *right)
 	return COMPARE(b->size, a->size) ?: compare_aliases(a, b);
 }
 
-/* A radix sort, which skips the digits that all addresses share. */
-static void sort_by_start(struct symtab_entry *entries, size_t count)
-{
-	const uint64_t mask = (1 << RADIX_BITS) - 1;
-	AUTO_FREE struct symtab_entry *scratch = mem_resize(NULL, count, sizeof(*scratch));
-	struct symtab_entry *from = entries, *to = scratch;
-	uint64_t differing = 0;
-
-	for (size_t i = 0; i < count; i++)
-		differing |= entries[i].start ^ entries->start;
-	for (unsigned shift = 0; shift < 64; shift += RADIX_BITS) {
-		size_t next[(1 << RADIX_BITS) + 1] = { 0 };
-
-		if (!(differing >> shift & mask))
-			continue;
-		for (size_t i = 0; i < count; i++)
-			next[(from[i].start >> shift & mask) + 1]++;
-		for (size_t digit = 1; digit <= mask; digit++)
-			next[digit] += next[digit - 1];
-		for (size_t i = 0; i < count; i++)
-			to[next[from[i].start >> shift & mask]++] = from[i];
-		to = from;
-		from = to == entries ? scratch : entries;
-	}
-	if (from != entries)
-		memcpy(entries, from, count * sizeof(*entries));
-}
-
 /* qsort() alone would take a third of the time to load a large library. */
 static void sort_entries(struct symtab *table)
 {
@@ -88,7 +58,7 @@ static void sort_entries(struct symtab *table)
 		vec_sort(&table->entries, compare_entries);
 		return;
 	}
-	sort_by_start(entries, count);
+	radix_sort(entries, count, sizeof(*entries));
 	for (size_t first = 0, past = 1, fetched = 0; first < count; first = past++) {
 		for (; fetched < MIN(first + PREFETCH_DISTANCE, count); fetched++)
 			__builtin_prefetch(entries[fetched].name);
