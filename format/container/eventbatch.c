@@ -1,5 +1,7 @@
 #include "format/container/eventbatch.h"
 
+#define PREFETCH_NODES 4
+
 size_t event_batch_size(const struct event_batch *batch)
 {
 	return batch->definitions.arena.held + batch->contexts.count * sizeof(struct event) +
@@ -149,14 +151,23 @@ static const struct frame *copy_frame(struct batch_builder *builder, const struc
 
 static const struct stack *copy_stack(struct batch_builder *builder, const struct stack *stack)
 {
-	const struct stack *caller = NULL;
+	const struct stack *caller = recall(builder, RECORD_STACKS, stack);
 
+	if (likely(caller || !stack))
+		return caller;
+
+	size_t ahead = 0;
+
+	/* Start the cache misses of the next few nodes together. */
+	for (const struct stack *node = stack->caller; node && ahead++ < PREFETCH_NODES;
+	     node = node->caller)
+		map_prefetch(&builder->copies[RECORD_STACKS], node->handle.id);
 	builder->path.count = 0;
 	for (; stack && !(caller = recall(builder, RECORD_STACKS, stack)); stack = stack->caller) {
 		vec_push(&builder->path, stack);
 		__builtin_prefetch(stack->frame);
 	}
-	/* Start the cache misses of all the frames together. */
+	/* Likewise those of the new nodes' frames. */
 	vec_for_each(node, &builder->path)
 		map_prefetch(&builder->copies[RECORD_FRAMES], (*node)->frame->handle.id);
 	for (size_t i = builder->path.count; i--;) {
@@ -178,8 +189,8 @@ void batch_builder_expect(const struct batch_builder *builder, const struct stac
 	__builtin_prefetch(stack->caller);
 }
 
-/* The index of the context of @event. */
-static uint32_t find_context(struct batch_builder *builder, const struct event *event)
+/* 1 + the index of the context of @event. */
+static uint32_t copy_context(struct batch_builder *builder, const struct event *event)
 {
 	const struct schema *schema = copy_schema(builder, event->schema);
 	const struct task *task = copy_task(builder, event->task);
@@ -198,7 +209,31 @@ static uint32_t find_context(struct batch_builder *builder, const struct event *
 								    .task = task,
 								    .cgroup = cgroup,
 								    .parts = event->parts });
-	return id - 1;
+	return id;
+}
+
+/* The id of an object that begins with its handle: 0 promises nothing, and UINT64_MAX is for NULL.
+ */
+static uint64_t id_of(const void *object)
+{
+	return object ? ((const struct handle *)object)->id : UINT64_MAX;
+}
+
+/* The index of the context of @event. */
+static uint32_t find_context(struct batch_builder *builder, const struct event *event)
+{
+	const uint64_t key[] = { id_of(event->schema), id_of(event->task), id_of(event->cgroup),
+				 map_key(event->type, event->flags),
+				 map_key(event->cpu, event->parts) };
+	struct recent_context *recent = &builder->recent[(key[0] + (key[1] >> 1) + event->cpu) %
+							 ARRAY_SIZE(builder->recent)];
+
+	if (!recent->id || !key[0] || !key[1] || !key[2] ||
+	    memcmp(recent->key, key, sizeof(key)) != 0) {
+		memcpy(recent->key, key, sizeof(key));
+		recent->id = copy_context(builder, event);
+	}
+	return recent->id - 1;
 }
 
 /* Only the members that neither its context nor its row has are of use. */
@@ -230,6 +265,8 @@ struct error *batch_builder_add(struct batch_builder *builder, const struct run 
 	if (!builder->batch) {
 		builder->batch = mem_new(struct event_batch);
 		definitions_reset(&builder->batch->definitions);
+		/* Growing would copy the rows, and room that is not used costs nothing. */
+		vec_reserve(&builder->batch->rows, 3 * builder->last_row_count);
 	}
 
 	struct batch_row row = { .context = find_context(builder, event),
@@ -248,6 +285,8 @@ struct event_batch *batch_builder_take(struct batch_builder *builder)
 	for (size_t i = 0; i < ARRAY_SIZE(builder->copies); i++)
 		map_clear(&builder->copies[i]);
 	intern_clear(&builder->contexts);
+	memset(builder->recent, 0, sizeof(builder->recent));
+	builder->last_row_count = builder->batch ? builder->batch->rows.count : 0;
 	return take(builder->batch);
 }
 

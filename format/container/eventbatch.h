@@ -42,11 +42,19 @@ PREFETCHES void event_batch_prefetch(const struct event_batch *batch, size_t row
 /* Accepts NULL. */
 void event_batch_destroy(struct event_batch *batch);
 
+/* A context, by the ids of the handles that its events come with. */
+struct recent_context {
+	uint64_t key[5];
+	uint32_t id; /* 1 + its index; 0 if the slot is empty */
+};
+
 /* All zeroes is a new one. */
 struct batch_builder {
 	struct event_batch *batch;	      /* NULL until it has an event */
 	struct map copies[RECORD_STACKS + 1]; /* by the id of the original's handle */
 	struct intern contexts;
+	struct recent_context recent[64]; /* spare most events the look-ups in the others */
+	size_t last_row_count;
 	VEC(const struct stack *) path;
 };
 

@@ -6,6 +6,7 @@
  */
 #include "format/perfdata/convert.h"
 
+#include "format/base/prefetch.h"
 #include "format/perfdata/decode.h"
 #include "format/perfdata/translate.h"
 #include "format/resolve/sorter.h"
@@ -15,7 +16,7 @@
 
 /* A record has left the CPU's cache by the time that its turn comes. */
 #define PREFETCH_DISTANCE 6
-#define PREFETCH_SIZE 384
+#define PREFETCH_SIZE 320
 
 struct converter {
 	const struct perf_convert_options *options;
@@ -89,13 +90,6 @@ static struct error *translate_joined(struct converter *converter)
 	return NULL;
 }
 
-/* @start may be NULL. */
-PREFETCHES void prefetch_record(const uint8_t *start)
-{
-	for (size_t at = 0; start && at < PREFETCH_SIZE; at += 64)
-		__builtin_prefetch(start + at);
-}
-
 static struct error *release(struct converter *converter, uint64_t horizon)
 {
 	bool late;
@@ -105,8 +99,10 @@ static struct error *release(struct converter *converter, uint64_t horizon)
 	sorter_advance(&converter->sorter, horizon);
 	for (void *start; (start = sorter_next(&converter->sorter, &late));) {
 		const struct perf_turn turn = { .record = perf_record_at(start), .late = late };
+		const void *ahead = sorter_peek(&converter->sorter, PREFETCH_DISTANCE);
 
-		prefetch_record(sorter_peek(&converter->sorter, PREFETCH_DISTANCE));
+		if (ahead)
+			prefetch_range(ahead, PREFETCH_SIZE);
 		if (perf_deferrals_add(&converter->deferrals, &turn.record, late))
 			TRY(translate_joined(converter));
 		else

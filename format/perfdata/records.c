@@ -1,11 +1,14 @@
 #include "format/perfdata/records.h"
 
 #include "format/base/buf.h"
+#include "format/base/prefetch.h"
 
 #define TRACING_DATA_MAX_SIZE (256 * MiB)
 
 /* Unused stack dumps, the most that real files pack, come to under 2000 to 1. */
 #define EXPANSION_MAX 8192
+
+#define PREFETCH_DISTANCE (2 * KiB)
 
 struct perf_record perf_record_at(const void *start)
 {
@@ -174,6 +177,8 @@ static bool take_record(struct perf_records *records, struct perf_window *window
 	if (record->bytes.size > held.size)
 		return false;
 	window->at += record->bytes.size;
+	/* Each header leads to the next, so without this they would be fetched one at a time. */
+	prefetch_range(held.data + PREFETCH_DISTANCE, MIN(record->bytes.size, PREFETCH_DISTANCE));
 	return true;
 }
 

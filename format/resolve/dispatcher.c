@@ -1,6 +1,7 @@
 #include "format/resolve/dispatcher.h"
 
 #include "format/base/io.h"
+#include "format/base/prefetch.h"
 #include "format/payload/wait.h"
 
 #define WARNINGS_MAX_COUNT 50
@@ -15,8 +16,7 @@
 #define WAIT_STEP (5 * NSEC_PER_MSEC)
 
 #define PREFETCH_NODES 10
-#define PREFETCH_STEP ((size_t)3)
-#define CACHE_LINE_SIZE 64
+#define PREFETCH_STEP ((size_t)4)
 
 /* The events of the processes that wait for one binary, in their order. */
 struct backlog {
@@ -289,17 +289,14 @@ PREFETCHES void prefetch_ahead(struct event_sink *sink, const struct job *job, s
 	const struct walk *middle = walk_at(job, index + 2 * PREFETCH_STEP);
 	const struct walk *near = walk_at(job, index + PREFETCH_STEP);
 
-	if (index + 4 * PREFETCH_STEP < job->events.count) {
-		const struct pending_event *next = job->events.items[index + 4 * PREFETCH_STEP];
-
-		for (size_t at = 0; at < sizeof(*next); at += CACHE_LINE_SIZE)
-			__builtin_prefetch((const char *)next + at);
-	}
+	if (index + 4 * PREFETCH_STEP < job->events.count)
+		prefetch_range(job->events.items[index + 4 * PREFETCH_STEP],
+			       sizeof(struct pending_event));
 	if (far)
-		__builtin_prefetch(&far->stack);
+		prefetch_range(&far->space, sizeof(*far) - offsetof(struct walk, space));
 	if (middle && middle->stack)
-		for (size_t i = 0; i < (middle->cached ? 1 : PREFETCH_NODES); i += 2)
-			__builtin_prefetch(middle->stack + i);
+		prefetch_range(middle->stack,
+			       (middle->cached ? 1 : PREFETCH_NODES) * sizeof(struct stack));
 	if (near && near->stack && sink->ops->expect_stack)
 		sink->ops->expect_stack(sink, near->stack);
 }

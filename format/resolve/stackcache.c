@@ -1,6 +1,6 @@
 #include "format/resolve/stackcache.h"
 
-#include "format/base/intern.h"
+#include "format/resolve/fingerprint.h"
 
 /* How many of a new stack's innermost nodes are likely to be new too, or the first known one. */
 #define PREFETCH_NODES 3
@@ -11,10 +11,8 @@ static uint64_t scope_key(struct stack_cache *cache, const struct walk *walk)
 	if (!walk->space->serial)
 		walk->space->serial = ++cache->last_space;
 
-	const uint64_t serials[] = { walk->space->serial, jit_view_serial(walk->jit),
-				     kernel_view_serial(walk->kernel) };
-
-	return hash_bytes(bytes_of(serials, sizeof(serials)));
+	return fingerprint(fingerprint(walk->space->serial, jit_view_serial(walk->jit)),
+			   kernel_view_serial(walk->kernel));
 }
 
 /* All that steers a walk of a bare chain, beside its addresses, its scope and its time. */
@@ -37,10 +35,9 @@ static uint64_t walk_key(struct stack_cache *cache, const struct walk *walk)
 	if (raw->regs.size || raw->memory.size || raw->script.size || walk->variable)
 		return 0;
 
-	const uint64_t parts[] = { hash_bytes(raw->chain), raw->ip, conditions_of(walk),
-				   scope_key(cache, walk) };
+	const uint64_t setting = fingerprint(scope_key(cache, walk), conditions_of(walk));
 
-	return hash_bytes(bytes_of(parts, sizeof(parts)));
+	return fingerprint(fingerprint(setting, raw->ip), hash_bytes(raw->chain));
 }
 
 void stack_cache_apply(struct stack_cache *cache, struct job *job)
