@@ -250,11 +250,26 @@ void code_files_match(struct code_files *binaries, const char *pattern, struct f
 	vec_sort(matches, compare_functions);
 }
 
+/* A report names the functions of such a program all the same, from Go's own table. */
+static bool is_stripped_go(const struct code_file *binary)
+{
+	GElf_Shdr header;
+
+	return !binary->debug_file && !elf_file_section(binary->file->elf, ".symtab", &header) &&
+	       elf_file_section(binary->file->elf, ".go.buildinfo", &header);
+}
+
 struct error *code_files_no_match(struct code_files *binaries, const char *pattern)
 {
 	AUTO(functions_deinit) struct functions all = { 0 };
 	AUTO(strings_deinit) struct strings names = { 0 };
 
+	vec_for_each(binary, &binaries->list)
+		if (is_stripped_go(binary))
+			warner_say(
+				binaries->warner,
+				"%s is stripped, so its Go functions cannot be probed; build it without -ldflags=-s",
+				binary->file->path);
 	code_files_match(binaries, FUNC_PREFIX "*", &all);
 	vec_for_each(function, &all)
 		if (!names.count || strcmp(vec_last(&names), function->event))

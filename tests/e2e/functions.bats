@@ -109,6 +109,9 @@ values_are_exact() {
 	trace 'func:main.descend,func:main.(*order).weigh' ./app
 	calls_are main.descend '.ret == .args.depth' '[range(800) | true]'
 	calls_are 'main.(*order).weigh' '.args, .ret' '[{"o": {"name": "pears", "amount": 2}, "unit": "kg", "count": -3}, -648]'
+	strip app
+	run -125 kt-record -e func:main.descend -- ./app
+	[[ $output == *"app is stripped, so its Go functions cannot be probed"* ]]
 }
 
 @test "without DWARF the arguments are registers, or what --func-args says" {
