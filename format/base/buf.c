@@ -86,14 +86,32 @@ void buf_signed(struct buf *buf, int64_t value)
 	buf_decimal(buf, value < 0 ? -(uint64_t)value : (uint64_t)value);
 }
 
+/* All eight digits of @value at once, one in each byte of a word. */
+static void put_eight_hex(uint8_t *out, uint32_t value)
+{
+	const uint64_t each = UINT64_C(0x0101010101010101);
+	uint64_t word = value;
+
+	word = (word | word << 16) & UINT64_C(0x0000ffff0000ffff);
+	word = (word | word << 8) & UINT64_C(0x00ff00ff00ff00ff);
+	word = (word | word << 4) & 15 * each;
+
+	uint64_t is_letter = (word + 6 * each) >> 4 & each;
+
+	word = htobe64(word + '0' * each + ('a' - '9' - 1) * is_letter);
+	memcpy(out, &word, sizeof(word));
+}
+
 void buf_hex(struct buf *buf, uint64_t value)
 {
 	unsigned count = (64 - __builtin_clzll(value | 1) + 3) / 4;
-	uint8_t *out = buf_room(buf, count);
+	uint8_t *out = buf_room(buf, 16);
 
 	buf->size += count;
-	for (; count; value >>= 4)
-		out[--count] = hex_digits[value & 15];
+	value <<= 64 - 4 * count;
+	put_eight_hex(out, value >> 32);
+	if (count > 8)
+		put_eight_hex(out + 8, value);
 }
 
 void buf_hex_bytes(struct buf *buf, struct bytes bytes)

@@ -129,7 +129,7 @@ static void parsing_is_strict(UNUSED void **state)
 	assert_false(parse_seconds("1.0000000001", &value));
 }
 
-static void decimals_agree_with_printf(UNUSED void **state)
+static void numbers_agree_with_printf(UNUSED void **state)
 {
 	uint64_t power = 1;
 
@@ -140,6 +140,8 @@ static void decimals_agree_with_printf(UNUSED void **state)
 
 		buf_decimal_padded(&ours, value, i % 23, '0');
 		buf_printf(&theirs, "%0*llu", (int)(i % 23), (unsigned long long)value);
+		buf_hex(&ours, value);
+		buf_printf(&theirs, "%llx", (unsigned long long)value);
 		assert_string_equal(buf_string(&ours), buf_string(&theirs));
 	}
 }
@@ -147,7 +149,7 @@ static void decimals_agree_with_printf(UNUSED void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(decimals_agree_with_printf),
+		cmocka_unit_test(numbers_agree_with_printf),
 		cmocka_unit_test(map_agrees_with_an_array),
 		cmocka_unit_test(intern_numbers_by_first_sight),
 		cmocka_unit_test(numbers_round_trip_and_never_overrun),
