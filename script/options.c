@@ -300,6 +300,9 @@ static struct error *check_format_options(const struct script_options *options)
 		return error_misuse(
 			"--format %s has no place for --inline's frames; --format kt --source stores them",
 			options->format->name);
+	if (options->reading.source.max_stack && options->format->flags & SINK_TRACE)
+		return error_misuse("--format %s keeps stacks whole, and takes no --max-stack",
+				    options->format->name);
 	if (options->baselines.count && options->max_events != UINT64_MAX)
 		return error_misuse("--max-events would cut one side of the comparison short");
 	if (options->baselines.count && options->span.text)

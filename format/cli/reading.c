@@ -8,6 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "format/base/parse.h"
 #include "format/base/text.h"
 #include "format/cli/message.h"
 #include "format/cli/parts.h"
@@ -28,6 +29,16 @@ static struct error *set_symfs(struct reader_options *options, const char *path)
 		return error_errno(ENOTDIR, "cannot use --symfs %s", path);
 	free(options->symfs);
 	options->symfs = mem_strdup(path);
+	return NULL;
+}
+
+/* With 0, perf still shows the frame that was sampled. */
+static struct error *set_max_stack(struct reader_options *options, const char *text)
+{
+	uint64_t frames;
+
+	TRY(parse_option_number("--max-stack", text, 0, UINT32_MAX, &frames));
+	options->source.max_stack = MAX(frames, 1);
 	return NULL;
 }
 
@@ -69,6 +80,8 @@ struct error *reading_option(struct reader_options *options, int code, char *con
 		return where_add(&filter->where, "--where", optarg);
 	case READING_SYMFS:
 		return set_symfs(options, optarg);
+	case READING_MAX_STACK:
+		return set_max_stack(options, optarg);
 	default:
 		return option_error(code, argv);
 	}
@@ -135,11 +148,12 @@ static const struct source_trail *find_trail(void *finder, const struct frame *f
 
 void reading_want_source(struct reader_options *options, uint32_t wants)
 {
-	if (wants)
-		options->source = (struct source_request){
-			wants, find_trail,
-			source_finder_create(options->symfs, wants & WANT_TRAILS, &options->warner)
-		};
+	if (!wants)
+		return;
+	options->source.wants = wants;
+	options->source.find = find_trail;
+	options->source.context =
+		source_finder_create(options->symfs, wants & WANT_TRAILS, &options->warner);
 }
 
 void reading_options_deinit(struct reader_options *options)

@@ -28,6 +28,7 @@ enum {
 	READING_EVENT,
 	READING_WHERE,
 	READING_SYMFS,
+	READING_MAX_STACK,
 };
 
 /* For a program's getopt_long() table; its short options must include "i:". */
@@ -44,6 +45,7 @@ enum {
 	{ "cgroup", required_argument, NULL, READING_CGROUP }, \
 	{ "event", required_argument, NULL, READING_EVENT }, \
 	{ "where", required_argument, NULL, READING_WHERE }, \
+	{ "max-stack", required_argument, NULL, READING_MAX_STACK }, \
 	{ "symfs", required_argument, NULL, READING_SYMFS }
 
 #define READING_HELP \
@@ -57,6 +59,7 @@ enum {
 	"      --cgroup LIST      these cgroups and those below them\n" \
 	"      --event LIST       events and syscalls by name\n" \
 	"      --where EXPR       by any field, as in 'ret < 0 && path ~ \"/etc/*\"' or 'duration > 5ms'\n" \
+	"      --max-stack N      keep only the N innermost frames of each stack\n" \
 	"      --symfs DIR        where the binaries of a perf.data are\n"
 /* clang-format on */
 

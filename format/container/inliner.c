@@ -18,6 +18,7 @@ struct inliner {
 	struct arena arena;
 	VEC(struct expansion) expansions; /* by the id of a recorded frame */
 	VEC(const struct stack *) stacks; /* by the id of a recorded stack */
+	struct map shortened; /* the nodes of shortened stacks, by caller and recorded frame */
 	struct intern symbol_keys;
 	VEC(struct symbol *) symbols;
 	uint32_t frame_count, stack_count;
@@ -27,7 +28,7 @@ struct inliner {
 
 struct inliner *inliner_create(const struct source_request *request)
 {
-	if (!request->wants)
+	if (!request->wants && !request->max_stack)
 		return NULL;
 
 	struct inliner *inliner = mem_new(struct inliner);
@@ -43,6 +44,7 @@ void inliner_reset(struct inliner *inliner)
 	arena_deinit(&inliner->arena);
 	vec_deinit(&inliner->expansions);
 	vec_deinit(&inliner->stacks);
+	map_deinit(&inliner->shortened);
 	intern_deinit(&inliner->symbol_keys);
 	vec_deinit(&inliner->symbols);
 	inliner->frame_count = inliner->stack_count = 0;
@@ -101,7 +103,7 @@ static const struct source_trail *find_trail(const struct inliner *inliner,
 static struct expansion expand_frame(struct inliner *inliner, const struct frame *frame)
 {
 	const uint32_t wants = inliner->request->wants;
-	const struct source_trail *trail = find_trail(inliner, frame);
+	const struct source_trail *trail = wants ? find_trail(inliner, frame) : NULL;
 	const size_t steps = trail ? trail->count : 0;
 	const size_t count = steps && wants & WANT_INLINES ? steps : 1;
 	struct frame *frames = arena_alloc(&inliner->arena, count * sizeof(*frames));
@@ -129,13 +131,13 @@ static struct expansion expand_frame(struct inliner *inliner, const struct frame
 }
 
 static const struct stack *push_frames(struct inliner *inliner, const struct stack *caller,
-				       const struct stack *node)
+				       const struct frame *frame, uint8_t root_cut)
 {
-	struct expansion *expansion = vec_slot(&inliner->expansions, node->frame->handle.id);
-	uint8_t cut = caller ? caller->cut : node->cut;
+	struct expansion *expansion = vec_slot(&inliner->expansions, frame->handle.id);
+	uint8_t cut = caller ? caller->cut : root_cut;
 
 	if (!expansion->count)
-		*expansion = expand_frame(inliner, node->frame);
+		*expansion = expand_frame(inliner, frame);
 
 	const bool exhausted = inliner->stack_count > NODES_MAX_COUNT;
 
@@ -156,16 +158,45 @@ static const struct stack *push_frames(struct inliner *inliner, const struct sta
 	return caller;
 }
 
-static const struct stack *expand_stack(struct inliner *inliner, const struct stack *stack)
+/* As in perf, the frames beyond the limit are ignored, and the rest does not count as cut. */
+static const struct stack *shorten_stack(struct inliner *inliner, const struct stack *stack)
 {
 	const struct stack *done = NULL;
 
+	for (; inliner->pending.count < inliner->request->max_stack; stack = stack->caller)
+		vec_push(&inliner->pending, stack);
+	while (inliner->pending.count) {
+		const struct frame *frame = inliner->pending.items[--inliner->pending.count]->frame;
+		const uint64_t key = map_key(done ? done->handle.id : 0, frame->handle.id);
+		const struct stack *known = map_get_pointer(&inliner->shortened, key);
+
+		done = known ? known : push_frames(inliner, done, frame, CUT_NONE);
+		if (!known)
+			map_put_pointer(&inliner->shortened, key, done);
+		if (inliner->stack_count > NODES_MAX_COUNT)
+			inliner->pending.count = MIN(inliner->pending.count, 1);
+	}
+	return done;
+}
+
+static const struct stack *expand_stack(struct inliner *inliner, const struct stack *stack)
+{
+	const uint32_t max_stack = inliner->request->max_stack;
+	const struct stack *done = NULL;
+
+	if (stack && max_stack && stack->depth > max_stack) {
+		const struct stack **shortened = vec_slot(&inliner->stacks, stack->handle.id);
+
+		if (!*shortened)
+			*shortened = shorten_stack(inliner, stack);
+		return *shortened;
+	}
 	for (; stack && !(done = *vec_slot(&inliner->stacks, stack->handle.id));
 	     stack = stack->caller)
 		vec_push(&inliner->pending, stack);
 	while (inliner->pending.count) {
 		stack = inliner->pending.items[--inliner->pending.count];
-		done = push_frames(inliner, done, stack);
+		done = push_frames(inliner, done, stack->frame, stack->cut);
 		inliner->stacks.items[stack->handle.id] = done;
 	}
 	return done;

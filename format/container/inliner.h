@@ -1,6 +1,6 @@
 /*
- * Brings the stacks of a segment to the source level, for --inline, source lines and --source.
- * Every view and format then takes the new stacks as usual.
+ * Brings the stacks of a segment to the source level, for --inline, source lines and --source,
+ * and shortens them for --max-stack. Every view and format then takes the new stacks as usual.
  */
 #pragma once
 
@@ -14,7 +14,8 @@ enum source_want {
 };
 
 struct source_request {
-	uint32_t wants; /* 0 leaves stacks as they are */
+	uint32_t wants;
+	uint32_t max_stack; /* only so many recorded frames are kept, the innermost; 0 for all */
 	/* For a frame whose trail is not in the trace. Called on any thread; may return NULL. */
 	const struct source_trail *(*find)(void *context, const struct frame *frame);
 	void *context;
@@ -22,7 +23,7 @@ struct source_request {
 
 struct inliner;
 
-/* NULL if @request wants nothing. It must outlive the inliner. */
+/* NULL if @request asks for nothing. It must outlive the inliner. */
 struct inliner *inliner_create(const struct source_request *request);
 
 /* Accepts NULL. */
