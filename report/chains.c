@@ -93,6 +93,7 @@ static void print_run(struct graph *graph, uint32_t index)
 		buf_putc(&graph->output->buf, '\n');
 		if (!is_straight(tree, index))
 			break;
+		output_drain(graph->output);
 		start_line(graph, "");
 	}
 	graph->leaves += !tree->branches.items[index].children;
@@ -202,8 +203,9 @@ void row_chains_print(const struct row_chains *chains, struct output *output)
 		print_graph(chains, output);
 }
 
-void row_chains_json(const struct row_chains *chains, struct buf *out)
+void row_chains_json(const struct row_chains *chains, struct output *output)
 {
+	struct buf *out = &output->buf;
 	const struct branch_tree *tree = &chains->tree;
 
 	buf_putc(out, '[');
@@ -217,6 +219,7 @@ void row_chains_json(const struct row_chains *chains, struct buf *out)
 		buf_puts(out, ", \"period\": ");
 		buf_decimal(out, weight.period);
 		buf_putc(out, '}');
+		output_drain(output);
 	}
 	buf_putc(out, ']');
 }

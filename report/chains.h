@@ -44,4 +44,4 @@ void row_chains_build(struct row_chains *chains, const struct row *row);
 void row_chains_print(const struct row_chains *chains, struct output *output);
 
 /* An array of {"frames", "samples", "period"}. */
-void row_chains_json(const struct row_chains *chains, struct buf *out);
+void row_chains_json(const struct row_chains *chains, struct output *output);

@@ -40,7 +40,7 @@ static void pass_node(struct walk *walk, uint32_t node, bool entering)
 
 	uint32_t caller = profile_spot(profile, parent)->place;
 	uint32_t callee = profile_spot(profile, node)->place;
-	struct weight weight = profile->calls.totals.items[node];
+	struct weight weight = call_tree_total(&profile->calls, node);
 
 	if (callee == walk->place)
 		pass_call(vec_slot(&walk->callers, caller), weight, entering);
@@ -51,14 +51,15 @@ static void pass_node(struct walk *walk, uint32_t node, bool entering)
 static void walk_subtree(struct walk *walk, uint32_t top)
 {
 	const struct call_node *nodes = walk->profile->calls.nodes.items;
+	const struct call_links *links = walk->profile->calls.links.items;
 
 	for (uint32_t at = top, next; at; at = next) {
 		pass_node(walk, at, true);
-		for (next = nodes[at].first_child; !next; at = nodes[at].parent) {
+		for (next = links[at].first_child; !next; at = nodes[at].parent) {
 			pass_node(walk, at, false);
 			if (at == top)
 				return;
-			next = nodes[at].next_sibling;
+			next = links[at].next_sibling;
 		}
 	}
 }

@@ -32,6 +32,7 @@ struct sort_key {
 	struct draft (*of_frame)(const struct frame_query *query);
 	bool needs_offsets;
 	bool numeric;
+	bool by_task_or_cpu;
 };
 
 static struct draft named(const char *name)
@@ -101,18 +102,19 @@ static uint32_t keep_scratch(struct keyset *set)
 	return id;
 }
 
-static void print_function(struct keyset *set, const struct frame *frame, bool exact)
+static void print_function(const struct keyset *set, const struct frame *frame, bool exact,
+			   struct buf *out)
 {
 	const char *name = frame_symbol_name(frame);
 
 	if (set->detail == DETAIL_BUILDS) {
-		buf_put(&set->scratch, name, stable_name_length(name));
+		buf_put(out, name, stable_name_length(name));
 		return;
 	}
-	buf_puts(&set->scratch, name);
+	buf_puts(out, name);
 	if (exact && frame->symbol) {
-		buf_puts(&set->scratch, "+0x");
-		buf_hex(&set->scratch, frame->offset - frame->symbol->start);
+		buf_puts(out, "+0x");
+		buf_hex(out, frame->offset - frame->symbol->start);
 	}
 }
 
@@ -161,15 +163,20 @@ void keyset_finish(struct keyset *set)
 
 		struct key_value *value = &set->values.items[namesakes->value];
 
-		if (!value->function)
-			qualify(set, value->name, &value->label, &value->function,
-				namesakes->first);
+		if (value->function)
+			continue;
+
+		const struct key_value drafted = *value;
+
+		qualify(set, value->name, &value->label, &value->function, namesakes->first);
+		value->drafted = set->values.count;
+		vec_push(&set->values, drafted);
 	}
 }
 
 static struct draft stable_sym_of(struct keyset *set, const struct frame *frame)
 {
-	print_function(set, frame, false);
+	print_function(set, frame, false, &set->scratch);
 
 	struct draft draft = named(keyset_text(set, keep_scratch(set)));
 
@@ -190,18 +197,24 @@ static struct draft sym_of(const struct frame_query *query)
 	if (set->detail == DETAIL_BUILDS)
 		return stable_sym_of(set, frame);
 	if (query->is_site || (set->detail == DETAIL_PEOPLE && !frame->symbol)) {
-		buf_puts(&set->scratch, module_name(frame->module));
-		buf_puts(&set->scratch, "+0x");
-		buf_hex(&set->scratch, offset);
-		draft.site = keyset_text(set, keep_scratch(set));
+		struct buf *site = &set->draft_site;
+
+		site->size = 0;
+		buf_puts(site, module_name(frame->module));
+		buf_puts(site, "+0x");
+		buf_hex(site, offset);
+		draft.site = buf_string(site);
 	}
 	if (set->detail == DETAIL_PEOPLE) {
-		buf_puts(&set->scratch, frame_in_kernel(frame) ? "[k] " : "[.] ");
+		struct buf *label = &set->draft_label;
+
+		label->size = 0;
+		buf_puts(label, frame_in_kernel(frame) ? "[k] " : "[.] ");
 		if (frame->symbol)
-			print_function(set, frame, query->is_site);
+			print_function(set, frame, query->is_site, label);
 		else
-			print_address(&set->scratch, offset);
-		draft.label = keyset_text(set, keep_scratch(set));
+			print_address(label, offset);
+		draft.label = buf_string(label);
 	}
 	if (frame->bounds) {
 		bounds_print(&set->scratch, frame->bounds);
@@ -253,13 +266,13 @@ static struct draft field_of(struct keyset *set, const struct value *value)
 
 static const struct sort_key sort_keys[] = {
 	{ "comm", "command", "Command", .of_event = comm_of },
-	{ "pid", "tgid", "Pid:Command", .of_event = pid_of },
-	{ "tid", "thread", "Tid:Command", .of_event = tid_of },
+	{ "pid", "tgid", "Pid:Command", .of_event = pid_of, .by_task_or_cpu = true },
+	{ "tid", "thread", "Tid:Command", .of_event = tid_of, .by_task_or_cpu = true },
 	{ "dso", "module", "Shared Object", .of_frame = dso_of },
 	{ "sym", "symbol", "Symbol", .of_frame = sym_of },
 	{ "srcline", NULL, "Source:Line", .of_frame = srcline_of, .needs_offsets = true },
 	{ "cgroup", NULL, "Cgroup", .of_event = cgroup_of },
-	{ "cpu", NULL, "CPU", .of_event = cpu_of, .numeric = true },
+	{ "cpu", NULL, "CPU", .of_event = cpu_of, .numeric = true, .by_task_or_cpu = true },
 	{ "host", "hostname", "Host", .of_event = host_of },
 	{ "run", NULL, "Run", .of_event = run_of, .numeric = true },
 	{ "event", "syscall", "Event", .of_event = event_of },
@@ -275,11 +288,14 @@ void keyset_deinit(struct keyset *set)
 	vec_deinit(&set->namesakes);
 	vec_deinit(&set->fields);
 	arena_deinit(&set->field_keys);
-	intern_deinit(&set->identities);
+	id_table_deinit(&set->value_ids);
+	arena_deinit(&set->labels);
 	vec_deinit(&set->values);
 	intern_deinit(&set->tuples);
 	intern_deinit(&set->texts);
 	buf_deinit(&set->scratch);
+	buf_deinit(&set->draft_label);
+	buf_deinit(&set->draft_site);
 }
 
 int keyset_find(const struct keyset *set, const char *name)
@@ -299,6 +315,8 @@ static bool add_key(struct keyset *set, const char *name)
 			continue;
 		if (keyset_find(set, key->name) < 0)
 			set->keys[set->count++] = key;
+		if (key->by_task_or_cpu)
+			set->by_task_or_cpu = true;
 		return true;
 	}
 	return false;
@@ -364,29 +382,65 @@ bool keyset_needs_offsets(const struct keyset *set)
 	return false;
 }
 
-static const char *keep_text(struct keyset *set, const char *text)
+static uint64_t hash_text(const char *text)
 {
-	return text ? keyset_text(set, keyset_add_text(set, text)) : NULL;
+	return text ? hash_bytes(bytes_of_string(text)) : 0;
+}
+
+static bool texts_equal(const char *a, const char *b)
+{
+	return a && b ? !strcmp(a, b) : a == b;
+}
+
+/* Whether the value @id was made from @draft. The label of a number changes with its owner. */
+static bool is_made_from(const struct keyset *set, uint32_t id, size_t position,
+			 const struct draft *draft)
+{
+	const struct key_value *value = &set->values.items[id];
+
+	if (value->drafted)
+		value = &set->values.items[value->drafted];
+	if (value->position != position || value->number != draft->number ||
+	    value->is_numeral != draft->is_numeral || value->function != draft->function)
+		return false;
+	if (!texts_equal(value->name, draft->name) || !texts_equal(value->site, draft->site))
+		return false;
+	return !draft->name || !strcmp(value->label, draft->label ? draft->label : draft->name);
+}
+
+/* Names are interned, so that equal ones have one address. Returns the id. */
+static uint32_t make_value(struct keyset *set, size_t position, const struct draft *draft)
+{
+	const uint32_t id = MAX(set->values.count, 1);
+	struct key_value value = { .number = draft->number,
+				   .is_numeral = draft->is_numeral,
+				   .position = position,
+				   .function = draft->function };
+
+	if (draft->name)
+		value.name = keyset_text(set, keyset_add_text(set, draft->name));
+	value.label = draft->label ? arena_strdup(&set->labels, draft->label) : value.name;
+	value.site = draft->site ? arena_strdup(&set->labels, draft->site) : NULL;
+	*vec_slot(&set->values, id) = value;
+	return id;
 }
 
 static uint32_t add_value(struct keyset *set, size_t position, struct draft draft)
 {
-	/* Kept texts are equal only if their addresses are. */
-	struct {
-		size_t position;
-		struct key_value value;
-	} identity = { position,
-		       { keep_text(set, draft.name), draft.number, draft.is_numeral,
-			 keep_text(set, draft.label), keep_text(set, draft.site),
-			 draft.function } };
-	bool added;
-	uint32_t id = intern_add(&set->identities, bytes_of(&identity, sizeof(identity)), &added);
-	struct key_value *value = vec_slot(&set->values, id);
+	const uint32_t hash = hash_number(hash_text(draft.label ? draft.label : draft.name) +
+					  hash_text(draft.site) + (uintptr_t)draft.function +
+					  (uint64_t)draft.number * KEYS_MAX + position);
+	uint32_t id = id_table_find(&set->value_ids, hash, known,
+				    is_made_from(set, known, position, &draft));
+	const bool added = !id;
 
 	if (added) {
-		*value = identity.value;
-		value->label = value->label ?: value->name;
+		id = make_value(set, position, &draft);
+		id_table_add(&set->value_ids, hash, id);
 	}
+
+	struct key_value *value = &set->values.items[id];
+
 	if (draft.shared_name)
 		set->namesakes.items[draft.shared_name].value = id;
 	if (!draft.name && (added || (draft.owner && !draft.stands_in))) {
@@ -440,7 +494,7 @@ uint32_t keyset_nowhere(struct keyset *set, const char *name)
 uint32_t keyset_frame_label(struct keyset *set, const struct frame *frame, bool exact)
 {
 	if (frame->symbol || set->detail == DETAIL_BUILDS) {
-		print_function(set, frame, exact);
+		print_function(set, frame, exact, &set->scratch);
 	} else {
 		buf_puts(&set->scratch, "0x");
 		buf_hex(&set->scratch,
@@ -499,6 +553,9 @@ static int compare_values(const struct key_value *a, const struct key_value *b)
 int keyset_compare(const struct keyset *set, struct row_key a, struct row_key b)
 {
 	for (size_t i = 0; i < set->count; i++) {
+		if (*part_at(set, &a, i) == *part_at(set, &b, i))
+			continue;
+
 		int order = compare_values(keyset_value(set, a, i), keyset_value(set, b, i));
 
 		if (order)

@@ -25,7 +25,9 @@ enum key_detail {
 struct key_value {
 	const char *name; /* for programs; NULL if the value is @number */
 	int64_t number;
-	uint64_t is_numeral;  /* @name is a number, which needs no quotes */
+	bool is_numeral;      /* @name is a number, which needs no quotes */
+	uint8_t position;     /* of its key */
+	uint32_t drafted;     /* if keyset_finish() has changed it: a copy of what it was; or 0 */
 	const char *label;    /* for people */
 	const char *site;     /* "MODULE+0xOFFSET" where the name does not tell it apart; or NULL */
 	const char *function; /* "work(int)" or "[app+0x1140]", where @name does not say which */
@@ -46,14 +48,16 @@ struct keyset {
 	VEC(const struct field_ref *) fields;
 	struct arena field_keys;
 	enum key_detail detail;
-	bool full_paths; /* of srcline */
+	bool by_task_or_cpu; /* pid, tid or cpu is a key; any thread may read this too */
+	bool full_paths;     /* of srcline */
 
-	struct intern identities; /* of values */
-	VEC(struct key_value) values;
+	VEC(struct key_value) values; /* by id */
+	struct id_table value_ids;
+	struct arena labels;		 /* and sites: the texts of values that need no number */
 	VEC(struct namesakes) namesakes; /* by the text of the name */
 	struct intern tuples;		 /* origins and places: a value's id for each key, or 0 */
 	struct intern texts;
-	struct buf scratch;
+	struct buf scratch, draft_label, draft_site;
 };
 
 void keyset_deinit(struct keyset *set);

@@ -14,6 +14,7 @@ struct view {
 	struct chain_options chains;
 	struct row_chains tree;
 	struct ranked_rows rows; /* all that are shown, by metric and then by weight */
+	size_t first_row;	 /* of the table that is being printed */
 	size_t tables;		 /* printed so far */
 };
 
@@ -115,7 +116,6 @@ static void add_columns(const struct view *view, struct table *table)
 	table_column(table, NULL, csv ? "percent" : NULL, ALIGN_RIGHT);
 	table_column(table, NULL, view->children ? "children" : NULL, ALIGN_RIGHT);
 	table_column(table, NULL, view->children ? "children_samples" : NULL, ALIGN_RIGHT);
-	table_column(table, NULL, csv ? NULL : "chains", ALIGN_LEFT);
 }
 
 static bool has_chains(const struct view *view, const struct metric *metric)
@@ -148,11 +148,12 @@ static void add_optional(struct table *table, const char *text)
 		table_skip(table);
 }
 
-static void add_cells(struct view *view, const struct row *row, struct table *table)
+static void add_cells(void *context, size_t index, struct table *table)
 {
+	const struct view *view = context;
+	const struct row *row = view->rows.items[view->first_row + index];
 	const struct keyset *keys = view->profile->keys;
 	const struct metric *metric = &view->profile->metrics.items[row->root->metric];
-	AUTO_BUF struct buf chains = { 0 };
 
 	table_text(table, metric->source->name);
 	table_percent(table, row->total.period, metric->total.period);
@@ -175,11 +176,6 @@ static void add_cells(struct view *view, const struct row *row, struct table *ta
 	table_percent(table, row->self.period, metric->total.period);
 	table_number(table, row->total.period);
 	table_number(table, row->total.samples);
-	if (has_chains(view, metric)) {
-		row_chains_build(&view->tree, row);
-		row_chains_json(&view->tree, &chains);
-	}
-	table_raw(table, buf_bytes(&chains));
 }
 
 static uint64_t count_cuts(const struct metric *metric)
@@ -248,35 +244,35 @@ static void open_json(const struct view *view, const struct metric *metric)
 	buf_puts(out, ", \"rows\": ");
 }
 
-static void print_with_chains(struct view *view, const struct table *table, size_t first,
-			      size_t end)
+static void print_chains(void *context, size_t index)
 {
-	table_print_heading(table, &view->output->buf);
-	for (size_t i = first; i < end && output_drain(view->output); i++) {
-		table_print_row(table, i - first, &view->output->buf);
-		row_chains_build(&view->tree, view->rows.items[i]);
+	struct view *view = context;
+
+	row_chains_build(&view->tree, view->rows.items[view->first_row + index]);
+	if (view->style->format == FORMAT_JSON) {
+		buf_puts(&view->output->buf, ", \"chains\": ");
+		row_chains_json(&view->tree, view->output);
+	} else {
 		row_chains_print(&view->tree, view->output);
 	}
-	buf_putc(&view->output->buf, '\n');
 }
 
 static void print_metric(struct view *view, size_t index)
 {
 	const struct metric *metric = &view->profile->metrics.items[index];
 	AUTO_TABLE struct table table = { .style = view->style, .continued = view->tables };
-	size_t first = first_row(view, index), end = first_row(view, index + 1);
 	enum format format = view->style->format;
+	struct row_source rows = { .add_cells = add_cells, .context = view };
 
+	view->first_row = first_row(view, index);
+	rows.count = first_row(view, index + 1) - view->first_row;
+	if (has_chains(view, metric) && (format == FORMAT_TEXT || format == FORMAT_JSON))
+		rows.print_more = print_chains;
 	add_columns(view, &table);
-	for (size_t i = first; i < end; i++)
-		add_cells(view, view->rows.items[i], &table);
 	if (format == FORMAT_JSON)
 		open_json(view, metric);
 	overhead_print_remarks(metric, view->style, &view->output->buf);
-	if (format == FORMAT_TEXT && has_chains(view, metric))
-		print_with_chains(view, &table, first, end);
-	else
-		table_print(&table, view->output);
+	table_stream(&table, &rows, view->output);
 	if (format == FORMAT_JSON)
 		buf_putc(&view->output->buf, '}');
 	view->tables++;

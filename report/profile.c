@@ -1,5 +1,15 @@
 #include "report/profile.h"
 
+static void forget_known_spots(struct profile *profile)
+{
+	vec_for_each(known, &profile->known_spots) {
+		map_deinit(&known->by_name);
+		map_deinit(&known->by_offset);
+	}
+	vec_deinit(&profile->known_spots);
+	id_table_deinit(&profile->spot_ids);
+}
+
 void profile_deinit(struct profile *profile)
 {
 	vec_deinit(&profile->metrics);
@@ -10,14 +20,10 @@ void profile_deinit(struct profile *profile)
 	intern_deinit(&profile->commands);
 	intern_deinit(&profile->roots);
 	vec_deinit(&profile->root_nodes);
-	intern_deinit(&profile->spots);
+	vec_deinit(&profile->spots);
 	vec_deinit(&profile->spot_labels);
 	intern_deinit(&profile->modules);
-	vec_for_each(known, &profile->known_spots) {
-		map_deinit(&known->by_name);
-		map_deinit(&known->by_offset);
-	}
-	vec_deinit(&profile->known_spots);
+	forget_known_spots(profile);
 	vec_deinit(&profile->source_metrics);
 	map_deinit(&profile->metric_ids);
 }
@@ -97,8 +103,15 @@ uint32_t profile_add_root(struct profile *profile, struct root root)
 
 uint32_t profile_add_spot(struct profile *profile, struct spot spot)
 {
-	uint32_t id = intern_add(&profile->spots, bytes_of(&spot, sizeof(spot)), NULL);
+	const uint32_t hash = hash_number(map_key(spot.place, spot.label));
+	uint32_t id = id_table_find(&profile->spot_ids, hash, known,
+				    !memcmp(&profile->spots.items[known], &spot, sizeof(spot)));
 
+	if (id)
+		return id;
+	id = profile->spot_ids.count + 1;
+	id_table_add(&profile->spot_ids, hash, id);
+	*vec_slot(&profile->spots, id) = spot;
 	*vec_slot(&profile->spot_labels, id) = spot.label;
 	return id;
 }
@@ -153,24 +166,25 @@ static void enter_node(struct profile *profile, const struct root *root, uint32_
 	link->next = row->first_node;
 	row->first_node = index;
 	row->depth = MIN(row->depth, depth);
-	weight_add(&row->self, profile->calls.nodes.items[index].self);
+	weight_add(&row->self, call_tree_self(&profile->calls, index));
 	if (link->outermost)
-		weight_add(&row->total, profile->calls.totals.items[index]);
+		weight_add(&row->total, call_tree_total(&profile->calls, index));
 }
 
 static void make_rows(struct profile *profile, const struct root *root, uint32_t top,
 		      struct visit *visits)
 {
 	const struct call_node *nodes = profile->calls.nodes.items;
+	const struct call_links *links = profile->calls.links.items;
 
-	for (uint32_t at = nodes[top].first_child, depth = 0; at;) {
+	for (uint32_t at = links[top].first_child, depth = 0; at;) {
 		enter_node(profile, root, at, depth++, visits);
 
-		uint32_t next = nodes[at].first_child;
+		uint32_t next = links[at].first_child;
 
 		for (; !next && at != top; at = nodes[at].parent, depth--) {
 			visits[profile_spot(profile, at)->place].open--;
-			next = nodes[at].next_sibling;
+			next = links[at].next_sibling;
 		}
 		at = next;
 	}
@@ -178,6 +192,7 @@ static void make_rows(struct profile *profile, const struct root *root, uint32_t
 
 void profile_finish(struct profile *profile, const struct trace_summary *summary)
 {
+	forget_known_spots(profile);
 	keyset_finish(profile->keys);
 	AUTO_FREE struct visit *visits =
 		mem_zalloc(intern_count(&profile->keys->tuples) + 1, sizeof(*visits));
@@ -191,7 +206,7 @@ void profile_finish(struct profile *profile, const struct trace_summary *summary
 		uint32_t top = profile->root_nodes.items[id];
 
 		weight_add(&profile->metrics.items[root->metric].total,
-			   profile->calls.totals.items[top]);
+			   call_tree_total(&profile->calls, top));
 		make_rows(profile, root, top, visits);
 	}
 }

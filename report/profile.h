@@ -101,7 +101,8 @@ struct profile {
 
 	struct intern roots;
 	VEC(uint32_t) root_nodes; /* by root id */
-	struct intern spots;
+	VEC(struct spot) spots;	  /* by id */
+	struct id_table spot_ids;
 	VEC(uint32_t) spot_labels; /* by spot id */
 	struct intern modules;
 	VEC(struct known_spots) known_spots; /* by module */
@@ -121,9 +122,7 @@ const struct metric *profile_main_metric(const struct profile *profile);
 
 static inline const struct spot *profile_spot(const struct profile *profile, uint32_t node)
 {
-	return (const struct spot *)intern_key(&profile->spots,
-					       profile->calls.nodes.items[node].label)
-		.data;
+	return &profile->spots.items[profile->calls.nodes.items[node].label];
 }
 
 /* Whether @node is a frame, as opposed to a root. */

@@ -47,10 +47,7 @@ static bool *find_rows_in(const struct profile *profile, const char *module)
 
 static void clear_weights(struct profile *profile)
 {
-	vec_for_each(node, &profile->calls.nodes)
-		node->self = (struct weight){ 0 };
-	vec_for_each(total, &profile->calls.totals)
-		*total = (struct weight){ 0 };
+	call_tree_clear_weights(&profile->calls);
 	vec_for_each(row, &profile->rows)
 		row->self = row->total = (struct weight){ 0 };
 	vec_for_each(metric, &profile->metrics) {
@@ -70,20 +67,15 @@ static struct weight weight_within(const struct logged_sample *sample, struct ti
 					   MAX(interval.first, window.first) };
 }
 
-/* Children come after their parents, so going backwards, a node's total is final in its turn. */
 static void add_up_totals(struct profile *profile)
 {
-	struct call_tree *calls = &profile->calls;
-
-	for (size_t node = calls->nodes.count; node-- > 1;) {
-		struct weight total = calls->totals.items[node];
+	call_tree_total_up(&profile->calls);
+	for (size_t node = 1; node < profile->calls.nodes.count; node++) {
 		const struct row_link *link = &profile->links.items[node];
 
-		if (!total.samples)
-			continue;
-		weight_add(&calls->totals.items[calls->nodes.items[node].parent], total);
 		if (link->outermost)
-			weight_add(&profile->rows.items[link->row].total, total);
+			weight_add(&profile->rows.items[link->row].total,
+				   call_tree_total(&profile->calls, node));
 	}
 }
 
@@ -106,8 +98,7 @@ void sample_log_reweigh(struct profile *profile, const struct trace_summary *sum
 		struct metric *metric = &profile->metrics.items[row->root->metric];
 		struct weight weight = weight_within(sample, window);
 
-		weight_add(&profile->calls.nodes.items[sample->node].self, weight);
-		weight_add(&profile->calls.totals.items[sample->node], weight);
+		call_tree_add_weight(&profile->calls, sample->node, weight);
 		weight_add(&row->self, weight);
 		weight_add(&metric->total, weight);
 		metric->cuts[sample->cut]++;

@@ -7,6 +7,9 @@
 /* A longer cell pushes its own row out of line, and not the whole table off the screen. */
 #define COLUMN_MAX_WIDTH 80
 
+/* To find its widths, aligned text holds up to this many rows. It makes more than that twice. */
+#define HELD_ROWS_MAX 65536
+
 void style_escape(const struct style *style, struct buf *out, const char *text)
 {
 	static void (*const escape[])(struct buf *, struct bytes) = {
@@ -79,7 +82,7 @@ void table_column(struct table *table, const char *title, const char *name,
 
 static struct column *next_column(const struct table *table)
 {
-	return &table->columns.items[table->cells.count % table->columns.count];
+	return &table->columns.items[table->next_column];
 }
 
 /* Makes a cell of the text that was added since @start. */
@@ -96,6 +99,8 @@ static void end_cell(struct table *table, size_t start)
 		column->width = MAX(column->width, MIN(cell.width, COLUMN_MAX_WIDTH));
 	}
 	vec_push(&table->cells, cell);
+	if (++table->next_column == table->columns.count)
+		table->next_column = 0;
 }
 
 /* As in perf, a separator inside a name becomes dots, so that every line splits alike. */
@@ -122,7 +127,8 @@ void table_number(struct table *table, uint64_t number)
 {
 	size_t start = table->text.size;
 
-	buf_decimal(&table->text, number);
+	if (next_column(table)->heading)
+		buf_decimal(&table->text, number);
 	end_cell(table, start);
 }
 
@@ -284,24 +290,76 @@ void table_print_row(const struct table *table, size_t row, struct buf *out)
 	end_line(table, start, out);
 }
 
+static void print_opening(const struct table *table, struct buf *out)
+{
+	table_print_heading(table, out);
+	if (table->style->format == FORMAT_JSON)
+		buf_putc(out, '[');
+}
+
+static void print_before_row(const struct table *table, size_t row, struct buf *out)
+{
+	if (table->style->format == FORMAT_JSON)
+		buf_puts(out, row ? ",\n  " : "\n  ");
+}
+
+static void print_closing(const struct table *table, struct buf *out)
+{
+	if (table->style->format != FORMAT_CSV)
+		buf_putc(out, table->style->format == FORMAT_JSON ? ']' : '\n');
+}
+
 void table_print(const struct table *table, struct output *output)
 {
-	enum format format = table->style->format;
 	size_t rows = table->cells.count / table->columns.count;
-	struct buf *out = &output->buf;
 
 	if (table->style->presenter) {
 		table->style->presenter->table(table->style->presenter->context, table);
 		return;
 	}
-	table_print_heading(table, out);
-	if (format == FORMAT_JSON)
-		buf_putc(out, '[');
+	print_opening(table, &output->buf);
 	for (size_t row = 0; row < rows && output_drain(output); row++) {
-		if (format == FORMAT_JSON)
-			buf_puts(out, row ? ",\n  " : "\n  ");
-		table_print_row(table, row, out);
+		print_before_row(table, row, &output->buf);
+		table_print_row(table, row, &output->buf);
 	}
-	if (format != FORMAT_CSV)
-		buf_putc(out, format == FORMAT_JSON ? ']' : '\n');
+	print_closing(table, &output->buf);
+}
+
+/* The columns keep their widths. */
+static void hold_only_row(struct table *table, const struct row_source *rows, size_t row)
+{
+	table->cells.count = table->text.size = 0;
+	rows->add_cells(rows->context, row, table);
+}
+
+void table_stream(struct table *table, const struct row_source *rows, struct output *output)
+{
+	const bool is_json = table->style->format == FORMAT_JSON;
+	const bool is_presented = table->style->presenter && !rows->print_more;
+	const bool holds_all = is_presented || (is_aligned(table) && rows->count <= HELD_ROWS_MAX);
+	struct buf *out = &output->buf;
+
+	for (size_t row = 0; row < rows->count; row++) {
+		if (holds_all)
+			rows->add_cells(rows->context, row, table);
+		else if (is_aligned(table))
+			hold_only_row(table, rows, row);
+	}
+	if (is_presented) {
+		table_print(table, output);
+		return;
+	}
+	print_opening(table, out);
+	for (size_t row = 0; row < rows->count && output_drain(output); row++) {
+		if (!holds_all)
+			hold_only_row(table, rows, row);
+		print_before_row(table, row, out);
+		table_print_row(table, holds_all ? row : 0, out);
+		if (!rows->print_more)
+			continue;
+		out->size -= is_json; /* the closing brace */
+		rows->print_more(rows->context, row);
+		buf_puts(out, is_json ? "}" : "");
+	}
+	print_closing(table, out);
 }

@@ -66,6 +66,7 @@ struct table {
 	const struct style *style;
 	VEC(struct column) columns;
 	VEC(struct cell) cells;
+	size_t next_column;
 	struct buf text;
 	bool continued; /* of CSV: the heading has been printed with an earlier table */
 };
@@ -100,7 +101,19 @@ void table_skip(struct table *table);
 /* All of it. In JSON it is an array of objects, with no newline after it. */
 void table_print(const struct table *table, struct output *output);
 
-/* The same in pieces, for text that has something between its rows. */
+/* Rows that are made when they are needed, for a table that may be too large to hold. */
+struct row_source {
+	size_t count;
+	void (*add_cells)(void *context, size_t row, struct table *table);
+	/* Optional. Prints the lines below a row of text, or the last members of a JSON row. */
+	void (*print_more)(void *context, size_t row);
+	void *context;
+};
+
+/* Prints a table that has only its columns so far. A row may be made twice. */
+void table_stream(struct table *table, const struct row_source *rows, struct output *output);
+
+/* A table in pieces, for text that has something between its rows. */
 void table_print_heading(const struct table *table, struct buf *out);
 void table_print_row(const struct table *table, size_t row, struct buf *out);
 

@@ -12,13 +12,24 @@
 /* The events of one group that have the same stack. */
 struct sum {
 	uint64_t key;
+	struct weight weight;
 	const struct stack *stack;
 	uint32_t next; /* of the same group, as an id */
 	uint32_t node; /* where its stack ends, once it is merged */
 	bool mapped;
-	struct weight weight;
 	uint64_t errors, bytes; /* of syscalls; every positive result counts as bytes here */
 };
+
+/* An event on its way to its sum. */
+struct queued_event {
+	const struct stack *stack;
+	uint32_t group;
+	uint32_t index; /* in latest_sums */
+	uint64_t period, bytes;
+	bool failed;
+};
+
+#define QUEUE_SIZE 64
 
 struct origin {
 	struct event event; /* the first of the group */
@@ -35,6 +46,10 @@ struct batch {
 
 struct tally {
 	struct grouping grouping;
+	struct intern shared_groups;
+	VEC(uint32_t) context_groups; /* the id in @shared_groups, by context */
+	struct queued_event queue[QUEUE_SIZE];
+	size_t queued;
 	VEC(struct sum) sums;	   /* by id - 1 */
 	VEC(uint32_t) latest_sums; /* by stack, or by frame if stacks are not kept */
 	struct map sum_ids;	   /* by key */
@@ -42,10 +57,9 @@ struct tally {
 	VEC(struct origin) origins;
 	VEC(struct logged_sample) samples; /* with the index of their sum in place of a node */
 
-	/* For the commit. The first three arrays are indexed by the ids of handles. */
+	/* For the commit. The first two arrays are indexed by the ids of handles. */
 	struct profile *profile;
 	struct stack_merger merger;
-	VEC(uint32_t) frame_spots;
 	VEC(uint32_t) symbol_spots;
 	VEC(uint32_t) module_ids; /* among the profile's */
 	VEC(struct batch) batches;
@@ -57,6 +71,8 @@ static void tally_deinit(void *data)
 	struct tally *tally = data;
 
 	grouping_deinit(&tally->grouping);
+	intern_deinit(&tally->shared_groups);
+	vec_deinit(&tally->context_groups);
 	map_deinit(&tally->sum_ids);
 	vec_deinit(&tally->sums);
 	vec_deinit(&tally->latest_sums);
@@ -64,25 +80,56 @@ static void tally_deinit(void *data)
 	vec_deinit(&tally->origins);
 	vec_deinit(&tally->samples);
 	stack_merger_deinit(&tally->merger);
-	vec_deinit(&tally->frame_spots);
 	vec_deinit(&tally->symbol_spots);
 	vec_deinit(&tally->module_ids);
 	vec_deinit(&tally->batches);
 }
 
-static uint32_t add_sum(struct tally *tally, uint64_t key, const struct event *event)
+static uint32_t add_shared_group(struct tally *tally, const struct event *event)
 {
-	uint32_t group = key >> 32;
-	uint32_t *origin_id = vec_slot(&tally->origin_ids, group);
+	AUTO_BUF struct buf key = { 0 };
 
-	if (!*origin_id) {
+	buf_varint(&key, event->type);
+	buf_varint(&key, event->schema->handle.id);
+	buf_varint(&key, event->cgroup ? event->cgroup->handle.id : 0);
+	buf_puts(&key, event->task->comm);
+	return intern_add(&tally->shared_groups, buf_bytes(&key), NULL);
+}
+
+/*
+ * The threads of a command have a context for each CPU and period, and mostly the same stacks.
+ * Where no key tells those contexts apart they share a group, and so each stack has one sum.
+ */
+static inline uint32_t group_of(const struct profile *profile, struct tally *tally,
+				const struct event *event)
+{
+	if (profile->keys->fields.count || profile->keys->by_task_or_cpu)
+		return grouping_add(&tally->grouping, profile->keys, event);
+
+	uint32_t *group = vec_slot(&tally->context_groups, event->context);
+
+	if (unlikely(!*group))
+		*group = add_shared_group(tally, event);
+	return *group;
+}
+
+static struct origin *origin_of(struct tally *tally, uint32_t group, const struct event *event)
+{
+	uint32_t *id = vec_slot(&tally->origin_ids, group);
+
+	if (unlikely(!*id)) {
 		vec_push(&tally->origins, (struct origin){ .event = *event, .group = group });
-		*origin_id = tally->origins.count;
+		*id = tally->origins.count;
 	}
+	return &tally->origins.items[*id - 1];
+}
 
-	struct origin *origin = &tally->origins.items[*origin_id - 1];
+static uint32_t add_sum(struct tally *tally, uint64_t key, const struct queued_event *event)
+{
+	struct origin *origin = &tally->origins.items[tally->origin_ids.items[event->group] - 1];
 
-	vec_push(&tally->sums, (struct sum){ key, event->stack, .next = origin->first_sum });
+	vec_push(&tally->sums,
+		 (struct sum){ .key = key, .stack = event->stack, .next = origin->first_sum });
 	origin->first_sum = tally->sums.count;
 	return tally->sums.count;
 }
@@ -97,17 +144,11 @@ static uint32_t cut_of(const struct stack *stack)
  * A stack mostly recurs in the group that it was last seen in, so an array finds its sum. Only
  * the sums that were pushed out of that array go into the map.
  */
-static struct sum *find_sum(const struct profile *profile, struct tally *tally, uint32_t group,
-			    const struct event *event)
+static struct sum *find_sum(struct tally *tally, const struct queued_event *event)
 {
-	const struct stack *stack = event->stack;
-	uint32_t index = 0;
-
-	if (stack)
-		index = profile->options.stacks ? stack->handle.id : stack->frame->handle.id;
-
-	uint64_t key = map_key(group, index * (CUT_REASONS + 1) + cut_of(stack));
-	uint32_t *latest = vec_slot(&tally->latest_sums, index);
+	uint64_t key =
+		map_key(event->group, event->index * (CUT_REASONS + 1) + cut_of(event->stack));
+	uint32_t *latest = &tally->latest_sums.items[event->index];
 
 	if (!*latest) {
 		*latest = add_sum(tally, key, event);
@@ -122,52 +163,82 @@ static struct sum *find_sum(const struct profile *profile, struct tally *tally, 
 	return &tally->sums.items[*latest - 1];
 }
 
-static void add_summand(const struct profile *profile, struct tally *tally,
-			const struct event *event)
+static bool keeps_log(const struct profile *profile)
 {
-	struct summand summand = summand_of(profile->options.sum, &tally->grouping.reader, event);
-
-	if (!summand.present)
-		return;
-
-	uint32_t group = grouping_add(&tally->grouping, profile->keys, event);
-
-	weight_add(&find_sum(profile, tally, group, event)->weight,
-		   (struct weight){ 1, summand.amount });
-
-	struct origin *origin = &tally->origins.items[tally->origin_ids.items[group] - 1];
-
-	origin->unit = MAX(origin->unit, summand.unit);
-	origin->unsummed += summand.unusable;
+	return unlikely(profile->options.log) && !profile->options.sum;
 }
 
-static void log_sample(struct tally *tally, const struct sum *sum, const struct event *event)
+/*
+ * The way from an event to its sum is a chain of loads that miss the cache: the stack, its frame,
+ * the id of the sum, the sum. Taking each step for the whole queue lets those misses overlap.
+ */
+static void empty_queue(const struct profile *profile, struct tally *tally)
 {
-	vec_push(&tally->samples,
-		 logged_sample_of(event, event_tree_period(event), cut_of(event->stack)));
-	vec_last(&tally->samples).node = sum - tally->sums.items;
+	struct queued_event *const queue = tally->queue, *const end = queue + tally->queued;
+	uint32_t highest = 0;
+
+	for (struct queued_event *event = queue; event < end; event++) {
+		const struct stack *stack = event->stack;
+
+		if (stack)
+			event->index = profile->options.stacks ? stack->handle.id :
+								 stack->frame->handle.id;
+		highest = MAX(highest, event->index);
+	}
+	vec_slot(&tally->latest_sums, highest);
+	for (const struct queued_event *event = queue; event < end; event++) {
+		const uint32_t id = tally->latest_sums.items[event->index];
+
+		if (id)
+			__builtin_prefetch(&tally->sums.items[id - 1]);
+	}
+	for (const struct queued_event *event = queue; event < end; event++) {
+		struct sum *sum = find_sum(tally, event);
+
+		weight_add(&sum->weight, (struct weight){ 1, event->period });
+		if (event->failed)
+			sum->errors++;
+		if (event->bytes)
+			sum->bytes = add_saturating(sum->bytes, event->bytes);
+		if (keeps_log(profile))
+			tally->samples.items[tally->samples.count - (end - event)].node =
+				sum - tally->sums.items;
+	}
+	tally->queued = 0;
 }
 
 static void tally_add(const void *context, void *data, const struct event *event)
 {
 	const struct profile *profile = context;
 	struct tally *tally = data;
+	struct summand summand = { .amount = event_tree_period(event) };
 
 	if (profile->options.sum) {
-		add_summand(profile, tally, event);
-		return;
+		summand = summand_of(profile->options.sum, &tally->grouping.reader, event);
+		if (!summand.present)
+			return;
 	}
 
-	struct sum *sum = find_sum(profile, tally,
-				   grouping_add(&tally->grouping, profile->keys, event), event);
+	const uint32_t group = group_of(profile, tally, event);
+	struct origin *origin = origin_of(tally, group, event);
 
-	weight_add(&sum->weight, (struct weight){ 1, event_tree_period(event) });
-	if (unlikely(profile->options.log))
-		log_sample(tally, sum, event);
-	if (event_failed(event))
-		sum->errors++;
-	else if (event_has_result(event) && event->ret > 0)
-		sum->bytes = add_saturating(sum->bytes, event->ret);
+	if (profile->options.sum) {
+		origin->unit = MAX(origin->unit, summand.unit);
+		origin->unsummed += summand.unusable;
+	}
+	if (keeps_log(profile))
+		vec_push(&tally->samples,
+			 logged_sample_of(event, summand.amount, cut_of(event->stack)));
+	__builtin_prefetch(event->stack);
+	tally->queue[tally->queued++] = (struct queued_event){
+		.stack = event->stack,
+		.group = group,
+		.period = summand.amount,
+		.bytes = event_has_result(event) && event->ret > 0 ? event->ret : 0,
+		.failed = event_failed(event),
+	};
+	if (tally->queued == QUEUE_SIZE)
+		empty_queue(profile, tally);
 }
 
 static uint32_t make_spot(struct profile *profile, const struct frame *frame, bool is_site)
@@ -215,14 +286,16 @@ static uint32_t spot_of(void *context, const struct frame *frame)
 {
 	struct tally *tally = context;
 	struct profile *profile = tally->profile;
-	bool exact = tally->exact;
-	uint32_t *spot = frame->symbol && !exact ?
-				 vec_slot(&tally->symbol_spots, frame->symbol->handle.id) :
-				 vec_slot(&tally->frame_spots, frame->handle.id);
+
+	if (tally->exact)
+		return make_spot(profile, frame, false);
+	if (!frame->symbol)
+		return recall_spot(profile, tally, frame);
+
+	uint32_t *spot = vec_slot(&tally->symbol_spots, frame->symbol->handle.id);
 
 	if (!*spot)
-		*spot = exact ? make_spot(profile, frame, false) :
-				recall_spot(profile, tally, frame);
+		*spot = recall_spot(profile, tally, frame);
 	return *spot;
 }
 
@@ -247,7 +320,7 @@ static uint32_t find_node(struct profile *profile, struct tally *tally, const st
 		parent = stack_merger_add_callers(&tally->merger, parent, stack);
 	return call_tree_child(&profile->calls, parent,
 			       batch->has_sites ? make_spot(profile, stack->frame, true) :
-						  spot_of(tally, stack->frame));
+						  stack_merger_label(&tally->merger, stack->frame));
 }
 
 static struct weight weigh(const struct sum *sum, enum measure measure)
@@ -264,20 +337,41 @@ static struct weight weigh(const struct sum *sum, enum measure measure)
 	}
 }
 
-static void merge_batch(struct profile *profile, struct tally *tally, const struct batch *batch)
+/* Each step is taken for all the @sums, for the same reason as in empty_queue(). */
+static void merge_sums(struct profile *profile, struct tally *tally, const struct batch *batch,
+		       struct sum *const *sums, size_t count)
 {
 	struct metric *metric = &profile->metrics.items[batch->metric];
+	const struct stack *stacks[QUEUE_SIZE];
 
-	for (uint32_t id = batch->first_sum; id; id = tally->sums.items[id - 1].next) {
+	for (size_t i = 0; i < count; i++) {
+		stacks[i] = sums[i]->stack;
+		metric->cuts[cut_of(stacks[i])] += weigh(sums[i], metric->measure).samples;
+	}
+	stack_merger_prefetch(&tally->merger, stacks, count);
+	for (size_t i = 0; i < count; i++)
+		sums[i]->node = find_node(profile, tally, batch, stacks[i]);
+	for (size_t i = 0; i < count; i++)
+		call_tree_add_weight(&profile->calls, sums[i]->node,
+				     weigh(sums[i], metric->measure));
+}
+
+static void merge_batch(struct profile *profile, struct tally *tally, const struct batch *batch)
+{
+	const enum measure measure = profile->metrics.items[batch->metric].measure;
+	struct sum *sums[QUEUE_SIZE];
+	size_t count = 0;
+
+	for (uint32_t id = batch->first_sum; id;) {
 		struct sum *sum = &tally->sums.items[id - 1];
-		struct weight weight = weigh(sum, metric->measure);
 
-		if (!weight.samples)
-			continue;
-
-		sum->node = find_node(profile, tally, batch, sum->stack);
-		weight_add(&profile->calls.nodes.items[sum->node].self, weight);
-		metric->cuts[cut_of(sum->stack)] += weight.samples;
+		id = sum->next;
+		if (weigh(sum, measure).samples)
+			sums[count++] = sum;
+		if (count == QUEUE_SIZE || !id) {
+			merge_sums(profile, tally, batch, sums, count);
+			count = 0;
+		}
 	}
 }
 
@@ -319,6 +413,7 @@ static void tally_commit(void *context, void *data, const struct segment *segmen
 	struct profile *profile = context;
 	struct tally *tally = data;
 
+	empty_queue(profile, tally);
 	keyset_settle(profile->keys, segment_run(segment));
 	tally->profile = profile;
 	tally->merger.tree = &profile->calls;
@@ -337,9 +432,11 @@ static void tally_commit(void *context, void *data, const struct segment *segmen
 	}
 
 	grouping_clear(&tally->grouping);
+	intern_clear(&tally->shared_groups);
+	tally->context_groups.count = 0;
 	map_clear(&tally->sum_ids);
 	tally->sums.count = tally->origin_ids.count = tally->origins.count = 0;
-	tally->frame_spots.count = tally->symbol_spots.count = tally->samples.count = 0;
+	tally->symbol_spots.count = tally->samples.count = 0;
 	tally->latest_sums.count = tally->module_ids.count = tally->batches.count = 0;
 }
 

@@ -7,48 +7,39 @@ uint64_t hash_bytes(struct bytes bytes)
 	return XXH3_64bits(bytes.data, bytes.size);
 }
 
-/* Two keys with one hash take consecutive hash values; @hash ends at the first unused one. */
-static uint32_t search(const struct intern *intern, struct bytes key, uint64_t *hash)
+static uint32_t search(const struct intern *intern, struct bytes key, uint32_t hash)
 {
-	for (*hash = hash_bytes(key);; ++*hash) {
-		uint32_t id = map_get(&intern->by_hash, *hash);
-
-		if (!id || bytes_equal(intern_key(intern, id), key))
-			return id;
-	}
+	return id_table_find(&intern->ids, hash, id, bytes_equal(intern_key(intern, id), key));
 }
 
 uint32_t intern_find(const struct intern *intern, struct bytes key)
 {
-	uint64_t hash;
-
-	return search(intern, key, &hash);
+	return search(intern, key, hash_bytes(key));
 }
 
 uint32_t intern_add(struct intern *intern, struct bytes key, bool *added)
 {
-	uint64_t hash;
-	uint32_t id = search(intern, key, &hash);
+	const uint32_t hash = hash_bytes(key), id = search(intern, key, hash);
 
 	if (added)
 		*added = !id;
 	if (id)
 		return id;
 	vec_push(&intern->keys, arena_bytes(&intern->arena, key));
-	map_put(&intern->by_hash, hash, intern->keys.count);
+	id_table_add(&intern->ids, hash, intern->keys.count);
 	return intern->keys.count;
 }
 
 void intern_clear(struct intern *intern)
 {
-	map_clear(&intern->by_hash);
+	id_table_clear(&intern->ids);
 	intern->keys.count = 0;
 	arena_deinit(&intern->arena);
 }
 
 void intern_deinit(struct intern *intern)
 {
-	map_deinit(&intern->by_hash);
+	id_table_deinit(&intern->ids);
 	vec_deinit(&intern->keys);
 	arena_deinit(&intern->arena);
 }

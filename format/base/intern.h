@@ -5,11 +5,12 @@
 #pragma once
 
 #include "format/base/arena.h"
+#include "format/base/idtable.h"
 #include "format/base/map.h"
 #include "format/base/vec.h"
 
 struct intern {
-	struct map by_hash;
+	struct id_table ids;
 	VEC(struct bytes) keys;
 	struct arena arena;
 };

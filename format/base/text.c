@@ -93,6 +93,11 @@ size_t text_width(struct bytes plain)
 	for (size_t at = 0; at < plain.size;) {
 		uint32_t code;
 
+		if (likely(plain.data[at] < 0x80)) {
+			at++;
+			width++;
+			continue;
+		}
 		at += decode_utf8(plain.data + at, plain.size - at, &code);
 		width += columns_of(code);
 	}

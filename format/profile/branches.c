@@ -73,8 +73,8 @@ static uint32_t add_path(struct branch_tree *tree, uint32_t node)
 /* As in perf, a node's own samples show their callers even where the others show callees. */
 void branch_tree_add(struct branch_tree *tree, uint32_t node)
 {
-	struct weight self = tree->calls->nodes.items[node].self;
-	struct weight total = tree->options.children ? tree->calls->totals.items[node] : self;
+	struct weight self = call_tree_self(tree->calls, node);
+	struct weight total = tree->options.children ? call_tree_total(tree->calls, node) : self;
 	uint32_t *list = &tree->first_walk;
 
 	if (tree->options.callee_first) {
@@ -102,12 +102,14 @@ static struct weight advance(struct branch_tree *tree, uint32_t id, uint32_t *li
 		if (!tree->paths.items[--walk->at])
 			return walk->weight;
 	} else {
+		const struct call_links *links = tree->calls->links.items;
 		bool own = walk->direction == TO_CALLEES;
 
-		for (uint32_t child = nodes[at].first_child; child;
-		     child = nodes[child].next_sibling)
-			add_walk(tree, list, child, TO_CALLEES, tree->calls->totals.items[child]);
-		return own ? nodes[at].self : (struct weight){ 0 };
+		for (uint32_t child = links[at].first_child; child;
+		     child = links[child].next_sibling)
+			add_walk(tree, list, child, TO_CALLEES,
+				 call_tree_total(tree->calls, child));
+		return own ? call_tree_self(tree->calls, at) : (struct weight){ 0 };
 	}
 	walk->next = *list;
 	*list = id;

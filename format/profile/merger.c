@@ -30,13 +30,34 @@ static void remember(struct stack_merger *merger, uint32_t top, const struct sta
 		map_put(&merger->other_stacks, map_key(top, stack->handle.id), node);
 }
 
-static uint32_t add_frame(struct stack_merger *merger, uint32_t parent, const struct frame *frame)
+uint32_t stack_merger_label(struct stack_merger *merger, const struct frame *frame)
 {
 	uint32_t *label = vec_slot(&merger->labels, frame->handle.id);
 
 	if (!*label)
 		*label = merger->labeller.frame(merger->labeller.context, frame);
-	return call_tree_child(merger->tree, parent, *label);
+	return *label;
+}
+
+/* The loads of one stack depend on each other, but those of different stacks overlap. */
+void stack_merger_prefetch(const struct stack_merger *merger, const struct stack *const *stacks,
+			   size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		const struct stack *stack = stacks[i];
+
+		if (!stack)
+			continue;
+		__builtin_prefetch(stack->frame->symbol);
+		if (stack->frame->handle.id < merger->labels.count)
+			__builtin_prefetch(&merger->labels.items[stack->frame->handle.id]);
+		if (!merger->stacks.count || !stack->caller ||
+		    stack->caller->handle.id >= merger->stacks.count)
+			continue;
+		__builtin_prefetch(&merger->stacks.items[stack->caller->handle.id]);
+		__builtin_prefetch(stack->caller->frame);
+		__builtin_prefetch(stack->caller->caller);
+	}
 }
 
 static uint32_t add_name(struct stack_merger *merger, uint32_t parent, const char *name,
@@ -63,7 +84,8 @@ static uint32_t add_stack(struct stack_merger *merger, uint32_t top, const struc
 	while (merger->path.count) {
 		const struct stack *stack = merger->path.items[--merger->path.count];
 
-		node = add_frame(merger, node, stack->frame);
+		node = call_tree_child(merger->tree, node,
+				       stack_merger_label(merger, stack->frame));
 		remember(merger, top, stack, node);
 	}
 	return node;

@@ -41,6 +41,13 @@ struct stack_merger {
 /* Call it before giving stacks of @segment. It costs nothing if that has not changed. */
 void stack_merger_set_segment(struct stack_merger *merger, uint64_t segment);
 
+/* The label of @frame. The labeller is asked once in a segment. */
+uint32_t stack_merger_label(struct stack_merger *merger, const struct frame *frame);
+
+/* Starts to fetch the memory that adding these stacks will read. Any of them may be NULL. */
+void stack_merger_prefetch(const struct stack_merger *merger, const struct stack *const *stacks,
+			   size_t count);
+
 /* Returns the node of the caller of @stack, for a user who labels the innermost frame itself. */
 uint32_t stack_merger_add_callers(struct stack_merger *merger, uint32_t top,
 				  const struct stack *stack);

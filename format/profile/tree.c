@@ -8,27 +8,44 @@ static uint32_t add_node(struct call_tree *tree, uint32_t parent, uint32_t label
 	return tree->nodes.count - 1;
 }
 
+static bool is_call(const struct call_tree *tree, uint32_t node, uint32_t parent, uint32_t label)
+{
+	return tree->nodes.items[node].parent == parent && tree->nodes.items[node].label == label;
+}
+
 uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t label)
 {
-	uint32_t first = vec_slot(&tree->nodes, parent)->first_child;
+	if (unlikely(!tree->nodes.count))
+		add_node(tree, 0, 0);
+	if (parent + 1 == tree->nodes.count)
+		return add_node(tree, parent, label);
+	if (is_call(tree, parent + 1, parent, label))
+		return parent + 1;
 
-	/* Most calls have no siblings, so a first child is not in the map at all. */
-	if (!first) {
-		first = add_node(tree, parent, label);
-		tree->nodes.items[parent].first_child = first;
-	}
-	if (tree->nodes.items[first].label == label)
-		return first;
-
-	uint32_t child = map_get(&tree->children, map_key(parent, label));
+	const uint32_t hash = hash_number(map_key(parent, label));
+	uint32_t child =
+		id_table_find(&tree->jumps, hash, node, is_call(tree, node, parent, label));
 
 	if (!child) {
 		child = add_node(tree, parent, label);
-		map_put(&tree->children, map_key(parent, label), child);
-		tree->nodes.items[child].next_sibling = tree->nodes.items[first].next_sibling;
-		tree->nodes.items[first].next_sibling = child;
+		id_table_add(&tree->jumps, hash, child);
 	}
 	return child;
+}
+
+static uint32_t add_weights(struct call_tree *tree, uint32_t node)
+{
+	vec_push(&tree->weights, (struct call_weights){ .node = node });
+	return tree->weights.count;
+}
+
+void call_tree_add_weight(struct call_tree *tree, uint32_t node, struct weight weight)
+{
+	uint32_t *id = vec_slot(&tree->weight_ids, node);
+
+	if (!*id)
+		*id = add_weights(tree, node);
+	weight_add(&tree->weights.items[*id - 1].self, weight);
 }
 
 uint32_t *call_tree_merge(struct call_tree *tree, const struct call_tree *other,
@@ -37,26 +54,83 @@ uint32_t *call_tree_merge(struct call_tree *tree, const struct call_tree *other,
 {
 	uint32_t *places = mem_zalloc(other->nodes.count + 1, sizeof(*places));
 
+	if (other->nodes.count && !tree->nodes.count)
+		add_node(tree, 0, 0);
 	for (size_t index = 0; index < other->nodes.count; index++) {
 		const struct call_node *node = &other->nodes.items[index];
 		uint32_t parent = places[node->parent], label = index ? relabel(context, index) : 0;
 
 		places[index] = label ? call_tree_child(tree, parent, label) : parent;
-		weight_add(&vec_slot(&tree->nodes, places[index])->self, node->self);
+
+		const struct weight self = call_tree_self(other, index);
+
+		if (self.samples)
+			call_tree_add_weight(tree, places[index], self);
 	}
 	return places;
 }
 
+static void link_nodes(struct call_tree *tree)
+{
+	*vec_slot(&tree->links, tree->nodes.count) = (struct call_links){ 0 };
+
+	struct call_links *links = tree->links.items;
+
+	for (size_t node = 1; node < tree->nodes.count; node++) {
+		uint32_t *first = &links[tree->nodes.items[node].parent].first_child;
+
+		if (*first) {
+			links[node].next_sibling = links[*first].next_sibling;
+			links[*first].next_sibling = node;
+		} else {
+			*first = node;
+		}
+	}
+}
+
+/* A node with one child and no weight of its own takes the total of that child. */
+static void share_weights(struct call_tree *tree)
+{
+	*vec_slot(&tree->weight_ids, tree->nodes.count) = 0;
+
+	uint32_t *ids = tree->weight_ids.items;
+
+	for (size_t node = tree->nodes.count; node--;) {
+		const uint32_t child = tree->links.items[node].first_child;
+		const bool is_straight = child && !tree->links.items[child].next_sibling;
+
+		if (!ids[node])
+			ids[node] = is_straight ? ids[child] : add_weights(tree, node);
+	}
+}
+
 void call_tree_finish(struct call_tree *tree)
 {
-	map_deinit(&tree->children);
-	for (size_t index = tree->nodes.count; index--;) {
-		const struct call_node *node = &tree->nodes.items[index];
-		struct weight *total = vec_slot(&tree->totals, index);
+	id_table_deinit(&tree->jumps);
+	link_nodes(tree);
+	share_weights(tree);
+	call_tree_total_up(tree);
+}
 
-		weight_add(total, node->self);
-		if (index)
-			weight_add(&tree->totals.items[node->parent], *total);
+void call_tree_clear_weights(struct call_tree *tree)
+{
+	vec_for_each(weights, &tree->weights)
+		*weights = (struct call_weights){ .node = weights->node };
+}
+
+/* Children come after their parents, so going backwards, a node's total is final in its turn. */
+void call_tree_total_up(struct call_tree *tree)
+{
+	const uint32_t *ids = tree->weight_ids.items;
+
+	vec_for_each(weights, &tree->weights)
+		weights->total = weights->self;
+	for (size_t node = tree->nodes.count; node-- > 1;) {
+		const uint32_t above = ids[tree->nodes.items[node].parent];
+
+		if (above != ids[node])
+			weight_add(&tree->weights.items[above - 1].total,
+				   call_tree_total(tree, node));
 	}
 }
 
@@ -72,32 +146,71 @@ static int compare_reversed(const void *a, const void *b, void *argument)
 	return order->compare(order->context, *(const uint32_t *)b, *(const uint32_t *)a);
 }
 
-uint32_t *call_tree_order(const struct call_tree *tree,
+struct jump {
+	uint32_t parent, child;
+};
+
+struct jumps {
+	struct jump *items;
+	size_t count, capacity;
+};
+
+static int compare_jumps(const void *left, const void *right)
+{
+	const struct jump *a = left, *b = right;
+
+	return COMPARE(map_key(a->parent, a->child), map_key(b->parent, b->child));
+}
+
+/* The nodes that do not follow their parent, in the order of their parents. */
+static struct jumps list_jumps(const struct call_tree *tree)
+{
+	struct jumps jumps = { 0 };
+
+	for (size_t node = 1; node < tree->nodes.count; node++)
+		if (tree->nodes.items[node].parent + 1 != node)
+			vec_push(&jumps, (struct jump){ tree->nodes.items[node].parent, node });
+	vec_sort(&jumps, compare_jumps);
+	return jumps;
+}
+
+/* It does without the links, which would double the size of the tree. */
+uint32_t *call_tree_order(struct call_tree *tree,
 			  int (*compare)(const void *context, uint32_t a, uint32_t b),
 			  const void *context)
 {
-	const struct call_node *nodes = tree->nodes.items;
+	id_table_deinit(&tree->jumps);
+
+	struct jumps jumps = list_jumps(tree);
 	uint32_t *order = mem_zalloc(tree->nodes.count + 1, sizeof(*order));
 	VEC(uint32_t) waiting = { 0 }; /* the next to be visited is last */
+	size_t jump = 0, previous = 0;
 
 	for (size_t count = 0, node = 0; count < tree->nodes.count; order[count++] = node) {
 		size_t before = waiting.count;
 
-		for (uint32_t child = nodes[node].first_child; child;
-		     child = nodes[child].next_sibling)
-			vec_push(&waiting, child);
+		if (node != previous + 1)
+			jump = count_while(i, jumps.count, jumps.items[i].parent < node);
+		previous = node;
+		if (node + 1 < tree->nodes.count && tree->nodes.items[node + 1].parent == node)
+			vec_push(&waiting, node + 1);
+		for (; jump < jumps.count && jumps.items[jump].parent == node; jump++)
+			vec_push(&waiting, jumps.items[jump].child);
 		if (waiting.count > before + 1)
 			qsort_r(waiting.items + before, waiting.count - before, sizeof(uint32_t),
 				compare_reversed, &(struct sibling_order){ compare, context });
 		node = waiting.count ? waiting.items[--waiting.count] : 0;
 	}
 	vec_deinit(&waiting);
+	vec_deinit(&jumps);
 	return order;
 }
 
 void call_tree_deinit(struct call_tree *tree)
 {
 	vec_deinit(&tree->nodes);
-	map_deinit(&tree->children);
-	vec_deinit(&tree->totals);
+	id_table_deinit(&tree->jumps);
+	vec_deinit(&tree->weights);
+	vec_deinit(&tree->weight_ids);
+	vec_deinit(&tree->links);
 }

@@ -169,7 +169,7 @@ static void bridge(struct annotation *annotation, struct annotator *annotator,
 }
 
 static void add_rows(struct annotation *annotation, struct annotator *annotator,
-		     const struct line_tree *lines)
+		     struct line_tree *lines)
 {
 	AUTO_FREE uint32_t *order = call_tree_order(&lines->tree, compare_nodes, lines);
 	const struct call_node *nodes = lines->tree.nodes.items;

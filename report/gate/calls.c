@@ -54,8 +54,8 @@ static void add_side(struct calls *calls, const struct comparison *comparison, e
 			rows[at] = trial->row_findings.items[i].candidate;
 	for (uint32_t at = 1; at < tree->nodes.count; at++) {
 		uint32_t parent = tree->nodes.items[at].parent;
-		uint64_t cost = comparison->options.children ? tree->totals.items[at].period :
-							       tree->nodes.items[at].self.period;
+		uint64_t cost = comparison->options.children ? call_tree_total(tree, at).period :
+							       call_tree_self(tree, at).period;
 
 		if (!rows[at])
 			continue;

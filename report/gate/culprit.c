@@ -53,12 +53,11 @@ static void add_side(struct search *search, enum side side)
 		bool children = comparison_counts_children(comparison, row);
 
 		for (uint32_t at = row->first_node; at; at = profile->links.items[at].next) {
-			const struct call_node *node = &profile->calls.nodes.items[at];
-			uint64_t cost = children ? profile->calls.totals.items[at].period :
-						   node->self.period;
+			uint64_t self = call_tree_self(&profile->calls, at).period;
+			uint64_t cost =
+				children ? call_tree_total(&profile->calls, at).period : self;
 
-			add_growth(search, findings.total, paths[at],
-				   scale * (double)node->self.period);
+			add_growth(search, findings.total, paths[at], scale * (double)self);
 			if (!children || profile->links.items[at].outermost)
 				add_growth(search, findings.own, paths[at], scale * (double)cost);
 		}

@@ -17,8 +17,8 @@ static struct error *folded_add(void *sink, const struct event *event)
 
 	uint32_t node = nametree_add(&folded->tree, event);
 
-	weight_add(&folded->tree.calls.nodes.items[node].self,
-		   (struct weight){ 1, event_tree_period(event) });
+	call_tree_add_weight(&folded->tree.calls, node,
+			     (struct weight){ 1, event_tree_period(event) });
 	return NULL;
 }
 
@@ -40,12 +40,18 @@ static void put_name(struct buf *line, const char *name)
 		buf_putc(line, *name == ';' ? ':' : *name);
 }
 
+/* A node of the present line, and where its name ends. */
+struct line_part {
+	uint32_t node;
+	size_t end;
+};
+
 static struct error *folded_finish(void *sink, UNUSED const struct trace_summary *summary)
 {
 	struct folded *folded = sink;
-	const struct nametree *tree = &folded->tree;
+	struct nametree *tree = &folded->tree;
 	AUTO_FREE uint32_t *order = nametree_order(tree);
-	AUTO_FREE size_t *ends = mem_zalloc(tree->calls.nodes.count, sizeof(*ends));
+	VEC(struct line_part) path = { 0 };
 	AUTO_BUF struct buf line = { 0 };
 	struct buf *out = &folded->output->buf;
 	/* Weights of different events must not look as if they could be added. */
@@ -53,19 +59,22 @@ static struct error *folded_finish(void *sink, UNUSED const struct trace_summary
 
 	for (const uint32_t *node = order; *node && output_drain(folded->output); node++) {
 		uint32_t parent = tree->calls.nodes.items[*node].parent;
-		const struct weight *weight = &tree->calls.nodes.items[*node].self;
+		const struct weight weight = call_tree_self(&tree->calls, *node);
 
-		line.size = ends[parent];
+		while (path.count && vec_last(&path).node != parent)
+			path.count--;
+		line.size = path.count ? vec_last(&path).end : 0;
 		if (parent || names_event)
-			put_name(&line, nametree_name(tree, *node)->text);
-		ends[*node] = line.size;
-		if (!weight->samples)
+			put_name(&line, nametree_text(tree, *node));
+		vec_push(&path, (struct line_part){ *node, line.size });
+		if (!weight.samples)
 			continue;
 		buf_puts(out, buf_string(&line));
 		buf_putc(out, ' ');
-		buf_decimal(out, folded->options->by_samples ? weight->samples : weight->period);
+		buf_decimal(out, folded->options->by_samples ? weight.samples : weight.period);
 		buf_putc(out, '\n');
 	}
+	vec_deinit(&path);
 	return NULL;
 }
 

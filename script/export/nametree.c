@@ -3,10 +3,17 @@
 #include "format/base/text.h"
 #include "format/model/stable.h"
 
-/* The start of a label's key: the kind, and then the text. */
-static uint64_t namesakes_key(const struct name *name)
+/* The key that @label would have without its qualifier. */
+static struct bytes bare_key(const struct nametree *tree, uint32_t label)
 {
-	return hash_bytes(bytes_of(name->text - 1, 1 + strlen(name->text)));
+	const char *key = intern_text(&tree->labels, label);
+
+	return bytes_of(key, 1 + strlen(key + 1) + 1);
+}
+
+static const char *qualifier_of(const struct nametree *tree, uint32_t label)
+{
+	return intern_text(&tree->labels, label) + bare_key(tree, label).size;
 }
 
 /* @qualifier may be NULL. */
@@ -25,26 +32,27 @@ static uint32_t add_name(struct nametree *tree, enum name_kind kind, struct byte
 	uint32_t label = intern_add(&tree->labels, buf_bytes(&tree->key), &added);
 	struct name *name = vec_slot(&tree->names, label);
 
-	if (added) {
-		const char *kept = intern_text(&tree->labels, label) + 1;
-
-		*name = (struct name){ .kind = kind,
-				       .text = kept,
-				       .qualifier = kept + strlen(kept) + 1,
-				       .module = module };
-		map_put(&tree->namesakes, namesakes_key(name),
-			map_get(&tree->namesakes, namesakes_key(name)) + 1);
-	} else if (name->module != module) {
+	if (added)
+		*name = (struct name){ .kind = kind, .module = module };
+	else if (name->module != module)
 		name->module = 0;
+	if (added && *qualifier_of(tree, label)) {
+		const uint64_t hash = hash_bytes(bare_key(tree, label));
+
+		map_put(&tree->namesakes, hash, map_get(&tree->namesakes, hash) + 1);
 	}
 	return label;
 }
 
-void nametree_print_name(const struct nametree *tree, const struct name *name, struct buf *out)
+void nametree_print_name(const struct nametree *tree, uint32_t label, struct buf *out)
 {
-	buf_puts(out, name->text);
-	if (map_get(&tree->namesakes, namesakes_key(name)) > 1)
-		buf_puts(out, name->qualifier);
+	const struct bytes bare = bare_key(tree, label);
+	const char *qualifier = qualifier_of(tree, label);
+
+	buf_puts(out, (const char *)bare.data + 1);
+	if (*qualifier &&
+	    (map_get(&tree->namesakes, hash_bytes(bare)) > 1 || intern_find(&tree->labels, bare)))
+		buf_puts(out, qualifier);
 }
 
 static enum name_kind kind_of(const struct frame *frame)
@@ -135,7 +143,9 @@ uint32_t nametree_add(struct nametree *tree, const struct event *event)
 static int compare_siblings(const void *context, uint32_t a, uint32_t b)
 {
 	const struct nametree *tree = context;
-	const struct name *left = nametree_name(tree, a), *right = nametree_name(tree, b);
+	const uint32_t label_a = tree->calls.nodes.items[a].label;
+	const uint32_t label_b = tree->calls.nodes.items[b].label;
+	const struct name *left = &tree->names.items[label_a], *right = &tree->names.items[label_b];
 
 	/* Events are otherwise in the order in which they were first seen. */
 	if (!tree->calls.nodes.items[a].parent) {
@@ -144,15 +154,16 @@ static int compare_siblings(const void *context, uint32_t a, uint32_t b)
 		return COMPARE(a, b);
 	}
 
-	int order = strcmp(left->text, right->text);
+	int order = strcmp(nametree_text(tree, a), nametree_text(tree, b));
 
 	if (order)
 		return order;
-	return left->kind != right->kind ? COMPARE(left->kind, right->kind) :
-					   strcmp(left->qualifier, right->qualifier);
+	return left->kind != right->kind ?
+		       COMPARE(left->kind, right->kind) :
+		       strcmp(qualifier_of(tree, label_a), qualifier_of(tree, label_b));
 }
 
-uint32_t *nametree_order(const struct nametree *tree)
+uint32_t *nametree_order(struct nametree *tree)
 {
 	return call_tree_order(&tree->calls, compare_siblings, tree);
 }

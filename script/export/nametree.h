@@ -15,12 +15,11 @@ enum name_kind {
 	NAME_OTHER, /* no code: an event, a command, the root of a stack that was cut */
 };
 
+/* The key of a label is the kind, the plain text, a NUL, and the plain qualifier if it has one. */
 struct name {
-	enum name_kind kind;
-	const char *text;      /* plain */
-	const char *qualifier; /* as in a symbol, and plain; "" if it has none */
-	uint32_t module;       /* in @modules; 0 if there is none, or more than one */
-	bool is_sampled;       /* an event whose samples are taken on a CPU */
+	uint32_t module; /* in @modules; 0 if there is none, or more than one */
+	uint8_t kind;	 /* enum name_kind */
+	bool is_sampled; /* an event whose samples are taken on a CPU */
 };
 
 struct nametree {
@@ -35,7 +34,7 @@ struct nametree {
 	struct stack_merger merger;
 	VEC(struct name) names; /* by label */
 	struct intern labels, modules;
-	struct map namesakes; /* the labels that a name has, by the hash of its text */
+	struct map namesakes; /* how many qualifiers a name has, by the hash of its kind and text */
 	struct buf key;
 
 	uint64_t segment;
@@ -48,13 +47,16 @@ void nametree_deinit(struct nametree *tree);
 /* The node that a measured event ends at. */
 uint32_t nametree_add(struct nametree *tree, const struct event *event);
 
-/* Appends the text of @name, and its qualifier if that tells it from another name in the tree. */
-void nametree_print_name(const struct nametree *tree, const struct name *name, struct buf *out);
+/* Appends the text of @label, and its qualifier if that tells it from another name in the tree. */
+void nametree_print_name(const struct nametree *tree, uint32_t label, struct buf *out);
 
-/* Every node but the root, depth first with siblings by name, then a 0. The caller frees it. */
-uint32_t *nametree_order(const struct nametree *tree);
+/*
+ * After the last event: every node but the root, depth first with siblings by name, then a 0. The
+ * caller frees it.
+ */
+uint32_t *nametree_order(struct nametree *tree);
 
-static inline const struct name *nametree_name(const struct nametree *tree, uint32_t node)
+static inline const char *nametree_text(const struct nametree *tree, uint32_t node)
 {
-	return &tree->names.items[tree->calls.nodes.items[node].label];
+	return intern_text(&tree->labels, tree->calls.nodes.items[node].label) + 1;
 }

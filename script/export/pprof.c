@@ -60,12 +60,16 @@ struct pprof {
 
 	struct call_tree calls; /* labelled with the ids of locations */
 	struct stack_merger merger;
-	struct intern strings, mappings, locations, functions;
+	struct intern strings, mappings;
+	VEC(uint32_t) function_ids; /* by the string of the name */
+	uint32_t function_count;
+	VEC(struct location) locations; /* by id - 1 */
+	struct id_table location_ids;
 	struct intern events, label_sets, groups;
 	uint32_t main_mapping;
 	VEC(struct column) columns; /* by the number in @events, less one */
 	VEC(struct sum) sums;
-	struct map sum_index; /* by node and group */
+	struct id_table sum_ids; /* by node and group */
 
 	uint64_t segment;
 	VEC(uint32_t) context_groups;
@@ -113,24 +117,29 @@ static uint32_t add_mapping(struct pprof *pprof, const struct module *module)
 static uint32_t add_function(struct pprof *pprof, const char *text)
 {
 	uint32_t name = add_string(pprof, text);
-	bool added;
-	uint32_t id = intern_add(&pprof->functions, bytes_of(&name, sizeof(name)), &added);
+	uint32_t *id = vec_slot(&pprof->function_ids, name);
 
-	if (added) {
-		protobuf_number(&pprof->message, FUNCTION_ID, id);
+	if (!*id) {
+		*id = ++pprof->function_count;
+		protobuf_number(&pprof->message, FUNCTION_ID, *id);
 		protobuf_number(&pprof->message, FUNCTION_NAME, name);
 		protobuf_nest(&pprof->gzip.in, PROFILE_FUNCTION, &pprof->message);
 	}
-	return id;
+	return *id;
 }
 
 static uint32_t add_location(struct pprof *pprof, struct location location)
 {
-	bool added;
-	uint32_t id = intern_add(&pprof->locations, bytes_of(&location, sizeof(location)), &added);
+	const uint32_t hash = hash_bytes(bytes_of(&location, sizeof(location)));
+	uint32_t id = id_table_find(
+		&pprof->location_ids, hash, known,
+		!memcmp(&pprof->locations.items[known - 1], &location, sizeof(location)));
 
-	if (!added)
+	if (id)
 		return id;
+	vec_push(&pprof->locations, location);
+	id = pprof->locations.count;
+	id_table_add(&pprof->location_ids, hash, id);
 	protobuf_number(&pprof->message, LOCATION_ID, id);
 	protobuf_number(&pprof->message, LOCATION_MAPPING, location.mapping);
 	protobuf_number(&pprof->message, LOCATION_ADDRESS, location.address);
@@ -248,12 +257,15 @@ static void add_measured(struct pprof *pprof, const struct event *event)
 {
 	uint32_t group = find_group(pprof, event);
 	uint32_t node = stack_merger_add_event(&pprof->merger, 0, event);
-	size_t number = map_get(&pprof->sum_index, map_key(node, group));
+	const uint32_t hash = hash_number(map_key(node, group));
+	uint32_t number = id_table_find(&pprof->sum_ids, hash, id,
+					pprof->sums.items[id - 1].node == node &&
+						pprof->sums.items[id - 1].group == group);
 
 	if (!number) {
 		vec_push(&pprof->sums, (struct sum){ .node = node, .group = group });
 		number = pprof->sums.count;
-		map_put(&pprof->sum_index, map_key(node, group), number);
+		id_table_add(&pprof->sum_ids, hash, number);
 	}
 
 	struct sum *sum = &pprof->sums.items[number - 1];
@@ -398,14 +410,15 @@ static void pprof_destroy(void *sink)
 	call_tree_deinit(&pprof->calls);
 	intern_deinit(&pprof->strings);
 	intern_deinit(&pprof->mappings);
-	intern_deinit(&pprof->locations);
-	intern_deinit(&pprof->functions);
+	vec_deinit(&pprof->function_ids);
+	vec_deinit(&pprof->locations);
+	id_table_deinit(&pprof->location_ids);
 	intern_deinit(&pprof->events);
 	intern_deinit(&pprof->label_sets);
 	intern_deinit(&pprof->groups);
 	vec_deinit(&pprof->columns);
 	vec_deinit(&pprof->sums);
-	map_deinit(&pprof->sum_index);
+	id_table_deinit(&pprof->sum_ids);
 	vec_deinit(&pprof->context_groups);
 	free(pprof);
 }

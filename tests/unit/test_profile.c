@@ -72,7 +72,7 @@ static uint32_t find_node(const struct intern *texts, const struct call_tree *tr
 	return intern_find(texts, buf_bytes(&text));
 }
 
-static void check_order(const struct call_tree *tree)
+static void check_order(struct call_tree *tree)
 {
 	AUTO_FREE uint32_t *order = call_tree_order(tree, compare_labels, tree);
 	size_t count = 0;
@@ -117,8 +117,7 @@ static void trees_of_two_threads_merge_to_the_sum_of_each_stack(UNUSED void **st
 			uint32_t node = stack_merger_add_event(
 				merger, call_tree_child(merger->tree, 0, top), &event);
 
-			weight_add(&merger->tree->nodes.items[node].self,
-				   (struct weight){ 1, period });
+			call_tree_add_weight(merger->tree, node, (struct weight){ 1, period });
 			*vec_slot(&expected, intern_stack(&texts, top, event.stack)) += period;
 			total += period;
 		}
@@ -128,11 +127,11 @@ static void trees_of_two_threads_merge_to_the_sum_of_each_stack(UNUSED void **st
 	for (uint32_t node = 0; node < trees[0].nodes.count; node++) {
 		uint32_t id = find_node(&texts, &trees[0], node);
 
-		assert_int_equal(trees[0].nodes.items[node].self.period, expected.items[id]);
+		assert_int_equal(call_tree_self(&trees[0], node).period, expected.items[id]);
 		found += id != 0;
 	}
 	assert_int_equal(found, intern_count(&texts));
-	assert_int_equal(trees[0].totals.items[0].period, total);
+	assert_int_equal(call_tree_total(&trees[0], 0).period, total);
 	check_order(&trees[0]);
 	for (size_t i = 0; i < ARRAY_SIZE(trees); i++) {
 		stack_merger_deinit(&mergers[i]);

@@ -20,7 +20,7 @@ struct flamegraph {
 	struct nametree tree;
 	struct page_threads threads;
 	VEC(struct sum) sums;
-	struct map sum_index[2]; /* by node and thread, for each side */
+	struct id_table sum_ids; /* by node, thread and side */
 	/* A differential page has neither, since the two sides share no threads and no time. */
 	struct lanes lanes;
 	struct page_spans spans;
@@ -30,6 +30,11 @@ struct flamegraph {
 static bool in_baseline(const struct flamegraph *graph, const struct run *run)
 {
 	return run->input < graph->options->baselines.count;
+}
+
+static bool sums_match(const struct sum *a, const struct sum *b)
+{
+	return a->node == b->node && a->thread == b->thread && a->in_baseline == b->in_baseline;
 }
 
 static struct error *flamegraph_add(void *sink, const struct event *event)
@@ -48,13 +53,14 @@ static struct error *flamegraph_add(void *sink, const struct event *event)
 		.number = graph->sums.count,
 		.in_baseline = in_baseline(graph, event->run),
 	};
-	struct map *index = &graph->sum_index[key.in_baseline];
-	size_t number = map_get(index, map_key(key.node, key.thread));
+	const uint32_t hash = hash_number(map_key(key.node, key.thread));
+	uint32_t number = id_table_find(&graph->sum_ids, hash, id,
+					sums_match(&graph->sums.items[id - 1], &key));
 
 	if (!number) {
 		vec_push(&graph->sums, key);
 		number = graph->sums.count;
-		map_put(index, map_key(key.node, key.thread), number);
+		id_table_add(&graph->sum_ids, hash, number);
 	}
 
 	struct sum *sum = &graph->sums.items[number - 1];
@@ -103,7 +109,7 @@ static void put_names(struct flamegraph *graph)
 		const struct name *name = &graph->tree.names.items[label];
 
 		text.size = 0;
-		nametree_print_name(&graph->tree, name, &text);
+		nametree_print_name(&graph->tree, label, &text);
 		data_put_string(data_next_item(graph->output), buf_string(&text));
 		buf_decimal(data_next_item(graph->output), name->kind);
 		buf_decimal(data_next_item(graph->output), name->module);
@@ -207,6 +213,7 @@ static struct error *flamegraph_finish(void *sink, const struct trace_summary *s
 	put_facts(graph, summary);
 	data_put_interned(graph->output, "modules", &graph->tree.modules);
 	put_names(graph);
+	id_table_deinit(&graph->sum_ids);
 	put_tree(graph);
 	if (graph->lanes.buckets.cells.count)
 		put_timeline(graph);
@@ -241,8 +248,7 @@ static void flamegraph_destroy(void *sink)
 	nametree_deinit(&graph->tree);
 	page_threads_deinit(&graph->threads);
 	vec_deinit(&graph->sums);
-	for (size_t side = 0; side < ARRAY_SIZE(graph->sum_index); side++)
-		map_deinit(&graph->sum_index[side]);
+	id_table_deinit(&graph->sum_ids);
 	page_spans_deinit(&graph->spans);
 	lanes_deinit(&graph->lanes);
 	free(graph);
