@@ -35,7 +35,7 @@ struct recording {
 	struct pipeline *pipeline;
 	struct snapshot *snapshot;
 	struct resolver *resolver; /* the pipeline's */
-	struct strings late_notes; /* from the captures, for the end of the run */
+	struct strings late_notes; /* for the end of the run */
 };
 
 static struct run *describe_run(const struct record_options *options, const struct target *target)
@@ -349,6 +349,9 @@ static struct error *end(struct recording *recording)
 	*recording->totals = recording->run->totals;
 	recording->totals->end_time = clock_now();
 	recording->totals->exit_status = recording->command.status;
+	/* A command that is cut off costs the same however much work it had left. */
+	if (recording->options->command && recording->command.status < 0)
+		strings_add(&recording->late_notes, "the recording ended before the command did");
 	meter_read(&recording->command.meter, &recording->command.usage, &recording->run->arena,
 		   recording->totals);
 	recorder->demand = meter_demand(&recording->command.meter, &recording->command.usage);

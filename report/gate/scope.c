@@ -1,4 +1,5 @@
 /* Whether all the runs recorded the same thing. If not, either side may look the cheaper. */
+#include "format/base/io.h"
 #include "format/model/note.h"
 #include "report/gate/comparison.h"
 #include "report/times.h"
@@ -128,13 +129,23 @@ static bool find_unequal_times(struct comparison *comparison,
 	return true;
 }
 
-/* Whether some run was ended by whoever recorded it, and not by a command's exit. */
+/* As in `-p PID -- sleep 10`. A command that was itself the target has counters, since 1.1. */
+static bool is_timed_by_sleep(const struct run *run)
+{
+	const struct strings *words = &run->command;
+
+	if (words->count < 2 || strcmp(path_base(words->items[words->count - 2]), "sleep") != 0)
+		return false;
+	return run->flags & RUN_SYSTEM_WIDE || (run->minor && !run->totals.counter_count);
+}
+
+/* Whether whoever recorded some run chose its length, and not a command with work to do. */
 static bool has_open_ended_run(const struct comparison *comparison)
 {
 	for (enum side side = 0; side < SIDES; side++)
 		vec_for_each(run, &comparison->sides[side].summary->runs)
-			if ((*run)->ended && (*run)->totals.exit_status < 0 &&
-			    !((*run)->flags & RUN_IMPORTED))
+			if ((*run)->ended && !((*run)->flags & RUN_IMPORTED) &&
+			    ((*run)->totals.exit_status < 0 || is_timed_by_sleep(*run)))
 				return true;
 	return false;
 }
@@ -147,7 +158,7 @@ static bool find_unequal_scope(struct comparison *comparison)
 	return has_open_ended_run(comparison) &&
 	       !time_window_is_set(&comparison->options.filter->time) &&
 	       find_unequal_times(comparison, run_active_time, LENGTH_TOLERATED,
-				  "how long they recorded without a command");
+				  "how long they recorded");
 }
 
 void comparison_check_scope(struct comparison *comparison)

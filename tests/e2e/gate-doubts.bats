@@ -183,3 +183,25 @@ doubted() {
 	as_user kt-record -q -o flawed --repeat 2 -e cpu-clock -- sh -c :
 	doubted 'without the kernel'
 }
+
+@test "gate: a command that was cut off, and a target that was timed by sleep" {
+	need_root
+	local app=(--repeat 2 -e cpu-clock -- "$WORKLOADS/phases" time)
+	kt-record -q -o good "${app[@]}" 40
+	run -143 kt-record -q -o flawed -D 0-100 "${app[@]}" 60000
+	undecided flawed flawed 'the recording ended before the command did'
+
+	start "$WORKLOADS/phases" time 60000
+	kt-record -q -o good -e cpu-clock -p "$PID" -- sleep 0.1
+	kt-record -q -o flawed -e cpu-clock -p "$PID" -- /bin/sleep 0.6
+	doubted 'how long they recorded'
+	# The length of any other command, and of a sleep that is the target, is the program's doing.
+	kt-record -q -o good -e cpu-clock -p "$PID" -- sh -c 'sleep 0.1'
+	kt-record -q -o flawed -e cpu-clock -p "$PID" -- sh -c 'sleep 0.3'
+	run -5 kt-report --baseline good -i flawed --fail-above 5
+	[[ $output != *'how long'* ]]
+	kt-record -q -o good -e cpu-clock -- sleep 0.01
+	kt-record -q -o flawed -e cpu-clock -- sleep 0.1
+	run -5 kt-report --baseline good -i flawed --fail-above 5
+	[[ $output != *'how long'* ]]
+}
