@@ -19,7 +19,7 @@
 
 /* A transfer of less than this share of the row's growth is chance. */
 #define LEAST_SHARE 0.02
-/* So is an added row with fewer samples in a run, unless it is significant. */
+/* So is an added or removed row with fewer samples in a run, unless it is significant. */
 #define STRAY_SAMPLES 10
 
 /* A row whose cost has changed. */
@@ -267,11 +267,13 @@ static void add_costs(const struct ledger *ledger, double *const sums[SIDES],
 			sums[side][run] += share * row->costs[side][run];
 }
 
-static bool is_chance(const struct ledger *ledger, const struct change *gain)
+/* @side is the one on which the row costs more. */
+static bool is_chance(const struct ledger *ledger, const struct change *change, enum side side)
 {
-	double period = comparison_period(ledger->comparison, SIDE_NEW, ledger->metric);
+	double period = comparison_period(ledger->comparison, side, ledger->metric);
 
-	return !gain->significant && (!gain->one_sided || gain->size < STRAY_SAMPLES * period);
+	return !change->significant &&
+	       (!change->one_sided || change->size < STRAY_SAMPLES * period);
 }
 
 /* The transfers are in ascending order by now. */
@@ -281,7 +283,7 @@ static void settle_gain(const struct ledger *ledger, const struct change *gain)
 	double *sums[SIDES];
 
 	if (!finding || gain->size - gain->left < LEAST_SHARE * gain->size ||
-	    is_chance(ledger, gain))
+	    is_chance(ledger, gain, SIDE_NEW))
 		return;
 	for (enum side side = 0; side < SIDES; side++)
 		sums[side] = mem_zalloc(comparison_runs(ledger->comparison, side), sizeof(double));
@@ -307,9 +309,8 @@ static void settle_loss(const struct ledger *ledger, const struct change *loss)
 {
 	struct finding *finding = finding_of(ledger, loss->candidate);
 
-	if (finding && loss->named)
-		finding->moved_out =
-			loss->one_sided || (loss->significant && 2 * loss->left <= loss->size);
+	if (finding && loss->named && !is_chance(ledger, loss, SIDE_BASELINE))
+		finding->moved_out = loss->one_sided || 2 * loss->left <= loss->size;
 }
 
 /* With --children, a function that was split off is judged by its caller, which has both parts. */
@@ -320,7 +321,8 @@ static void charge_caller(const struct ledger *ledger, const struct change *gain
 	const struct candidate *caller =
 		&comparison->candidates.items[calls_main_caller(ledger->calls, gain->id)];
 
-	if (!finding || !gain->one_sided || gain->renamed || !caller->costs[SIDE_NEW])
+	if (!finding || !gain->one_sided || gain->renamed || !caller->costs[SIDE_NEW] ||
+	    is_chance(ledger, gain, SIDE_NEW))
 		return;
 
 	struct inflow inflow = { 0 };

@@ -132,3 +132,15 @@ build() {
 	row_is 'print(char const*)' '.verdict == "regression"'
 	row_is 'print(int)' '.change < -30'
 }
+
+@test "gate: a stray sample is not moved cost" {
+	runs base 4 run 'hit n=4~ stack=main;a' 'hit n=12 stack=main;old' 'hit n=1 stack=main;k!gone'
+	runs new 4 run 'hit n=3~ stack=main;a' 'hit n=14 stack=main;new' 'hit n=1 stack=main;a;k!come'
+	for view in --no-children --children; do
+		run -0 kt-report --baseline base -i new --format json "$view"
+		json_is "$output" '[.rows[] | select(.status == "moved").sym] | sort == ["new", "old"]'
+	done
+	runs new 4 run 'hit n=4~ stack=main;a' 'hit n=14 stack=main;new'
+	run -0 kt-report --baseline base -i new --format json
+	row_is gone '.status == "removed"'
+}
