@@ -146,13 +146,34 @@ static void advise_on_figures(struct comparison *comparison)
 		lines_add(&comparison->advice, "record with -g --sched, to see which wait grew");
 }
 
+/* The runs needed assume that every pair is noisy, which overstates them if only one was. */
+static void advise_on_outlier(struct comparison *comparison)
+{
+	vec_for_each(finding, &comparison->findings) {
+		AUTO_BUF struct buf title = { 0 };
+
+		if (!finding->outlier || !finding->blocks_pass)
+			continue;
+		finding_print_title(finding, &title);
+		lines_add(
+			&comparison->advice,
+			"record the same again: pair %u alone makes most of the noise in %s, so something may have disturbed it",
+			finding->outlier, buf_string(&title));
+		return;
+	}
+}
+
 static void advise_on_noise(struct comparison *comparison)
 {
+	advise_on_outlier(comparison);
+
+	const char *lead = comparison->advice.count ? "if that recurs, " : "";
+
 	if (comparison->runs_needed)
-		lines_add(&comparison->advice, "record again with --repeat %zu",
+		lines_add(&comparison->advice, "%srecord again with --repeat %zu", lead,
 			  comparison->runs_needed);
 	else
-		lines_add(&comparison->advice, "record a workload that runs for longer");
+		lines_add(&comparison->advice, "%srecord a workload that runs for longer", lead);
 	if (!comparison_is_paired(comparison))
 		lines_add(
 			&comparison->advice,

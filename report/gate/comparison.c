@@ -43,7 +43,8 @@ void comparison_add_figure(struct comparison *comparison, struct figure figure,
 {
 	struct finding finding = { .is_total = true,
 				   .figure = figure,
-				   .correlation = comparison_correlation(comparison, values) };
+				   .correlation = comparison_correlation(comparison, values),
+				   .outlier = comparison_outlier(comparison, values) };
 
 	for (enum side side = 0; side < SIDES; side++)
 		finding.sides[side] = series_of(values[side], comparison_runs(comparison, side), 0);

@@ -59,6 +59,7 @@ struct finding {
 	struct figure figure;
 	struct series sides[SIDES];
 	double correlation; /* between the two costs of a pair */
+	uint32_t outlier;   /* of a total: the pair that alone makes most of its noise, or 0 */
 	bool is_counted;    /* a sampled total whose costs come from the runs' counters */
 
 	/* Set by comparison_find_moves(). */
@@ -69,6 +70,7 @@ struct finding {
 	struct estimate estimate;
 	enum trend trend;
 	enum verdict verdict;
+	bool blocks_pass; /* a total that is too noisy for the gate to pass */
 
 	/* Of a regression, the call path that grew most: labels, innermost first. */
 	VEC(uint32_t) path;
@@ -181,6 +183,9 @@ static inline bool comparison_is_gated(const struct comparison *comparison)
 
 /* Of the @costs of each run, over the pairs; 0 if the runs are not paired. */
 double comparison_correlation(const struct comparison *comparison, double *const costs[SIDES]);
+
+/* The number of the pair whose difference in @costs is far from all the others; or 0. */
+uint32_t comparison_outlier(const struct comparison *comparison, double *const costs[SIDES]);
 
 /* With the test that suits the runs. A count that is the same in every run may be exact. */
 struct estimate comparison_estimate(const struct comparison *comparison,

@@ -212,7 +212,8 @@ static void conclude(struct comparison *comparison, const struct levels *levels)
 		lines_add(&comparison->doubts, "the two sides have no event in common");
 	comparison->untrusted = comparison->doubts.count;
 	vec_for_each(finding, &comparison->findings) {
-		if (!regressed && blocks_pass(comparison, finding))
+		finding->blocks_pass = !regressed && blocks_pass(comparison, finding);
+		if (finding->blocks_pass)
 			doubt_total(comparison, finding, levels->total);
 		if (comparison->unfair ||
 		    (comparison->untrusted && finding->verdict == VERDICT_PASS))

@@ -227,6 +227,7 @@ static void gather_totals(struct comparison *comparison, size_t count)
 		for (enum side side = 0; side < SIDES; side++)
 			costs[side] = all[side] + (i + 1) * comparison_runs(comparison, side);
 		total->is_counted = comparison_count_exactly(comparison, total->metric, costs);
+		total->outlier = comparison_outlier(comparison, costs);
 		set_costs(comparison, total, costs);
 	}
 	for (enum side side = 0; side < SIDES; side++)

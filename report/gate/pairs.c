@@ -1,6 +1,10 @@
 /* Which runs of the two sides were recorded as pairs, and the test that follows from that. */
 #include "report/gate/comparison.h"
 
+/* Without an outlier, less than this share of the variance is left. Few pairs do that by chance. */
+#define OUTLIER_LEAVES 0.1
+#define OUTLIER_LEAST_PAIRS 6
+
 /* What the two runs of a pair share. */
 struct pair_name {
 	uint64_t recording, number;
@@ -102,6 +106,31 @@ double comparison_correlation(const struct comparison *comparison, double *const
 		products += (costs[SIDE_BASELINE][i] - baseline.mean) *
 			    (costs[SIDE_NEW][comparison->partners.items[i]] - new.mean);
 	return products / (double)(pairs - 1) / sqrt(baseline.variance * new.variance);
+}
+
+uint32_t comparison_outlier(const struct comparison *comparison, double *const costs[SIDES])
+{
+	const size_t pairs = comparison->partners.count;
+	size_t farthest = 0;
+
+	if (pairs < OUTLIER_LEAST_PAIRS)
+		return 0;
+
+	AUTO_FREE double *deltas = mem_zalloc(pairs, sizeof(*deltas));
+
+	for (size_t i = 0; i < pairs; i++)
+		deltas[i] =
+			costs[SIDE_NEW][comparison->partners.items[i]] - costs[SIDE_BASELINE][i];
+
+	const struct series all = series_of(deltas, pairs, 0);
+
+	for (size_t i = 0; i < pairs; i++)
+		if (fabs(deltas[i] - all.mean) > fabs(deltas[farthest] - all.mean))
+			farthest = i;
+	deltas[farthest] = deltas[pairs - 1];
+	if (series_of(deltas, pairs - 1, 0).variance >= OUTLIER_LEAVES * all.variance)
+		return 0;
+	return comparison->sides[SIDE_BASELINE].summary->runs.items[farthest]->pairing.number;
 }
 
 struct estimate comparison_estimate(const struct comparison *comparison,

@@ -165,3 +165,13 @@ RSS='counter name=rss unit=2 value=100~0000'
 	gate 4 --gate wall
 	json_is "$output" '.pairs == 8 and (.counters[0] | .verdict == "regression" and (.wait | test("^sleep")))'
 }
+
+@test "gate: the next steps name a pair that alone makes the noise" {
+	runs base 8 "$BASE" "$NOISY"
+	script 8 "$NEW" "$NOISY" | sed '/pair=3 /a hit n=900 stack=main;parse' | "$TOOLS/fabricate" >new
+	gate 5
+	json_is "$output" '(.next[0] | test("pair 3 alone")) and (.next[1] | test("^if that recurs"))'
+	script 8 "$NEW" "$NOISY" | sed '/pair=[36] /a hit n=900 stack=main;parse' | "$TOOLS/fabricate" >new
+	gate 5
+	json_is "$output" '.next[0] | test("^record again with")'
+}
