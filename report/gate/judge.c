@@ -96,8 +96,8 @@ static void judge_finding(const struct comparison *comparison, struct finding *f
  * more. So waits are judged in the light of the wall time, unless a filter has picked them out.
  * Returns the wall time's finding if that holds for @finding, or else NULL.
  */
-static const struct finding *wall_behind(const struct comparison *comparison,
-					 const struct finding *finding)
+static struct finding *wall_behind(const struct comparison *comparison,
+				   const struct finding *finding)
 {
 	if (!finding->metric || !metric_is_waiting(finding->metric) ||
 	    !filter_is_empty(comparison->options.filter))
@@ -188,6 +188,15 @@ static bool blocks_pass(const struct comparison *comparison, const struct findin
 	       isnan(finding->estimate.high);
 }
 
+/* What must be decided for @total to be. Waits that have clearly grown hang on the wall time. */
+static struct finding *undecided_part(const struct comparison *comparison, struct finding *total)
+{
+	struct finding *wall = wall_behind(comparison, total);
+
+	return wall && wall->verdict == VERDICT_INCONCLUSIVE && total->trend == TREND_UP ? wall :
+											   total;
+}
+
 static void warn_of_inexact_counts(struct comparison *comparison)
 {
 	size_t count = 0;
@@ -211,10 +220,12 @@ static void conclude(struct comparison *comparison, const struct levels *levels)
 	if (!compared && !comparison->doubts.count)
 		lines_add(&comparison->doubts, "the two sides have no event in common");
 	comparison->untrusted = comparison->doubts.count;
+	vec_for_each(finding, &comparison->findings)
+		if (!regressed && blocks_pass(comparison, finding))
+			undecided_part(comparison, finding)->blocks_pass = true;
 	vec_for_each(finding, &comparison->findings) {
-		finding->blocks_pass = !regressed && blocks_pass(comparison, finding);
 		if (finding->blocks_pass)
-			doubt_total(comparison, finding, levels->total);
+			doubt_total(comparison, finding, level_of(comparison, levels, finding));
 		if (comparison->unfair ||
 		    (comparison->untrusted && finding->verdict == VERDICT_PASS))
 			finding->verdict = VERDICT_INCONCLUSIVE;

@@ -175,3 +175,13 @@ RSS='counter name=rss unit=2 value=100~0000'
 	gate 5
 	json_is "$output" '.next[0] | test("^record again with")'
 }
+
+@test "gate: when a paced program sleeps more, a noisy wall time is what is undecided" {
+	local run='run events=cpu-clock,off-cpu/offcpu' wall='counter name=wall unit=1 value=1~0000000'
+	runs base 6 "$run" "$PARSE" "$wall" 'hit event=1 n=20~ stack=main;pace'
+	runs new 6 "$run" "$PARSE" "$wall" 'hit event=1 n=40~ stack=main;pace'
+	gate 5
+	json_is "$output" '.reasons | length == 1 and (.[0] | test("^wall: "))'
+	gate 5 --gate wall
+	json_is "$output" '.reasons | length == 1'
+}
