@@ -236,7 +236,8 @@ static void a_time_window_gives_exactly_its_events(UNUSED void **state)
 		uint64_t time = strtoull(*line, &type, 10), end = strtoull(type, &type, 10);
 
 		if ((end >= first && time <= last) || starts_with(type, " lost") ||
-		    starts_with(type, " throttle") || starts_with(type, " note"))
+		    starts_with(type, " throttle") || starts_with(type, " note") ||
+		    starts_with(type, " pause"))
 			strings_add(&wanted, *line);
 	}
 
