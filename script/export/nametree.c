@@ -8,7 +8,8 @@ static struct bytes bare_key(const struct nametree *tree, uint32_t label)
 {
 	const char *key = intern_text(&tree->labels, label);
 
-	return bytes_of(key, 1 + strlen(key + 1) + 1);
+	return bytes_of(key,
+			1 + strlen(key + 1) + 1 + (tree->tells_namesakes ? sizeof(uint32_t) : 0));
 }
 
 static const char *qualifier_of(const struct nametree *tree, uint32_t label)
@@ -20,12 +21,16 @@ static const char *qualifier_of(const struct nametree *tree, uint32_t label)
 static uint32_t add_name(struct nametree *tree, enum name_kind kind, struct bytes text,
 			 const char *qualifier, uint32_t module)
 {
+	/* The module of JIT code is its process, which is no reason to split a function. */
+	const uint32_t own_module = kind == NAME_USER ? module : 0;
 	bool added;
 
 	tree->key.size = 0;
 	buf_putc(&tree->key, kind);
 	text_plain(&tree->key, text.size ? text : bytes_of_string(NAME_UNKNOWN));
 	buf_putc(&tree->key, 0);
+	if (tree->tells_namesakes)
+		buf_put(&tree->key, &own_module, sizeof(own_module));
 	if (qualifier && tree->tells_namesakes)
 		text_plain(&tree->key, bytes_of_string(qualifier));
 
@@ -158,9 +163,10 @@ static int compare_siblings(const void *context, uint32_t a, uint32_t b)
 
 	if (order)
 		return order;
-	return left->kind != right->kind ?
-		       COMPARE(left->kind, right->kind) :
-		       strcmp(qualifier_of(tree, label_a), qualifier_of(tree, label_b));
+	if (left->kind != right->kind)
+		return COMPARE(left->kind, right->kind);
+	order = strcmp(qualifier_of(tree, label_a), qualifier_of(tree, label_b));
+	return order ? order : COMPARE(left->module, right->module);
 }
 
 uint32_t *nametree_order(struct nametree *tree)

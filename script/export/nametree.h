@@ -15,7 +15,10 @@ enum name_kind {
 	NAME_OTHER, /* no code: an event, a command, the root of a stack that was cut */
 };
 
-/* The key of a label is the kind, the plain text, a NUL, and the plain qualifier if it has one. */
+/*
+ * The key of a label is the kind, the plain text and a NUL. Where namesakes are told apart, the
+ * module's id and any plain qualifier follow.
+ */
 struct name {
 	uint32_t module; /* in @modules; 0 if there is none, or more than one */
 	uint8_t kind;	 /* enum name_kind */
@@ -25,7 +28,7 @@ struct name {
 struct nametree {
 	/* Makes trees of two builds alike: no commands, and no suffixes of a compiler's. */
 	bool comparable;
-	/* Keeps apart the functions that share a name, such as overloads. Set it after the init. */
+	/* Keeps apart overloads, and namesakes in other modules. Set it after the init. */
 	bool tells_namesakes;
 	/* Puts sampled events before the others. Likewise. */
 	bool samples_first;

@@ -6,7 +6,8 @@ import { BASELINE, NEW } from "kt/profile.js";
 /** @import { Scene } from "kt/scene.js" */
 /** @import { Tree } from "kt/tree.js" */
 
-/** Functions of one name are merged. @param {Tree} tree @param {number} label */
+/** A differential page merges the functions of one name.
+ * @param {Tree} tree @param {number} label */
 export function describeModule(tree, label) {
 	return tree.module(label) || (tree.kind(label) === "user" ? "several modules" : "");
 }

@@ -66,9 +66,9 @@ export class Tree {
 		return this.data.modules[Number(this.data.names[3 * label + 2]) - 1] ?? "";
 	}
 
-	/** A hash of the name and its kind (32-bit FNV-1a). @param {number} label */
-	hash(label) {
-		const text = `${this.kind(label)} ${this.name(label)}`;
+	/** A hash of the name, its kind and a prefix (32-bit FNV-1a). @param {number} label */
+	hash(label, prefix = "") {
+		const text = `${prefix}${this.kind(label)} ${this.name(label)}`;
 		let hash = 0x811c9dc5;
 
 		for (let i = 0; i < text.length; i++)
@@ -79,7 +79,9 @@ export class Tree {
 	/** How the address refers to a name, which may be thousands of characters long.
 	 * @param {number} label */
 	key(label) {
-		return this.hash(label).toString(36);
+		const byModule = !this.data.differential && this.kind(label) === "user";
+
+		return this.hash(label, byModule ? this.module(label) : "").toString(36);
 	}
 
 	/** @param {number} node */
