@@ -117,11 +117,11 @@ static struct buf resolve_story(uint64_t seed, size_t cache_limit, unsigned work
 			raw.stack = random_stack(&seed, chain);
 		} else {
 			random_change(&seed, &raw);
+			/* With no job under way, a space is changed in place and not copied. */
+			if (random_below(&seed, 2))
+				assert_ok(resolver_finish(resolver));
 		}
 		assert_ok(resolver_add(resolver, &raw));
-		/* With no job under way, a space is changed in place and not copied. */
-		if (!random_below(&seed, 200))
-			assert_ok(resolver_finish(resolver));
 	}
 	assert_ok(resolver_finish(resolver));
 	resolver_destroy(resolver);
