@@ -33,7 +33,7 @@ static inline uint32_t hash_number(uint64_t number)
 			if (!probed.id || (probed.hash == searched_hash && (condition))) \
 				break;                                                   \
 		}                                                                        \
-		candidate;                                                               \
+		(candidate);                                                             \
 	})
 
 /* For an object that id_table_find() did not find. */
