@@ -155,20 +155,13 @@ static struct error *view_verify(const struct job *job)
 static struct error *show(struct options *options, struct output *output, enum exit_status *status)
 {
 	static struct error *(*const views[])(const struct job *) = {
-		[ACTION_REPORT] = view_report,
-		[ACTION_HEADER] = view_headers,
-		[ACTION_STATS] = view_stats,
-		[ACTION_COUNTERS] = view_counters,
-		[ACTION_BUILDIDS] = view_buildids,
-		[ACTION_VERIFY] = view_verify,
-		[ACTION_SPANS] = view_spans,
-		[ACTION_SUMMARY] = view_summary,
-		[ACTION_STATES] = view_states,
-		[ACTION_WAITS] = view_waits,
-		[ACTION_PROCESSES] = view_processes,
-		[ACTION_IO] = view_io,
-		[ACTION_FOCUS] = view_focus,
-		[ACTION_ANNOTATE] = view_annotate,
+		[ACTION_REPORT] = view_report,	     [ACTION_HEADER] = view_headers,
+		[ACTION_STATS] = view_stats,	     [ACTION_COUNTERS] = view_counters,
+		[ACTION_BUILDIDS] = view_buildids,   [ACTION_VERIFY] = view_verify,
+		[ACTION_SPANS] = view_spans,	     [ACTION_SUMMARY] = view_summary,
+		[ACTION_STATES] = view_states,	     [ACTION_WAITS] = view_waits,
+		[ACTION_PROCESSES] = view_processes, [ACTION_IO] = view_io,
+		[ACTION_FOCUS] = view_focus,	     [ACTION_ANNOTATE] = view_annotate,
 	};
 	struct job job = { .options = options, .output = output };
 

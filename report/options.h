@@ -42,7 +42,7 @@ struct options {
 	uint64_t slowest;
 
 	struct strings baselines;
-	double fail_above; /* percent; NAN if there is no gate */
+	double fail_above;    /* percent; NAN if there is no gate */
 	struct strings gated; /* the items of --gate */
 	bool exact_counts;
 	bool has_percent_limit, has_slowest;

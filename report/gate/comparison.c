@@ -7,6 +7,7 @@ void comparison_deinit(struct comparison *comparison)
 		notices_deinit(&comparison->sides[side].notices);
 		waits_deinit(&comparison->sides[side].waits);
 		vec_deinit(&comparison->sides[side].row_findings);
+		vec_deinit(&comparison->sides[side].survivors);
 		vec_for_each(candidate, &comparison->candidates)
 			free(candidate->costs[side]);
 	}

@@ -1,8 +1,8 @@
 /*
  * A comparison of two sets of runs. It is made in steps, each in a file of its own: doubts.c,
- * scope.c and pairs.c look at the runs; match.c, counters.c and spans.c gather their costs; moves.c
- * finds the cost that only changed rows; judge.c tests the rest; culprit.c and waiting.c explain
- * the regressions; advice.c says what to do next; and print.c shows it all.
+ * scope.c, background.c and pairs.c look at the runs; match.c, counters.c and spans.c gather their
+ * costs; moves.c finds the cost that only changed rows; judge.c tests the rest; culprit.c and
+ * waiting.c explain the regressions; advice.c says what to do next; and print.c shows it all.
  */
 #pragma once
 
@@ -119,7 +119,11 @@ struct trial {
 	struct notices notices;
 	struct waits waits;
 	VEC(struct row_findings) row_findings;
+	VEC(int64_t)
+		survivors; /* by run number: the processes that started, less those that ended */
 };
+
+struct consumer survivors_consumer(struct trial *trial);
 
 /* Set the options and the sides, and zero the rest. */
 struct comparison {
@@ -145,6 +149,7 @@ struct comparison {
 
 void comparison_inspect_runs(struct comparison *comparison);
 void comparison_check_scope(struct comparison *comparison);
+void comparison_doubt_survivors(struct comparison *comparison);
 void comparison_find_pairs(struct comparison *comparison);
 void comparison_match(struct comparison *comparison);
 struct error *comparison_add_counters(struct comparison *comparison);

@@ -20,7 +20,7 @@ static struct error *read_side(struct trial *trial, struct trace_reader *reader,
 
 	struct consumer consumers[] = { profile_consumer(&trial->profile),
 					notices_consumer(&trial->notices),
-					waits_consumer(&trial->waits) };
+					waits_consumer(&trial->waits), survivors_consumer(trial) };
 
 	TRY(consumers_scan(reader, options->threads, consumers, ARRAY_SIZE(consumers)));
 	trial->summary = trace_reader_summary(reader);
@@ -73,6 +73,7 @@ static struct error *compare(struct trace_reader *readers[SIDES],
 	comparison_find_pairs(&comparison);
 	comparison_inspect_runs(&comparison);
 	comparison_check_scope(&comparison);
+	comparison_doubt_survivors(&comparison);
 	comparison_match(&comparison);
 	TRY(comparison_add_counters(&comparison));
 	if (comparison.options.span)

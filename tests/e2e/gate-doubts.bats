@@ -205,3 +205,15 @@ doubted() {
 	run -5 kt-report --baseline good -i flawed --fail-above 5
 	[[ $output != *'how long'* ]]
 }
+
+@test "gate: work that moved into the background" {
+	need_sampling
+	# shellcheck disable=SC2016 # for the inner shell
+	local app=(--repeat 2 -e cpu-clock -- sh -c '"$0" time 20; sleep "$1" >/dev/null 2>&1 3>&- & $2')
+	kt-record -q -o good "${app[@]}" "$WORKLOADS/phases" 0 wait
+	kt-record -q -o flawed "${app[@]}" "$WORKLOADS/phases" 5 true
+	run kt-report --baseline good -i flawed --fail-above 1000
+	[[ $status == 5 && $output == *'leaves more processes running'* ]]
+	run kt-report --baseline flawed -i good --fail-above 1000
+	[[ $output != *'leaves more'* ]]
+}
