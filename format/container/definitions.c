@@ -198,11 +198,11 @@ static void read_frame(struct definitions *definitions, struct cursor *in)
 static void read_stack(struct definitions *definitions, struct cursor *in)
 {
 	struct stack *stack = arena_new(&definitions->arena, struct stack);
-	uint64_t code = cursor_varint(in);
+	uint64_t code = varied_varint_get(in);
 	bool root = code >= CALLER_ROOT && code < CALLER_BY_ID;
 	uint64_t caller =
 		code == CALLER_PREVIOUS ? definitions->stacks.count - 1 : code - (CALLER_BY_ID - 1);
-	uint64_t frame = cursor_varint(in) ?: ++definitions->newest_frame;
+	uint64_t frame = varied_varint_get(in) ?: ++definitions->newest_frame;
 
 	stack->caller = definition_at(&definitions->stacks, root ? 0 : caller, in);
 	stack->frame = definition_at(&definitions->frames, frame, in);

@@ -45,5 +45,28 @@ bool definitions_read(struct definitions *definitions, uint64_t kind, struct cur
 /* The same for an id that is read from @in. */
 #define definition_get(table, in) definition_at(table, cursor_varint(in), in)
 
+/*
+ * As cursor_varint(), for numbers whose lengths vary at random, such as the ids of stacks. Up to
+ * four bytes are decoded without a branch on their length, which the processor would mispredict.
+ */
+static inline uint64_t varied_varint_get(struct cursor *in)
+{
+	uint32_t word;
+
+	if (unlikely(cursor_left(in) < sizeof(word)))
+		return cursor_varint(in);
+	memcpy(&word, in->at, sizeof(word));
+	word = le32toh(word);
+
+	const uint32_t last_bytes = ~word & 0x80808080;
+
+	if (unlikely(!last_bytes))
+		return cursor_varint(in);
+	in->at += __builtin_ctz(last_bytes) / 8 + 1;
+	word &= last_bytes ^ (last_bytes - 1);
+	word = (word & 0x007f007f) | (word & 0x7f007f00) >> 1;
+	return (word & 0x3fff) | (word & 0x3fff0000) >> 2;
+}
+
 /* A signed number that must fit 32 bits. */
 int32_t int32_get(struct cursor *in);

@@ -213,7 +213,7 @@ static void read_columns(struct segment *segment, struct cursor *in)
 }
 
 /* Reads on to the next record that holds events. False if there is none for now. */
-static bool find_events(struct segment *segment)
+static __attribute__((noinline)) bool find_events(struct segment *segment)
 {
 	struct cursor *in = &segment->records;
 
@@ -281,8 +281,8 @@ static void read_data(const struct segment *segment, struct event *event, struct
 static void read_stack(struct segment *segment, struct event *event)
 {
 	struct cursor *in = &segment->columns[COLUMN_STACK];
-	uint64_t code = cursor_varint(in);
-	uint64_t id = code & 1 ? segment->newest_stack + code / 2 + 1 : code / 2;
+	uint64_t code = varied_varint_get(in);
+	uint64_t id = code / 2 + (code & 1) * (segment->newest_stack + 1);
 
 	segment->newest_stack = MAX(segment->newest_stack, id);
 	event->stack = definition_at(&segment->definitions.stacks, id, in);
@@ -314,7 +314,7 @@ static void link_period_and_duration(struct event *event)
 }
 
 /* The value, the data and the parts, which most samples have none of. */
-static void read_details(struct segment *segment, struct context *context)
+static __attribute__((noinline)) void read_details(struct segment *segment, struct context *context)
 {
 	struct cursor *values = &segment->columns[COLUMN_VALUE];
 	struct cursor *column = &segment->columns[COLUMN_DATA];
@@ -358,7 +358,9 @@ static struct context *read_event(struct segment *segment)
 	uint64_t expected =
 		context->step && event->time ? event->time + context->step : segment->previous_time;
 
-	event->time = segment->previous_time = expected + cursor_svarint(times);
+	const uint64_t zigzag = varied_varint_get(times);
+
+	event->time = segment->previous_time = expected + (zigzag >> 1 ^ -(zigzag & 1));
 	cursor_adopt(&segment->records, times);
 	if (context->columns & HAS_STACK)
 		read_stack(segment, event);
@@ -402,7 +404,8 @@ static void add_pause(struct time_ranges *pauses, struct time_range pause)
 }
 
 /* Counts the event that @context holds, and returns whether it passes the filter. */
-static inline bool judge_event(struct segment *segment, struct context *context)
+static inline __attribute__((always_inline)) bool judge_event(struct segment *segment,
+							      struct context *context)
 {
 	context->count++;
 	run_totals_count(&segment->totals, &context->event);
