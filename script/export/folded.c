@@ -36,8 +36,21 @@ static void put_name(struct buf *line, const char *name)
 {
 	if (line->size)
 		buf_putc(line, ';');
-	for (; *name; name++)
-		buf_putc(line, *name == ';' ? ':' : *name);
+
+	const size_t start = line->size;
+
+	buf_puts(line, name);
+	for (char *at = buf_string(line) + start; (at = strchr(at, ';'));)
+		*at = ':';
+}
+
+#define LOOKAHEAD 64
+
+/* Names lie all over memory. Fetching those of the next nodes together lets the misses overlap. */
+PREFETCHES void prefetch_names(const struct nametree *tree, const uint32_t *nodes)
+{
+	for (size_t i = 0; i < LOOKAHEAD && nodes[i]; i++)
+		__builtin_prefetch(nametree_text(tree, nodes[i]));
 }
 
 /* A node of the present line, and where its name ends. */
@@ -58,6 +71,9 @@ static struct error *folded_finish(void *sink, UNUSED const struct trace_summary
 	bool names_event = count_events(tree) > 1;
 
 	for (const uint32_t *node = order; *node && output_drain(folded->output); node++) {
+		if ((node - order) % LOOKAHEAD == 0)
+			prefetch_names(tree, node);
+
 		uint32_t parent = tree->calls.nodes.items[*node].parent;
 		const struct weight weight = call_tree_self(&tree->calls, *node);
 

@@ -149,11 +149,14 @@ static int compare_sums(const void *left, const void *right)
 	return a->node != b->node ? COMPARE(a->node, b->node) : COMPARE(a->number, b->number);
 }
 
-/* Sorts the sums, whose nodes become places. */
+/* Sorts the sums, whose nodes become places. It frees the names, so it follows put_names(). */
 static void put_tree(struct flamegraph *graph)
 {
 	const struct call_tree *calls = &graph->tree.calls;
 	AUTO_FREE uint32_t *nodes = nametree_order(&graph->tree);
+
+	intern_deinit(&graph->tree.labels);
+
 	AUTO_FREE uint32_t *places = mem_zalloc(calls->nodes.count, sizeof(*places));
 	struct tree_order order = { calls, nodes, places };
 

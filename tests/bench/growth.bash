@@ -1,0 +1,29 @@
+# How the readers grow: ten times the stacks and symbols, and stacks of 2,000 frames.
+# shellcheck source=common.bash
+source "$(dirname "$0")/common.bash"
+
+# forge_random STACKS SYMBOLS DEPTH: a trace of distinct stacks, whose frames are drawn at random.
+forge_random() {
+	awk -v stacks="$1" -v symbols="$2" -v depth="$3" 'BEGIN {
+		srand(1)
+		print "samples\tcpu-clock\nrun\thost\ntask\t1\t1\tapp"
+		for (i = 0; i < stacks; i++) {
+			printf "sample\t0\t250000\tmain"
+			for (j = 0; j < depth; j++)
+				printf "\tfunction_number_%d", int(rand() * symbols)
+			print ""
+		}
+	}' | "$TOOLS/forge"
+}
+
+forge_random 50000 100000 10 >usual.data
+forge_random 500000 1000000 10 >large.data
+forge_random 30 1000000 2000 >deep.data
+
+for reader in kt-report "kt-script --format "{folded,pprof,flamegraph}; do
+	race "$reader -i usual.data" "command time -f %M -o peak $reader -i large.data"
+	row "${reader##* }, 50,000 stacks" s "${MEDIANS[0]}" "ten times" "${MEDIANS[1]}"
+	figure "${reader##* }, peak memory at ten times" "$(calc "$(<peak) / 1024")" MiB
+done
+command time -f %M -o peak kt-report -i deep.data -g graph --format json >/dev/null
+figure "peak memory of JSON chains, 2,000 frames" "$(calc "$(<peak) / 1024")" MiB
