@@ -98,7 +98,7 @@ static void print_source(struct buf *out, const struct line_row *row)
 	const char *text = row->text ? row->text : "";
 
 	if (row->depth) {
-		buf_printf(out, "%*s`- %s: ", (int)(TAB_WIDTH + 2 * row->depth), "",
+		buf_printf(out, "%*s\\_ %s: ", (int)(TAB_WIDTH + 2 * row->depth), "",
 			   row->place.function ? row->place.function : NAME_UNKNOWN);
 		text += strspn(text, " \t");
 	}
