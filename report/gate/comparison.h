@@ -120,7 +120,7 @@ struct trial {
 	struct waits waits;
 	VEC(struct row_findings) row_findings;
 	VEC(int64_t)
-		survivors; /* by run number: the processes that started, less those that ended */
+	survivors; /* by run number: the processes that started, less those that ended */
 };
 
 struct consumer survivors_consumer(struct trial *trial);
