@@ -67,13 +67,29 @@ __noinline int blocked_copy_end(struct work *work, __u32 place, __u64 got, __u64
 	return got;
 }
 
+/*
+ * The verifier walks a global function once, and a static one again on each path that reaches it,
+ * within a budget for the whole program. So all that needs no task is global.
+ */
+__noinline int blocked_copy_size(struct work *work, __u64 wanted, __u64 most)
+{
+	return work ? copy_allowance(work, smaller(wanted, most)) : 0;
+}
+
+__noinline int blocked_step_end(struct work *work)
+{
+	if (work)
+		step_note_descriptors(work);
+	return 0;
+}
+
 /* As copy_memory() does, but of a buffer that runs into a bad page it keeps only the first page. */
 static __noinline int blocked_copy(const struct blocked_reader *reader, __u32 place, __u64 address,
 				   __u64 wanted, __u64 most)
 {
 	struct work *work = reader->work;
 	struct copy *copy = copy_at(work, work->record.size);
-	__u64 size = copy_allowance(work, smaller(wanted, most));
+	__u64 size = (__u32)blocked_copy_size(work, wanted, most);
 
 	clamp(size, COPY_MAX_BYTES);
 	if (copy && size &&
@@ -155,7 +171,7 @@ static __always_inline void blocked_step_take(struct work *work, struct task_str
 		bpf_loop(kept / step->unit, blocked_follow_message, &reader, 0);
 	else if (step->op == OP_WITH_SIGSET && kept >= sizeof(*set) && set && *set)
 		blocked_copy(&reader, PLACE(1, 0), *set, SIGSET_BYTES, SIGSET_BYTES);
-	step_note_descriptors(work);
+	blocked_step_end(work);
 }
 
 struct blocked_steps {

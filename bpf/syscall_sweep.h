@@ -96,42 +96,60 @@ static __always_inline bool sweep_send(void *context, struct call_record *record
 	return sent;
 }
 
-SEC("iter.s/task")
-int syscall_sweep(struct bpf_iter__task *context)
+/* Describes the task's call in @work and gives it a header, if it is to be told of now. */
+static __always_inline bool sweep_find(struct work *work, struct task_struct *task)
 {
-	struct task_struct *task = context->task;
-	struct work *work = work_of_sweep();
-
-	if (!task || !work || task_is_stranger(task))
-		return 0;
-
 	struct task_call *call = bpf_task_storage_get(&calls, task, NULL, 0);
 	struct call_record *record = &work->record;
 	const bool last = !state.running, interim = !last && state.surveying;
 	const bool unfinished = last || interim;
 
 	if (!(call && sweep_inside(work, task, call)) && !sweep_early(work, task, call))
-		return 0;
+		return false;
 
 	__u64 now = bpf_ktime_get_ns();
 
 	if (!call_is_kept(record, now) || (!unfinished && !is_news(record, call, now)))
-		return 0;
-
-	__u32 size = record->size;
-
-	blocked_copy_inputs(work, task, steps_to_take(record, task, call));
-	/* If the call has returned meanwhile, its memory may hold anything. */
-	if (!(record->flags & RECORD_EARLY) && call &&
-	    (call->phase != PHASE_INSIDE || call->record.entered != record->entered))
-		record->size = size;
+		return false;
 	record_fill(&record->header, task, unfinished ? record->plan : KIND_PENDING, now);
 	record->header.cpu = NO_CPU;
 	record->header.interim = interim;
 	if (unfinished)
 		record->flags |= RECORD_UNFINISHED;
+	work->chosen = steps_to_take(record, task, call);
+	return true;
+}
+
+/*
+ * What sweep_find() learns passes only through @work, whose content the verifier does not follow.
+ * In registers, each combination would have it walk the loops of blocked_copy_inputs() again.
+ */
+SEC("iter.s/task")
+int syscall_sweep(struct bpf_iter__task *context)
+{
+	struct task_struct *task = context->task;
+	struct work *work = work_of_sweep();
+
+	if (!task || !work || task_is_stranger(task) || !sweep_find(work, task))
+		return 0;
+	asm volatile("" ::: "memory");
+
+	struct call_record *record = &work->record;
+	__u32 size = record->size;
+
+	blocked_copy_inputs(work, task, work->chosen);
+
+	struct task_call *call = bpf_task_storage_get(&calls, task, NULL, 0);
+
+	/* If the call has returned meanwhile, its memory may hold anything. */
+	if (!(record->flags & RECORD_EARLY) &&
+	    (!call || call->phase != PHASE_INSIDE || call->record.entered != record->entered))
+		record->size = size;
+
+	const bool interim = record->header.interim;
+
 	if (!sweep_send(context, record, task)) {
-		if (last)
+		if (record->flags & RECORD_UNFINISHED && !interim)
 			loss_count(record->plan, true);
 		return 0;
 	}

@@ -23,6 +23,7 @@ struct work {
 	__u32 faulted;	  /* some of it was not resident */
 	__u32 word;	  /* the size of the task's pointers */
 	__u32 discarded;  /* the call received data without writing it */
+	__u32 chosen;	  /* in a sweep: the steps to take, with a bit for each */
 	__s64 room;	  /* what OP_REMEMBER found, or -1 */
 	__u64 unfilled;	  /* how much received data the next buffers hold */
 	struct path_walk walk;

@@ -134,3 +134,12 @@ with_cpus() {
 	[ "$(wrong_seeks)" = '2000 0' ]
 	[ "$(kt-script --strace | grep -c 'lseek(.*/preempted>')" = 2000 ]
 }
+
+# What the verifier counts differs severalfold between compilers and kernels.
+# bats test_tags=vm
+@test "no program takes more than half of the verifier's million instructions" {
+	# shellcheck disable=SC2016 # for the inner shell
+	kt-record -q --full -- sh -c 'grep -sh ^verified_insns /proc/$PPID/fdinfo/* || true' >counts
+	(($(wc -l <counts) > 3))
+	awk '$2 > 500000 { print; failed = 1 } END { exit failed }' counts
+}
