@@ -17,4 +17,4 @@ kt-record -o kt.data "${recording[@]}"
 unshare --mount sh -c 'mountpoint -q /sys/kernel/tracing || mount -t tracefs none /sys/kernel/tracing
 	exec perf record -N -o perf.data "$@"' sh "${recording[@]}"
 echo "tracepoints: kt $(kt-script -i kt.data | wc -l), perf $(perf script -i perf.data | wc -l)"
-versus "script of tracepoints" "kt-script -i kt.data" "perf script -i perf.data"
+versus "script of tracepoints" "kt-script -i kt.data" "perf script --no-inline -i perf.data"

@@ -30,7 +30,7 @@ row "size of a sample" B "$(calc "$(stat -c %s kt.data) / $samples")" \
 
 # both WHAT TOOL OPTIONS: kt on its own file and on perf's, against one timing of perf.
 both() {
-	race "kt-$2 -i kt.data $3" "kt-$2 -i perf.data $3" "perf $2 -i perf.data $3"
+	race "kt-$2 -i kt.data $3" "kt-$2 -i perf.data $3" "perf $2 --no-inline -i perf.data $3"
 	row "$1" s "${MEDIANS[0]}" perf "${MEDIANS[2]}"
 	row "$1, from perf's file" s "${MEDIANS[1]}" perf "${MEDIANS[2]}"
 }
@@ -39,7 +39,7 @@ both "report with call trees" report --stdio
 both "flat report" report "--stdio --no-children -g none"
 both "script" script ""
 row "peak memory of a report" MiB "$(peak kt-report -i kt.data)" \
-	perf "$(peak perf report -i perf.data --stdio)"
+	perf "$(peak perf report --no-inline -i perf.data --stdio)"
 
 # The same run ten times over has ten times the events, and nothing new in them.
 for _ in {1..10}; do cat kt.data; done >ten.data
