@@ -205,6 +205,7 @@ int main(int argc, char **argv)
 	enum exit_status status = EXIT_DONE;
 
 	signal(SIGPIPE, SIG_IGN);
+	mem_use_huge_pages();
 
 	struct error *error =
 		options_parse(&options, argc, argv) ?: act(&options, &output, &status);

@@ -182,6 +182,7 @@ int main(int argc, char **argv)
 
 	/* A closed pipe and a file that is too large are then errors like any other. */
 	signal(SIGPIPE, SIG_IGN);
+	mem_use_huge_pages();
 	signal(SIGXFSZ, SIG_IGN);
 
 	struct error *error = run(&script, argc, argv);

@@ -1,13 +1,36 @@
 #include "format/base/mem.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <unistd.h>
+
+#define HUGE_PAGE (2 * MiB)
+#define HUGE_HEAP (64 * MiB)
+#define USUAL_TOP_PAD (128 * KiB)
 
 void mem_exhausted(void)
 {
 	dprintf(STDERR_FILENO, "%s: out of memory\n", program_invocation_short_name);
 	quick_exit(1);
+}
+
+/* The advice applies to a range of addresses, so the heap is first made to grow by a large one. */
+void mem_use_huge_pages(void)
+{
+	char *const start = sbrk(0);
+
+	mallopt(M_ARENA_MAX, 1);
+	mallopt(M_MMAP_THRESHOLD, HUGE_PAGE);
+	mallopt(M_TRIM_THRESHOLD, 2 * HUGE_HEAP);
+	mallopt(M_TOP_PAD, HUGE_HEAP);
+
+	void *volatile block = malloc(HUGE_PAGE / 2);
+
+	free(block);
+	mallopt(M_TOP_PAD, USUAL_TOP_PAD);
+	madvise(start, (char *)sbrk(0) - start, MADV_HUGEPAGE);
 }
 
 static void *checked(void *memory)

@@ -14,6 +14,13 @@
 
 _Noreturn void mem_exhausted(void);
 
+/*
+ * For a program that fills its memory within milliseconds, and would spend a quarter of that time
+ * in page faults: all threads share one heap, whose first 64 MiB are transparent huge pages.
+ * Call it before starting a thread.
+ */
+void mem_use_huge_pages(void);
+
 RETURNS_NONNULL void *mem_alloc(size_t size);
 RETURNS_NONNULL void *mem_zalloc(size_t count, size_t size);
 RETURNS_NONNULL void *mem_resize(void *memory, size_t count, size_t size);
