@@ -16,7 +16,5 @@ const struct event *segment_next(struct segment *segment);
 
 const struct run *segment_run(const struct segment *segment);
 
-/* Definitions by the id of their handle, or NULL past the last one read so far. */
-const struct stack *segment_stack(const struct segment *segment, uint32_t id);
-const struct frame *segment_frame(const struct segment *segment, uint32_t id);
+/* By the id of its handle; NULL past the last one read so far. */
 const struct module *segment_module(const struct segment *segment, uint32_t id);
