@@ -14,7 +14,7 @@ $(VIEWERS)/installed $(BUILD)/lint/installed: $(BUILD)/%/installed: tests/%/pack
 	@cd $(@D) && npm install --silent --ignore-scripts --no-audit --no-fund --no-package-lock
 	@touch $@
 
-test-browser: $(PROGRAMS) $(BUILD)/tools/forge $(BUILD)/tools/fabricate \
+test-browser: $(PROGRAMS) $(BUILD)/tools/forge \
 		$(BUILD)/workloads/spin $(VIEWERS)/installed
 	$(call run_viewers,chromium,tests/viewers/*.test.mjs)
 	$(call run_viewers,firefox,$(PAGE_TESTS))

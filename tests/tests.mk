@@ -21,7 +21,9 @@ link_test = @mkdir -p $(@D) && echo "  LINK  $@" && \
 $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/libsupport.a $(ARCHIVES)
 	$(link_test)
 
-$(BUILD)/tools/%: $(BUILD)/obj/tests/tools/%.o $(BUILD)/libsupport.a $(ARCHIVES)
+# A tool may have more files, in a folder of its name.
+$(BUILD)/tools/%: $(BUILD)/obj/tests/tools/%.o $$(call objects,tests/tools/$$*) \
+		$(BUILD)/libsupport.a $(ARCHIVES)
 	$(link_test)
 
 # Workloads are traced, not tested: they are never sanitized and do not follow CFLAGS. Their bytes

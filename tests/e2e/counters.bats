@@ -88,7 +88,7 @@ need_pmu() {
 }
 
 @test "--counters shows the spread over runs, and marks multiplexing" {
-	"$TOOLS/fabricate" >trace.data <<-EOF
+	"$TOOLS/forge" >trace.data <<-EOF
 		run
 		counter name=wall unit=1 value=10000000
 		counter name=cycles value=7 enabled=100 running=100

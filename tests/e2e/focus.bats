@@ -3,10 +3,7 @@
 # shellcheck disable=SC2154 # run --separate-stderr sets $stderr
 
 load common
-
-fabricate() {
-	"$TOOLS/fabricate" >trace.data
-}
+load forge
 
 # rows SYM OPTION...: "relation sym samples" for each row, on one line.
 rows() {
@@ -15,7 +12,7 @@ rows() {
 }
 
 @test "focus: a stack counts once for each call that it holds, however deep the recursion" {
-	fabricate <<-'END'
+	forge <<-'END'
 		run
 		hit n=6 stack=main;a;f;f;f;g
 		hit n=2 stack=main;f;g;f;g;f
@@ -55,7 +52,7 @@ END
 				stack = stack ";f" int(rand() * 4)
 			print "hit n=1 tid=" 100 + i % 3 " stack=" stack
 		}
-	}' | tee script | fabricate
+	}' | tee script | forge
 	for f in f0 f1 f2 f3; do
 		awk -v f="$f" -F 'stack=' '$2 {
 			delete seen
@@ -77,7 +74,7 @@ END
 }
 
 @test "focus: a name that fits several functions or none says what to type" {
-	fabricate <<-'END'
+	forge <<-'END'
 		run
 		hit n=3 stack=main;parse_header;read
 		hit n=1 stack=main;/lib/libc.so!read;/lib/libc.so!?+0x10
@@ -99,7 +96,7 @@ END
 }
 
 @test "focus: each event has its rows, and one without stacks says so" {
-	fabricate <<-'END'
+	forge <<-'END'
 		run events=cpu-clock/clock,page-faults/flat,sdt_app:step/sdt
 		hit event=0 n=2 stack=main;work
 		hit event=1 n=3 stack=work

@@ -1,8 +1,8 @@
 # Traces whose every value is known. tests/tools/forge.c gives the language; here, | is its tab.
 
-# forge FILE <DESCRIPTION
+# forge [FILE] <DESCRIPTION
 forge() {
-	tr '|' '\t' | "$TOOLS/forge" >"$1"
+	tr '|' '\t' | "$TOOLS/forge" >"${1:-trace.data}"
 }
 
 # Two processes, a kernel frame, a frame without a name and a stack that was cut.

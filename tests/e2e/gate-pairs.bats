@@ -18,7 +18,7 @@ RSS='counter name=rss unit=2 value=100~0000'
 	gate 0
 	json_is "$output" '.pairs == 6 and .pairing == "turns" and .warnings == []'
 	script 6 "$NEW" "$NOISY" 'hit n=100 stack=main;parse' | paste - - - | tac | tr '\t' '\n' |
-		"$TOOLS/fabricate" >new
+		"$TOOLS/forge" >new
 	gate 4
 	row_is parse '.verdict == "regression" and .low > 4 and .high < 12'
 	json_is "$output" '.totals[0].culprit == "parse"'
@@ -168,10 +168,10 @@ RSS='counter name=rss unit=2 value=100~0000'
 
 @test "gate: the next steps name a pair that alone makes the noise" {
 	runs base 8 "$BASE" "$NOISY"
-	script 8 "$NEW" "$NOISY" | sed '/pair=3 /a hit n=900 stack=main;parse' | "$TOOLS/fabricate" >new
+	script 8 "$NEW" "$NOISY" | sed '/pair=3 /a hit n=900 stack=main;parse' | "$TOOLS/forge" >new
 	gate 5
 	json_is "$output" '(.next[0] | test("pair 3 alone")) and (.next[1] | test("^if that recurs"))'
-	script 8 "$NEW" "$NOISY" | sed '/pair=[36] /a hit n=900 stack=main;parse' | "$TOOLS/fabricate" >new
+	script 8 "$NEW" "$NOISY" | sed '/pair=[36] /a hit n=900 stack=main;parse' | "$TOOLS/forge" >new
 	gate 5
 	json_is "$output" '.next[0] | test("^record again with")'
 }

@@ -18,7 +18,7 @@ script() {
 
 # runs FILE COUNT RUN-LINE LINE...: a trace of that many runs.
 runs() {
-	script "${@:2}" | "$TOOLS/fabricate" >"$1"
+	script "${@:2}" | "$TOOLS/forge" >"$1"
 }
 
 # gate STATUS OPTION...: compares new with base, and leaves the JSON in $output.

@@ -2,13 +2,10 @@
 # kt-report, mostly on traces whose every number is known.
 
 load common
-
-fabricate() {
-	"$TOOLS/fabricate" >"${1:-trace.data}"
-}
+load forge
 
 sample_trace() {
-	fabricate <<-'END'
+	forge <<-'END'
 		run label=build=42
 		hit n=6 stack=main;work;parse
 		hit n=2 stack=main;work;render;/lib/libz.so!deflate
@@ -92,7 +89,7 @@ END
 }
 
 @test "report: -g takes perf's layouts, orders, values and limits" {
-	fabricate <<-'END'
+	forge <<-'END'
 		run
 		hit n=6 stack=main;a;leaf+4
 		hit n=3 stack=main;b%253bc;leaf+8
@@ -117,7 +114,7 @@ END
 }
 
 @test "report: recursion counts once in Children" {
-	fabricate <<-'END'
+	forge <<-'END'
 		run
 		hit n=3 period=1 stack=main;f;g;f;g;f
 		hit n=1 period=1 stack=main;f;f;h
@@ -128,12 +125,12 @@ END
 }
 
 @test "report: of rows that tie, the caller comes first" {
-	printf 'run\nhit stack=z;a;m;b\n' | fabricate
+	printf 'run\nhit stack=z;a;m;b\n' | forge
 	json_is "$(json)" '.events[0].rows | map(.sym) == ["z", "a", "m", "b"]'
 }
 
 @test "report: cut stacks hang under a root of their own, with share and reason" {
-	fabricate <<-'END'
+	forge <<-'END'
 		run
 		hit n=6 stack=main;f
 		hit n=3 cut=1 stack=g;f
@@ -148,7 +145,7 @@ END
 }
 
 @test "report: reasons for a cut that only a newer kt knows are counted" {
-	fabricate <<-'END'
+	forge <<-'END'
 		run
 		hit n=3 cut=12 stack=g;f
 		hit n=1 cut=13 stack=f
@@ -163,12 +160,12 @@ END
 		tid: 201, dso: "[kernel.kallsyms]", sym: "schedule", cgroup: "/web", cpu: 3, host: "alpha",
 		run: 1, samples: 1, period: 250000}]'
 	json_is "$(json -s cgroup,cpu)" '.events[0].rows[0] | .cgroup == "[unknown]" and .cpu == "[unknown]"'
-	printf 'run\nhit comm=sh\nhit comm=app\nhit tid=101 comm=worker\n' | fabricate
+	printf 'run\nhit comm=sh\nhit comm=app\nhit tid=101 comm=worker\n' | forge
 	kt-report -s pid,tid | grep -E ' 100:app +101:worker$'
 }
 
 @test "report: frames without a symbol are offsets in text and one row in JSON" {
-	fabricate <<-'END'
+	forge <<-'END'
 		run events=cpu-clock/flat
 		hit n=2 stack=?+0x1234
 		hit n=1 stack=?+0x99
@@ -184,7 +181,7 @@ END
 }
 
 @test "report: two SDT sites in one function are two rows" {
-	fabricate <<-'END'
+	forge <<-'END'
 		run events=sdt_app:tick/sdt
 		hit n=3 stack=loop+0x10
 		hit n=1 stack=loop+0x2a
@@ -198,7 +195,7 @@ END
 }
 
 @test "report: events keep the order of -e, even those that never fired" {
-	fabricate <<-'END'
+	forge <<-'END'
 		run events=z:quiet/hits,a:busy/hits,cpu-clock/flat
 		hit event=2 stack=f
 		hit event=1 n=5 stack=g
@@ -213,14 +210,14 @@ END
 }
 
 @test "report: Cgroup leads the keys when cgroups were synthesized and tasks were not" {
-	printf 'run flags=4\nhit cgroup=/web stack=f\n' | fabricate
+	printf 'run flags=4\nhit cgroup=/web stack=f\n' | forge
 	kt-report | grep -E '^# Children +Self +Cgroup +Command'
-	printf 'run flags=7\nhit cgroup=/web stack=f\n' | fabricate
+	printf 'run flags=7\nhit cgroup=/web stack=f\n' | forge
 	kt-report | grep -E '^# Children +Self +Command'
 }
 
 @test "report: notes, losses and throttling are shown" {
-	fabricate <<-'END'
+	forge <<-'END'
 		run note=fell%20back
 		hit stack=f
 		lost n=7
@@ -237,8 +234,8 @@ END
 }
 
 @test "report: hostile names stay text in every format" {
-	local name='=a%0ab%1b[31m%22,|<b>%ff'
-	printf '%s\n' "run host=$name note=$name label=$name" "hit comm=$name stack=$name!$name" | fabricate
+	local name='=a%0ab%1b[31m%22,%7c<b>%ff'
+	printf '%s\n' "run host=$name note=$name label=$name" "hit comm=$name stack=$name!$name" | forge
 	for format in text csv markdown; do
 		kt-report --format "$format" -s comm,sym,dso,host >>all 2>&1
 	done
@@ -262,7 +259,7 @@ random_trace() {
 			for (depth = int(rand() * 7); depth--;) stack = stack ";f" int(rand() * 6) "+" int(rand() * 3)
 			print "hit n=" int(rand() * 3) + 1, "period=1", "tid=" 100 + int(rand() * 4), "stack=" stack
 		}
-	}' | tee script | fabricate
+	}' | tee script | forge
 }
 
 @test "report: random stacks add up as a plain count does, on any number of threads" {
@@ -284,13 +281,13 @@ random_trace() {
 }
 
 @test "report: a stack of 16000 frames prints" {
-	printf 'run\nhit stack=main%s\n' "$(printf ';f%.0s' {1..16000})" | fabricate
+	printf 'run\nhit stack=main%s\n' "$(printf ';f%.0s' {1..16000})" | forge
 	[[ $(kt-report --no-children | grep -c 'f$') == 16001 ]]
 }
 
 @test "report: a thousand inputs add up by host and by run" {
-	printf 'run host=a\nhit n=3 stack=f\n' | fabricate a
-	printf 'run host=b\nhit n=1 stack=f\n' | fabricate b
+	printf 'run host=a\nhit n=3 stack=f\n' | forge a
+	printf 'run host=b\nhit n=1 stack=f\n' | forge b
 	local inputs
 	read -ra inputs <<<"$(printf -- '-i a -i b %.0s' {1..500})"
 	json_is "$(ulimit -n 64 && json -s host "${inputs[@]}")" \

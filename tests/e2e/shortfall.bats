@@ -6,7 +6,7 @@ load common
 runs() {
 	for _ in {1..6}; do
 		printf '%s\n' 'run events=cycles,cpu-clock' 'hit n=400 stack=f' 'hit event=1 n=400 stack=f' "${@:2}"
-	done | "$TOOLS/fabricate" >"$1"
+	done | "$TOOLS/forge" >"$1"
 }
 
 @test "every reader shows multiplexing, and a rewritten trace keeps it" {

@@ -1,4 +1,4 @@
-# kt-report --span on fabricated traces, whose every number is known. Times count from 1 s.
+# kt-report --span on forged traces, whose every number is known. Times count from 1 s.
 # shellcheck disable=SC2016,SC2154 # jq has variables of its own, and run sets $stderr
 load common
 
@@ -9,7 +9,7 @@ make_trace() {
 	{
 		echo "run events=$1"
 		cat
-	} | "$TOOLS/fabricate" >trace.data
+	} | "$TOOLS/forge" >trace.data
 }
 
 # spans_are FILTER OPTION...

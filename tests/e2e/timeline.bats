@@ -27,7 +27,7 @@ data_of() {
 }
 
 @test "page: a thread keeps its lane when renamed, and a tid that is used again gets another" {
-	"$TOOLS/fabricate" >trace.data <<-END
+	"$TOOLS/forge" >trace.data <<-END
 		run events=cpu-clock/clock
 		hit pid=5 tid=5 comm=old stack=main
 		hit pid=5 tid=5 comm=new stack=main

@@ -82,7 +82,7 @@ lists_functions() {
 }
 
 sample_trace() {
-	"$TOOLS/fabricate" >trace.data <<-'END'
+	"$TOOLS/forge" >trace.data <<-'END'
 		run events=cpu-clock/clock,sched/sched,syscalls/syscalls
 		hit n=6 at=10ms stack=main;work;parse
 		hit n=2 at=30ms stack=main;work;/lib/libz.so!deflate
@@ -200,7 +200,7 @@ sample_trace() {
 }
 
 @test "tui: E unfolds rows as they come into view, so a deep stack costs little" {
-	"$TOOLS/fabricate" >trace.data <<-END
+	"$TOOLS/forge" >trace.data <<-END
 		run events=cpu-clock/clock
 		hit n=2 stack=$(seq -s ';' -f 'f%g' 8000)
 		hit comm=helper tid=201 stack=start;flush

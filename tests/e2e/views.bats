@@ -2,13 +2,10 @@
 # --states, --waits, --processes, --io and --summary, on traces whose every number is known.
 # shellcheck disable=SC2016 # jq's variables
 load common
+load forge
 
 RUN='run events=cpu-clock,sched/sched,syscalls/syscalls'
 VIEWS=(states waits processes io summary)
-
-fabricate() {
-	"$TOOLS/fabricate" >trace.data
-}
 
 # shows VIEW JQ-FILTER [OPTION...] <<EXPECTED: each row on a line, with times in milliseconds.
 shows() {
@@ -23,7 +20,7 @@ convoy() {
 	local lock='cause=lock object=cache_lock address=0x40 comm=worker'
 	local stack='stack=main;lookup;/lib/libc.so.6!__lll_lock_wait;k!schedule'
 	local unlock='/lib/libc.so.6!pthread_mutex_unlock;k!try_to_wake_up'
-	fabricate <<-END
+	forge <<-END
 		$RUN
 		wait tid=1 comm=flusher cause=sleep blocked=29ms ended_by=timer stack=main+4;flush_stats;/lib/libc.so.6!usleep
 		running tid=1 comm=flusher for=2ms
@@ -39,7 +36,7 @@ convoy() {
 
 # A build of 100 ms: a and b side by side, gen alone, then c (a shell around cc) beside d.
 build() {
-	fabricate <<-END
+	forge <<-END
 		$RUN
 		exec pid=10 comm=make argv=make,-j2
 		running pid=10 comm=make for=1ms
@@ -68,7 +65,7 @@ build() {
 
 # Some thousands of random events in many segments, under names that are long, wide or hostile.
 jumble() {
-	local i names=("$(printf 'x%.0s' {1..300})" "$(printf '漢%.0s' {1..80})" '%1b[2J%0a"=|<b>' plain)
+	local i names=("$(printf 'x%.0s' {1..300})" "$(printf '漢%.0s' {1..80})" '%1b[2J%0a"=%7c<b>' plain)
 	local causes=(lock sleep disk pipe preempted)
 	{
 		echo "$RUN note=${names[0]}"
@@ -92,11 +89,11 @@ jumble() {
 			}
 		}'
 		echo "exit pid=1 at=330ms status=0"
-	} | fabricate
+	} | forge
 }
 
 @test "states: the three times and the delays of each thread, under its latest name" {
-	fabricate <<-END
+	forge <<-END
 		$RUN
 		running tid=1 comm=old for=10ms
 		wait tid=1 comm=old cause=disk blocked=20ms runnable=4ms
@@ -145,7 +142,7 @@ jumble() {
 }
 
 @test "waits: a poll for a lock is not idle, and numbers and places of preemption share a row" {
-	fabricate <<-END
+	forge <<-END
 		$RUN
 		wait tid=1 cause=poll blocked=900ms stack=main;ClockTick;ReadBlock;Wait
 		wait tid=2 cause=poll blocked=50ms stack=main;LockAcquire;Wait
@@ -188,7 +185,7 @@ jumble() {
 }
 
 @test "processes: those that are each other's parents are listed once" {
-	fabricate <<-END
+	forge <<-END
 		$RUN
 		fork pid=1 ppid=2 synthesized=1
 		fork pid=2 ppid=1 synthesized=1
@@ -200,7 +197,7 @@ jumble() {
 }
 
 @test "io: calls, errors, bytes and time by path" {
-	fabricate <<-END
+	forge <<-END
 		$RUN
 		hit event=2 name=write path=/log bytes=1 ret=100 for=1ms n=3
 		hit event=2 name=fsync path=/log for=50ms
@@ -220,7 +217,7 @@ jumble() {
 }
 
 @test "views: without its events, each gives what it can and names the flag" {
-	fabricate <<-END
+	forge <<-END
 		run events=cpu-clock,offcpu-time/offcpu status=3
 		exec comm=app
 		hit n=8 for=0
@@ -234,7 +231,7 @@ jumble() {
 	for view in states waits processes summary; do
 		kt-report "--$view" 2>&1 | grep -q -e --sched
 	done
-	printf '%s\n' 'run events=sched/sched' 'wait cause=disk object=/log blocked=4ms' | fabricate
+	printf '%s\n' 'run events=sched/sched' 'wait cause=disk object=/log blocked=4ms' | forge
 	shows io '.path, .calls, (.time | ms)' <<<'/log null 4' 2>errors
 	grep -q -e --syscalls errors
 }
@@ -287,7 +284,7 @@ jumble() {
 	[[ $(grep -c -E '^(Ran|Ended|Hottest|Longest|Critical|Slowest|Failing|Missing|Next)' summary) == 9 ]]
 	grep -q '3 events were lost' summary
 	(($(wc -l <summary) <= 40 && $(LC_ALL=C.UTF-8 wc -L <summary) <= 100))
-	echo run | fabricate
+	echo run | forge
 	kt-report --summary | grep -q 'not recorded: waits and wakers (--sched)'
 }
 
@@ -310,13 +307,13 @@ jumble() {
 	kt-report 2>plain | cmp - screen
 	kt-report --summary 2>&1 | cmp - errors
 	run ! grep -q Hottest plain
-	printf '%s\n' run 'hit stack=main' | fabricate
+	printf '%s\n' run 'hit stack=main' | forge
 	script -qec 'kt-report 2>errors' /dev/null </dev/null >screen
 	[[ ! -s errors ]]
 }
 
 @test "chrome: states tile a track of their own, and an arrow leads from the waker" {
-	fabricate <<-END
+	forge <<-END
 		$RUN
 		running tid=1 for=1ms n=9
 		running tid=2 for=2ms

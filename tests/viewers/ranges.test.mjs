@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { after, test } from "node:test";
-import { Browser, fabricate, root, shell } from "./support.mjs";
+import { Browser, forge, root, shell } from "./support.mjs";
 
 const browser = await Browser.start();
 
@@ -116,7 +116,7 @@ test("so have those of a trace that is thinned, and of a part of it", async () =
 			`hit event=0 ${task} at=${random(2500 * MS)}ns period=250000 ${stack}`,
 			...[5, 6, 7].map((tid) => `running tid=${tid} for=${time(200)}`));
 	}
-	fabricate("trace.data", lines);
+	forge("trace.data", lines);
 	await show();
 	assert.ok(timelineFacts().width > 1000);
 	assert.ok(await checkRanges("", 8) > 100);
@@ -131,7 +131,7 @@ test("off-CPU samples are clipped, and each run counts from its own start", asyn
 		`hit event=1 tid=1 at=${at + 9}ms period=7000000 stack=main;nap`,
 	])];
 
-	fabricate("trace.data", [...run, ...run]);
+	forge("trace.data", [...run, ...run]);
 	await show();
 	assert.ok(await checkRanges("", 6) > 6);
 	assert.match(await browser.text("#thinning"), /Each run's time counts from its own start/);

@@ -27,11 +27,6 @@ export function forge(file, lines) {
 	shell(`${build}/tools/forge >${file}`, lines.join("\n").replaceAll("|", "\t"));
 }
 
-/** Lines in the language of tests/tools/fabricate.c. */
-export function fabricate(file, lines) {
-	shell(`${build}/tools/fabricate >${file}`, `${lines.join("\n")}\n`);
-}
-
 /** How to start each browser so that it reaches for no network. */
 const LAUNCH = {
 	chromium: {

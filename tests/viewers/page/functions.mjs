@@ -4,7 +4,7 @@ import { test } from "node:test";
 import {
 	START, browser, choose, clickFrame, clickRow, focused, rows, search, show, tooltip, view,
 } from "./helpers.mjs";
-import { fabricate, forge, shell } from "../support.mjs";
+import { forge, shell } from "../support.mjs";
 
 const SPLIT = [...START, "sample|0|10|main|a|alloc", "sample|0|20|main|b|alloc", "sample|0|25|main|b",
 	"sample|0|30|main|a|a|b|a|alloc", "sample|0|15|main|c"];
@@ -50,7 +50,7 @@ test("functions, callers and callees are kt-report's, under recursion too", asyn
 });
 
 test("functions of one name in different modules have their own rows and callers", async () => {
-	fabricate("trace.data", ["run events=cpu-clock/clock", "hit n=3 period=1 stack=main;/lib/a.so!init",
+	forge("trace.data", ["run events=cpu-clock/clock", "hit n=3 period=1 stack=main;/lib/a.so!init",
 		"hit n=1 period=1 stack=main;load;/lib/b.so!init"]);
 	shell("kt-script -i trace.data --format html -o namesakes.html");
 	await browser.open("namesakes.html#view=table");

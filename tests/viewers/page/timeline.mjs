@@ -1,7 +1,7 @@
 // The page's timeline, by mouse, keys and touch.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { Browser, fabricate, root, shell } from "../support.mjs";
+import { Browser, forge, root, shell } from "../support.mjs";
 import { browser } from "./helpers.mjs";
 
 const { page } = browser;
@@ -31,7 +31,7 @@ const SPAN = "--span getppid..getpgid";
 async function show(options = "", fragment = "", lines = REQUESTS) {
 	const file = `timeline${++pages}.html`;
 
-	fabricate("trace.data", lines);
+	forge("trace.data", lines);
 	shell(`kt-script --format html -o ${file} ${options}`);
 	await browser.open(file + fragment);
 
