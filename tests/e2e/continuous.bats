@@ -33,11 +33,11 @@ are_whole() {
 	done
 }
 
-# offsets FILE...: those of the workload `numbered`, with each file read on its own.
+# offsets FILE...: those of the workload `repeat seek`, with each file read on its own.
 offsets() {
 	local file
 	for file; do
-		kt-script -i "$file" --event lseek --comm numbered --format jsonl
+		kt-script -i "$file" --event lseek --comm repeat --format jsonl
 	done | grep -v '"interim":true' | grep -oP '"offset":\K\d+(?=[,}])'
 }
 
@@ -90,7 +90,7 @@ head_is_asleep() {
 @test "rotation by time, size and signal loses and doubles nothing, and each file is whole" {
 	for how in 100ms 8K signal; do
 		rm -f trace.data* stop
-		launch -e lseek --switch-output=$how -- numbered 0 20
+		launch -e lseek --switch-output=$how -- repeat seek 0 20
 		if [[ $how == signal ]]; then
 			eventually test -s trace.data
 			ask && ask && ask
@@ -106,7 +106,7 @@ head_is_asleep() {
 }
 
 @test "a file is cut near the size that was asked for, and an idle recording rotates on time" {
-	kt-record -q -e lseek --switch-output=16K -- numbered 40000 100
+	kt-record -q -e lseek --switch-output=16K -- repeat seek 40000 100
 	local files=(trace.data.*)
 	((${#files[@]} > 2))
 	stat -c %s "${files[@]::${#files[@]}-1}" | awk '$1 < 16384 { exit 1 }'
@@ -142,7 +142,7 @@ head_is_asleep() {
 }
 
 @test "the file that is being written can be read, and survives being moved away" {
-	launch_script 'numbered 50 50; hold' -e lseek --switch-output
+	launch_script 'repeat seek 50 50; hold' -e lseek --switch-output
 	has_all() { [[ $(offsets trace.data | wc -l) == 50 ]]; }
 	eventually has_all
 	rm trace.data
@@ -211,7 +211,7 @@ head_is_asleep() {
 	make_cgroup
 	local ours=$CGROUP ours_dir=$CGROUP_DIR
 	mkdir "$ours_dir/gone"
-	launch_script "rmdir $ours_dir/gone; echo \$\$ >$ours_dir/cgroup.procs; touch moved; numbered 0 1" \
+	launch_script "rmdir $ours_dir/gone; echo \$\$ >$ours_dir/cgroup.procs; touch moved; repeat seek 0 1" \
 		-e lseek --switch-output
 	eventually test -e moved
 	ask && ask && ask
@@ -250,7 +250,7 @@ head_is_asleep() {
 
 @test "--keep writes nothing until asked, holds its time, and goes on without a gap" {
 	echo earlier >trace.data
-	launch_script 'numbered 0 1' -e lseek --keep 300ms
+	launch_script 'repeat seek 0 1' -e lseek --keep 300ms
 	sleep 1
 	[[ $(echo trace.data*) == trace.data && $(<trace.data) == earlier ]]
 	ask
@@ -270,7 +270,7 @@ head_is_asleep() {
 }
 
 @test "dumps that overlap have the same events, and none is lost while they are written" {
-	launch_script 'numbered 0 50' -e lseek --keep 1h
+	launch_script 'repeat seek 0 50' -e lseek --keep 1h
 	ask && ask && ask
 	touch stop
 	wait "$RECORDER"
@@ -280,7 +280,7 @@ head_is_asleep() {
 }
 
 @test "--keep with a size holds the newest events, and most of that size" {
-	kt-record -q -e lseek --keep 64K -- numbered 100000 500
+	kt-record -q -e lseek --keep 64K -- repeat seek 100000 500
 	local size
 	size=$(stat -c %s trace.data)
 	((32768 < size && size < 65536 * 5 / 4))
@@ -301,10 +301,10 @@ head_is_asleep() {
 
 @test "a trigger's dump holds the time before it and the second after it" {
 	kt-record -q -e lseek --keep 200ms \
-		--dump-on 'event == "lseek" && offset == 700' -- numbered 1700 1
+		--dump-on 'event == "lseek" && offset == 700' -- repeat seek 1700 1
 	[[ $(finished) == 1 ]]
 	local file=(trace.data.*)
-	[[ $(reason "${file[0]}") == "dumped on the trigger 'event == \"lseek\" && offset == 700': lseek of "*" in numbered "* ]]
+	[[ $(reason "${file[0]}") == "dumped on the trigger 'event == \"lseek\" && offset == 700': lseek of "*" in repeat "* ]]
 	json_is "$(events -i "${file[0]}" --show-task-events)" '
 		(map(select(.args.offset == 700))[0] | .time + .duration) as $trigger |
 		(map(select(.restated))[0].time) as $start | any(.args.offset == 701) and
@@ -321,7 +321,7 @@ triggers() {
 	[[ $(triggers --sched --dump-on 'cause == "sleep" && duration > 50ms' -- sleep 0.1) == 1 ]]
 	[[ $(triggers --sched --dump-on 'event == "exit" && ret != 0' -- sh -c 'env true; env false; true') == 1 ]]
 	(($(triggers -e cpu-clock --dump-on 'comm == "spin"' -- spin 20) > 10))
-	[[ $(triggers -e lseek --dump-on 'offset == 1' --dump-on 'offset > 7' -- numbered 10 10) == 3 ]]
+	[[ $(triggers -e lseek --dump-on 'offset == 1' --dump-on 'offset > 7' -- repeat seek 10 10) == 3 ]]
 
 	local slow=(-e 'chdir,fchdir,umask' --span chdir..umask -- bash -c 'cd /; cd /usr; sleep 0.3; umask 7; cd /; umask 7')
 	[[ $(triggers --dump-on 'duration > 299ms && filename == "/usr" && comm == "bash"' "${slow[@]}") == 1 ]]
@@ -331,7 +331,7 @@ triggers() {
 @test "a mistyped trigger is refused before the command runs, or told at the end" {
 	run -125 kt-record --keep 1s --dump-on 'event == "fsync"' -- touch ran
 	[[ $output == *"'fsync', which is not recorded; add --syscalls"* && ! -e ran && ! -e trace.data ]]
-	run -0 kt-record -e lseek --keep 1s --dump-on 'ofset > 1' -- numbered 5 5
+	run -0 kt-record -e lseek --keep 1s --dump-on 'ofset > 1' -- repeat seek 5 5
 	[[ $output == *"no trigger came: "*"'ofset'; the nearest are offset"* ]]
 }
 
@@ -381,7 +381,7 @@ triggers() {
 # Faults.
 
 @test "every finished file is whole when the recorder is killed during rotations and dumps" {
-	start numbered 0 200 >/dev/null
+	start repeat seek 0 200 >/dev/null
 	local target=$PID round
 	has_started() { grep -q kt-track /proc/"$RECORDER"/task/*/comm; }
 	RANDOM=18
@@ -426,7 +426,7 @@ is_written() {
 
 @test "a full disk costs exactly the counted loss, and the recording resumes when there is room" {
 	on_small_disk 4m
-	launch_there -e lseek --switch-output=1h -- numbered 0 50
+	launch_there -e lseek --switch-output=1h -- repeat seek 0 50
 	eventually test -s "$DISK/trace.data"
 	fill_disk
 	eventually grep -q 'is full' said
@@ -455,7 +455,7 @@ is_written() {
 
 @test "a dump that does not fit is counted and leaves no file, and the next one has its events" {
 	on_small_disk 1m
-	launch_there -e lseek --keep 1h -- sh -c 'numbered 100 100; touch ready; numbered 0 1'
+	launch_there -e lseek --keep 1h -- sh -c 'repeat seek 100 100; touch ready; repeat seek 0 1'
 	eventually test -e ready
 	fill_disk
 	kill -USR2 "$RECORDER"

@@ -42,7 +42,7 @@ hot_is() {
 @test "libraries that take turns at one address keep their own names" {
 	build a.so hot -shared -fPIC -DHOT=hot_a
 	build b.so hot -shared -fPIC -DHOT=hot_b
-	record -g "$WORKLOADS/reload" ./a.so ./b.so ./a.so >addresses
+	record -g "$WORKLOADS/reload" each ./a.so ./b.so ./a.so >addresses
 	[[ $(sort -u addresses | wc -l) == 1 ]] || skip "the address was not reused"
 	kt-script --format jsonl | jq -r '.stack[0] | select(.sym | startswith("hot_")) | "\(.sym) \(.dso)"' |
 		uniq >turns
@@ -233,12 +233,12 @@ sampled_as() {
 	run -1 grep -vxFf <(grep -F '[9p' /proc/kallsyms | cut -d ' ' -f 3) seen
 }
 
-# jit ARGUMENT...: records the jit workload in a /tmp of its own, after the commands in $PREPARE.
+# jit ARGUMENT...: records `codegen turns` in a /tmp of its own, after the commands in $PREPARE.
 jit() {
 	need_root
 	# Both are opened first, since they may lie under /tmp.
 	names unshare --mount --pid --fork bash -c \
-		"exec 5<'$WORKLOADS/jit'; mount -t tmpfs tmpfs /tmp; ${PREPARE:-:}; exec /dev/fd/5 \"\$@\"" - "$@"
+		"exec 5<'$WORKLOADS/codegen'; mount -t tmpfs tmpfs /tmp; ${PREPARE:-:}; exec /dev/fd/5 turns \"\$@\"" - "$@"
 }
 
 @test "JIT code has the name of its moment, in another namespace too" {
@@ -251,9 +251,9 @@ jit() {
 
 @test "stacks cross the trampolines of Python 3.12, which make no frame" {
 	[[ $(uname -m) == x86_64 ]] || skip "has code for x86-64 only"
-	build app trampoline
-	record -g ./app >map
-	rm "$(<map)"
+	build app codegen
+	record -g ./app trampoline
+	rm "/tmp/perf-$(sed -n 's/^pid //p' record.err).map"
 	stacks >stacks.txt
 	all_of ';py::f:a.py;evaluate;$' '^;_start;.*;main;call;py::f:a.py;evaluate;$'
 }
@@ -281,7 +281,7 @@ jit() {
 start_flood() {
 	mkfifo orders
 	exec 8<>orders
-	start taskset -c "$(awk '{ print $39 }' /proc/self/stat)" "$WORKLOADS/flood" orders >replies
+	start taskset -c "$(awk '{ print $39 }' /proc/self/stat)" "$WORKLOADS/reload" orders orders >replies
 }
 
 order() {

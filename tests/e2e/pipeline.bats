@@ -18,7 +18,7 @@ turns() {
 @test "a mapping holds for the processes that share the memory, and for no other" {
 	build_libraries
 	for case in vfork:hot_b clone:hot_b fork:hot_a; do
-		record "$WORKLOADS/remap" "${case%:*}" ./a.so ./b.so
+		record "$WORKLOADS/reload" "${case%:*}" ./a.so ./b.so
 		diff <(turns) - <<<"${case#*:}"
 	done
 }
@@ -29,7 +29,7 @@ turns() {
 	make_cgroup
 	local outside=$CGROUP_DIR
 	make_cgroup
-	record -G "$CGROUP" "$WORKLOADS/remap" cgroup ./a.so ./b.so "$CGROUP_DIR" "$outside"
+	record -G "$CGROUP" "$WORKLOADS/reload" cgroup ./a.so ./b.so "$CGROUP_DIR" "$outside"
 	diff <(turns) - <<<"hot_a hot_b"
 	json_is "$(events --show-task-events --show-mmap-events)" 'map(.pid) | unique | length == 1'
 }

@@ -7,7 +7,7 @@ load record
 # start_counter [RECORDER]: sets $PID, which leads a process group.
 start_counter() {
 	rm -f out
-	start setsid env --default-signal "${1:-kt-record}" -q "$WORKLOADS/count_signals" >out
+	start setsid env --default-signal "${1:-kt-record}" -q "$WORKLOADS/signals" count >out
 	eventually grep -q ready out
 }
 

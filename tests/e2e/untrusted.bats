@@ -143,8 +143,8 @@ record_in_jail() {
 # with_map WARNING COMMAND...: runs COMMAND on the map of a JIT compiler, which then starts.
 with_map() {
 	# shellcheck disable=SC2016 # for the inner shell
-	skips "ignoring /tmp/perf-*.map: $1" -- sh -c 'echo $$ >pid; "$@" /tmp/perf-$$.map; exec "$0"' \
-		"$WORKLOADS/jit" "${@:2}"
+	skips "ignoring /tmp/perf-*.map: $1" -- sh -c 'echo $$ >pid; "$@" /tmp/perf-$$.map; exec "$0" turns' \
+		"$WORKLOADS/codegen" "${@:2}"
 }
 
 teardown() {

@@ -1,5 +1,5 @@
 /*
- * codegen HOW: runs code that is in no ELF file, as runtimes do. It says its pid.
+ * codegen HOW [NAME...]: runs code that is in no ELF file, as runtimes do. It says its pid.
  *
  *   exit      It writes its perf map long after the code has run.
  *   stop      The same, but it stops itself before and after that.
@@ -10,13 +10,18 @@
  *   foreign   It is in a file of another format, and only half of it is in the map.
  *   copied    The program's own code is copied into anonymous memory at the same address.
  *   replaced  Other code is put there.
+ *   turns     One address has each NAME in turn, until somebody has read it in the map, so that a
+ *             recorder that is kept waiting sees each one. With no NAME, the map is left alone.
+ *   trampoline  A function is called through the trampoline of Python 3.12's -X perf.
  */
 #include <fcntl.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/inotify.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -29,6 +34,7 @@
 #define ANONYMOUS (MAP_PRIVATE | MAP_ANONYMOUS)
 #define SECOND 64 /* where the second copy of the loop is */
 #define PAGE 65536
+#define MAX_TURNS 100
 
 /* Makes a frame and counts its argument down, from the byte at BODY on. */
 #define BODY 4
@@ -64,16 +70,25 @@ static char *compile(char *code)
 	return code;
 }
 
-static void announce(const char *code, const char *name)
+static const char *map_path(void)
 {
-	char path[64];
+	static char path[64];
 
 	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
+	return path;
+}
 
-	int map = open(path, O_WRONLY | O_CREAT | O_APPEND, 0600);
+static void announce_range(const char *code, size_t size, const char *name)
+{
+	int map = open(map_path(), O_WRONLY | O_CREAT | O_APPEND, 0600);
 
-	dprintf(map, "%lx %zx %s\n", (uintptr_t)code, sizeof(loop), name);
+	dprintf(map, "%lx %zx %s\n", (uintptr_t)code, size, name);
 	close(map);
+}
+
+static void announce(const char *code, const char *name)
+{
+	announce_range(code, sizeof(loop), name);
 }
 
 /* Long enough for the recorder to have dealt with all so far. */
@@ -209,6 +224,57 @@ static int run_overlaid(int copied)
 	return 0;
 }
 
+static bool was_read(int watch)
+{
+	char events[4096];
+
+	return read(watch, events, sizeof(events)) > 0;
+}
+
+static int run_in_turns(char *code, char **names)
+{
+	if (!*names) {
+		enter("[unknown]", code);
+		return 0;
+	}
+
+	int watch = inotify_init1(IN_NONBLOCK);
+
+	if (close(creat(map_path(), 0600)) || inotify_add_watch(watch, map_path(), IN_ACCESS) < 0)
+		return 1;
+	for (; *names; names++) {
+		was_read(watch);
+		announce(code, *names);
+		for (int turn = 0; turn < MAX_TURNS && !was_read(watch); turn++)
+			enter(*names, code);
+		enter(*names, code);
+	}
+	return 0;
+}
+
+DISTINCT void evaluate(void)
+{
+	BURN(150);
+}
+
+DISTINCT void call(void (*trampoline)(long, long, long, void (*)(void)))
+{
+	trampoline(0, 0, 0, evaluate);
+}
+
+static int run_trampoline(void *code)
+{
+	/* For x86-64: sub $8,%rsp; call *%rcx; add $8,%rsp; ret */
+	static const uint8_t model[] = {
+		0x48, 0x83, 0xec, 8, 0xff, 0xd1, 0x48, 0x83, 0xc4, 8, 0xc3
+	};
+
+	memcpy(code, model, sizeof(model));
+	announce_range(code, sizeof(model), "py::f:a.py");
+	call(code);
+	return 0;
+}
+
 int main(int argc, char **argv)
 {
 	const char *how = argc > 1 ? argv[1] : "";
@@ -221,6 +287,10 @@ int main(int argc, char **argv)
 
 	char *code = compile(map_code(NULL, RWX, ANONYMOUS, -1));
 
+	if (!strcmp(how, "turns"))
+		return run_in_turns(code, argv + 2);
+	if (!strcmp(how, "trampoline"))
+		return run_trampoline(code);
 	if (!strcmp(how, "fork"))
 		return run_forked(code);
 	if (!strcmp(how, "dump") || !strcmp(how, "buffered"))

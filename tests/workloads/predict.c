@@ -21,7 +21,6 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/uio.h>
 #include <sys/un.h>
@@ -30,9 +29,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#define CALL(name, ...) syscall(SYS_##name, __VA_ARGS__)
-#define EXPECT(format, ...) printf(format "\n", ##__VA_ARGS__)
-#define PAGE ((size_t)sysconf(_SC_PAGESIZE))
+#include "tests/workloads/predict.h"
+
 #define EFAULT_TEXT "-1 EFAULT (Bad address)"
 
 static char here[4096];

@@ -4,6 +4,9 @@
  * repeat nap COUNT:   sleeps COUNT times for 50 ms in nap().
  * repeat fork COUNT:  starts COUNT children in turn; child N names itself "cN" and calls getppid.
  * repeat churn COUNT: keeps starting threads that each call lseek(-1, N) once, for N below COUNT.
+ * repeat seek COUNT BURST: calls lseek(-1, N) for N = 0, 1, ..., naps for a millisecond after each
+ *     BURST of calls, and prints how many it made. A trace shows which it lacks, or has twice. With
+ *     a COUNT of 0 it goes on until a file called "stop" exists.
  */
 #include <fcntl.h>
 #include <pthread.h>
@@ -62,8 +65,24 @@ static int step(const char *mode, long number, int null)
 	return 0;
 }
 
+static int seek_in_bursts(long count, long burst)
+{
+	long made = 0;
+
+	while (count ? made < count : made % burst || access("stop", F_OK)) {
+		lseek(-1, made++, SEEK_SET);
+		if (made % burst == 0)
+			usleep(1000);
+	}
+	printf("%ld\n", made);
+	return 0;
+}
+
 int main(int argc, char **argv)
 {
+	if (argc == 4 && !strcmp(argv[1], "seek"))
+		return seek_in_bursts(strtol(argv[2], NULL, 10), strtol(argv[3], NULL, 10));
+
 	int null = open("/dev/null", O_WRONLY);
 	long count = argc == 3 ? strtol(argv[2], NULL, 10) : 0;
 

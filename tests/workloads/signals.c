@@ -1,7 +1,11 @@
-/* signals handled|ignored|segv|term|kill|pipe: takes signals of several origins, or dies in one
- * way. */
+/*
+ * signals handled|ignored|segv|term|kill|pipe: takes signals of several origins, or dies in one
+ * way. signals count: prints "ready", waits for a signal and any repeat of it, and prints how many
+ * came.
+ */
 #include <pthread.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -75,11 +79,37 @@ static void take_ignored(void)
 	wait(NULL);
 }
 
+static volatile sig_atomic_t received;
+
+static void count(__attribute__((unused)) int number)
+{
+	received++;
+}
+
+static int count_arrivals(void)
+{
+	const int numbers[] = { SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGUSR1, SIGRTMIN };
+	struct timespec linger = { 0, 150 * 1000 * 1000 };
+
+	for (size_t i = 0; i < sizeof(numbers) / sizeof(numbers[0]); i++)
+		signal(numbers[i], count);
+	puts("ready");
+	fflush(stdout);
+	while (!received)
+		nanosleep(&(struct timespec){ 0, 1000 * 1000 }, NULL);
+	while (nanosleep(&linger, &linger))
+		continue;
+	printf("%d\n", received);
+	return 0;
+}
+
 int main(int argc, char **argv)
 {
 	const char *way = argc > 1 ? argv[1] : "";
 	pthread_t thread;
 
+	if (!strcmp(way, "count"))
+		return count_arrivals();
 	if (!strcmp(way, "handled")) {
 		take_all();
 		return 3;

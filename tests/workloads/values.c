@@ -28,15 +28,12 @@
 #include <sys/sem.h>
 #include <sys/shm.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <termios.h>
 #include <time.h>
 #include <unistd.h>
 
-#define CALL(name, ...) syscall(SYS_##name, __VA_ARGS__)
-#define EXPECT(format, ...) printf(format "\n", ##__VA_ARGS__)
-#define PAGE ((size_t)sysconf(_SC_PAGESIZE))
+#include "tests/workloads/predict.h"
 
 /* Two pages, of which the second is unmapped. Returns where the first ends. */
 static char *edge(void)
