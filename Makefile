@@ -53,8 +53,8 @@ readers: $(BUILD)/kt-report $(BUILD)/kt-script
 # With `deps` among the goals, nothing is built before it has finished.
 AFTER_DEPS = $(filter deps,$(MAKECMDGOALS))
 
-# Someone who only builds is spared the browser, the emulator and the linters.
-BUILD_GOALS = all readers demo
+# Someone who only builds and installs is spared the browser, the emulator and the linters.
+BUILD_GOALS = all readers demo install install-readers man deb
 deps:
 	tests/install-deps $(and $(filter $(BUILD_GOALS),$(MAKECMDGOALS)), \
 		$(if $(filter-out deps $(BUILD_GOALS),$(MAKECMDGOALS)),,build))
