@@ -37,6 +37,10 @@ _kt_values() {
 	kt-record:--call-graph) echo fp dwarf ;;
 	kt-record:-F | kt-record:--freq) echo max ;;
 	kt-report:-s | kt-report:--sort) echo comm pid tid dso sym srcline cgroup cpu host run event path ;;
+	kt-report:--gate)
+		echo wall cpu user system rss {minor,major}-faults {in,}voluntary-switches {disk-,}{read,written}
+		echo instructions cycles median p99
+		;;
 	kt-report:--sum) echo ret duration ;;
 	kt-report:-g | kt-report:--call-graph)
 		echo graph fractal flat folded none caller callee function address percent period count
@@ -45,7 +49,10 @@ _kt_values() {
 	kt-script:--format) echo text jsonl folded flamegraph html pprof chrome perf kt ;;
 	kt-script:--clock) echo absolute relative wall ;;
 	kt-script:--weight) echo period samples ;;
-	kt-script:--set) echo trace.{show_{timestamp,duration,arg_names,zeros},args_alignment,hex_dump,raw_buffers,short_stat} ;;
+	kt-script:--set)
+		echo trace.show_{timestamp,duration,arg_names,zeros}
+		echo trace.{args_alignment,decode_fds,hex_dump,raw_buffers,short_stat}
+		;;
 	kt-script:-F | kt-script:--fields)
 		echo host run comm pid tid cpu tod time period event trace cgroup
 		echo ip sym symoff dso dsoff srcline
@@ -70,7 +77,7 @@ _kt_reply() {
 _kt_complete_value() {
 	local kept=$5
 	case $3 in
-	FILE | DIR)
+	FILE | PATH | CMD | DIR)
 		compopt -o filenames 2>/dev/null
 		_kt_reply "$4" "$kept" -A "$([[ $3 == DIR ]] && echo directory || echo file)"
 		;;

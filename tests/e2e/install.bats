@@ -93,10 +93,28 @@ offers() {
 		lexgrog "$KT_BUILD/man/$name.1" | grep -F "\"$name - "
 		run -1 grep -E '\|---|\]\(|`' page
 		for option in $(options_in_help "$name"); do
-			grep -qwe "$option" page || echo "$name $option"
+			grep -qP "(?<![-\w])$option(?![-\w])" page || echo "$name $option"
 		done >missing
 		diff /dev/null missing
 	done
+}
+
+@test "--help has every long option that a program takes, except perf's other spellings" {
+	for part in record report script; do
+		tables=("$ROOT/$part/options.c")
+		[[ $part == record ]] || tables+=("$ROOT/format/cli/reading.h")
+		grep -ohP '\{ "\K[-a-z]+(?=", \w+_argument)' "${tables[@]}" | grep -vxE 'comms|dsos' |
+			sed 's/^/--/' | sort -u | diff - <(options_in_help "kt-$part" | grep -e '^--')
+	done
+}
+
+@test "the completion offers the settings and the counters that the manuals list" {
+	grep -oP '^\| `\Ktrace\.\w+' "$ROOT/docs/syscalls.md" | sort | diff - <(offers 'kt-script --set ')
+	# shellcheck disable=SC2016 # Markdown's quotes
+	{
+		printf '%s\n' cpu median p99
+		sed -n '/^## Counters/,/^## /p' "$ROOT/docs/kt-record.md" | cut -s -d '|' -f 2 | grep -oP '`\K[-a-z]+(?=`)'
+	} | sort | diff - <(offers 'kt-report --gate ')
 }
 
 @test "the completion offers the options of --help, and the programs know them" {
@@ -133,6 +151,7 @@ offers() {
 	[[ $(offers 'kt-report --sort=comm,sy') == comm,sym ]]
 	[[ $(offers 'kt-script --ns -i on') == 'one two.data' ]]
 	[[ $(offers 'kt-script --input=on') == 'one two.data' ]]
+	[[ $(offers 'kt-record -P on') == 'one two.data' ]]
 	[[ $(offers 'kt-record -e cpu-clock,page-f') == cpu-clock,page-faults ]]
 	[[ $(offers 'kt-record --syscalls=%net,newfstata') == %net,newfstatat ]]
 	[[ $(offers 'kt-record -e %fi') == %file ]]
