@@ -5,7 +5,10 @@ static void grow(struct map *map)
 	struct map old = *map;
 
 	map->capacity = old.capacity ? old.capacity * 2 : 16;
-	map->entries = mem_zalloc(map->capacity, sizeof(*map->entries));
+	/* calloc() would leave fresh pages to fault twice: when they are probed, and when filled.
+	 */
+	map->entries = mem_resize(NULL, map->capacity, sizeof(*map->entries));
+	memset(map->entries, 0, map->capacity * sizeof(*map->entries));
 	map_for_each(entry, &old)
 		*map_probe(map, entry->key) = *entry;
 	free(old.entries);
