@@ -110,7 +110,7 @@ static void read_file(struct content *content, int32_t pid, const struct warner 
 	AUTO_ELF struct elf_file *debug =
 		search_debug_file(content->file, content->module.path, root, warner);
 
-	warn_of(content, "the symbols of", elf_symbols_read(content->file, &content->symbols));
+	warn_of(content, "the symbols of", elf_symbols_borrow(content->file, &content->symbols));
 	if (debug)
 		warn_of(content, "the debug file of", elf_symbols_read(debug, &content->symbols));
 	/* What is wrong with these tables has been said of the functions in them. */

@@ -141,6 +141,10 @@ static const char *read_table(const struct elf_file *file, const struct section 
 	const char *names = elf_strptr(file->elf, section->header.sh_link, 0);
 	GElf_Sym symbol, ahead;
 
+	/* Growing would copy the entries, and room that is not used costs nothing. */
+	if (data && wanted == names_code)
+		vec_reserve(&table->entries,
+			    table->entries.count + data->d_size / sizeof(Elf64_Sym));
 	for (int i = 0; i < INT_MAX - PREFETCH_DISTANCE && gelf_getsym(data, i, &symbol); i++) {
 		const bool is_file = GELF_ST_TYPE(symbol.st_info) == STT_FILE;
 
@@ -251,11 +255,19 @@ const char *elf_symbols_read(const struct elf_file *file, struct symtab *table)
 	const size_t before = table->entries.count;
 	const char *problem = read_tables(file, names_code, table);
 
+	/* The file within .gnu_debugdata does not stay open. */
+	table->borrows = false;
 	if (!problem)
 		problem = read_debugdata(file, table);
 	if (problem)
 		table->entries.count = before;
 	return problem;
+}
+
+const char *elf_symbols_borrow(const struct elf_file *file, struct symtab *table)
+{
+	table->borrows = true;
+	return elf_symbols_read(file, table);
 }
 
 void elf_variables_read(const struct elf_file *file, struct symtab *table)

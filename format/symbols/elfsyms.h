@@ -10,6 +10,9 @@
  */
 const char *elf_symbols_read(const struct elf_file *file, struct symtab *table);
 
+/* The same, but leaves most names in @file's memory, so @file must stay open as long as @table. */
+const char *elf_symbols_borrow(const struct elf_file *file, struct symtab *table);
+
 /* Adds the writable variables of .symtab and .dynsym, or nothing if the file is beyond a limit. */
 void elf_variables_read(const struct elf_file *file, struct symtab *table);
 

@@ -13,10 +13,12 @@ void symtab_add(struct symtab *table, uint64_t start, uint64_t size, struct byte
 {
 	if (!name.size || start + size <= start)
 		return;
-	vec_push(&table->entries, (struct symtab_entry){ .start = start,
-							 .size = size,
-							 .name = arena_string(&table->names, name),
-							 .rank = rank });
+
+	const bool borrowed = table->borrows && !name.data[name.size];
+	const char *text = borrowed ? (const char *)name.data : arena_string(&table->names, name);
+
+	vec_push(&table->entries,
+		 (struct symtab_entry){ .start = start, .size = size, .name = text, .rank = rank });
 }
 
 /*

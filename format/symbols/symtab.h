@@ -13,7 +13,7 @@ enum __attribute__((packed)) symbol_rank {
 
 struct symtab_entry {
 	uint64_t start, size;
-	const char *name; /* still mangled; no other entry has the same pointer */
+	const char *name; /* still mangled */
 	uint32_t outer;	  /* 1 + the index of an earlier entry that reaches past @start, or 0 */
 	enum symbol_rank rank;
 	bool unsized; /* its file gave no size, so it ends at the next symbol at the latest */
@@ -25,6 +25,7 @@ struct symtab_entry {
 struct symtab {
 	VEC(struct symtab_entry) entries;
 	struct arena names;
+	bool borrows; /* symtab_add() does not copy a name that is followed by a NUL */
 };
 
 /* Ignores a symbol that has no name or no size. */
