@@ -303,7 +303,8 @@ bool perf_record_decode(const struct perf_event_attr *attr, struct bytes record,
 	uint16_t misc = cursor_u16(&in);
 
 	cursor_u16(&in);
-	memset(raw, 0, sizeof(*raw));
+	/* GCC turns a memset() of this size into `rep stos`, which is slow to start. */
+	explicit_bzero(raw, sizeof(*raw));
 	raw->pid = raw->tid = raw->cpu = -1;
 	*extras = (struct perf_extras){ 0 };
 	if (type == PERF_RECORD_SAMPLE) {
@@ -325,7 +326,9 @@ uint64_t perf_record_time(const struct perf_event_attr *attr, struct bytes recor
 	if (!(type & PERF_SAMPLE_TIME) || (!sample && !attr->sample_id_all))
 		return 0;
 	if (sample)
-		cursor_take_array(&in, words(type & before), 8);
+		cursor_take(&in,
+			    8 * (size_t)(!!(type & PERF_SAMPLE_IDENTIFIER) +
+					 !!(type & PERF_SAMPLE_IP) + !!(type & PERF_SAMPLE_TID)));
 	else
 		cursor_take(&in, cursor_left(&in) - 8 * words(type & TRAILER_FIELDS & ~before) -
 					 (type & PERF_SAMPLE_IDENTIFIER ? 8 : 0));

@@ -131,11 +131,8 @@ static uint64_t record_id(const struct perf_event_attr *attr, struct bytes recor
 	return cursor_u64(&in);
 }
 
-struct perf_file_event *perf_meta_event_of(const struct perf_meta *meta, struct bytes record)
+struct perf_file_event *perf_meta_find_event(const struct perf_meta *meta, struct bytes record)
 {
-	if (meta->events.count <= 1)
-		return meta->events.count ? meta->events.items[0] : NULL;
-
 	struct perf_file_event *first = meta->events.items[0];
 	struct cursor in = cursor_over(record);
 	bool sample = cursor_u32(&in) == PERF_RECORD_SAMPLE;

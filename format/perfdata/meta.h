@@ -61,8 +61,17 @@ bool perf_meta_add_record(struct perf_meta *meta, struct cursor *in, uint32_t ty
 /* Completes the run, and gives each event its schema. */
 void perf_meta_finish(struct perf_meta *meta, uint64_t start_time);
 
+/* The part of perf_meta_event_of() for a file with several events. */
+struct perf_file_event *perf_meta_find_event(const struct perf_meta *meta, struct bytes record);
+
 /* The event that wrote a kernel record; NULL if there is none, or a sample's id is unknown. */
-struct perf_file_event *perf_meta_event_of(const struct perf_meta *meta, struct bytes record);
+static inline struct perf_file_event *perf_meta_event_of(const struct perf_meta *meta,
+							 struct bytes record)
+{
+	if (meta->events.count > 1)
+		return perf_meta_find_event(meta, record);
+	return meta->events.count ? meta->events.items[0] : NULL;
+}
 
 /* What the table of build-ids has for a mapping; empty if nothing. */
 struct bytes perf_meta_build_id(const struct perf_meta *meta, const struct raw_mmap *map);

@@ -10,17 +10,6 @@
 
 #define PREFETCH_DISTANCE (2 * KiB)
 
-struct perf_record perf_record_at(const void *start)
-{
-	struct cursor in = cursor_over(bytes_of(start, PERF_RECORD_HEADER_SIZE));
-	struct perf_record record;
-
-	record.type = cursor_u32(&in);
-	record.misc = cursor_u16(&in);
-	record.bytes = bytes_of(start, cursor_u16(&in));
-	return record;
-}
-
 static struct cursor body_of(const struct perf_record *record)
 {
 	struct cursor in = cursor_over(record->bytes);

@@ -41,4 +41,13 @@ struct error *perf_records_next(struct perf_records *records, struct perf_record
 void perf_records_deinit(struct perf_records *records);
 
 /* The record at @start, which an earlier call has given. */
-struct perf_record perf_record_at(const void *start);
+static inline struct perf_record perf_record_at(const void *start)
+{
+	struct cursor in = cursor_over(bytes_of(start, PERF_RECORD_HEADER_SIZE));
+	struct perf_record record;
+
+	record.type = cursor_u32(&in);
+	record.misc = cursor_u16(&in);
+	record.bytes = bytes_of(start, cursor_u16(&in));
+	return record;
+}
