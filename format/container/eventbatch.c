@@ -1,12 +1,8 @@
 #include "format/container/eventbatch.h"
 
-#define PREFETCH_NODES 4
+#include "format/base/prefetch.h"
 
-size_t event_batch_size(const struct event_batch *batch)
-{
-	return batch->definitions.arena.held + batch->contexts.count * sizeof(struct event) +
-	       batch->rows.count * sizeof(struct batch_row);
-}
+#define PREFETCH_NODES 6
 
 void event_batch_destroy(struct event_batch *batch)
 {
@@ -15,6 +11,7 @@ void event_batch_destroy(struct event_batch *batch)
 	definitions_deinit(&batch->definitions);
 	vec_deinit(&batch->contexts);
 	vec_deinit(&batch->rows);
+	vec_deinit(&batch->details);
 	free(batch);
 }
 
@@ -141,35 +138,21 @@ static const struct frame *copy_frame(struct batch_builder *builder, const struc
 		return known;
 
 	struct frame *copy = define(builder, RECORD_FRAMES, frames, frame);
-	const struct symbol *function = copy_symbol(builder, frame_function(frame));
 
-	frame_set_function(copy, function);
-	copy->module = function ? function->module : copy_module(builder, frame->module);
+	copy->symbol = copy_symbol(builder, frame->symbol);
+	copy->bounds = copy_symbol(builder, frame->bounds);
+	copy->module = copy_module(builder, frame->module);
 	copy->trail = NULL;
 	return copy;
 }
 
-static const struct stack *copy_stack(struct batch_builder *builder, const struct stack *stack)
+static const struct stack *define_stack(struct batch_builder *builder, const struct stack *stack)
 {
-	const struct stack *caller = recall(builder, RECORD_STACKS, stack);
+	const struct stack *caller = NULL;
 
-	if (likely(caller || !stack))
-		return caller;
-
-	size_t ahead = 0;
-
-	/* Start the cache misses of the next few nodes together. */
-	for (const struct stack *node = stack->caller; node && ahead++ < PREFETCH_NODES;
-	     node = node->caller)
-		map_prefetch(&builder->copies[RECORD_STACKS], node->handle.id);
 	builder->path.count = 0;
-	for (; stack && !(caller = recall(builder, RECORD_STACKS, stack)); stack = stack->caller) {
+	for (; stack && !(caller = recall(builder, RECORD_STACKS, stack)); stack = stack->caller)
 		vec_push(&builder->path, stack);
-		__builtin_prefetch(stack->frame);
-	}
-	/* Likewise those of the new nodes' frames. */
-	vec_for_each(node, &builder->path)
-		map_prefetch(&builder->copies[RECORD_FRAMES], (*node)->frame->handle.id);
 	for (size_t i = builder->path.count; i--;) {
 		const struct stack *node = builder->path.items[i];
 		struct stack *copy = define(builder, RECORD_STACKS, stacks, node);
@@ -182,11 +165,45 @@ static const struct stack *copy_stack(struct batch_builder *builder, const struc
 	return caller;
 }
 
-void batch_builder_expect(const struct batch_builder *builder, const struct stack *stack)
+static inline const struct stack *copy_stack(struct batch_builder *builder,
+					     const struct stack *stack)
 {
-	map_prefetch(&builder->copies[RECORD_STACKS], stack->handle.id);
-	__builtin_prefetch(stack->frame);
-	__builtin_prefetch(stack->caller);
+	const struct stack *known = recall(builder, RECORD_STACKS, stack);
+
+	return likely(known || !stack) ? known : define_stack(builder, stack);
+}
+
+/*
+ * Defining a stack is a chain of cache misses, each of which waits for the last. This takes each
+ * step for all the stacks at once, so that their misses overlap. A round goes up by one caller.
+ */
+void batch_builder_expect(const struct batch_builder *builder, const struct stack **stacks,
+			  size_t count)
+{
+	for (unsigned round = 0; count && round < PREFETCH_NODES; round++) {
+		size_t missing = 0;
+
+		for (size_t i = 0; i < count; i++)
+			map_prefetch(&builder->copies[RECORD_STACKS], stacks[i]->handle.id);
+		for (size_t i = 0; i < count; i++) {
+			const struct stack *node = stacks[i];
+
+			if (recall(builder, RECORD_STACKS, node))
+				continue;
+			prefetch_range(node->frame, sizeof(struct frame));
+			__builtin_prefetch(node->caller);
+			stacks[missing++] = node;
+		}
+		count = 0;
+		for (size_t i = 0; i < missing; i++) {
+			const struct stack *node = stacks[i];
+
+			map_prefetch(&builder->copies[RECORD_FRAMES], node->frame->handle.id);
+			__builtin_prefetch(node->frame->symbol);
+			if (node->caller)
+				stacks[count++] = node->caller;
+		}
+	}
 }
 
 /* 1 + the index of the context of @event. */
@@ -219,8 +236,29 @@ static uint64_t id_of(const void *object)
 	return object ? ((const struct handle *)object)->id : UINT64_MAX;
 }
 
-/* The index of the context of @event. */
-static uint32_t find_context(struct batch_builder *builder, const struct event *event)
+static struct error *check_context(const struct event *event, const struct run *run)
+{
+	const char *problem = event_problem(event, run);
+
+	if (event->schema && event->schema->detail.size > SCHEMA_DETAIL_MAX_SIZE)
+		problem = "its schema is larger than 1 MiB";
+	if (problem)
+		return error_new("cannot read a %s event: %s", event_type_name(event->type),
+				 problem);
+	return NULL;
+}
+
+static void begin_batch(struct batch_builder *builder)
+{
+	builder->batch = mem_new(struct event_batch);
+	definitions_reset(&builder->batch->definitions);
+	/* Growing would copy the rows, and room that is not used costs nothing. */
+	vec_reserve(&builder->batch->rows, BATCH_MAX_ROWS);
+}
+
+/* Sets @index to that of the context of @event. */
+static struct error *find_context(struct batch_builder *builder, const struct run *run,
+				  const struct event *event, uint32_t *index)
 {
 	const uint64_t key[] = { id_of(event->schema), id_of(event->task), id_of(event->cgroup),
 				 map_key(event->type, event->flags),
@@ -228,12 +266,16 @@ static uint32_t find_context(struct batch_builder *builder, const struct event *
 	struct recent_context *recent = &builder->recent[(key[0] + (key[1] >> 1) + event->cpu) %
 							 ARRAY_SIZE(builder->recent)];
 
-	if (!recent->id || !key[0] || !key[1] || !key[2] ||
-	    memcmp(recent->key, key, sizeof(key)) != 0) {
+	if (unlikely(!recent->id || !key[0] || !key[1] || !key[2] ||
+		     memcmp(recent->key, key, sizeof(key)) != 0)) {
+		TRY(check_context(event, run));
+		if (!builder->batch)
+			begin_batch(builder);
 		memcpy(recent->key, key, sizeof(key));
 		recent->id = copy_context(builder, event);
 	}
-	return recent->id - 1;
+	*index = recent->id - 1;
+	return NULL;
 }
 
 /* Only the members that neither its context nor its row has are of use. */
@@ -255,28 +297,19 @@ static const struct event *copy_details(struct batch_builder *builder, const str
 struct error *batch_builder_add(struct batch_builder *builder, const struct run *run,
 				const struct event *event)
 {
-	const char *problem = event_problem(event, run);
+	uint32_t context;
 
-	if (event->schema && event->schema->detail.size > SCHEMA_DETAIL_MAX_SIZE)
-		problem = "its schema is larger than 1 MiB";
-	if (problem)
-		return error_new("cannot read a %s event: %s", event_type_name(event->type),
-				 problem);
-	if (!builder->batch) {
-		builder->batch = mem_new(struct event_batch);
-		definitions_reset(&builder->batch->definitions);
-		/* Growing would copy the rows, and room that is not used costs nothing. */
-		vec_reserve(&builder->batch->rows, 3 * builder->last_row_count);
-	}
+	TRY(find_context(builder, run, event, &context));
 
-	struct batch_row row = { .context = find_context(builder, event),
-				 .time = event->time,
-				 .period = event->period,
-				 .stack = copy_stack(builder, event->stack) };
+	struct event_batch *batch = builder->batch;
+	const struct stack *stack = copy_stack(builder, event->stack);
+	const bool has_details = event->type != EVENT_SAMPLE || event->parts || event->data.size ||
+				 event->period > UINT32_MAX;
 
-	if (event->type != EVENT_SAMPLE || event->parts || event->data.size)
-		row.whole = copy_details(builder, event);
-	vec_push(&builder->batch->rows, row);
+	if (has_details)
+		vec_push(&batch->details, copy_details(builder, event));
+	vec_push(&batch->rows,
+		 (struct batch_row){ event->time, stack, event->period, context, has_details });
 	return NULL;
 }
 
@@ -286,7 +319,6 @@ struct event_batch *batch_builder_take(struct batch_builder *builder)
 		map_clear(&builder->copies[i]);
 	intern_clear(&builder->contexts);
 	memset(builder->recent, 0, sizeof(builder->recent));
-	builder->last_row_count = builder->batch ? builder->batch->rows.count : 0;
 	return take(builder->batch);
 }
 

@@ -8,21 +8,40 @@
 #include "format/base/intern.h"
 #include "format/container/definitions.h"
 
+/*
+ * Each batch defines its stacks anew, which favours large ones. But a reader cannot start on one
+ * before it is full, and the memory of a small one is used again.
+ */
+#define BATCH_MAX_ROWS 80000
+#define BATCH_MAX_SIZE (16 * MiB)
+
 struct batch_row {
-	uint32_t context; /* an index */
-	uint64_t time, period;
+	uint64_t time;
 	const struct stack *stack;
-	const struct event *whole; /* NULL unless it has more than its context and these three */
+	uint32_t period;
+	uint32_t context : 31; /* an index */
+	/* It has more than this, or a larger period: see the next of the batch's @details. */
+	uint32_t has_details : 1;
 };
 
 struct event_batch {
 	struct definitions definitions;
 	VEC(struct event) contexts; /* with only what the events of each share */
 	VEC(struct batch_row) rows;
+	VEC(const struct event *) details;
 };
 
 /* About the memory that it takes. */
-size_t event_batch_size(const struct event_batch *batch);
+static inline size_t event_batch_size(const struct event_batch *batch)
+{
+	return batch->definitions.arena.held + batch->contexts.count * sizeof(struct event) +
+	       batch->rows.count * sizeof(struct batch_row);
+}
+
+static inline bool event_batch_is_full(const struct event_batch *batch)
+{
+	return batch->rows.count >= BATCH_MAX_ROWS || event_batch_size(batch) >= BATCH_MAX_SIZE;
+}
 
 /* Starts to fetch the innermost nodes and frames of the rows that come some way after @row. */
 PREFETCHES void event_batch_prefetch(const struct event_batch *batch, size_t row)
@@ -54,7 +73,6 @@ struct batch_builder {
 	struct map copies[RECORD_STACKS + 1]; /* by the id of the original's handle */
 	struct intern contexts;
 	struct recent_context recent[64]; /* spare most events the look-ups in the others */
-	size_t last_row_count;
 	VEC(const struct stack *) path;
 };
 
@@ -62,8 +80,9 @@ struct batch_builder {
 struct error *batch_builder_add(struct batch_builder *builder, const struct run *run,
 				const struct event *event);
 
-/* Starts to fetch the memory that adding an event with @stack will read. */
-void batch_builder_expect(const struct batch_builder *builder, const struct stack *stack);
+/* Fetches the memory that adding events with @stacks will read. It overwrites that array. */
+void batch_builder_expect(const struct batch_builder *builder, const struct stack **stacks,
+			  size_t count);
 
 /* The batch so far, for the caller to destroy; or NULL. The next event starts another. */
 struct event_batch *batch_builder_take(struct batch_builder *builder);

@@ -29,7 +29,7 @@ struct segment {
 	size_t next_chunk, wanted_chunks;
 
 	struct event_batch *batch; /* in place of chunks; or NULL */
-	size_t next_row;
+	size_t next_row, next_details;
 
 	struct definitions definitions;
 	VEC(struct context) contexts; /* by id - 1 */
@@ -83,7 +83,7 @@ void segment_begin(struct segment *segment, const struct run *run, uint64_t numb
 	arena_deinit(&segment->stored);
 	event_batch_destroy(take(segment->batch));
 	inliner_reset(segment->inliner);
-	segment->next_row = 0;
+	segment->next_row = segment->next_details = 0;
 	definitions_reset(&segment->definitions);
 	segment->run = run;
 	segment->number = number;
@@ -376,10 +376,11 @@ static struct context *take_row(struct segment *segment, const struct batch_row 
 	struct event *event = &context->event;
 
 	event->data = (struct bytes){ 0 };
-	if (row->whole) {
+	event->period = row->period;
+	if (row->has_details) {
 		const struct event shared = *event;
 
-		*event = *row->whole;
+		*event = *segment->batch->details.items[segment->next_details++];
 		event->cpu = shared.cpu;
 		event->schema = shared.schema;
 		event->task = shared.task;
@@ -390,7 +391,6 @@ static struct context *take_row(struct segment *segment, const struct batch_row 
 		event->context = shared.context;
 	}
 	event->time = row->time;
-	event->period = row->period;
 	event->stack = row->stack;
 	link_period_and_duration(event);
 	return context;

@@ -16,8 +16,9 @@ struct event_sink_ops {
 	/* @event and all that it points to need only last for the call, and are not changed. */
 	struct error *(*add)(struct event_sink *sink, const struct event *event);
 
-	/* Optional: a hint that an event with @stack is about to be added. */
-	void (*expect_stack)(struct event_sink *sink, const struct stack *stack);
+	/* Optional: a hint that events with @stacks are about to be added. It may change the array.
+	 */
+	void (*expect_stacks)(struct event_sink *sink, const struct stack **stacks, size_t count);
 
 	/* Sends the events so far on their way, without waiting for more. */
 	struct error *(*flush)(struct event_sink *sink);

@@ -13,6 +13,8 @@
 
 #define SORT_MEMORY (512 * MiB)
 #define STACK_CACHE_MEMORY (16 * MiB)
+/* Lets reading go on while a large binary is loaded. */
+#define QUEUE_MEMORY (24 * MiB)
 
 /* A record has left the CPU's cache by the time that its turn comes. */
 #define PREFETCH_DISTANCE 6
@@ -69,6 +71,7 @@ static struct error *begin_run(struct converter *converter)
 		.system = &system_past,
 		.workers = converter->options->workers,
 		.stack_cache_limit = STACK_CACHE_MEMORY,
+		.queue_limit = QUEUE_MEMORY,
 		.symfs = converter->options->symfs,
 		.warner = converter->options->warner,
 	});

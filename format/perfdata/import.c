@@ -8,12 +8,6 @@
 #include "format/base/pool.h"
 #include "format/resolve/resolver.h"
 
-/*
- * Each batch defines its stacks anew, which favours large ones, but a reader cannot start before
- * the first is full. So they double.
- */
-#define BATCH_MIN_SIZE (4 * MiB)
-#define BATCH_MAX_SIZE (16 * MiB)
 #define QUEUE_MAX_SIZE (8 * MiB)
 
 struct perf_import {
@@ -23,7 +17,6 @@ struct perf_import {
 	struct perf_convert_options options;
 	const struct run *source;
 	struct batch_builder builder;
-	size_t batch_size;
 	struct run_totals counted;
 	struct perf_findings findings;
 	struct error *error;
@@ -97,15 +90,12 @@ static struct error *add(struct event_sink *sink, const struct event *event)
 
 	TRY(batch_builder_add(&import->builder, import->source, event));
 	run_totals_count(&import->counted, event);
-	if (event_batch_size(import->builder.batch) < import->batch_size)
-		return NULL;
-	import->batch_size = MIN(2 * import->batch_size, BATCH_MAX_SIZE);
-	return flush(sink);
+	return event_batch_is_full(import->builder.batch) ? flush(sink) : NULL;
 }
 
-static void expect_stack(struct event_sink *sink, const struct stack *stack)
+static void expect_stacks(struct event_sink *sink, const struct stack **stacks, size_t count)
 {
-	batch_builder_expect(&import_of(sink)->builder, stack);
+	batch_builder_expect(&import_of(sink)->builder, stacks, count);
 }
 
 static struct error *end_run(struct event_sink *sink, struct run_totals *totals)
@@ -153,14 +143,13 @@ struct error *perf_import_start(struct perf_convert_options options, struct perf
 	static const struct event_sink_ops ops = {
 		.begin_run = begin_run,
 		.add = add,
-		.expect_stack = expect_stack,
+		.expect_stacks = expect_stacks,
 		.flush = flush,
 		.end_run = end_run,
 	};
 	struct perf_import *import = mem_new(struct perf_import);
 
 	import->sink.ops = &ops;
-	import->batch_size = BATCH_MIN_SIZE;
 	import->options = options;
 	import->options.sink = &import->sink;
 	import->options.workers = usable_cpus() > 1 ? resolver_default_workers() : 0;

@@ -1,10 +1,6 @@
 #include "format/resolve/dispatcher.h"
 
 #include "format/base/io.h"
-#include "format/base/prefetch.h"
-#include "format/payload/wait.h"
-
-#define WARNINGS_MAX_COUNT 50
 
 /* The tracking thread has about half as much work for a sample as a worker, and so limits them. */
 #define WORKERS_MAX_COUNT 16
@@ -14,9 +10,6 @@
 
 /* How often the driver is asked again whether a binary can still be waited for. */
 #define WAIT_STEP (5 * NSEC_PER_MSEC)
-
-#define PREFETCH_NODES 10
-#define PREFETCH_STEP ((size_t)4)
 
 /* The events of the processes that wait for one binary, in their order. */
 struct backlog {
@@ -41,8 +34,11 @@ void dispatcher_init(struct dispatcher *dispatcher, const struct resolver_option
 		.origin = binaries->origin,
 		.binaries = binaries,
 		.doorbell = binaries->doorbell,
+		.emitter.options = options,
+		.repeater.cache = &dispatcher->cache,
 		.workers = pool_create("kt-unwind", options->workers, options->nice),
 	};
+	TAILQ_INIT(&dispatcher->queued);
 	TAILQ_INIT(&dispatcher->started);
 	TAILQ_INIT(&dispatcher->spare);
 }
@@ -82,95 +78,6 @@ static void recycle(struct dispatcher *dispatcher, struct job *job)
 	}
 	TAILQ_INSERT_HEAD(&dispatcher->spare, job, link);
 	dispatcher->spare_count++;
-}
-
-/* Into the sink. */
-
-static struct error *sink_add(struct dispatcher *dispatcher, const struct event *event)
-{
-	struct event_sink *sink = dispatcher->options->sink;
-
-	dispatcher->passed_on++;
-	return sink->ops->add(sink, event);
-}
-
-static void warn_once(void *context, const char *message)
-{
-	struct dispatcher *dispatcher = context;
-	bool added;
-
-	if (intern_count(&dispatcher->warnings) >= WARNINGS_MAX_COUNT)
-		message = "further warnings are left out";
-	intern_add(&dispatcher->warnings, bytes_of_string(message), &added);
-	if (added)
-		warner_say(&dispatcher->options->warner, "%s", message);
-}
-
-static struct error *store_warnings(struct dispatcher *dispatcher, uint64_t time)
-{
-	while (dispatcher->warnings_stored < intern_count(&dispatcher->warnings)) {
-		struct event note = { .type = EVENT_NOTE, .time = time, .cpu = -1 };
-
-		note.note = intern_key(&dispatcher->warnings, ++dispatcher->warnings_stored);
-		TRY(sink_add(dispatcher, &note));
-	}
-	return NULL;
-}
-
-/* @task, which may be NULL, is the one that @walk is of. */
-static const struct stack *take_stack(struct dispatcher *dispatcher, const struct walk *walk,
-				      const struct task *task, struct event *event)
-{
-	const struct warner warner = { warn_once, dispatcher };
-
-	for (const struct walk_warnings *each = walk->warnings; each; each = each->next)
-		warnings_give(each->warnings, &warner);
-	if (unlikely(walk->awaited))
-		warner_say(&warner,
-			   "no names for %s in some events, only offsets: it took too long to load",
-			   walk->awaited->content.module.path);
-	if (unlikely(walk->contested) && task) {
-		event->flags |= EVENT_UNVERIFIED;
-		warner_say(
-			&warner,
-			"some names of %s are unverified: its child mapped other code at their addresses, and may have shared its memory",
-			task->comm);
-	}
-	return walk->stack;
-}
-
-static void name_futex(struct dispatcher *dispatcher, struct event *event, struct bytes name)
-{
-	struct wait wait = wait_decode(event);
-
-	wait.object = name;
-	dispatcher->data.size = 0;
-	wait_encode(&wait, &dispatcher->data);
-	event->data = buf_bytes(&dispatcher->data);
-}
-
-/* The event has its module, if it needs one. */
-static struct error *pass_on(struct dispatcher *dispatcher, struct pending_event *pending)
-{
-	struct event *event = &pending->event;
-
-	if (unlikely(event->type == EVENT_NOTE)) {
-		warn_once(dispatcher, (const char *)event->note.data);
-		return store_warnings(dispatcher, event->time);
-	}
-	if (pending->walks[0])
-		event->stack = take_stack(dispatcher, pending->walks[0], event->task, event);
-	if (pending->walks[0] && pending->walks[0]->variable_name.size)
-		name_futex(dispatcher, event, pending->walks[0]->variable_name);
-	if (pending->walks[1])
-		event->peer.stack =
-			take_stack(dispatcher, pending->walks[1], event->peer.task, event);
-	if (unlikely(pending->sequence < dispatcher->newest))
-		event->flags |= EVENT_LATE;
-	else if (event->task)
-		dispatcher->newest = pending->sequence;
-	TRY(store_warnings(dispatcher, event->time));
-	return sink_add(dispatcher, event);
 }
 
 /* Parking. */
@@ -273,42 +180,18 @@ static bool resume_one(struct dispatcher *dispatcher)
 
 /* Jobs. */
 
-/* The own walk of the event at @index, or NULL. */
-static const struct walk *walk_at(const struct job *job, size_t index)
-{
-	return index < job->events.count ? job->events.items[index]->walks[0] : NULL;
-}
-
-/*
- * The way from an event to the sink's copy of its stack leads through memory that is not in this
- * CPU's cache. Each step of it is fetched some events ahead of the next.
- */
-PREFETCHES void prefetch_ahead(struct event_sink *sink, const struct job *job, size_t index)
-{
-	const struct walk *far = walk_at(job, index + 3 * PREFETCH_STEP);
-	const struct walk *middle = walk_at(job, index + 2 * PREFETCH_STEP);
-	const struct walk *near = walk_at(job, index + PREFETCH_STEP);
-
-	if (index + 4 * PREFETCH_STEP < job->events.count)
-		prefetch_range(job->events.items[index + 4 * PREFETCH_STEP],
-			       sizeof(struct pending_event));
-	if (far)
-		prefetch_range(&far->space, sizeof(*far) - offsetof(struct walk, space));
-	if (middle && middle->stack)
-		prefetch_range(middle->stack,
-			       (middle->cached ? 1 : PREFETCH_NODES) * sizeof(struct stack));
-	if (near && near->stack && sink->ops->expect_stack)
-		sink->ops->expect_stack(sink, near->stack);
-}
-
 static struct error *send_job(struct dispatcher *dispatcher, struct job *job)
 {
 	const bool may_park = !job->final && (job->walker.wanted.count || dispatcher->parked.count);
+	size_t repeats = 0;
 
-	vec_for_each(entry, &job->events) {
-		struct pending_event *pending = *entry;
+	for (size_t index = 0; index < job->events.count; index++) {
+		struct pending_event *pending = job->events.items[index];
 
-		prefetch_ahead(dispatcher->options->sink, job, entry - job->events.items);
+		TRY(emitter_send_repeats(&dispatcher->emitter, job, repeats,
+					 pending->repeats_before));
+		repeats = pending->repeats_before;
+		emitter_prefetch(&dispatcher->emitter, job, index);
 		if (may_park &&
 		    (pending_awaited(pending) || backlog_of(dispatcher, &pending->event))) {
 			park(dispatcher, pending);
@@ -316,36 +199,43 @@ static struct error *send_job(struct dispatcher *dispatcher, struct job *job)
 		}
 		if (pending->mapped)
 			pending->event.mmap.module = walker_module(&job->walker, pending->mapped);
-		TRY(pass_on(dispatcher, pending));
+		TRY(emitter_send(&dispatcher->emitter, pending));
 	}
-	return NULL;
+	return emitter_send_repeats(&dispatcher->emitter, job, repeats, job->repeats.count);
 }
 
 static struct error *retire(struct dispatcher *dispatcher, struct job *job)
 {
+	if (dispatcher->options->stack_cache_limit)
+		stack_cache_learn(&dispatcher->cache, job);
+
 	const uint64_t began = thread_cpu_time();
 	struct error *error = send_job(dispatcher, job);
 
 	dispatcher->sink_time += thread_cpu_time() - began;
-	if (dispatcher->options->stack_cache_limit)
-		stack_cache_learn(&dispatcher->cache, job);
 	TAILQ_REMOVE(&dispatcher->started, job, link);
 	dispatcher->started_count--;
 	recycle(dispatcher, job);
 	return error;
 }
 
-/* Has the binaries loaded that a finished job wants, and starts it again once any has come. */
+/*
+ * Has the binaries loaded that a finished job wants, and starts it again once they have come. If
+ * it may have to leave without some, any one is worth that.
+ */
 static void tend(struct dispatcher *dispatcher, struct job *job)
 {
-	for (bool again = true; again && job->finished && !job->final;) {
-		again = false;
+	while (job->finished && !job->final) {
+		size_t loaded = 0;
+
 		vec_for_each(wanted, &job->walker.wanted) {
 			binary_request(wanted->binary, &wanted->mapper);
-			again |= !wanted->binary->busy;
+			loaded += !wanted->binary->busy;
 		}
-		if (again)
-			job_start(job, dispatcher->workers);
+		if (!loaded ||
+		    (dispatcher->origin->always_waits && loaded < job->walker.wanted.count))
+			return;
+		job_start(job, dispatcher->workers);
 	}
 }
 
@@ -370,6 +260,20 @@ static bool can_leave(const struct dispatcher *dispatcher, const struct job *job
 	return true;
 }
 
+static void start_queued_jobs(struct dispatcher *dispatcher)
+{
+	struct job *job;
+
+	while (dispatcher->started_count < most_jobs(dispatcher) &&
+	       (job = TAILQ_FIRST(&dispatcher->queued))) {
+		TAILQ_REMOVE(&dispatcher->queued, job, link);
+		dispatcher->queued_size -= job_size(job);
+		TAILQ_INSERT_TAIL(&dispatcher->started, job, link);
+		dispatcher->started_count++;
+		job_start(job, dispatcher->workers);
+	}
+}
+
 static struct error *advance(struct dispatcher *dispatcher)
 {
 	struct job *job;
@@ -379,22 +283,30 @@ static struct error *advance(struct dispatcher *dispatcher)
 		continue;
 	TAILQ_FOREACH(job, &dispatcher->started, link)
 	tend(dispatcher, job);
-	while ((job = TAILQ_FIRST(&dispatcher->started)) && can_leave(dispatcher, job))
+	while ((job = TAILQ_FIRST(&dispatcher->started)) && can_leave(dispatcher, job)) {
 		TRY(retire(dispatcher, job));
+		start_queued_jobs(dispatcher);
+	}
 	return NULL;
 }
 
-static void start_open_job(struct dispatcher *dispatcher)
+static void close_open_job(struct dispatcher *dispatcher)
 {
 	struct job *job = take(dispatcher->open);
 
 	if (!job)
 		return;
-	if (dispatcher->options->stack_cache_limit)
-		stack_cache_apply(&dispatcher->cache, job);
-	TAILQ_INSERT_TAIL(&dispatcher->started, job, link);
-	dispatcher->started_count++;
-	job_start(job, dispatcher->workers);
+	repeater_reset(&dispatcher->repeater);
+	TAILQ_INSERT_TAIL(&dispatcher->queued, job, link);
+	dispatcher->queued_size += job_size(job);
+	start_queued_jobs(dispatcher);
+}
+
+/* Whether the tracking thread may begin another job. */
+static bool has_room(const struct dispatcher *dispatcher)
+{
+	return dispatcher->started_count < most_jobs(dispatcher) ||
+	       dispatcher->queued_size < dispatcher->options->queue_limit;
 }
 
 static bool can_bypass_jobs(const struct dispatcher *dispatcher, const struct pending_event *draft)
@@ -411,14 +323,18 @@ struct error *dispatcher_add(struct dispatcher *dispatcher, struct pending_event
 		if (draft->mapped)
 			draft->event.mmap.module = &draft->mapped->content.module;
 
-		struct error *error = pass_on(dispatcher, draft);
+		struct error *error = emitter_send(&dispatcher->emitter, draft);
 
 		give_back(dispatcher, draft);
 		return error;
 	}
 	if (!dispatcher->open)
 		dispatcher->open = new_job(dispatcher);
+	if (dispatcher->options->stack_cache_limit && draft->walks[0])
+		stack_cache_look_up(&dispatcher->cache, draft->walks[0]);
 	job_add(dispatcher->open, draft);
+	if (draft->repeatable)
+		repeater_add_model(&dispatcher->repeater, dispatcher->open, draft->repeatable);
 	if (!job_is_full(dispatcher->open))
 		return NULL;
 	if (unlikely(stack_cache_size(&dispatcher->cache) >
@@ -428,10 +344,10 @@ struct error *dispatcher_add(struct dispatcher *dispatcher, struct pending_event
 		stack_cache_clear(&dispatcher->cache);
 		return NULL;
 	}
-	start_open_job(dispatcher);
+	close_open_job(dispatcher);
 	for (;;) {
 		TRY(advance(dispatcher));
-		if (dispatcher->started_count < most_jobs(dispatcher))
+		if (has_room(dispatcher))
 			return NULL;
 		doorbell_wait(dispatcher->doorbell, WAIT_STEP);
 	}
@@ -443,13 +359,13 @@ struct error *dispatcher_poll(struct dispatcher *dispatcher)
 	/* The open job could not leave before the others, so it may as well grow meanwhile. */
 	if (dispatcher->started_count || !dispatcher->open)
 		return NULL;
-	start_open_job(dispatcher);
+	close_open_job(dispatcher);
 	return advance(dispatcher);
 }
 
 static struct error *wait_for_jobs(struct dispatcher *dispatcher, bool parked_too)
 {
-	start_open_job(dispatcher);
+	close_open_job(dispatcher);
 	for (;;) {
 		TRY(advance(dispatcher));
 		if (!dispatcher->started_count && !(parked_too && dispatcher->parked.count))
@@ -498,6 +414,7 @@ void dispatcher_deinit(struct dispatcher *dispatcher)
 	pool_destroy(dispatcher->workers);
 	if (dispatcher->open)
 		recycle(dispatcher, dispatcher->open);
+	drop_jobs(dispatcher, &dispatcher->queued);
 	drop_jobs(dispatcher, &dispatcher->started);
 	drop_jobs(dispatcher, &dispatcher->spare);
 	map_for_each(entry, &dispatcher->backlogs) {
@@ -506,7 +423,7 @@ void dispatcher_deinit(struct dispatcher *dispatcher)
 	}
 	map_deinit(&dispatcher->backlogs);
 	map_deinit(&dispatcher->parked);
+	repeater_deinit(&dispatcher->repeater);
 	stack_cache_deinit(&dispatcher->cache);
-	intern_deinit(&dispatcher->warnings);
-	buf_deinit(&dispatcher->data);
+	emitter_deinit(&dispatcher->emitter);
 }

@@ -4,7 +4,8 @@
  * Events are cut into jobs, which finish in any order and leave in the order that they came. The
  * sink therefore gets the same events from any number of workers.
  *
- * An event whose stack is in the cache keeps its place in a job, but no worker sees it.
+ * An event whose stack is in the cache keeps its place in a job, but no worker sees it. Most are
+ * kept as repeats, which are small enough for the tracker to run far ahead of the workers.
  *
  * A walk that meets a binary that is not loaded is made again once it is. If the driver will not
  * wait that long, the event is parked, and so is every later one of its process. The other
@@ -14,10 +15,8 @@
  */
 #pragma once
 
-#include "format/base/intern.h"
-#include "format/resolve/job.h"
-#include "format/resolve/resolver.h"
-#include "format/resolve/stackcache.h"
+#include "format/resolve/emitter.h"
+#include "format/resolve/repeater.h"
 
 struct dispatcher {
 	const struct resolver_options *options;
@@ -27,19 +26,17 @@ struct dispatcher {
 	struct pool *workers;
 
 	struct stack_cache cache;
-	struct job *open; /* takes new events; may be NULL */
-	struct jobs started, spare;
-	size_t started_count, spare_count;
+	struct repeater repeater;	    /* the tracker adds to it directly */
+	struct job *open;		    /* takes new events; may be NULL */
+	struct jobs queued, started, spare; /* jobs are queued only while enough have started */
+	size_t queued_size, started_count, spare_count;
 
 	struct map backlogs; /* by the binary that each waits for */
 	struct map parked;   /* the same, by the pid of each of their processes */
 	size_t parked_size;
 
-	uint64_t sequence, newest; /* of the last event that came, and the latest that left */
-	uint64_t passed_on;
-	struct intern warnings;
-	uint32_t warnings_stored;
-	struct buf data;    /* of the event that is leaving, if that was changed */
+	struct emitter emitter;
+	uint64_t sequence;  /* of the last event that came */
 	uint64_t sink_time; /* CPU time spent on the events of jobs in the sink */
 };
 

@@ -285,6 +285,11 @@ uint64_t jit_view_serial(const struct jit_view *view)
 	return view ? view->serial : 0;
 }
 
+bool jit_view_is_dated(const struct jit_view *view)
+{
+	return view && (!view->jit->place.saved || view->jit->dump.symbols.entries.count);
+}
+
 void jit_view_hold(struct jit_view *view)
 {
 	if (!view)

@@ -82,6 +82,9 @@ struct jit_view *jit_view(struct jit *jit, struct jit_heritage *heritage, const 
 /* A number that no other view has had; 0 for NULL. */
 uint64_t jit_view_serial(const struct jit_view *view);
 
+/* Whether the name that it gives to an address can depend on the time. Accepts NULL. */
+bool jit_view_is_dated(const struct jit_view *view);
+
 /* Both accept NULL. A view that is held holds its jit. */
 void jit_view_hold(struct jit_view *view);
 void jit_view_release(struct jit_view *view);

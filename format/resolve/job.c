@@ -2,10 +2,6 @@
 
 #include "format/resolve/prepare.h"
 
-/* About a millisecond of unwinding, against the few microseconds that it takes to hand it over. */
-#define EVENTS_MAX_COUNT 256
-#define STACKS_MAX_SIZE (2 * MiB)
-
 /* Waking a worker would cost more than these few walks. */
 #define INLINE_MAX_COUNT 4
 
@@ -58,21 +54,37 @@ static const struct module *keep_module(struct job *job, const struct module *mo
 	return copy;
 }
 
-static struct walk *keep_walk(struct job *job, const struct walk *walk, struct bytes lent)
+static struct walk *copy_walk(struct job *job, const struct walk *walk, struct bytes lent)
 {
 	struct walk *copy = arena_new(&job->arena, struct walk);
 	struct raw_stack *raw = &copy->raw;
 
 	*copy = *walk;
-	copy->done = copy->cached = false;
+	/* Any other result stays behind with the walker that made it. */
+	copy->done = walk->done && walk->cached;
+	if (copy->done)
+		return copy;
 	raw->chain = keep_bytes(job, raw->chain, lent);
 	raw->regs = keep_bytes(job, raw->regs, lent);
 	raw->memory = keep_bytes(job, raw->memory, lent);
 	raw->script = keep_bytes(job, raw->script, lent);
-	walk_hold(copy);
 	job->stack_bytes += raw->chain.size + raw->memory.size;
 	vec_push(&job->walks, copy);
 	return copy;
+}
+
+static struct walk *keep_walk(struct job *job, const struct walk *walk, struct bytes lent)
+{
+	walk_hold(walk);
+	if (walk->space != job->last_space)
+		job->space_bytes += walk->space->count * sizeof(struct mapping);
+	job->last_space = walk->space;
+	return copy_walk(job, walk, lent);
+}
+
+void job_add_walk(struct job *job, const struct walk *walk)
+{
+	copy_walk(job, walk, (struct bytes){ 0 });
 }
 
 void job_add(struct job *job, const struct pending_event *draft)
@@ -94,12 +106,13 @@ void job_add(struct job *job, const struct pending_event *draft)
 	for (size_t i = 0; i < ARRAY_SIZE(draft->walks); i++)
 		if (draft->walks[i])
 			pending->walks[i] = keep_walk(job, draft->walks[i], draft->lent);
+	pending->repeats_before = job->repeats.count;
 	vec_push(&job->events, pending);
 }
 
-bool job_is_full(const struct job *job)
+size_t job_size(const struct job *job)
 {
-	return job->events.count >= EVENTS_MAX_COUNT || job->stack_bytes >= STACKS_MAX_SIZE;
+	return job->arena.held + job->space_bytes + job->repeats.count * sizeof(struct repeat);
 }
 
 static void make_walks(struct job *job)
@@ -158,7 +171,8 @@ void job_clear(struct job *job)
 		binary_release((*pending)->mapped);
 	}
 	job->events.count = job->unidentified.count = job->walks.count = 0;
-	job->stack_bytes = 0;
+	job->repeats.count = job->stack_bytes = job->space_bytes = 0;
+	job->last_space = NULL;
 	job->last_task = NULL;
 	job->final = false;
 	job->stale = true;
@@ -168,6 +182,7 @@ void job_clear(struct job *job)
 void job_destroy(struct job *job)
 {
 	vec_deinit(&job->events);
+	vec_deinit(&job->repeats);
 	vec_deinit(&job->unidentified);
 	vec_deinit(&job->walks);
 	arena_deinit(&job->arena);

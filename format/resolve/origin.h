@@ -13,6 +13,7 @@ struct origin {
 	bool has_stacks;	 /* some source has call chains */
 	bool has_futexes;	 /* some source needs the names of variables */
 	bool keeps_source;	 /* frames get their trails */
+	bool always_waits;	 /* no event goes on without a binary that is being loaded */
 	uint64_t seed;		 /* of all fingerprints; random */
 	struct warner warner;	 /* for the tracking thread only */
 

@@ -74,6 +74,7 @@ struct resolver *resolver_create(const struct resolver_options *options)
 	resolver->options = *options;
 	resolver->origin = (struct origin){
 		.keeps_source = options->keeps_source,
+		.always_waits = !options->driver.can_wait,
 		.system = options->system,
 		.run = options->run,
 		.symfs = options->symfs,
@@ -199,7 +200,7 @@ bool resolver_awaits_binary(const struct resolver *resolver)
 
 uint64_t resolver_passed_on(const struct resolver *resolver)
 {
-	return resolver->dispatcher.passed_on;
+	return resolver->dispatcher.emitter.passed_on;
 }
 
 struct resolver_costs resolver_costs(const struct resolver *resolver)
@@ -267,6 +268,16 @@ static const struct schema *schema_with_id(struct resolver *resolver, const stru
 	return copy;
 }
 
+/*
+ * The warnings about a process's JIT code come when its last event lets go of that. Waiting for
+ * queued events puts them at the end of the process, however far behind the workers are.
+ */
+static struct error *release_jits(struct resolver *resolver)
+{
+	resolver->tasks.left_jit = false;
+	return resolver->options.queue_limit ? dispatcher_finish(&resolver->dispatcher) : NULL;
+}
+
 /* Sends @draft on its way, with what all kinds have in common. @thread may be NULL. */
 static struct error *emit_draft(struct resolver *resolver, const struct raw_event *raw,
 				struct thread *thread, struct pending_event *draft)
@@ -281,12 +292,16 @@ static struct error *emit_draft(struct resolver *resolver, const struct raw_even
 	event->duration = raw->duration;
 	event->ret = raw->ret;
 	if (thread) {
-		if (raw->cgroup && (!thread->cgroup || thread->cgroup->inode != raw->cgroup))
+		if (raw->cgroup && (!thread->cgroup || thread->cgroup->inode != raw->cgroup)) {
+			repeater_reset(&resolver->dispatcher.repeater);
 			thread->cgroup = cgroups_find(&resolver->cgroups, raw->cgroup,
 						      resolver->options.look_up & RUN_SYNTH_CGROUP);
+		}
 		event->task = &thread->task;
 		event->cgroup = thread->cgroup;
 	}
+	if (unlikely(resolver->tasks.left_jit))
+		TRY(release_jits(resolver));
 	TRY(emit_warnings(resolver));
 	if (raw->untraced)
 		return NULL;
@@ -333,6 +348,20 @@ static bool wants_whole_stack(const struct run *run, const struct schema *schema
 	       run->sources.items[schema->source].flags & SOURCE_STACKS;
 }
 
+static inline bool may_repeat(const struct resolver *resolver, const struct raw_event *raw)
+{
+	return resolver->options.stack_cache_limit && raw_is_bare_sample(raw);
+}
+
+/* Whether tracking the next sample like @draft would change nothing, and find nothing new. */
+static bool is_steady(const struct thread *thread, const struct pending_event *draft)
+{
+	const struct walk *walk = draft->walks[0];
+
+	return !draft->event.flags && !thread->exited &&
+	       !(walk->whole && thread->process->starting) && !jit_view_is_dated(walk->jit);
+}
+
 static struct error *add_measured(struct resolver *resolver, const struct raw_event *raw)
 {
 	struct pending_event draft = { .event = { .type = raw->event_type,
@@ -349,8 +378,12 @@ static struct error *add_measured(struct resolver *resolver, const struct raw_ev
 	if (unlikely(raw->peer.present))
 		add_peer(resolver, raw, &draft, &peers, &peer);
 
+	const uint64_t last_serial = resolver->tasks.serial;
 	struct thread *thread = lookup_thread(&resolver->lookups, raw->pid, raw->tid, raw->time);
 
+	/* A new thread may have replaced that of a model. */
+	if (unlikely(resolver->tasks.serial != last_serial))
+		repeater_reset(&resolver->dispatcher.repeater);
 	if (resolver->origin.run->flags & RUN_NO_PAYLOAD && raw->data.size)
 		payloads_strip(resolver->payloads, &draft.event);
 	if (raw->event_type == EVENT_TRACEPOINT)
@@ -365,6 +398,8 @@ static struct error *add_measured(struct resolver *resolver, const struct raw_ev
 		walk_prepare(&own, thread, &draft.event, &resolver->lookups, &resolver->jits,
 			     resolver->kernel);
 		draft.walks[0] = &own;
+		if (may_repeat(resolver, raw) && is_steady(thread, &draft))
+			draft.repeatable = raw;
 	}
 	resolver->measured += event_is_measured(&draft.event) && !(raw->flags & EVENT_INTERIM);
 
@@ -564,11 +599,12 @@ struct error *resolver_add_lent(struct resolver *resolver, const struct raw_even
 	return error;
 }
 
-struct error *resolver_add(struct resolver *resolver, const struct raw_event *raw)
+static struct error *track(struct resolver *resolver, const struct raw_event *raw)
 {
-	resolver->time = raw->time;
-	if (raw->type != RAW_MEASURED)
+	if (raw->type != RAW_MEASURED) {
+		repeater_reset(&resolver->dispatcher.repeater);
 		tasks_reap(&resolver->tasks, raw->time);
+	}
 	if (unlikely(raw->untraced))
 		return add_untraced(resolver, raw);
 	switch (raw->type) {
@@ -597,4 +633,14 @@ struct error *resolver_add(struct resolver *resolver, const struct raw_event *ra
 	default:
 		return NULL;
 	}
+}
+
+struct error *resolver_add(struct resolver *resolver, const struct raw_event *raw)
+{
+	resolver->time = raw->time;
+	if (!may_repeat(resolver, raw) || resolver->warnings.count ||
+	    !repeater_add(&resolver->dispatcher.repeater, raw))
+		return track(resolver, raw);
+	resolver->measured++;
+	return NULL;
 }

@@ -43,8 +43,13 @@ struct resolver_options {
 	unsigned workers;
 	int nice;
 	struct resolver_driver driver;
-	/* Bytes for the stacks of call chains that may come again; 0 to walk each one. */
+	/*
+	 * Bytes for the stacks of call chains that may come again; 0 to walk each one. A driver
+	 * that has can_wait() must give 0.
+	 */
 	size_t stack_cache_limit;
+	/* Bytes of events that may be added while the workers have enough to do. */
+	size_t queue_limit;
 
 	/* Every exec is followed by the records of its mappings, as long as its task is traced. */
 	bool has_mappings;

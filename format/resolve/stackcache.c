@@ -1,9 +1,13 @@
 #include "format/resolve/stackcache.h"
 
+#include "format/base/prefetch.h"
 #include "format/resolve/fingerprint.h"
 
-/* How many of a new stack's innermost nodes are likely to be new too, or the first known one. */
+/* How many of a new stack's callers are likely to be new too, or the first known one. */
 #define PREFETCH_NODES 3
+
+/* Up to this size XXH3 has no tables to set up, which would cost more than the hashing. */
+#define HASH_STEP 240
 
 /* Stands for the space and the views of @walk. */
 static uint64_t scope_key(struct stack_cache *cache, const struct walk *walk)
@@ -27,47 +31,56 @@ static uint64_t conditions_of(const struct walk *walk)
 	return map_key(raw->chain_limit, flags);
 }
 
-static uint64_t walk_key(struct stack_cache *cache, const struct walk *walk)
+uint64_t stack_cache_setting(struct stack_cache *cache, const struct walk *walk)
+{
+	return fingerprint(scope_key(cache, walk), conditions_of(walk));
+}
+
+uint64_t stack_cache_key(uint64_t setting, const struct raw_stack *stack)
+{
+	const struct bytes chain = stack->chain;
+	uint64_t key = fingerprint(setting, stack->ip);
+
+	for (size_t at = 0; at < chain.size; at += HASH_STEP)
+		key = fingerprint(key, hash_bytes(bytes_of(chain.data + at,
+							   MIN(chain.size - at, HASH_STEP))));
+	return key;
+}
+
+/*
+ * A name from a jitdump may hold only for a while. Others get such a chain's entry once its walk
+ * has shown that the names hold from then on.
+ */
+void stack_cache_claim(struct stack_cache *cache, struct walk *walk)
+{
+	walk->done = false;
+	walk->cached = arena_new(&cache->arena, struct cached_stack);
+	if (!jit_view_is_dated(walk->jit))
+		map_put_pointer(&cache->stacks, walk->cache_key, walk->cached);
+}
+
+void stack_cache_look_up(struct stack_cache *cache, struct walk *walk)
 {
 	const struct raw_stack *raw = &walk->raw;
 
 	/* Registers and stack memory hardly ever repeat. */
 	if (raw->regs.size || raw->memory.size || raw->script.size || walk->variable)
-		return 0;
-
-	const uint64_t setting = fingerprint(scope_key(cache, walk), conditions_of(walk));
-
-	return fingerprint(fingerprint(setting, raw->ip), hash_bytes(raw->chain));
+		return;
+	walk->cache_key = stack_cache_key(stack_cache_setting(cache, walk), raw);
+	if (walk->time >= cache->latest || !jit_view_is_dated(walk->jit))
+		walk->cached = stack_cache_get(cache, walk->cache_key);
+	walk->done = walk->cached;
+	if (!walk->done)
+		stack_cache_claim(cache, walk);
 }
 
-void stack_cache_apply(struct stack_cache *cache, struct job *job)
-{
-	size_t left = 0;
-
-	vec_for_each(walk, &job->walks) {
-		(*walk)->cache_key = walk_key(cache, *walk);
-		map_prefetch(&cache->stacks, (*walk)->cache_key);
-	}
-	vec_for_each(entry, &job->walks) {
-		struct walk *walk = *entry;
-
-		/* A name of JIT code holds from its first use on, but maybe not before. */
-		if (walk->time >= cache->latest)
-			walk->stack = map_get_pointer(&cache->stacks, walk->cache_key);
-		walk->done = walk->cached = walk->stack;
-		if (!walk->cached)
-			job->walks.items[left++] = walk;
-	}
-	job->walks.count = left;
-}
-
-static const struct stack *copy_stack(struct stack_cache *cache, const struct stack *stack,
-				      uint64_t scope)
+static const struct stack *copy_callers(struct stack_cache *cache, const struct stack *stack,
+					uint64_t scope)
 {
 	const struct stack *caller = NULL;
 
 	cache->path.count = 0;
-	for (; stack && !(caller = map_get_pointer(&cache->nodes, scope ^ stack->handle.id));
+	for (; stack && !(caller = map_get_pointer(&cache->callers, scope ^ stack->handle.id));
 	     stack = stack->caller)
 		vec_push(&cache->path, stack);
 	for (size_t i = cache->path.count; i--;) {
@@ -75,56 +88,94 @@ static const struct stack *copy_stack(struct stack_cache *cache, const struct st
 
 		*copy = *cache->path.items[i];
 		copy->caller = caller;
-		map_put_pointer(&cache->nodes, scope ^ copy->handle.id, copy);
+		map_put_pointer(&cache->callers, scope ^ copy->handle.id, copy);
 		caller = copy;
 	}
 	return caller;
 }
 
-static bool is_repeatable(const struct walk *walk)
+static void fill(struct stack_cache *cache, const struct walk *walk)
 {
-	return walk->cache_key && walk->stack && !walk->provisional && !walk->contested &&
-	       !walk->warnings;
+	struct cached_stack *entry = walk->cached;
+
+	if (!walk->provisional && jit_view_is_dated(walk->jit)) {
+		map_put_pointer(&cache->stacks, walk->cache_key, entry);
+		cache->latest = MAX(cache->latest, walk->time);
+	}
+	entry->contested = walk->contested;
+	entry->warnings = walk->warnings;
+	if (!walk->stack)
+		return;
+	entry->leaf = *walk->stack;
+	entry->leaf.caller = copy_callers(cache, walk->stack->caller, scope_key(cache, walk));
 }
 
-PREFETCHES void prefetch_slots(struct stack_cache *cache, const struct walk *walk)
-{
-	const uint64_t scope = scope_key(cache, walk);
-	const struct stack *node = walk->stack;
-
-	map_prefetch(&cache->stacks, walk->cache_key);
-	for (size_t i = 0; node && i < PREFETCH_NODES; i++, node = node->caller)
-		map_prefetch(&cache->nodes, scope ^ node->handle.id);
-}
-
-void stack_cache_learn(struct stack_cache *cache, const struct job *job)
+/* The walks' results are in another CPU's cache, and the slots of their callers in none. */
+static void prefetch_callers(struct stack_cache *cache, const struct job *job)
 {
 	vec_for_each(walk, &job->walks)
-		if (is_repeatable(*walk))
-			prefetch_slots(cache, *walk);
-	vec_for_each(entry, &job->walks) {
-		const struct walk *walk = *entry;
-
-		if (!is_repeatable(walk))
+		prefetch_range(&(*walk)->space, sizeof(**walk) - offsetof(struct walk, space));
+	vec_for_each(walk, &job->walks) {
+		if (!(*walk)->cached || !(*walk)->stack)
 			continue;
-		cache->latest = MAX(cache->latest, walk->time);
-		map_put_pointer(&cache->stacks, walk->cache_key,
-				copy_stack(cache, walk->stack, scope_key(cache, walk)));
+		prefetch_range((*walk)->stack, (1 + PREFETCH_NODES) * sizeof(struct stack));
+		__builtin_prefetch((*walk)->cached);
 	}
+	vec_for_each(walk, &job->walks) {
+		if (!(*walk)->cached || !(*walk)->stack)
+			continue;
+
+		const uint64_t scope = scope_key(cache, *walk);
+		const struct stack *node = (*walk)->stack->caller;
+
+		for (size_t i = 0; node && i < PREFETCH_NODES; i++, node = node->caller)
+			map_prefetch(&cache->callers, scope ^ node->handle.id);
+	}
+}
+
+void stack_cache_learn(struct stack_cache *cache, struct job *job)
+{
+	struct arena *sites = &job->walker.scratch.arena;
+	bool needs_sites = false;
+
+	prefetch_callers(cache, job);
+	vec_for_each(each, &job->walks) {
+		struct walk *walk = *each;
+
+		if (!walk->cached)
+			continue;
+		fill(cache, walk);
+		needs_sites |= walk->provisional;
+	}
+	if (!needs_sites)
+		return;
+	vec_push(&cache->sites, *sites);
+	cache->sites_size += sites->held;
+	*sites = (struct arena){ 0 };
+}
+
+static void free_sites(struct stack_cache *cache)
+{
+	vec_for_each(arena, &cache->sites)
+		arena_deinit(arena);
+	vec_deinit(&cache->sites);
+	cache->sites_size = 0;
 }
 
 void stack_cache_clear(struct stack_cache *cache)
 {
 	map_clear(&cache->stacks);
-	map_clear(&cache->nodes);
-	arena_clear(&cache->arena);
+	map_clear(&cache->callers);
+	arena_deinit(&cache->arena);
+	free_sites(cache);
 	cache->latest = 0;
 }
 
 void stack_cache_deinit(struct stack_cache *cache)
 {
 	map_deinit(&cache->stacks);
-	map_deinit(&cache->nodes);
+	map_deinit(&cache->callers);
 	arena_deinit(&cache->arena);
+	free_sites(cache);
 	vec_deinit(&cache->path);
 }

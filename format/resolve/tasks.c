@@ -38,6 +38,7 @@ static void process_leave(struct tasks *tasks, struct process *process)
 		process_disown(LIST_FIRST(&process->children));
 	if (map_get_pointer(&tasks->processes, (uint32_t)process->pid) == process)
 		map_remove(&tasks->processes, (uint32_t)process->pid);
+	tasks->left_jit |= process->jit || process->heritage;
 	space_release(process->space);
 	jit_release(process->jit);
 	jit_heritage_release(process->heritage);

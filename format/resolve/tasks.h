@@ -63,6 +63,7 @@ struct tasks {
 	uint64_t serial;
 	uint64_t losses;  /* of task records */
 	uint64_t gap_end; /* the latest of those losses may have gone on until this time */
+	bool left_jit;	  /* a process with JIT code has gone, since the owner cleared this */
 };
 
 void tasks_init(struct tasks *tasks, uint64_t seed);

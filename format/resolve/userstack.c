@@ -7,6 +7,10 @@
 /* How far into JIT code the frame pointer may have been pushed, but not set yet. */
 #define PUSH_MAX_OFFSET 16
 
+/* For a walk that is sure to be made again, and goes on only to find which binaries it needs. */
+static const struct module unloaded_module = { .kind = MODULE_FILE, .path = "" };
+static const struct site unloaded = { .frame.module = &unloaded_module, .way = WAY_NO_BINARY };
+
 static struct mapper mapper_of(const struct walker *walker, const struct mapping *mapping)
 {
 	return (struct mapper){ walker->walk->pid, mapping->start, mapping->end };
@@ -32,6 +36,8 @@ static const struct site *new_site(struct walker *walker, const struct mapping *
 	walker_want(walker, binary, mapper);
 	if (!walker->walk->awaited)
 		walker->walk->awaited = binary;
+	if (walker->origin->always_waits)
+		return &unloaded;
 	return site_create(&walker->scratch, walker_module(walker, binary), offset, is_return,
 			   NULL);
 }

@@ -11,12 +11,14 @@
 
 void walker_clear(struct walker *walker)
 {
+	arena_clear(&walker->stacks);
 	site_store_clear(&walker->scratch);
 	walker->unknown = NULL;
 }
 
 void walker_deinit(struct walker *walker)
 {
+	arena_deinit(&walker->stacks);
 	site_store_deinit(&walker->scratch);
 	vec_deinit(&walker->wanted);
 	vec_deinit(&walker->sites);
@@ -263,7 +265,7 @@ static const struct stack *link_nodes(struct walker *walker, enum stack_cut cut)
 	if (depth < walker->sites.count)
 		cut = CUT_DEPTH;
 
-	struct stack *nodes = arena_alloc(&walker->scratch.arena, depth * sizeof(*nodes));
+	struct stack *nodes = arena_alloc(&walker->stacks, depth * sizeof(*nodes));
 	uint64_t print = cut;
 
 	for (size_t i = depth; i--;) {
@@ -296,6 +298,8 @@ void walker_walk(struct walker *walker, struct walk *walk)
 		cut = walk_from_ip(walker, raw);
 	else if (raw->mode != RAW_MODE_NONE)
 		vec_push(&walker->sites, leaf_site(walker, raw->mode, raw->ip));
+	if (walk->awaited && walker->origin->always_waits)
+		return;
 	walk->stack = link_nodes(walker, cut);
 	if (unlikely(walk->variable))
 		walk->variable_name = variable_name(walker, walk->variable);

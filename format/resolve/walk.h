@@ -26,11 +26,11 @@ struct walk {
 	struct jit_view *jit;	    /* NULL if @space has no anonymous code */
 	struct kernel_view *kernel; /* NULL if @raw has no kernel address */
 
-	uint64_t cache_key; /* 0 if its stack is not for the cache */
+	uint64_t cache_key;	     /* 0 if its stack is not for the cache */
+	struct cached_stack *cached; /* where the cache has or will have that; or NULL */
 
 	/* The result. */
 	bool done;
-	bool cached;		    /* @stack is from the cache, and the walk was not made */
 	const struct stack *stack;  /* NULL if it has no frame */
 	struct bytes variable_name; /* empty if it has none */
 	/* A binary that was not loaded. Its frames in @stack have no names, and end the unwinding.
@@ -53,7 +53,8 @@ struct wanted_binary {
 /* Makes walks, one at a time, and keeps their results. It starts zeroed, but for @origin. */
 struct walker {
 	const struct origin *origin;
-	struct site_store scratch;	  /* stacks, and the sites that are not shared */
+	struct arena stacks;
+	struct site_store scratch;	  /* the sites that are not shared, and other rarities */
 	VEC(struct wanted_binary) wanted; /* by its walks so far */
 	struct module *unknown;		  /* in @scratch; NULL until it is needed */
 

@@ -1,4 +1,4 @@
-/* The stack cache changes no stack: a resolver without one is the oracle. */
+/* The stack cache and the repeater change no event: a resolver without them is the oracle. */
 #include <linux/perf_event.h>
 #include <sys/mman.h>
 
@@ -11,7 +11,7 @@
 #define PROCESS_COUNT 3
 #define PAGE_COUNT 3
 
-/* Writes a line for each sample. */
+/* Writes a line for each event. */
 struct transcript {
 	struct event_sink sink;
 	struct buf text;
@@ -21,9 +21,17 @@ static struct error *transcribe(struct event_sink *sink, const struct event *eve
 {
 	struct buf *text = &container_of(sink, struct transcript, sink)->text;
 
-	if (event->type != EVENT_SAMPLE)
-		return NULL;
-	buf_printf(text, "%d %x", event->task->tid, event->flags);
+	buf_printf(text, "%d %x %lu %lu %d", event->type, event->flags, event->time, event->period,
+		   event->cpu);
+	if (event->type == EVENT_NOTE)
+		buf_put(text, event->note.data, event->note.size);
+	if (event->schema)
+		buf_puts(text, event->schema->name);
+	if (event->task)
+		buf_printf(text, " %s/%d/%d/%lu", event->task->comm, event->task->pid,
+			   event->task->tid, event->task->serial);
+	if (event->cgroup)
+		buf_printf(text, " in %lu", event->cgroup->inode);
 	stack_for_each(node, event->stack)
 		buf_printf(text, " %s:%s+%lx!%d", node->frame->module->path,
 			   frame_symbol_name(node->frame), node->frame->offset, node->cut);
@@ -86,10 +94,27 @@ static void random_change(uint64_t *seed, struct raw_event *raw)
 	}
 }
 
+/* Now and then a sample changes its thread too: by a new cgroup, or by another process's tid. */
+static void random_sample(uint64_t *seed, struct raw_event *raw, uint64_t chain[static 5])
+{
+	static const struct schema schemas[] = { { .name = "cpu-clock" }, { .name = "faults" } };
+
+	raw->type = RAW_MEASURED;
+	raw->event_type = EVENT_SAMPLE;
+	raw->schema = &schemas[!random_below(seed, 16)];
+	raw->stack = random_stack(seed, chain);
+	raw->cpu = (int32_t)random_below(seed, 4);
+	raw->period = random_below(seed, 1000);
+	raw->flags = random_below(seed, 100) ? 0 : EVENT_LATE;
+	raw->cgroup = random_below(seed, 100) ? 0 : 1 + random_below(seed, 3);
+	raw->tid += random_below(seed, 2) ? 0 : PROCESS_COUNT;
+	if (!random_below(seed, 200))
+		raw->tid = 2 * PROCESS_COUNT;
+}
+
 static struct buf resolve_story(uint64_t seed, size_t cache_limit, unsigned workers)
 {
 	static const struct event_sink_ops ops = { .add = transcribe };
-	const struct schema schema = { .name = "cpu-clock" };
 	struct transcript transcript = { .sink.ops = &ops };
 	struct run *run = run_create();
 
@@ -103,7 +128,8 @@ static struct buf resolve_story(uint64_t seed, size_t cache_limit, unsigned work
 							    .system = &system_past,
 							    .symfs = "/none",
 							    .workers = workers,
-							    .stack_cache_limit = cache_limit });
+							    .stack_cache_limit = cache_limit,
+							    .queue_limit = cache_limit });
 
 	for (uint64_t time = 1; time <= EVENT_COUNT; time++) {
 		const int32_t pid = 1 + (int32_t)random_below(&seed, PROCESS_COUNT);
@@ -111,14 +137,11 @@ static struct buf resolve_story(uint64_t seed, size_t cache_limit, unsigned work
 		uint64_t chain[5];
 
 		if (random_below(&seed, 200)) {
-			raw.type = RAW_MEASURED;
-			raw.event_type = EVENT_SAMPLE;
-			raw.schema = &schema;
-			raw.stack = random_stack(&seed, chain);
+			random_sample(&seed, &raw, chain);
 		} else {
 			random_change(&seed, &raw);
 			/* With no job under way, a space is changed in place and not copied. */
-			if (random_below(&seed, 2))
+			if (time < EVENT_COUNT / 2 && random_below(&seed, 2))
 				assert_ok(resolver_finish(resolver));
 		}
 		assert_ok(resolver_add(resolver, &raw));
@@ -135,6 +158,7 @@ static void cached_stacks_are_those_of_a_walk(void **state UNUSED)
 	AUTO_BUF struct buf walked = resolve_story(1, 0, 0);
 
 	require(strstr(buf_string(&walked), "bpf_prog_b"));
+	require(strstr(buf_string(&walked), "no names for /none/a"));
 	for (size_t i = 0; i < ARRAY_SIZE(limits); i++) {
 		for (unsigned workers = 0; workers <= 2; workers += 2) {
 			AUTO_BUF struct buf cached = resolve_story(1, limits[i], workers);
