@@ -34,6 +34,7 @@ static struct error *open_sink(struct script *script)
 	TRY(destination_open(&script->destination, &script->options));
 	script->setup = (struct sink_setup){
 		.options = &script->options,
+		.reader = script->reader,
 		.payloads = script->payloads,
 		.output = &script->destination.output,
 	};

@@ -17,6 +17,7 @@ enum sink_flag {
 /* These outlive the sink. */
 struct sink_setup {
 	const struct script_options *options;
+	const struct trace_reader *reader;
 	struct payloads *payloads;
 	struct output *output; /* drained after each event, and finished at the end, by main() */
 };

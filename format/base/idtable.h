@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "format/base/mem.h"
+#include "format/base/prefetch.h"
 
 struct id_slot {
 	uint32_t hash, id;
@@ -35,6 +35,20 @@ static inline uint32_t hash_number(uint64_t number)
 		}                                                                        \
 		(candidate);                                                             \
 	})
+
+/* Starts to fetch the memory that a search for @hash will read first. */
+PREFETCHES void id_table_prefetch(const struct id_table *table, uint32_t hash)
+{
+	if (table->count)
+		prefetch_range(&table->slots[hash & (table->capacity - 1)],
+			       4 * sizeof(*table->slots));
+}
+
+/* The first id that has @hash, or 0. It reads no object, so it tells which one to prefetch. */
+static inline uint32_t id_table_guess(const struct id_table *table, uint32_t hash)
+{
+	return id_table_find(table, hash, id, true);
+}
 
 /* For an object that id_table_find() did not find. */
 void id_table_add(struct id_table *table, uint32_t hash, uint32_t id);

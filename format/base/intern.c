@@ -19,7 +19,12 @@ uint32_t intern_find(const struct intern *intern, struct bytes key)
 
 uint32_t intern_add(struct intern *intern, struct bytes key, bool *added)
 {
-	const uint32_t hash = hash_bytes(key), id = search(intern, key, hash);
+	return intern_add_hashed(intern, key, hash_bytes(key), added);
+}
+
+uint32_t intern_add_hashed(struct intern *intern, struct bytes key, uint32_t hash, bool *added)
+{
+	const uint32_t id = search(intern, key, hash);
 
 	if (added)
 		*added = !id;

@@ -18,6 +18,9 @@ struct intern {
 /* @added, which may be NULL, tells whether @key is new. */
 uint32_t intern_add(struct intern *intern, struct bytes key, bool *added);
 
+/* The same, for a caller who has the hash_bytes() of @key. */
+uint32_t intern_add_hashed(struct intern *intern, struct bytes key, uint32_t hash, bool *added);
+
 /* 0 if @key was never added. */
 uint32_t intern_find(const struct intern *intern, struct bytes key);
 

@@ -518,6 +518,13 @@ const struct run *segment_run(const struct segment *segment)
 	return segment->run;
 }
 
+const struct frame *segment_frame(const struct segment *segment, uint32_t id)
+{
+	const struct definitions *definitions = &segment->definitions;
+
+	return id < definitions->frames.count ? definitions->frames.items[id] : NULL;
+}
+
 const struct module *segment_module(const struct segment *segment, uint32_t id)
 {
 	const struct definitions *definitions = &segment->definitions;

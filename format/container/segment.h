@@ -17,4 +17,5 @@ const struct event *segment_next(struct segment *segment);
 const struct run *segment_run(const struct segment *segment);
 
 /* By the id of its handle; NULL past the last one read so far. */
+const struct frame *segment_frame(const struct segment *segment, uint32_t id);
 const struct module *segment_module(const struct segment *segment, uint32_t id);

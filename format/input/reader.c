@@ -86,6 +86,11 @@ struct error *trace_reader_next(struct trace_reader *reader, const struct event 
 	return NULL;
 }
 
+const struct frame *trace_reader_frame(const struct trace_reader *reader, uint32_t id)
+{
+	return segment_frame(reader->segment, id);
+}
+
 struct error *trace_reader_scan(struct trace_reader *reader, unsigned threads,
 				const struct scan_ops *ops, void *context)
 {

@@ -57,6 +57,9 @@ void trace_reader_close(struct trace_reader *reader);
  */
 struct error *trace_reader_next(struct trace_reader *reader, const struct event **event);
 
+/* A frame of the last event's segment, by its id; NULL if that is not defined so far. */
+const struct frame *trace_reader_frame(const struct trace_reader *reader, uint32_t id);
+
 /* A segment holds a slot from its consume() to its commit(). */
 #define SCAN_SLOTS(threads) (2 * (threads)-1)
 

@@ -91,12 +91,4 @@ void call_tree_finish(struct call_tree *tree);
 void call_tree_clear_weights(struct call_tree *tree);
 void call_tree_total_up(struct call_tree *tree);
 
-/*
- * Every node but the root, depth first, and then a 0. @compare orders two siblings. The caller
- * frees the result. No node can be added afterwards.
- */
-uint32_t *call_tree_order(struct call_tree *tree,
-			  int (*compare)(const void *context, uint32_t a, uint32_t b),
-			  const void *context);
-
 void call_tree_deinit(struct call_tree *tree);

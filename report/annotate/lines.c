@@ -1,4 +1,5 @@
 /* The source lines of an annotation: a tree, since a line holds the code that was inlined at it. */
+#include "format/profile/order.h"
 #include "report/annotate/rows.h"
 
 #include <sys/utsname.h>
@@ -171,7 +172,9 @@ static void bridge(struct annotation *annotation, struct annotator *annotator,
 static void add_rows(struct annotation *annotation, struct annotator *annotator,
 		     struct line_tree *lines)
 {
-	AUTO_FREE uint32_t *order = call_tree_order(&lines->tree, compare_nodes, lines);
+	AUTO_FREE uint32_t *order =
+		call_tree_order(&lines->tree, &(struct sibling_order){ .compare = compare_nodes,
+								       .context = lines });
 	const struct call_node *nodes = lines->tree.nodes.items;
 	struct line_row before = { 0 };
 

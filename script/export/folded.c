@@ -44,13 +44,26 @@ static void put_name(struct buf *line, const char *name)
 		*at = ':';
 }
 
-#define LOOKAHEAD 64
+#define PREFETCH_STEP 32
 
-/* Names lie all over memory. Fetching those of the next nodes together lets the misses overlap. */
-PREFETCHES void prefetch_names(const struct nametree *tree, const uint32_t *nodes)
+/*
+ * Nodes, their weights and their names lie all over memory. For three of the nodes after @next,
+ * starts to fetch a further link of the chain that leads to those.
+ */
+PREFETCHES void prefetch_nodes(const struct nametree *tree, const uint32_t *next)
 {
-	for (size_t i = 0; i < LOOKAHEAD && nodes[i]; i++)
-		__builtin_prefetch(nametree_text(tree, nodes[i]));
+	const struct call_tree *calls = &tree->calls;
+	const uint32_t near = next[PREFETCH_STEP], middle = next[2 * PREFETCH_STEP];
+	const uint32_t far = next[3 * PREFETCH_STEP];
+
+	__builtin_prefetch(&calls->nodes.items[far]);
+	__builtin_prefetch(&tree->labels.keys.items[calls->nodes.items[middle].label - 1]);
+	prefetch_range(nametree_text(tree, near), CACHE_LINE_SIZE / 2);
+	if (MAX(far, middle) >= calls->weight_ids.count)
+		return;
+	__builtin_prefetch(&calls->weight_ids.items[far]);
+	if (calls->weight_ids.items[middle])
+		__builtin_prefetch(&calls->weights.items[calls->weight_ids.items[middle] - 1]);
 }
 
 /* A node of the present line, and where its name ends. */
@@ -71,8 +84,8 @@ static struct error *folded_finish(void *sink, UNUSED const struct trace_summary
 	bool names_event = count_events(tree) > 1;
 
 	for (const uint32_t *node = order; *node && output_drain(folded->output); node++) {
-		if ((node - order) % LOOKAHEAD == 0)
-			prefetch_names(tree, node);
+		if ((size_t)(node - order) + 3 * PREFETCH_STEP + 1 < tree->calls.nodes.count)
+			prefetch_nodes(tree, node);
 
 		uint32_t parent = tree->calls.nodes.items[*node].parent;
 		const struct weight weight = call_tree_self(&tree->calls, *node);
@@ -100,7 +113,7 @@ static struct error *folded_create(const struct sink_setup *setup, void **sink)
 
 	folded->options = setup->options;
 	folded->output = setup->output;
-	nametree_init(&folded->tree, false);
+	nametree_init(&folded->tree, setup->reader, false);
 	*sink = folded;
 	return NULL;
 }

@@ -2,6 +2,7 @@
 
 #include "format/base/text.h"
 #include "format/model/stable.h"
+#include "format/profile/order.h"
 
 /* The key that @label would have without its qualifier. */
 static struct bytes bare_key(const struct nametree *tree, uint32_t label)
@@ -17,34 +18,30 @@ static const char *qualifier_of(const struct nametree *tree, uint32_t label)
 	return intern_text(&tree->labels, label) + bare_key(tree, label).size;
 }
 
-/* @qualifier may be NULL. */
-static uint32_t add_name(struct nametree *tree, enum name_kind kind, struct bytes text,
-			 const char *qualifier, uint32_t module)
+static void put_key(const struct nametree *tree, enum name_kind kind, struct bytes text,
+		    uint32_t module, struct buf *key)
 {
-	/* The module of JIT code is its process, which is no reason to split a function. */
-	const uint32_t own_module = kind == NAME_USER ? module : 0;
-	bool added;
-
-	tree->key.size = 0;
-	buf_putc(&tree->key, kind);
-	text_plain(&tree->key, text.size ? text : bytes_of_string(NAME_UNKNOWN));
-	buf_putc(&tree->key, 0);
+	buf_putc(key, kind);
+	text_plain(key, text.size ? text : bytes_of_string(NAME_UNKNOWN));
+	buf_putc(key, 0);
 	if (tree->tells_namesakes)
-		buf_put(&tree->key, &own_module, sizeof(own_module));
-	if (qualifier && tree->tells_namesakes)
-		text_plain(&tree->key, bytes_of_string(qualifier));
+		buf_put(key, &module, sizeof(module));
+}
 
-	uint32_t label = intern_add(&tree->labels, buf_bytes(&tree->key), &added);
+static uint32_t add_name(struct nametree *tree, struct bytes key, uint32_t hash, uint32_t module)
+{
+	bool added;
+	uint32_t label = intern_add_hashed(&tree->labels, key, hash, &added);
 	struct name *name = vec_slot(&tree->names, label);
 
 	if (added)
-		*name = (struct name){ .kind = kind, .module = module };
+		*name = (struct name){ .kind = key.data[0], .module = module };
 	else if (name->module != module)
 		name->module = 0;
 	if (added && *qualifier_of(tree, label)) {
-		const uint64_t hash = hash_bytes(bare_key(tree, label));
+		const uint64_t bare = hash_bytes(bare_key(tree, label));
 
-		map_put(&tree->namesakes, hash, map_get(&tree->namesakes, hash) + 1);
+		map_put(&tree->namesakes, bare, map_get(&tree->namesakes, bare) + 1);
 	}
 	return label;
 }
@@ -67,46 +64,83 @@ static enum name_kind kind_of(const struct frame *frame)
 	return frame->module->kind == MODULE_JIT ? NAME_JIT : NAME_USER;
 }
 
+static uint32_t add_module(struct module_names *names, const struct module *module)
+{
+	uint32_t *id = vec_slot(&names->ids, module->handle.id);
+
+	if (!*id)
+		*id = intern_string(&names->names, module_name(module));
+	return *id;
+}
+
+static void make_frame_key(void *context, const struct frame *frame, struct buf *key)
+{
+	struct nametree *tree = context;
+	const struct symbol *symbol = frame->symbol;
+	const enum name_kind kind = kind_of(frame);
+	/* The module of JIT code is its process, which is no reason to split a function. */
+	const uint32_t module =
+		kind == NAME_USER ? add_module(&tree->key_modules, frame->module) : 0;
+
+	tree->text.size = 0;
+	if (frame->bounds && !tree->comparable) {
+		bounds_print(&tree->text, frame->bounds);
+		put_key(tree, kind, buf_bytes(&tree->text), module, key);
+	} else if (!symbol) {
+		const char *name = module_name(frame->module);
+
+		buf_printf(&tree->text, *name == '[' ? "%s" : "[%s]", name);
+		put_key(tree, kind, buf_bytes(&tree->text), module, key);
+	} else {
+		struct bytes text = bytes_of_string(symbol->name);
+
+		if (tree->comparable && kind != NAME_JIT)
+			text.size = stable_name_length(symbol->name);
+		put_key(tree, kind, text, module, key);
+		if (symbol->qualifier && tree->tells_namesakes)
+			text_plain(key, bytes_of_string(symbol->qualifier));
+	}
+}
+
 static uint32_t label_frame(void *context, const struct frame *frame)
 {
 	struct nametree *tree = context;
-	const char *module = module_name(frame->module);
-	uint32_t module_id = intern_string(&tree->modules, module);
-	enum name_kind kind = kind_of(frame);
+	const struct frame_key *key = frame_keys_get(&tree->frame_keys, frame);
+	const uint32_t coming = frame_keys_ahead(&tree->frame_keys, 1)->guess;
 
-	if (frame->bounds && !tree->comparable) {
-		AUTO_BUF struct buf text = { 0 };
-
-		bounds_print(&text, frame->bounds);
-		return add_name(tree, kind, buf_bytes(&text), NULL, module_id);
-	}
-	if (!frame->symbol) {
-		AUTO_FREE char *text =
-			*module == '[' ? mem_strdup(module) : mem_printf("[%s]", module);
-
-		return add_name(tree, kind, bytes_of_string(text), NULL, module_id);
-	}
-
-	struct bytes text = bytes_of_string(frame->symbol->name);
-
-	if (tree->comparable && kind != NAME_JIT)
-		text.size = stable_name_length(frame->symbol->name);
-	return add_name(tree, kind, text, frame->symbol->qualifier, module_id);
+	if (coming)
+		__builtin_prefetch(&tree->names.items[coming]);
+	return add_name(tree, buf_bytes(&key->bytes), key->hash,
+			add_module(&tree->modules, frame->module));
 }
 
 static uint32_t label_name(void *context, const char *name, bool in_kernel)
 {
-	return add_name(context, in_kernel ? NAME_KERNEL : NAME_OTHER, bytes_of_string(name), NULL,
-			0);
+	struct nametree *tree = context;
+	struct buf *key = &tree->text;
+
+	key->size = 0;
+	put_key(tree, in_kernel ? NAME_KERNEL : NAME_OTHER, bytes_of_string(name), 0, key);
+	return add_name(tree, buf_bytes(key), hash_bytes(buf_bytes(key)), 0);
 }
 
-void nametree_init(struct nametree *tree, bool comparable)
+void nametree_init(struct nametree *tree, const struct trace_reader *reader, bool comparable)
 {
 	*tree = (struct nametree){
 		.comparable = comparable,
 		.merger = { .tree = &tree->calls, .labeller = { label_frame, label_name, tree } },
+		.frame_keys = { .reader = reader,
+				.table = &tree->labels,
+				.make = make_frame_key,
+				.context = tree },
 	};
 	vec_push(&tree->calls.nodes, (struct call_node){ 0 });
+}
+
+static void module_names_deinit(struct module_names *names)
+{
+	intern_deinit(&names->names);
+	vec_deinit(&names->ids);
 }
 
 void nametree_deinit(struct nametree *tree)
@@ -115,9 +149,11 @@ void nametree_deinit(struct nametree *tree)
 	call_tree_deinit(&tree->calls);
 	vec_deinit(&tree->names);
 	intern_deinit(&tree->labels);
-	intern_deinit(&tree->modules);
+	frame_keys_deinit(&tree->frame_keys);
+	module_names_deinit(&tree->modules);
+	module_names_deinit(&tree->key_modules);
 	map_deinit(&tree->namesakes);
-	buf_deinit(&tree->key);
+	buf_deinit(&tree->text);
 	vec_deinit(&tree->tops);
 }
 
@@ -130,7 +166,8 @@ uint32_t nametree_add(struct nametree *tree, const struct event *event)
 {
 	if (tree->segment != event->segment) {
 		tree->segment = event->segment;
-		tree->tops.count = 0;
+		tree->tops.count = tree->modules.ids.count = tree->key_modules.ids.count = 0;
+		frame_keys_begin_segment(&tree->frame_keys);
 	}
 
 	uint32_t *top = vec_slot(&tree->tops, event->context);
@@ -143,6 +180,14 @@ uint32_t nametree_add(struct nametree *tree, const struct event *event)
 			*top = add_other(tree, *top, event->task->comm);
 	}
 	return stack_merger_add_event(&tree->merger, *top, event);
+}
+
+/* Events are not sorted by name. */
+static const char *sorting_text(const void *context, uint32_t node)
+{
+	const struct nametree *tree = context;
+
+	return tree->calls.nodes.items[node].parent ? nametree_text(tree, node) : "";
 }
 
 static int compare_siblings(const void *context, uint32_t a, uint32_t b)
@@ -158,18 +203,17 @@ static int compare_siblings(const void *context, uint32_t a, uint32_t b)
 			return COMPARE(right->is_sampled, left->is_sampled);
 		return COMPARE(a, b);
 	}
-
-	int order = strcmp(nametree_text(tree, a), nametree_text(tree, b));
-
-	if (order)
-		return order;
 	if (left->kind != right->kind)
 		return COMPARE(left->kind, right->kind);
-	order = strcmp(qualifier_of(tree, label_a), qualifier_of(tree, label_b));
+
+	const int order = strcmp(qualifier_of(tree, label_a), qualifier_of(tree, label_b));
+
 	return order ? order : COMPARE(left->module, right->module);
 }
 
 uint32_t *nametree_order(struct nametree *tree)
 {
-	return call_tree_order(&tree->calls, compare_siblings, tree);
+	id_table_deinit(&tree->labels.ids);
+	return call_tree_order(&tree->calls,
+			       &(struct sibling_order){ sorting_text, compare_siblings, tree });
 }

@@ -4,9 +4,8 @@
  */
 #pragma once
 
-#include "format/base/buf.h"
-#include "format/base/intern.h"
 #include "format/profile/merger.h"
+#include "script/export/framekeys.h"
 
 enum name_kind {
 	NAME_USER,
@@ -17,12 +16,17 @@ enum name_kind {
 
 /*
  * The key of a label is the kind, the plain text and a NUL. Where namesakes are told apart, the
- * module's id and any plain qualifier follow.
+ * module's id in @key_modules and any plain qualifier follow.
  */
 struct name {
 	uint32_t module; /* in @modules; 0 if there is none, or more than one */
 	uint8_t kind;	 /* enum name_kind */
 	bool is_sampled; /* an event whose samples are taken on a CPU */
+};
+
+struct module_names {
+	struct intern names;
+	VEC(uint32_t) ids; /* in @names, by a module's id in the segment */
 };
 
 struct nametree {
@@ -36,15 +40,18 @@ struct nametree {
 	struct call_tree calls;
 	struct stack_merger merger;
 	VEC(struct name) names; /* by label */
-	struct intern labels, modules;
+	struct intern labels;
+	struct frame_keys frame_keys;
+	struct module_names modules;
+	struct module_names key_modules; /* also of frames whose keys were made and never used */
 	struct map namesakes; /* how many qualifiers a name has, by the hash of its kind and text */
-	struct buf key;
+	struct buf text;
 
 	uint64_t segment;
 	VEC(uint32_t) tops; /* by context */
 };
 
-void nametree_init(struct nametree *tree, bool comparable);
+void nametree_init(struct nametree *tree, const struct trace_reader *reader, bool comparable);
 void nametree_deinit(struct nametree *tree);
 
 /* The node that a measured event ends at. */
@@ -55,7 +62,7 @@ void nametree_print_name(const struct nametree *tree, uint32_t label, struct buf
 
 /*
  * After the last event: every node but the root, depth first with siblings by name, then a 0. The
- * caller frees it.
+ * caller frees it. Call nametree_print_name() before, if at all.
  */
 uint32_t *nametree_order(struct nametree *tree);
 

@@ -9,6 +9,7 @@
 #include "format/profile/merger.h"
 #include "script/export/caveats.h"
 #include "script/export/exports.h"
+#include "script/export/framekeys.h"
 #include "script/export/gzip.h"
 #include "script/export/protobuf.h"
 
@@ -29,7 +30,8 @@ enum { FUNCTION_ID = 1, FUNCTION_NAME };
 
 struct location {
 	uint64_t address;
-	uint32_t mapping, function;
+	uint32_t mapping;
+	uint32_t name; /* of its function: 1 + the number of the string, or 0 */
 };
 
 struct mapping {
@@ -61,6 +63,7 @@ struct pprof {
 	struct call_tree calls; /* labelled with the ids of locations */
 	struct stack_merger merger;
 	struct intern strings, mappings;
+	struct frame_keys names;    /* of functions, among the @strings */
 	VEC(uint32_t) function_ids; /* by the string of the name */
 	uint32_t function_count;
 	VEC(struct location) locations; /* by id - 1 */
@@ -73,22 +76,27 @@ struct pprof {
 
 	uint64_t segment;
 	VEC(uint32_t) context_groups;
+	VEC(uint32_t) module_mappings;
 	uint64_t wall_time, duration;
 };
 
-/* The table starts with "", as number 0. Strings must be UTF-8, and are shown in terminals. */
-static uint32_t add_text(struct pprof *pprof, struct bytes text)
+/* The table starts with "", as number 0. */
+static uint32_t add_plain(struct pprof *pprof, struct bytes plain, uint32_t hash)
 {
 	bool added;
-
-	pprof->text.size = 0;
-	text_plain(&pprof->text, text);
-
-	uint32_t id = intern_add(&pprof->strings, buf_bytes(&pprof->text), &added);
+	uint32_t id = intern_add_hashed(&pprof->strings, plain, hash, &added);
 
 	if (added)
-		protobuf_bytes(&pprof->gzip.in, PROFILE_STRING, buf_bytes(&pprof->text));
+		protobuf_bytes(&pprof->gzip.in, PROFILE_STRING, plain);
 	return id - 1;
+}
+
+/* Strings must be UTF-8, and are shown in terminals. */
+static uint32_t add_text(struct pprof *pprof, struct bytes text)
+{
+	pprof->text.size = 0;
+	text_plain(&pprof->text, text);
+	return add_plain(pprof, buf_bytes(&pprof->text), hash_bytes(buf_bytes(&pprof->text)));
 }
 
 static uint32_t add_string(struct pprof *pprof, const char *string)
@@ -114,9 +122,8 @@ static uint32_t add_mapping(struct pprof *pprof, const struct module *module)
 	return id;
 }
 
-static uint32_t add_function(struct pprof *pprof, const char *text)
+static uint32_t add_function(struct pprof *pprof, uint32_t name)
 {
-	uint32_t name = add_string(pprof, text);
 	uint32_t *id = vec_slot(&pprof->function_ids, name);
 
 	if (!*id) {
@@ -128,50 +135,98 @@ static uint32_t add_function(struct pprof *pprof, const char *text)
 	return *id;
 }
 
-static uint32_t add_location(struct pprof *pprof, struct location location)
+/* It takes the hash of the name, since that is known long before the name's number. */
+static uint32_t hash_location(struct location location, uint32_t name_hash)
 {
-	const uint32_t hash = hash_bytes(bytes_of(&location, sizeof(location)));
+	return hash_number(map_key(hash_number(location.address) ^ name_hash, location.mapping));
+}
+
+static uint32_t add_location(struct pprof *pprof, struct location location, uint32_t name_hash)
+{
+	const uint32_t hash = hash_location(location, name_hash);
 	uint32_t id = id_table_find(
 		&pprof->location_ids, hash, known,
 		!memcmp(&pprof->locations.items[known - 1], &location, sizeof(location)));
 
 	if (id)
 		return id;
+
+	const uint32_t function = location.name ? add_function(pprof, location.name - 1) : 0;
+
 	vec_push(&pprof->locations, location);
 	id = pprof->locations.count;
 	id_table_add(&pprof->location_ids, hash, id);
 	protobuf_number(&pprof->message, LOCATION_ID, id);
 	protobuf_number(&pprof->message, LOCATION_MAPPING, location.mapping);
 	protobuf_number(&pprof->message, LOCATION_ADDRESS, location.address);
-	if (location.function) {
-		protobuf_number(&pprof->part, LINE_FUNCTION, location.function);
+	if (function) {
+		protobuf_number(&pprof->part, LINE_FUNCTION, function);
 		protobuf_nest(&pprof->message, LOCATION_LINE, &pprof->part);
 	}
 	protobuf_nest(&pprof->gzip.in, PROFILE_LOCATION, &pprof->message);
 	return id;
 }
 
+static void put_function_name(void *context, const struct frame *frame, struct buf *key)
+{
+	struct pprof *pprof = context;
+
+	if (frame->bounds) {
+		pprof->text.size = 0;
+		bounds_print(&pprof->text, frame->bounds);
+		text_plain(key, buf_bytes(&pprof->text));
+	} else if (frame->symbol) {
+		text_plain(key, bytes_of_string(frame->symbol->name));
+	}
+}
+
+/* Without its name. The mapping is 0 if the segment has not used it yet. */
+static struct location location_of(struct pprof *pprof, const struct frame *frame)
+{
+	return (struct location){
+		.address = frame->offset - frame->is_return,
+		.mapping = *vec_slot(&pprof->module_mappings, frame->module->handle.id),
+	};
+}
+
+PREFETCHES void prefetch_locations(struct pprof *pprof)
+{
+	const struct frame_key *far = frame_keys_ahead(&pprof->names, 2);
+	const struct frame_key *near = frame_keys_ahead(&pprof->names, 1);
+
+	if (!far->frame || !near->frame)
+		return;
+	id_table_prefetch(&pprof->location_ids,
+			  hash_location(location_of(pprof, far->frame), far->hash));
+
+	const uint32_t guess = id_table_guess(
+		&pprof->location_ids, hash_location(location_of(pprof, near->frame), near->hash));
+
+	if (guess)
+		__builtin_prefetch(&pprof->locations.items[guess - 1]);
+}
+
 static uint32_t label_frame(void *context, const struct frame *frame)
 {
 	struct pprof *pprof = context;
-	struct location location = { .address = frame->offset - frame->is_return };
+	const struct frame_key *name = frame_keys_get(&pprof->names, frame);
+	struct location location = location_of(pprof, frame);
 
-	location.mapping = add_mapping(pprof, frame->module);
-	location.function = frame->symbol ? add_function(pprof, frame->symbol->name) : 0;
-	if (frame->bounds) {
-		AUTO_BUF struct buf name = { 0 };
-
-		bounds_print(&name, frame->bounds);
-		location.function = add_function(pprof, buf_string(&name));
+	prefetch_locations(pprof);
+	if (!location.mapping) {
+		location.mapping = add_mapping(pprof, frame->module);
+		pprof->module_mappings.items[frame->module->handle.id] = location.mapping;
 	}
-	return add_location(pprof, location);
+	if (frame_function(frame))
+		location.name = 1 + add_plain(pprof, buf_bytes(&name->bytes), name->hash);
+	return add_location(pprof, location, name->hash);
 }
 
 static uint32_t label_name(void *context, const char *name, UNUSED bool in_kernel)
 {
 	struct pprof *pprof = context;
 
-	return add_location(pprof, (struct location){ .function = add_function(pprof, name) });
+	return add_location(pprof, (struct location){ .name = 1 + add_string(pprof, name) }, 0);
 }
 
 /* Stores know the time on a CPU as "cpu". Only one column can have that name. */
@@ -239,7 +294,8 @@ static uint32_t find_group(struct pprof *pprof, const struct event *event)
 {
 	if (pprof->segment != event->segment) {
 		pprof->segment = event->segment;
-		pprof->context_groups.count = 0;
+		pprof->context_groups.count = pprof->module_mappings.count = 0;
+		frame_keys_begin_segment(&pprof->names);
 	}
 
 	uint32_t *id = vec_slot(&pprof->context_groups, event->context);
@@ -392,6 +448,10 @@ static struct error *pprof_create(const struct sink_setup *setup, void **sink)
 	pprof->output = setup->output;
 	pprof->merger = (struct stack_merger){ .tree = &pprof->calls,
 					       .labeller = { label_frame, label_name, pprof } };
+	pprof->names = (struct frame_keys){ .reader = setup->reader,
+					    .table = &pprof->strings,
+					    .make = put_function_name,
+					    .context = pprof };
 	gzip_init(&pprof->gzip);
 	add_string(pprof, "");
 	*sink = pprof;
@@ -410,6 +470,7 @@ static void pprof_destroy(void *sink)
 	call_tree_deinit(&pprof->calls);
 	intern_deinit(&pprof->strings);
 	intern_deinit(&pprof->mappings);
+	frame_keys_deinit(&pprof->names);
 	vec_deinit(&pprof->function_ids);
 	vec_deinit(&pprof->locations);
 	id_table_deinit(&pprof->location_ids);
@@ -420,6 +481,7 @@ static void pprof_destroy(void *sink)
 	vec_deinit(&pprof->sums);
 	id_table_deinit(&pprof->sum_ids);
 	vec_deinit(&pprof->context_groups);
+	vec_deinit(&pprof->module_mappings);
 	free(pprof);
 }
 

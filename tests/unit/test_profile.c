@@ -2,6 +2,7 @@
 #include "format/base/buf.h"
 #include "format/base/intern.h"
 #include "format/profile/merger.h"
+#include "format/profile/order.h"
 #include "tests/unit/support.h"
 
 #define FRAMES 12
@@ -74,7 +75,8 @@ static uint32_t find_node(const struct intern *texts, const struct call_tree *tr
 
 static void check_order(struct call_tree *tree)
 {
-	AUTO_FREE uint32_t *order = call_tree_order(tree, compare_labels, tree);
+	AUTO_FREE uint32_t *order = call_tree_order(
+		tree, &(struct sibling_order){ .compare = compare_labels, .context = tree });
 	size_t count = 0;
 
 	for (uint32_t previous = 0; order[count]; previous = order[count++]) {
@@ -140,10 +142,54 @@ static void trees_of_two_threads_merge_to_the_sum_of_each_stack(UNUSED void **st
 	vec_deinit(&expected);
 }
 
+static const char *text_of(const void *texts, uint32_t node)
+{
+	return intern_text(texts, 1 + node % intern_count(texts));
+}
+
+static int compare_descending(UNUSED const void *context, uint32_t a, uint32_t b)
+{
+	return COMPARE(b, a);
+}
+
+/* So many siblings are sorted by radix, and they tie at each depth at which that changes its ways.
+ */
+static void many_siblings_come_in_the_order_of_strcmp(UNUSED void **state)
+{
+	static const int prefixes[] = { 0, 7, 8, 16, 300 };
+	const uint32_t siblings = 20000;
+	AUTO(intern_deinit) struct intern texts = { 0 };
+	AUTO(call_tree_deinit) struct call_tree tree = { 0 };
+	unsigned seed = 1;
+
+	for (int i = 0; i < 3000; i++) {
+		AUTO_BUF struct buf text = { 0 };
+
+		buf_printf(&text, "%*s", prefixes[i % ARRAY_SIZE(prefixes)], "");
+		for (int left = rand_r(&seed) % 12; left; left--)
+			buf_putc(&text, "\1a\xff"[rand_r(&seed) % 3]);
+		intern_add(&texts, buf_bytes(&text), NULL);
+	}
+	for (uint32_t label = 1; label <= siblings; label++)
+		call_tree_child(&tree, 0, label);
+
+	AUTO_FREE uint32_t *order = call_tree_order(
+		&tree, &(struct sibling_order){ text_of, compare_descending, &texts });
+
+	for (uint32_t i = 1; i < siblings; i++) {
+		const int by_text =
+			strcmp(text_of(&texts, order[i - 1]), text_of(&texts, order[i]));
+
+		assert_true(order[i] && (by_text < 0 || (!by_text && order[i - 1] > order[i])));
+	}
+	assert_int_equal(order[siblings], 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(trees_of_two_threads_merge_to_the_sum_of_each_stack),
+		cmocka_unit_test(many_siblings_come_in_the_order_of_strcmp),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -7,6 +7,8 @@
 /* Keeps slots within 32 bits. */
 #define BUCKETS_MOST (INT32_MAX / 4)
 
+#define PREFETCH_CELLS 16
+
 /* From 0 up to @divisor, for a negative @number too. */
 static int64_t remainder_of(int64_t number, int64_t divisor)
 {
@@ -22,25 +24,32 @@ static int32_t slot_of(int64_t time, int64_t width)
 	return (int32_t)((time - rest) / width * 2 + (rest != 0));
 }
 
+static uint32_t hash_cell(const struct cell *cell)
+{
+	return hash_bytes(bytes_of(&cell->key, sizeof(cell->key)));
+}
+
 static void add_cell(struct buckets *buckets, struct cell cell)
 {
-	uint64_t hash = hash_bytes(bytes_of(&cell.key, sizeof(cell.key)));
+	const uint32_t hash = hash_cell(&cell);
+	const uint32_t number = id_table_find(
+		&buckets->index, hash, id,
+		!memcmp(&buckets->cells.items[id - 1].key, &cell.key, sizeof(cell.key)));
 
-	for (size_t number; (number = map_get(&buckets->index, hash)); hash++) {
-		struct cell *known = &buckets->cells.items[number - 1];
-
-		if (memcmp(&known->key, &cell.key, sizeof(cell.key)))
-			continue;
-		known->count += cell.count;
-		known->weight = add_saturating(known->weight, cell.weight);
-		known->lead = add_saturating(known->lead, cell.lead);
-		known->duration = add_saturating(known->duration, cell.duration);
-		if (known->detail != cell.detail)
-			known->detail = DETAIL_MIXED;
+	if (!number) {
+		vec_push(&buckets->cells, cell);
+		id_table_add(&buckets->index, hash, buckets->cells.count);
 		return;
 	}
-	vec_push(&buckets->cells, cell);
-	map_put(&buckets->index, hash, buckets->cells.count);
+
+	struct cell *known = &buckets->cells.items[number - 1];
+
+	known->count += cell.count;
+	known->weight = add_saturating(known->weight, cell.weight);
+	known->lead = add_saturating(known->lead, cell.lead);
+	known->duration = add_saturating(known->duration, cell.duration);
+	if (known->detail != cell.detail)
+		known->detail = DETAIL_MIXED;
 }
 
 /* Each width divides the next, so that a bucket never has to be split. */
@@ -57,18 +66,23 @@ static void widen(struct buckets *buckets)
 	size_t count = buckets->cells.count;
 
 	buckets->width *= factor;
+	vec_for_each(cell, &buckets->cells) {
+		uint64_t edges_lost = remainder_of(cell->key.first, 2 * factor) / 2;
+
+		cell->lead = add_saturating(cell->lead, cell->count * edges_lost * width);
+		/* A slot is a time in half widths, as far as edges can tell. */
+		cell->key.first = slot_of(cell->key.first, 2 * factor);
+		cell->key.last = slot_of(cell->key.last, 2 * factor);
+	}
 	buckets->cells.count = 0;
-	map_clear(&buckets->index);
+	id_table_clear(&buckets->index);
 	/* In place: no more cells have been added than read. */
 	for (size_t i = 0; i < count; i++) {
-		struct cell cell = buckets->cells.items[i];
-		uint64_t edges_lost = remainder_of(cell.key.first, 2 * factor) / 2;
+		const struct cell *coming =
+			&buckets->cells.items[MIN(i + PREFETCH_CELLS, count - 1)];
 
-		cell.lead = add_saturating(cell.lead, cell.count * edges_lost * width);
-		/* A slot is a time in half widths, as far as edges can tell. */
-		cell.key.first = slot_of(cell.key.first, 2 * factor);
-		cell.key.last = slot_of(cell.key.last, 2 * factor);
-		add_cell(buckets, cell);
+		id_table_prefetch(&buckets->index, hash_cell(coming));
+		add_cell(buckets, buckets->cells.items[i]);
 	}
 }
 
@@ -111,5 +125,5 @@ void buckets_add(struct buckets *buckets, const struct bucket_event *event)
 void buckets_deinit(struct buckets *buckets)
 {
 	vec_deinit(&buckets->cells);
-	map_deinit(&buckets->index);
+	id_table_deinit(&buckets->index);
 }

@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "format/base/map.h"
+#include "format/base/idtable.h"
 #include "format/base/vec.h"
 
 /* Above this many cells the buckets widen, for as long as BUCKETS_WANTED of them remain. */
@@ -48,7 +48,7 @@ struct buckets {
 	int64_t width;
 	int64_t first, last; /* of all events */
 	VEC(struct cell) cells;
-	struct map index; /* of cells from 1, by hash */
+	struct id_table index; /* of cells from 1 */
 };
 
 struct bucket_event {

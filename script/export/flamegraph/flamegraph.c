@@ -117,6 +117,8 @@ static void put_names(struct flamegraph *graph)
 	buf_putc(out, ']');
 }
 
+#define PREFETCH_ROWS 64
+
 /* The nodes in the order of the page, and each node's place in that. */
 struct tree_order {
 	const struct call_tree *calls;
@@ -127,7 +129,10 @@ static int64_t node_value(const void *context, size_t row, unsigned column)
 {
 	const struct tree_order *order = context;
 	const struct call_node *node = &order->calls->nodes.items[order->nodes[row]];
+	const uint32_t coming = order->nodes[MIN(row + PREFETCH_ROWS, order->calls->nodes.count)];
 
+	__builtin_prefetch(&order->calls->nodes.items[coming]);
+	__builtin_prefetch(&order->places[coming]);
 	if (column)
 		return node->label - 1;
 	return node->parent ? (int64_t)row - order->places[node->parent] : 0;
@@ -214,7 +219,7 @@ static struct error *flamegraph_finish(void *sink, const struct trace_summary *s
 	buf_puts(copy_until(out, &page, "@CSS@"), flamegraph_css);
 	copy_until(out, &page, "@DATA@");
 	put_facts(graph, summary);
-	data_put_interned(graph->output, "modules", &graph->tree.modules);
+	data_put_interned(graph->output, "modules", &graph->tree.modules.names);
 	put_names(graph);
 	id_table_deinit(&graph->sum_ids);
 	put_tree(graph);
@@ -233,7 +238,7 @@ static struct error *flamegraph_create(const struct sink_setup *setup, void **si
 
 	graph->options = setup->options;
 	graph->output = setup->output;
-	nametree_init(&graph->tree, setup->options->baselines.count);
+	nametree_init(&graph->tree, setup->reader, setup->options->baselines.count);
 	graph->tree.tells_namesakes = !graph->tree.comparable;
 	/* The page opens on the first, which under --full should be the samples. */
 	graph->tree.samples_first = true;

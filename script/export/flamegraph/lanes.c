@@ -184,7 +184,7 @@ void lanes_put(struct lanes *lanes, const uint32_t *sum_rows, struct output *out
 	struct buckets *buckets = &lanes->buckets;
 	struct buf *out = &output->buf;
 
-	map_deinit(&buckets->index);
+	id_table_deinit(&buckets->index);
 	vec_for_each(cell, &buckets->cells)
 		if (cell->key.series.track <= TRACK_WAIT)
 			cell->key.series.item = sum_rows[cell->key.series.item];
