@@ -7,7 +7,8 @@ struct arena {
 	struct arena_block *blocks;
 	uint8_t *next;
 	size_t left;
-	size_t held; /* bytes taken from the allocator */
+	size_t held;   /* bytes taken from the allocator */
+	bool is_table; /* it is read at random, and nobody minds if @held grows in large steps */
 };
 
 /* Zeroed, and aligned for pointers and 64-bit numbers. */
