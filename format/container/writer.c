@@ -37,7 +37,7 @@ struct trace_writer *trace_writer_create(const struct writer_options *options)
 	writer->options = *options;
 	writer->options.segment_size = MIN(options->segment_size ?: SEGMENT_SIZE, 4 * MiB);
 	writer->options.chunk_size = MIN(options->chunk_size ?: WRITER_CHUNK_SIZE, 1 * MiB);
-	writer->packer = packer_create(options);
+	writer->packer = packer_create(&writer->options);
 	return writer;
 }
 
