@@ -212,7 +212,7 @@ static struct error *check_events(const struct span_search *search,
 			return error_misuse("--span: '%s' was not recorded; the trace has %s", name,
 					    buf_string(&sources));
 		warner_say(&search->inputs->warner,
-			   "--span: no event is called '%s'; the trace has %s", name,
+			   "--span: '%s' never occurred; the recording was of %s", name,
 			   buf_string(&sources));
 	}
 	if (findings->timeless && !findings->whole)

@@ -276,6 +276,12 @@ make_chain() {
 		(map(.pid) | unique) == $pids and (map(.id2) | unique | length) == 2'
 }
 
+@test "an end that was recorded but never occurred is not called unknown" {
+	printf '%s\n' 'run events=a/hits,b/hits' 'hit event=0' | "$TOOLS/forge" >trace.data
+	run -0 kt-report --span a..b
+	[[ $output == *"'b' never occurred; the recording was of a, b"* && $output != *"'a' never"* ]]
+}
+
 @test "what cannot be a span is refused, with the cause" {
 	make_chain
 	run -2 kt-report --span a..c
