@@ -4,9 +4,9 @@
 load common
 load record
 
-# example NUMBER: that block of shell commands in docs/fleet.md.
+# example PAGE: the blocks of shell commands in docs/PAGE.md.
 example() {
-	awk -v wanted="$1" '/^```/ { inside = $0 == "```sh" && ++count == wanted; next } inside' "$ROOT/docs/fleet.md"
+	awk '/^```/ { inside = $0 == "```sh"; next } inside' "$ROOT/docs/$1.md"
 }
 
 @test "the unit is valid and off, and its commands keep what a killed recorder left" {
@@ -43,7 +43,7 @@ example() {
 		unshare --uts sh -ec 'hostname "$0"
 			kt-record -q -g -e cpu-clock --switch-output=100ms -o "traces/$0/day.data" -- "$WORKLOADS/spin" 250' "$host"
 	done
-	eval "$(example 1; example 2)"
+	eval "$(example exports; example fleet)"
 	(($(find profiles -type f | wc -l) >= 4))
 	json_is "$(jq -s 'map([.host, .run]) | unique' events.jsonl)" '. == [["alpha", 1], ["beta", 2]]'
 	command go tool pprof -top -nodefraction 0 -sample_index samples -tagfocus host=alpha profiles/* >top
