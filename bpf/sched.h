@@ -20,7 +20,6 @@
 #define SCHED_PATH_BYTES 4096
 #define SCHED_ARGV_BYTES 8192
 #define SCHED_NO_CALL 0xffff
-#define SCHED_NO_CPU 0xffff
 
 struct sched_rules {
 	__u64 threshold; /* a wait this long has stacks */

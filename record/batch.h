@@ -40,11 +40,6 @@ struct batch {
 	VEC(struct loss) losses;
 };
 
-static inline bool batch_is_empty(const struct batch *batch)
-{
-	return !batch->first && !batch->losses.count;
-}
-
 /* Appends all of @from to @to, and leaves it empty. */
 void batch_move(struct batch *to, struct batch *from);
 

@@ -4,20 +4,6 @@
 
 #include "format/base/text.h"
 
-void trace_counts_add(struct trace_counts *sum, const struct trace_counts *counts)
-{
-	for (size_t type = 0; type < EVENT_TYPES; type++)
-		sum->events[type] += counts->events[type];
-	sum->late += counts->late;
-	sum->unverified += counts->unverified;
-	sum->flags |= counts->flags;
-	sum->skipped += counts->skipped;
-	sum->segments += counts->segments;
-	sum->chunks += counts->chunks;
-	sum->stored_bytes += counts->stored_bytes;
-	sum->raw_bytes += counts->raw_bytes;
-}
-
 uint64_t trace_summary_lost(const struct trace_summary *summary)
 {
 	uint64_t lost = 0;

@@ -34,8 +34,6 @@ struct trace_summary {
 	struct filter_matches matches;
 };
 
-void trace_counts_add(struct trace_counts *sum, const struct trace_counts *counts);
-
 /* The sum of the runs' lost events. */
 uint64_t trace_summary_lost(const struct trace_summary *summary);
 

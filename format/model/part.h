@@ -26,10 +26,3 @@ struct run_part {
 	enum dump_cause cause;
 	uint64_t cause_time; /* when a dump was asked for; 0 in a rotated file */
 };
-
-static inline const char *dump_cause_name(enum dump_cause cause)
-{
-	static const char *const names[] = { "none", "signal", "trigger", "end", "crash", "other" };
-
-	return names[cause];
-}

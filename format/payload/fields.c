@@ -72,7 +72,8 @@ bool field_values_decode(const struct field_list *list, struct bytes data,
 	return cursor_ok(&in);
 }
 
-const char *field_value_name(const struct named_field *field, int64_t value)
+/* The name that @field has for @value, or NULL. */
+static const char *field_value_name(const struct named_field *field, int64_t value)
 {
 	for (uint32_t i = 0; i < field->name_count; i++)
 		if (field->names[i].value == value)

@@ -72,9 +72,6 @@ void field_values_encode(const struct field_list *list, const struct field_value
 bool field_values_decode(const struct field_list *list, struct bytes data,
 			 struct field_values *values);
 
-/* The name that @field has for @value, or NULL. */
-const char *field_value_name(const struct named_field *field, int64_t value);
-
 enum field_group {
 	FIELDS_ARGUMENTS = 1 << 0,
 	FIELDS_OTHERS = 1 << 1,

@@ -36,11 +36,6 @@ static inline struct value value_of_text(struct bytes text)
 	return (struct value){ VALUE_TEXT, .text = text };
 }
 
-static inline struct value value_of_signed(int64_t number)
-{
-	return (struct value){ VALUE_SIGNED, .number = number };
-}
-
 /* A long double holds every 64-bit integer exactly, on x86-64 and on aarch64. */
 static inline long double value_magnitude(const struct value *value)
 {

@@ -90,7 +90,8 @@ static void entry_encode(struct buf *out, const char *path, struct bytes id,
 	buf_le(out, XXH3_64bits(out->data, out->size), sizeof(uint64_t));
 }
 
-bool cache_entry_parse(struct bytes stored, struct cache_entries *entries)
+/* Adds the entry that @stored encodes. False if it is damaged. */
+static bool cache_entry_parse(struct bytes stored, struct cache_entries *entries)
 {
 	struct cursor whole = cursor_over(stored);
 	struct bytes body = cursor_take(&whole, stored.size - sizeof(uint64_t));

@@ -36,9 +36,6 @@ struct cache_entries {
 	struct arena arena;
 };
 
-/* Adds the entry that @stored encodes. False if it is damaged. */
-bool cache_entry_parse(struct bytes stored, struct cache_entries *entries);
-
 /* Sorted by path. A missing cache is empty. A damaged entry is left out, with a warning. */
 struct error *cache_read(struct cache_entries *entries, const struct warner *warner);
 void cache_entries_deinit(struct cache_entries *entries);

@@ -31,7 +31,8 @@ struct error *chunk_list_replay(const struct chunk_list *list, struct chunk_sink
 	return NULL;
 }
 
-void piece_release(struct piece *piece)
+/* Any thread. Accepts NULL. */
+static void piece_release(struct piece *piece)
 {
 	if (!piece || --piece->users)
 		return;

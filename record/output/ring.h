@@ -24,9 +24,6 @@ struct piece {
 	struct chunk_list events;
 };
 
-/* Any thread. Accepts NULL. */
-void piece_release(struct piece *piece);
-
 /* Oldest first. All zeroes is an empty one. Only its last piece still changes. */
 struct ring {
 	struct piece **items;

@@ -5,7 +5,8 @@
 #include "format/base/json.h"
 #include "format/cli/message.h"
 
-void annotation_print_title(struct buf *out, const struct annotation *annotation)
+/* "work in app: 812 samples of cpu-clock, 61.20% of all". Not escaped. */
+static void annotation_print_title(struct buf *out, const struct annotation *annotation)
 {
 	const struct cost *cost = &annotation->cost;
 	const uint64_t all = annotation->event->total.period;

@@ -11,9 +11,6 @@ struct error *view_annotate(const struct job *job);
 struct error *annotations_print(const struct job *job, const struct notices *notices,
 				const struct annotations *found);
 
-/* "work in app: 812 samples of cpu-clock, 61.20% of all". Not escaped. */
-void annotation_print_title(struct buf *out, const struct annotation *annotation);
-
 /*
  * Each adds its columns to an empty @table, and then the rows that have at least @percent_limit.
  * For people, a table with a limit of 0 has a row for each of the annotation's, and one before each
