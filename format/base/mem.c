@@ -8,8 +8,6 @@
 
 #define HUGE_PAGE (2 * MiB)
 #define LARGE_BLOCK (2 * HUGE_PAGE)
-#define COPIED_BLOCK_MAX (8 * HUGE_PAGE)
-#define MALLOC_OVERHEAD 64 /* at most */
 #define HUGE_HEAP (64 * MiB)
 #define USUAL_TOP_PAD (128 * KiB)
 
@@ -50,21 +48,7 @@ void *mem_alloc(size_t size)
 
 /*
  * A large block is most often a table that is read at random, where small pages would miss the TLB
- * each time. Linux aligns a mapping to huge pages, and keeps them when realloc() moves it, only if
- * it is a whole number of them.
- */
-static size_t block_size(size_t count, size_t size)
-{
-	size_t total;
-
-	if (__builtin_mul_overflow(count ?: 1, size ?: 1, &total) || total > SIZE_MAX / 2)
-		mem_exhausted();
-	if (likely(total < LARGE_BLOCK))
-		return total;
-	return roundup(total + MALLOC_OVERHEAD, HUGE_PAGE) - MALLOC_OVERHEAD;
-}
-
-/* The advice covers all of the block's pages, since mremap() cannot move a mapping that is split.
+ * each time. The advice covers all its pages, since mremap() cannot move a mapping that is split.
  */
 static void *advised(void *block, size_t size)
 {
@@ -78,24 +62,16 @@ static void *advised(void *block, size_t size)
 
 void *mem_zalloc(size_t count, size_t size)
 {
-	const size_t total = block_size(count, size);
-
-	return advised(checked(calloc(1, total)), total);
+	return advised(checked(calloc(count ?: 1, size ?: 1)), count * size);
 }
 
 void *mem_resize(void *memory, size_t count, size_t size)
 {
-	const size_t total = block_size(count, size);
-	const size_t had = total < LARGE_BLOCK ? 0 : malloc_usable_size(memory);
+	const bool grows = memory;
+	void *block = checked(reallocarray(memory, count ?: 1, size ?: 1));
 
-	if (!had || had >= total || had > COPIED_BLOCK_MAX)
-		return advised(checked(realloc(memory, total)), total);
-
-	/* realloc() would copy into the new block before that has the advice. */
-	void *block = memcpy(advised(checked(malloc(total)), total), memory, had);
-
-	free(memory);
-	return block;
+	/* A growing array would leave its last huge page half empty. */
+	return grows ? block : advised(block, count * size);
 }
 
 void *mem_dup(const void *data, size_t size)

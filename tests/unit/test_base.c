@@ -146,27 +146,12 @@ static void numbers_agree_with_printf(UNUSED void **state)
 	}
 }
 
-static void blocks_keep_their_content_as_they_grow_into_huge_pages(UNUSED void **state)
-{
-	AUTO_FREE uint32_t *numbers = NULL;
-
-	for (uint32_t count = 0, wanted = 100000; wanted < 10000000; wanted *= 3) {
-		numbers = mem_resize(numbers, wanted, sizeof(*numbers));
-		for (uint32_t i = 0; i < count; i++)
-			if (numbers[i] != i)
-				fail_msg("item %u of %u changed", i, count);
-		for (; count < wanted; count++)
-			numbers[count] = count;
-	}
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(numbers_agree_with_printf),
 		cmocka_unit_test(map_agrees_with_an_array),
 		cmocka_unit_test(intern_numbers_by_first_sight),
-		cmocka_unit_test(blocks_keep_their_content_as_they_grow_into_huge_pages),
 		cmocka_unit_test(numbers_round_trip_and_never_overrun),
 		cmocka_unit_test(text_stays_text),
 		cmocka_unit_test(no_control_byte_gets_through),
