@@ -20,6 +20,10 @@ forge_random 50000 100000 10 >usual.data
 forge_random 500000 1000000 10 >large.data
 forge_random 30 1000000 2000 >deep.data
 
+# The traces differ by more than ten times, since a segment repeats fewer of a million names.
+row "size of the trace, 50,000 stacks" MB "$(calc "$(stat -c %s usual.data) / 1e6")" \
+	"ten times" "$(calc "$(stat -c %s large.data) / 1e6")"
+
 for reader in kt-report "kt-script --format "{folded,pprof,flamegraph}; do
 	race "$reader -i usual.data" "command time -f %M -o peak $reader -i large.data"
 	row "${reader##* }, 50,000 stacks" s "${MEDIANS[0]}" "ten times" "${MEDIANS[1]}"
