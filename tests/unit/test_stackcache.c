@@ -10,6 +10,7 @@
 #define EVENT_COUNT 40000
 #define PROCESS_COUNT 3
 #define PAGE_COUNT 3
+#define CGROUP_COUNT 3
 
 /* Writes a line for each event. */
 struct transcript {
@@ -106,7 +107,7 @@ static void random_sample(uint64_t *seed, struct raw_event *raw, uint64_t chain[
 	raw->cpu = (int32_t)random_below(seed, 4);
 	raw->period = random_below(seed, 1000);
 	raw->flags = random_below(seed, 100) ? 0 : EVENT_LATE;
-	raw->cgroup = random_below(seed, 100) ? 0 : 1 + random_below(seed, 3);
+	raw->cgroup = random_below(seed, 100) ? 0 : 1 + random_below(seed, CGROUP_COUNT);
 	raw->tid += random_below(seed, 2) ? 0 : PROCESS_COUNT;
 	if (!random_below(seed, 200))
 		raw->tid = 2 * PROCESS_COUNT;
@@ -131,6 +132,13 @@ static struct buf resolve_story(uint64_t seed, size_t cache_limit, unsigned work
 							    .stack_cache_limit = cache_limit,
 							    .queue_limit = cache_limit });
 
+	for (uint64_t id = 1; id <= CGROUP_COUNT; id++) {
+		const struct raw_event raw = { .type = RAW_CGROUP,
+					       .cgroup = id,
+					       .cgroup_path = "/a" };
+
+		assert_ok(resolver_add(resolver, &raw));
+	}
 	for (uint64_t time = 1; time <= EVENT_COUNT; time++) {
 		const int32_t pid = 1 + (int32_t)random_below(&seed, PROCESS_COUNT);
 		struct raw_event raw = { .pid = pid, .tid = pid, .time = time };
