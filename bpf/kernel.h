@@ -195,6 +195,7 @@ struct task_struct {
 	struct thread_info thread_info;
 	unsigned int __state, flags;
 	__u64 start_time;
+	unsigned long nvcsw, nivcsw;
 	struct files_struct *files;
 	struct fs_struct *fs;
 	struct sigpending pending;

@@ -69,3 +69,9 @@ static __always_inline __u64 regs_saved_signal_mask(struct pt_regs *regs)
 	return regs->sp + 128 + 40;
 }
 #endif
+
+/* This calls into the kernel, which the programs that run for every syscall avoid. */
+static __always_inline struct pt_regs *task_regs(struct task_struct *task)
+{
+	return (struct pt_regs *)bpf_task_pt_regs(task);
+}

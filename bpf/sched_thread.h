@@ -189,7 +189,7 @@ static __always_inline void thread_describe(struct thread *thread, struct task_s
 	    task_is_frozen(task))
 		return;
 
-	struct pt_regs *regs = (struct pt_regs *)bpf_task_pt_regs(task);
+	struct pt_regs *regs = task_regs(task);
 	__s32 number = regs_number(regs);
 	bool compat = task_is_compat(task);
 	__u64 args[6];

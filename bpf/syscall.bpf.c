@@ -1,8 +1,8 @@
 /*
  * Records syscalls. One pair of programs serves them all: a plan for each call says what to copy.
  *
- * The entry leaves the registers and its copies in the task's storage, and the exit sends them
- * with the result as one record. Copies that are too large to wait there are sent ahead as a
+ * The entry leaves the registers and its copies in a place of the task's own, and the exit sends
+ * them with the result as one record. Copies that are too large to wait there are sent ahead as a
  * "part", which the recorder joins to its call. Only the call's own record counts as an event, so
  * every call is either kept or counted as lost, once.
  *
@@ -23,10 +23,11 @@
 
 struct trace_event_raw_sys_enter {
 	long id;
+	unsigned long args[CALL_ARGS];
 } KERNEL_STRUCT;
 
 struct trace_event_raw_sys_exit {
-	long ret;
+	long id, ret;
 } KERNEL_STRUCT;
 
 /* Entry. */
@@ -67,8 +68,7 @@ static __always_inline void call_copy_inputs(struct task_call *call, struct task
 
 static __always_inline struct task_call *call_of(struct task_struct *task, __u32 kind)
 {
-	struct task_call *call =
-		bpf_task_storage_get(&calls, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	struct task_call *call = call_find_or_add(task);
 
 	if (!call)
 		loss_count(kind, false);
@@ -81,11 +81,12 @@ static __always_inline struct task_call *call_of(struct task_struct *task, __u32
  */
 static __always_inline void call_ignore(struct task_struct *task)
 {
-	__u64 flags =
-		task_seccomp_mode(task) || state.paused_since ? BPF_LOCAL_STORAGE_GET_F_CREATE : 0;
-	struct task_call *call =
-		flags || rules.may_skip ? bpf_task_storage_get(&calls, task, NULL, flags) : NULL;
+	struct task_call *call = NULL;
 
+	if (task_seccomp_mode(task) || state.paused_since)
+		call = call_find_or_add(task);
+	else if (rules.may_skip)
+		call = call_find(task);
 	if (!call)
 		return;
 	if (call->phase == PHASE_INSIDE)
@@ -115,22 +116,29 @@ static __always_inline bool call_is_wanted(struct task_struct *task, __u32 flags
 	}
 }
 
-static __always_inline void call_enter(void *context, struct task_struct *task,
-				       struct pt_regs *regs, __u32 number)
+/* The call to put the arguments in and to give to call_enter(), or NULL if it is not recorded. */
+static __always_inline struct task_call *call_open(struct task_struct *task, __u32 number)
 {
 	__u32 kind = kind_of(number, task_is_compat(task)), flags = plan_at(kind)->flags;
 
 	if (!flags || !call_is_wanted(task, flags))
-		return;
+		return NULL;
 
 	struct task_call *call = call_of(task, kind);
 
-	if (!call)
-		return;
-	if (call->phase == PHASE_INSIDE)
+	if (call && call->phase == PHASE_INSIDE)
 		call_abandon(call);
+	return call;
+}
+
+static __always_inline void call_enter(void *context, struct task_call *call,
+				       struct task_struct *task, __u32 number)
+{
+	__u32 flags = plan_at(kind_of(number, task_is_compat(task)))->flags;
+
 	call->record.entered = bpf_ktime_get_ns();
-	call_describe(&call->record, task, regs, number);
+	call_describe(&call->record, task, number);
+	call->switches = task_switches(task);
 	call->retries = 0;
 	call->room = -1;
 	call->new_argv = 0;
@@ -160,7 +168,7 @@ static __always_inline void call_enter(void *context, struct task_struct *task,
 SEC("tp_btf/sched_process_exec")
 int syscall_exec(__u64 *args)
 {
-	struct task_call *call = bpf_task_storage_get(&calls, (void *)args[0], NULL, 0);
+	struct task_call *call = call_find((struct task_struct *)args[0]);
 	struct linux_binprm *program = (struct linux_binprm *)args[2];
 
 	if (call) {
@@ -231,10 +239,8 @@ static __always_inline bool is_interruption(__s64 ret)
  * recorded.
  */
 static __always_inline struct task_call *call_adopt(struct task_struct *task,
-						    struct task_call *call, struct pt_regs *regs,
-						    __s64 ret)
+						    struct task_call *call, __s32 number, __s64 ret)
 {
-	__s32 number = regs_number(regs);
 	__u32 kind = kind_of(number, task_is_compat(task)), flags = plan_at(kind)->flags;
 
 	if (number < 0 || !(flags & PLAN_SELECTED) || (flags & PLAN_FORKS && !ret) ||
@@ -257,7 +263,7 @@ static __always_inline struct task_call *call_adopt(struct task_struct *task,
 	call = call_of(task, kind);
 	if (!call)
 		return NULL;
-	call_describe(&call->record, task, regs, number);
+	call_describe_late(&call->record, task, task_regs(task));
 	call->record.entered = early ? state.started : bpf_ktime_get_ns();
 	call->record.flags |= early ? RECORD_EARLY : RECORD_DENIED;
 	if (!early && trapped)
@@ -269,23 +275,23 @@ static __always_inline struct task_call *call_adopt(struct task_struct *task,
 	return call;
 }
 
-static __always_inline void call_exit(void *context, struct task_struct *task, struct pt_regs *regs,
+static __always_inline void call_exit(void *context, struct task_struct *task, __s32 number,
 				      __s64 ret)
 {
 	/* Once the recording has stopped, the sweep tells of the calls that are under way. */
 	if (task_is_stranger(task) || !(state.running || state.self_testing))
 		return;
 
-	struct task_call *call = bpf_task_storage_get(&calls, task, NULL, 0);
+	struct task_call *call = call_find(task);
 
 	if (call && call->phase == PHASE_IGNORED) {
 		call->phase = PHASE_OUTSIDE;
 		return;
 	}
-	if (call && call->phase == PHASE_INSIDE && !call_is_current(&call->record, regs))
-		call_abandon(call);
+	if (call)
+		call_abandon_if_over(call, task);
 	if (!call || call->phase != PHASE_INSIDE)
-		call = call_adopt(task, call, regs, ret);
+		call = call_adopt(task, call, number, ret);
 	if (!call)
 		return;
 	call_leave(call);
@@ -293,13 +299,19 @@ static __always_inline void call_exit(void *context, struct task_struct *task, s
 	struct call_record *record = &call->record;
 	const struct plan *plan = plan_at(record->plan);
 
-	call_stamp(call, task, bpf_ktime_get_ns());
 	record->ret = record->flags & RECORD_COMPAT && (__u32)ret >= -4095U ? (__s32)ret : ret;
 	/* It was woken only to die. */
 	if (is_interruption(record->ret) && signal_is_pending(task, SIGKILL))
 		record->flags |= RECORD_UNFINISHED;
-	if (!call_is_kept(record, record->header.time))
+	/* If the result is enough to drop the call, the clock is not read. */
+	if (!call_is_kept(record, record->entered + rules.least_duration))
 		return;
+
+	__u64 now = bpf_ktime_get_ns();
+
+	if (!call_is_kept(record, now))
+		return;
+	call_stamp(call, task, now);
 	/* If syscall_exec() was skipped, the arguments point into a program that is gone. */
 	if (plan->flags & PLAN_EXECS && !ret && !call->new_argv)
 		call->retries = 0;
@@ -330,14 +342,21 @@ static __always_inline void call_exit(void *context, struct task_struct *task, s
 SEC("tp_btf/sys_enter")
 int syscall_enter(__u64 *args)
 {
-	call_enter(args, bpf_get_current_task_btf(), (struct pt_regs *)args[0], args[1]);
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_call *call = call_open(task, args[1]);
+
+	if (call) {
+		regs_arguments((struct pt_regs *)args[0], task_is_compat(task), call->record.args);
+		call_enter(args, call, task, args[1]);
+	}
 	return 0;
 }
 
 SEC("tp_btf/sys_exit")
 int syscall_exit(__u64 *args)
 {
-	call_exit(args, bpf_get_current_task_btf(), (struct pt_regs *)args[0], args[1]);
+	call_exit(args, bpf_get_current_task_btf(), regs_number((struct pt_regs *)args[0]),
+		  args[1]);
 	return 0;
 }
 
@@ -347,42 +366,57 @@ SEC("tracepoint")
 int syscall_enter_perf(struct trace_event_raw_sys_enter *event)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_call *call = call_open(task, event->id);
+	__u64 mask = task_is_compat(task) ? ~0U : ~0ULL;
 
-	call_enter(event, task, (struct pt_regs *)bpf_task_pt_regs(task), event->id);
+	if (!call)
+		return 1;
+	/* A relocated access needs a constant index. */
+	call->record.args[0] = event->args[0] & mask;
+	call->record.args[1] = event->args[1] & mask;
+	call->record.args[2] = event->args[2] & mask;
+	call->record.args[3] = event->args[3] & mask;
+	call->record.args[4] = event->args[4] & mask;
+	call->record.args[5] = event->args[5] & mask;
+	call_enter(event, call, task, event->id);
 	return 1;
 }
 
 SEC("tracepoint")
 int syscall_exit_perf(struct trace_event_raw_sys_exit *event)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
-
-	call_exit(event, task, (struct pt_regs *)bpf_task_pt_regs(task), event->ret);
+	call_exit(event, bpf_get_current_task_btf(), event->id, event->ret);
 	return 1;
 }
 
 /* A few calls end the task then and there, as does a seccomp filter that kills one thread. */
-SEC("tp_btf/sched_process_exit")
-int syscall_death(__u64 *args)
+static __always_inline void call_die(struct task_struct *task)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
-	struct pt_regs *regs = (struct pt_regs *)bpf_task_pt_regs(task);
-	struct task_call *call = bpf_task_storage_get(&calls, task, NULL, 0);
+	struct task_call *call = call_find(task);
 
-	if (call && call->phase == PHASE_INSIDE && !call_is_current(&call->record, regs))
-		call_abandon(call);
+	if (call)
+		call_abandon_if_over(call, task);
 	if (!call || call->phase != PHASE_INSIDE) {
 		if (task_seccomp_mode(task) != SECCOMP_MODE_DEAD || (call && call->told_death))
-			return 0;
-		call = call_adopt(task, call, regs, -EPERM);
+			return;
+		call = call_adopt(task, call, regs_number(task_regs(task)), -EPERM);
 	}
 	if (!call)
-		return 0;
+		return;
 	call_leave(call);
 	call->record.flags |= RECORD_UNFINISHED;
 	call_stamp(call, task, bpf_ktime_get_ns());
 	if (call_is_kept(&call->record, call->record.header.time))
 		ring_output(&call->record.header, record_size(&call->record, KEPT_BYTES));
+}
+
+SEC("tp_btf/sched_process_exit")
+int syscall_death(__u64 *args)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	call_die(task);
+	call_slot_release(task);
 	return 0;
 }
 

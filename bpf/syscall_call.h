@@ -1,43 +1,14 @@
-/* The call that a task is in, which waits in its task storage, and how it is sent. */
+/* The call that a task is in: how it is described, checked and sent. */
 #pragma once
 
 #include "bpf/lane.h"
 #include "bpf/regs.h"
 #include "bpf/syscall_socket.h"
 #include "bpf/syscall_steps.h"
+#include "bpf/syscall_store.h"
 
-#define KEPT_BYTES 512
 #define FEW_BYTES 96
 #define MAX_ERRNO 4095
-
-enum phase {
-	PHASE_NEW, /* no call of this task has been seen */
-	PHASE_OUTSIDE,
-	PHASE_INSIDE,
-	PHASE_IGNORED, /* inside a call that began outside the CPUs of -C or the cgroup of -G */
-};
-
-struct task_call {
-	__u8 phase;
-	__u8 told_death; /* the call for which seccomp kills it has been sent */
-	__u8 in_script;	 /* the kernel has replaced argv[0] */
-	__u16 retries;	 /* a bit for each step */
-	__u32 new_argc;
-	__s32 labelled;	  /* the kernel's own tid when the record's header got its ids */
-	__u64 css_serial; /* likewise, for its cgroup */
-	__s64 room;
-	__u64 new_path, new_argv; /* where an execve has moved them to; 0 before that */
-	__u64 announced;	  /* the entry time of the last call that was told as pending */
-	struct call_record record;
-	__u8 copies[KEPT_BYTES];
-};
-
-struct {
-	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__type(key, int);
-	__type(value, struct task_call);
-} calls SEC(".maps");
 
 /* Plans. */
 
@@ -75,16 +46,9 @@ __noinline int call_choose_plan(struct call_record *record, __u32 socket)
 	return 0;
 }
 
-static __always_inline void call_arguments(const struct call_record *record, struct pt_regs *regs,
-					   __u32 flags, __u64 *args)
-{
-	regs_arguments(regs, record->flags & RECORD_COMPAT, args);
-	if (flags & PLAN_SIGNAL_FRAME)
-		args[0] = regs_saved_signal_mask(regs);
-}
-
+/* Completes a record that has only its arguments. */
 static __always_inline void call_describe(struct call_record *record, struct task_struct *task,
-					  struct pt_regs *regs, __u32 number)
+					  __u32 number)
 {
 	bool compat = task_is_compat(task);
 
@@ -97,7 +61,8 @@ static __always_inline void call_describe(struct call_record *record, struct tas
 
 	const struct plan *plan = plan_at(record->plan);
 
-	call_arguments(record, regs, plan->flags, record->args);
+	if (plan->flags & PLAN_SIGNAL_FRAME)
+		record->args[0] = regs_saved_signal_mask(task_regs(task));
 	if (!plan->choices)
 		return;
 	call_choose_plan(record, plan->selector == SELECT_BY_SOCKET ?
@@ -106,6 +71,14 @@ static __always_inline void call_describe(struct call_record *record, struct tas
 	/* The level of a socket option has chosen, and now its name does. */
 	if (plan_at(record->plan) != plan && plan_at(record->plan)->choices)
 		call_choose_plan(record, 0);
+}
+
+/* For a call that the task is in, but whose entry was not seen. */
+static __always_inline void call_describe_late(struct call_record *record, struct task_struct *task,
+					       struct pt_regs *regs)
+{
+	regs_arguments(regs, task_is_compat(task), record->args);
+	call_describe(record, task, regs_number(regs));
 }
 
 /*
@@ -118,7 +91,9 @@ static __always_inline bool call_is_current(const struct call_record *record, st
 	__s32 number = regs_number(regs);
 	__u64 args[CALL_ARGS], difference = record->number ^ (__u32)number;
 
-	call_arguments(record, regs, flags, args);
+	regs_arguments(regs, record->flags & RECORD_COMPAT, args);
+	if (flags & PLAN_SIGNAL_FRAME)
+		args[0] = regs_saved_signal_mask(regs);
 #pragma unroll
 	for (int i = 0; i < CALL_ARGS; i++)
 		difference |= record->args[i] ^ args[i];
@@ -141,6 +116,23 @@ static __always_inline void call_abandon(struct task_call *call)
 	call_leave(call);
 }
 
+static __always_inline __u64 task_switches(struct task_struct *task)
+{
+	return task->nvcsw + task->nivcsw;
+}
+
+/*
+ * Abandons the current task's call if the task is by now in a later one. The kernel skips a program
+ * only while another task is preempted on that CPU, so a task that has kept its CPU since the entry
+ * has missed nothing, and its registers need not be fetched.
+ */
+static __always_inline void call_abandon_if_over(struct task_call *call, struct task_struct *task)
+{
+	if (call->phase == PHASE_INSIDE && call->switches != task_switches(task) &&
+	    !call_is_current(&call->record, task_regs(task)))
+		call_abandon(call);
+}
+
 static __always_inline __u32 task_seccomp_mode(struct task_struct *task)
 {
 	return bpf_core_field_exists(task->seccomp.mode) ? task->seccomp.mode : 0;
@@ -160,13 +152,17 @@ static __always_inline bool calls_are_narrowed(void)
 	return rules.failed_only || rules.least_duration;
 }
 
+static __always_inline bool is_failure(__s64 ret)
+{
+	return (__u64)ret >= (__u64)-MAX_ERRNO;
+}
+
 /* Whether a call that has lasted until @now passes --failed and --duration. */
 static __always_inline bool call_is_kept(const struct call_record *record, __u64 now)
 {
 	if (!calls_are_narrowed() || state.self_testing)
 		return true;
-	if (rules.failed_only &&
-	    (record->flags & RECORD_UNFINISHED || (__u64)record->ret < (__u64)-MAX_ERRNO))
+	if (rules.failed_only && (record->flags & RECORD_UNFINISHED || !is_failure(record->ret)))
 		return false;
 	return now - record->entered >= rules.least_duration;
 }

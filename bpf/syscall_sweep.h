@@ -11,7 +11,7 @@
 static __always_inline bool sweep_early(struct work *work, struct task_struct *task,
 					const struct task_call *call)
 {
-	struct pt_regs *regs = (struct pt_regs *)bpf_task_pt_regs(task);
+	struct pt_regs *regs = task_regs(task);
 	__s32 number = regs_number(regs);
 
 	/* -a and -G would list every idle thread. */
@@ -20,7 +20,7 @@ static __always_inline bool sweep_early(struct work *work, struct task_struct *t
 	    task->flags & PF_NOT_USER || number < 0 ||
 	    !(plan_at(kind_of(number, task_is_compat(task)))->flags & PLAN_SELECTED))
 		return false;
-	call_describe(&work->record, task, regs, number);
+	call_describe_late(&work->record, task, regs);
 	work->record.entered = state.started;
 	work->record.flags |= RECORD_EARLY;
 	return true;
@@ -44,8 +44,9 @@ static __always_inline bool sweep_inside(struct work *work, struct task_struct *
 	if (call->phase != PHASE_INSIDE)
 		return false;
 	order_memory();
-	return call->record.entered == entered &&
-	       call_is_current(&work->record, (struct pt_regs *)bpf_task_pt_regs(task));
+	/* A slot can pass to another task meanwhile. */
+	return call->record.entered == entered && (!call->owner || call->owner == (__u64)task) &&
+	       call_is_current(&work->record, task_regs(task));
 }
 
 /* Whether it is news that the call is pending. One from before the recording is so at once. */
@@ -83,7 +84,7 @@ static __always_inline bool sweep_send(void *context, struct call_record *record
 	bpf_probe_read_kernel(slot, size, record);
 	size = scratch_add_stack(context, slot, size, task, true);
 
-	bool current = call_is_current(record, (struct pt_regs *)bpf_task_pt_regs(task));
+	bool current = call_is_current(record, task_regs(task));
 	__u64 most = scratch_room();
 	bool sent;
 
@@ -99,7 +100,7 @@ static __always_inline bool sweep_send(void *context, struct call_record *record
 /* Describes the task's call in @work and gives it a header, if it is to be told of now. */
 static __always_inline bool sweep_find(struct work *work, struct task_struct *task)
 {
-	struct task_call *call = bpf_task_storage_get(&calls, task, NULL, 0);
+	struct task_call *call = call_find(task);
 	struct call_record *record = &work->record;
 	const bool last = !state.running, interim = !last && state.surveying;
 	const bool unfinished = last || interim;
@@ -139,7 +140,7 @@ int syscall_sweep(struct bpf_iter__task *context)
 
 	blocked_copy_inputs(work, task, work->chosen);
 
-	struct task_call *call = bpf_task_storage_get(&calls, task, NULL, 0);
+	struct task_call *call = call_find(task);
 
 	/* If the call has returned meanwhile, its memory may hold anything. */
 	if (!(record->flags & RECORD_EARLY) &&
@@ -155,7 +156,7 @@ int syscall_sweep(struct bpf_iter__task *context)
 	}
 	if (interim)
 		return 0;
-	call = bpf_task_storage_get(&calls, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	call = call_find_or_store(task);
 	if (call)
 		call->announced = record->entered;
 	return 0;

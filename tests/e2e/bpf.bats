@@ -45,6 +45,17 @@ without_helper() {
 	chmod +x kt-record
 }
 
+# Makes every task miss its slot of bpf/syscall_store.h in ./kt-record: the hash loses its shift.
+drop_call_slots() {
+	python3 - <<-'END'
+		import re
+		shift = rb"\x77([\x00-\x09])\x00\x00\x36\x00\x00\x00"
+		program, count = re.subn(shift, lambda found: b"\x77" + found[1] + bytes(6), open("kt-record", "rb").read())
+		assert count
+		open("kt-record", "wb").write(program)
+	END
+}
+
 # with_cpus POSSIBLE ONLINE COMMAND...: runs it where sysfs gives those lists.
 with_cpus() {
 	echo "$1" >possible
@@ -98,6 +109,7 @@ with_cpus() {
 
 @test "a dead capture is refused before the command runs" {
 	without_helper 156 # bpf_task_storage_get
+	drop_call_slots
 	run -125 ./kt-record --syscalls -- touch ran
 	[[ $output == *'cannot record syscalls: the capture is dead'* ]]
 	# The other capture still works, and is not the one that is blamed.

@@ -337,6 +337,12 @@ accounts_for() {
 		'.lost == 0 and (.syscalls | length == 32 and all(.calls == 5000))'
 }
 
+@test "more threads than bpf/syscall_store.h has slots keep their own calls, as do their heirs" {
+	kt-record -q -e nanosleep -- "$CALLS" crowd 1100 2
+	json_is "$(events)" '(map(.args.rqtp.tv_nsec - 5e7) | sort) == [range(1100) | ., .] and
+		(map(.tid) | unique | length) == 2200 and all(.ret == 0 and .duration >= 5e7)'
+}
+
 @test "-p shows a call that was already blocked, then follows the process" {
 	start_cat
 	start kt-record -q --syscalls -p "$CAT"
@@ -413,6 +419,8 @@ accounts_for() {
 	json_is "$(events)" '(.[:20] | all(.stack[1].sym == "ask_for_parent")) and
 		(last | any(.stack[]; .sym == "_start"))'
 	json_is "$(kt-report --syscalls -s sym --format json)" 'any(.syscalls[]; .sym == "syscall" and .calls == 20)'
+	# The copy ends where the frames do, in the main thread and in another.
+	json_is "$(events)" 'all(has("stack_cut") | not)'
 }
 
 # bats test_tags=vm

@@ -53,6 +53,36 @@ static void flood(void)
 		       (double)(numbers[0] ?: 1));
 }
 
+static pthread_barrier_t gathered;
+
+static void *sleep_in_crowd(void *index)
+{
+	const struct timespec time = { .tv_nsec = 50000000 + (long)index };
+
+	pthread_barrier_wait(&gathered);
+	syscall(SYS_nanosleep, &time, NULL);
+	return NULL;
+}
+
+/* THREADS TIMES: all of them sleep at once, thread i for 50 ms and i ns. Then new ones do. */
+static void crowd(void)
+{
+	pthread_t *threads = calloc((size_t)numbers[0], sizeof(*threads));
+	pthread_attr_t small;
+
+	pthread_attr_init(&small);
+	pthread_attr_setstacksize(&small, 1 << 18);
+	pthread_barrier_init(&gathered, NULL, (unsigned)numbers[0]);
+	for (long round = 0; round < numbers[1]; round++) {
+		for (long i = 0; i < numbers[0]; i++)
+			if (pthread_create(&threads[i], &small, sleep_in_crowd, (void *)i))
+				exit(1);
+		for (long i = 0; i < numbers[0]; i++)
+			pthread_join(threads[i], NULL);
+	}
+	free(threads);
+}
+
 /* COUNT SIZE: to /dev/null. Byte i is the letter i % 26. */
 static void writes(void)
 {
@@ -261,6 +291,7 @@ int main(int argc, char **argv)
 		{ "flood", flood },	{ "writes", writes },		{ "overlap", overlap },
 		{ "restart", restart }, { "thread-exec", thread_exec }, { "forks", forks },
 		{ "denied", denied },	{ "numbered", numbered },	{ "loopback", loopback },
+		{ "crowd", crowd },
 #ifdef __x86_64__
 		{ "compat", compat },
 #endif
