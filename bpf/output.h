@@ -18,6 +18,7 @@
 #include "bpf/target.h"
 
 #define CONTEXT_USER ((__u64)-512) /* PERF_CONTEXT_USER */
+#define STACK_TOP_SLACK 64 /* an entry routine without unwind rules is left by the words there */
 #define SCRATCH_TRIES 128
 #define WAKEUPS_PER_RING 8
 
@@ -206,21 +207,41 @@ static __always_inline __u64 stack_walk_other(struct record_stack *stack, struct
 	return count * 8;
 }
 
+/*
+ * How many bytes from @sp on can hold frames of @task; a huge number if that is not known. Above a
+ * main thread's frames lie its arguments and environment and a random gap, often ten times their
+ * size. Above another thread's, C libraries put the block that its thread pointer leads to.
+ */
+static __always_inline __u64 stack_depth(struct task_struct *task, __u64 sp)
+{
+	__u64 top = task->pid == task->tgid ? task->mm->start_stack : task_thread_pointer(task);
+
+	return sp <= top ? top - sp + STACK_TOP_SLACK : ~0ULL;
+}
+
 static __always_inline __u64 stack_copy(struct record_stack *stack, struct task_struct *other,
 					bool sleepable)
 {
-	void *regs = (void *)bpf_task_pt_regs(other ?: bpf_get_current_task_btf());
+	struct task_struct *task = other ?: bpf_get_current_task_btf();
 	void *ring = ring_here();
 	__u8 *memory = (__u8 *)(stack->data + REGS_WORDS);
 	__u64 wanted = config.stack_bytes, copied = 0;
 
-	bpf_probe_read_kernel(stack->data, REGS_WORDS * 8, regs);
+	bpf_probe_read_kernel(stack->data, REGS_WORDS * 8, (void *)bpf_task_pt_regs(task));
+
+	__u64 depth = stack_depth(task, stack->data[REGS_SP]);
+
+	if (wanted > depth)
+		wanted = depth;
 	if (wanted > config.pressure_bytes &&
 	    (state.pressure ||
 	     (ring && bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) > config.ring_bytes / 2))) {
 		wanted = config.pressure_bytes;
 		stack->shortened = true;
 	}
+	/* Through memory, or the verifier would walk the loop once for each way to get here. */
+	*(volatile __u64 *)memory = wanted;
+	wanted = *(volatile __u64 *)memory;
 	for (int i = 0; i <= TRACER_MAX_STACK_BYTES / TRACER_CHUNK && copied < wanted; i++) {
 		__u64 address = stack->data[REGS_SP] + copied;
 		__u64 size = TRACER_CHUNK - address % TRACER_CHUNK;

@@ -409,8 +409,7 @@ static __always_inline void python_nudge(struct python_state *shared, struct mm_
 	const __u64 python = 0x6e6f68747970, six_bytes = 0xffffffffffff;
 	__u64 name = 0, record = PYTHON_NUDGE;
 
-	bpf_probe_read_kernel(&name, sizeof(name),
-			      BPF_CORE_READ(mm, exe_file, f_path.dentry, d_name.name));
+	bpf_probe_read_kernel(&name, sizeof(name), mm->exe_file->f_path.dentry->d_name.name);
 	if ((name & six_bytes) != python)
 		return;
 

@@ -324,9 +324,16 @@ setup() {
 	done
 }
 
-@test "stacks are shortened before hits are dropped" {
+@test "a copy of the stack leaves out the environment, and so takes little of the ring" {
 	kt-record -q -m 1M -g -e sdt_test:hit -x "$SDT/hits" -- \
 		sh -c "$WHILE_STOPPED" sh env PADDING="$(printf %32768s '')" "$SDT/hits" 100
+	read_events
+	events_are 'length == 100 and all(.stack[-1].sym == "_start" and (has("stack_cut") | not))'
+}
+
+@test "stacks are shortened before hits are dropped" {
+	kt-record -q -m 1M -g -e sdt_test:hit -x "$SDT/hits" -- \
+		sh -c "$WHILE_STOPPED" sh env DEEP=1 "$SDT/hits" 100
 	read_events
 	events_are 'length == 100 and all(.stack | map(.sym)[:3] == ["inner", "outer", "main"])'
 	events_are '.[0].stack[-1].sym == "_start" and .[-1].stack_cut == "pressure"'

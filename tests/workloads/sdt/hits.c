@@ -61,8 +61,8 @@ static int family(void)
 
 int main(int argc, char **argv)
 {
-	/* Puts the caller of main beyond the stack memory that is copied under pressure. */
-	char padding[2048];
+	/* Makes stacks large, and puts main's caller beyond what is copied under pressure. */
+	char *padding = __builtin_alloca(getenv("DEEP") ? 24576 : 2048);
 
 	__asm__ volatile("" : : "r"(padding));
 	count = argc > 1 ? strtol(argv[1], NULL, 10) : 1;
