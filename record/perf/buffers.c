@@ -54,6 +54,7 @@ struct demand {
 	size_t per_second;  /* of those with a set rate */
 	uint64_t frequency; /* their rates together */
 	size_t burst;	    /* room for the others; 0 if there are none */
+	bool adapts;	    /* the kernel only aims at some rate, and can overshoot it */
 };
 
 static struct demand demand_of(const struct selection *selection)
@@ -66,6 +67,7 @@ static struct demand demand_of(const struct selection *selection)
 				(attr->sample_type & PERF_SAMPLE_CALLCHAIN ? 600 : 64);
 
 		demand.frequency += attr->freq ? attr->sample_freq : 0;
+		demand.adapts |= attr->freq && !perf_event_is_clock(*event);
 		if (attr->freq)
 			demand.per_second += attr->sample_freq * record;
 		else if ((*event)->role != ROLE_SIDEBAND)
@@ -89,12 +91,16 @@ static size_t default_ring_pages(struct demand demand, size_t rings)
 	return power_of_two_pages(MAX(bytes, RING_MIN));
 }
 
-/* The traced thread pays for a wake-up, so none is asked for while the drain's timer is enough. */
+/*
+ * The kernel interrupts the traced thread to wake the drain each time that this many more bytes
+ * have been written, even if they have been read already. Where the drain's timer is sure to be
+ * enough, this is the whole ring, which is the most that the kernel allows.
+ */
 static size_t wake_bytes(struct demand demand, size_t size)
 {
-	bool steady = !demand.burst && demand.per_second * FEED_INTERVAL_MS / 1000 < size / 2;
-
-	return size / (steady ? 2 : 8);
+	if (demand.burst || demand.per_second * FEED_INTERVAL_MS / 1000 >= size / 2)
+		return size / 8;
+	return demand.adapts ? size / 2 : size;
 }
 
 static bool is_quiet(struct demand demand, size_t size)
@@ -120,13 +126,13 @@ static int map_rings(struct channels *channels, struct demand demand, size_t pag
 		const bool sideband = channel->feed.sideband;
 		const size_t own_pages = sideband ? sideband_pages : pages;
 		const size_t size = own_pages * getpagesize();
-		int failure = perf_ring_map(&channel->ring, channel->cpu, own_pages,
-					    sideband ? sideband_wake_bytes(channel, size) :
-						       wake_bytes(demand, size));
+		const size_t wake =
+			sideband ? sideband_wake_bytes(channel, size) : wake_bytes(demand, size);
+		int failure = perf_ring_map(&channel->ring, channel->cpu, own_pages, wake);
 
 		if (failure)
 			return failure;
-		channel->feed.fd = channel->ring.fd;
+		channel->feed.fd = wake < size ? channel->ring.fd : -1;
 		channel->feed.quiet = sideband || is_quiet(demand, size);
 	}
 	return 0;

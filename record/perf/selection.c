@@ -50,7 +50,7 @@ bool perf_event_uses_pmu(const struct perf_event *event)
 	return false;
 }
 
-static bool is_clock(const struct perf_event *event)
+bool perf_event_is_clock(const struct perf_event *event)
 {
 	const struct event_variant *variant = event->spec.variants.items;
 
@@ -81,14 +81,15 @@ static void set_rate(const struct selection *selection, struct perf_event *event
 
 	if (event->role == ROLE_OFF_CPU || (event->role == ROLE_TRACEPOINT && !period))
 		period = 1;
-	if (period && period < CLOCK_MIN_PERIOD && is_clock(event)) {
+	if (period && period < CLOCK_MIN_PERIOD && perf_event_is_clock(event)) {
 		selection_note(selection, "%s is sampled every %d ns, the kernel's shortest period",
 			       spec->name, CLOCK_MIN_PERIOD);
 		period = CLOCK_MIN_PERIOD;
 	}
 	event->default_rate = !period && !spec->frequency && !options->frequency;
 	attr->freq = !period;
-	attr->sample_period = period ?: allowed_frequency(selection, frequency, is_clock(event));
+	attr->sample_period =
+		period ?: allowed_frequency(selection, frequency, perf_event_is_clock(event));
 	/* Asked for its period, a software event reports every hit, whatever period was set. */
 	if (period <= 1)
 		attr->sample_type |= PERF_SAMPLE_PERIOD;
@@ -215,7 +216,7 @@ static struct perf_event *add_event(struct selection *selection, enum perf_role 
 	fit_to_pmus(selection, event);
 
 	source.flags |= attr->sample_type & PERF_SAMPLE_CALLCHAIN ? SOURCE_STACKS : 0;
-	source.flags |= is_clock(event) ? SOURCE_NANOSECONDS : 0;
+	source.flags |= perf_event_is_clock(event) ? SOURCE_NANOSECONDS : 0;
 	if (role == ROLE_OFF_CPU)
 		source.flags |= SOURCE_NANOSECONDS | SOURCE_OFF_CPU;
 	else

@@ -50,6 +50,9 @@ PRINTF_LIKE(2, 3) void selection_note(const struct selection *selection, const c
 /* As opposed to a software event or a tracepoint. */
 bool perf_event_uses_pmu(const struct perf_event *event);
 
+/* cpu-clock or task-clock: a timer, which keeps exactly to its rate. */
+bool perf_event_is_clock(const struct perf_event *event);
+
 /* NULL for the side-band, as the losses of task records are told. */
 static inline const struct schema *perf_event_schema(const struct perf_event *event)
 {
