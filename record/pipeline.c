@@ -142,12 +142,12 @@ static struct error *flush_if_due(struct pipeline *pipeline)
 	return pipeline->sink->ops->flush(pipeline->sink);
 }
 
-/* Another CPU copied the records. Decoding reads the start of each, and the end of a stack. */
+/* Another CPU copied the records. Decoding reads each up to its registers, and its end. */
 PREFETCHES void prefetch_records(const struct sorter *sorter)
 {
 	const struct record *near = sorter_peek(sorter, 2), *far = sorter_peek(sorter, 5);
 
-	for (size_t offset = 0; far && offset < 5 * CACHE_LINE; offset += CACHE_LINE)
+	for (size_t offset = 0; far && offset < 8 * CACHE_LINE; offset += CACHE_LINE)
 		__builtin_prefetch((const char *)far + offset);
 	if (near)
 		__builtin_prefetch(near->data + near->size - 1);

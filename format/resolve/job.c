@@ -1,9 +1,12 @@
 #include "format/resolve/job.h"
 
+#include "format/base/prefetch.h"
 #include "format/resolve/prepare.h"
 
 /* Waking a worker would cost more than these few walks. */
 #define INLINE_MAX_COUNT 4
+
+#define PREFETCH_STACK_BYTES KiB
 
 struct binary *pending_awaited(const struct pending_event *pending)
 {
@@ -115,15 +118,33 @@ size_t job_size(const struct job *job)
 	return job->arena.held + job->space_bytes + job->repeats.count * sizeof(struct repeat);
 }
 
+/* Other CPUs wrote the walks and their stacks. Each is fetched before the step that needs it. */
+PREFETCHES void prefetch_walks(const struct job *job, size_t index)
+{
+	if (index + 2 < job->walks.count)
+		prefetch_range(job->walks.items[index + 2], sizeof(struct walk));
+	if (index + 1 >= job->walks.count)
+		return;
+
+	const struct raw_stack *next = &job->walks.items[index + 1]->raw;
+
+	if (next->regs.size)
+		prefetch_range(next->regs.data, next->regs.size);
+	if (next->memory.size)
+		prefetch_range(next->memory.data, MIN(next->memory.size, PREFETCH_STACK_BYTES));
+}
+
 static void make_walks(struct job *job)
 {
 	/* Cleared here, since the memory then is in the cache of the CPU that fills it. */
 	if (job->stale)
 		walker_clear(&job->walker);
 	job->stale = false;
-	vec_for_each(walk, &job->walks)
+	vec_for_each(walk, &job->walks) {
+		prefetch_walks(job, walk - job->walks.items);
 		if (!(*walk)->done)
 			walker_walk(&job->walker, *walk);
+	}
 }
 
 static void run_job(struct work *work)
