@@ -142,7 +142,8 @@ static struct error *configure(struct syscall_capture *self, const struct btf *b
 	bpf_map__set_max_entries(self->bpf.works,
 				 1 + rules->spare_works +
 					 WORKS_PER_CPU * tracer_cpu_slots(self->tracer));
-	hooks_choose(&self->hooks, &self->bpf, btf);
+	hooks_choose(&self->hooks, btf);
+	hooks_configure(&self->hooks, &self->bpf);
 	if (rules->may_skip)
 		strings_add(
 			&self->context->run->notes,

@@ -61,16 +61,18 @@ static void close_events(struct hooks *hooks)
 	fd_close(&hooks->exit);
 }
 
-void hooks_choose(struct hooks *hooks, const struct syscall_skeleton *bpf, const struct btf *btf)
+void hooks_choose(struct hooks *hooks, const struct btf *btf)
 {
 	hooks->obstacle = kernel_preempts_raw_tracepoints(btf) ? open_events(hooks) : NULL;
-	if (hooks->obstacle) {
+	if (hooks->obstacle)
 		close_events(hooks);
-		bpf->rules->may_skip = true;
-	}
+}
 
+void hooks_configure(const struct hooks *hooks, const struct syscall_skeleton *bpf)
+{
 	bool perf = hooks->enter >= 0;
 
+	bpf->rules->may_skip = hooks->obstacle != NULL;
 	bpf_program__set_autoload(bpf->syscall_enter, !perf);
 	bpf_program__set_autoload(bpf->syscall_exit, !perf);
 	bpf_program__set_autoload(bpf->syscall_enter_perf, perf);

@@ -21,8 +21,11 @@ struct hooks {
 
 #define HOOKS_INIT ((struct hooks){ -1, -1, NULL })
 
+/* Opens perf's events if the kernel that @btf describes needs them. */
+void hooks_choose(struct hooks *hooks, const struct btf *btf);
+
 /* Before loading. Sets rules->may_skip, and which programs are loaded. */
-void hooks_choose(struct hooks *hooks, const struct syscall_skeleton *bpf, const struct btf *btf);
+void hooks_configure(const struct hooks *hooks, const struct syscall_skeleton *bpf);
 
 struct error *hooks_attach(const struct hooks *hooks, const struct syscall_skeleton *bpf,
 			   struct tracer *tracer);

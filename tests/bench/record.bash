@@ -7,42 +7,36 @@ versus "recording true" "kt-record true" "perf record true"
 race "KT_CACHE_DIR=\$(mktemp -dp .) kt-record true"
 figure "the same, first time after boot" "${MEDIANS[0]}" s
 
-# The compiler is timed from inside the recording, so that neither tool's start-up counts.
-tracers=('' 'kt-record -q -g -e cpu-clock -F 1000 --' 'perf record -q -N -z --call-graph dwarf -e cpu-clock -F 1000 --')
-times=()
-for ((round = 0; round < ROUNDS; round++)); do
-	for i in "${!tracers[@]}"; do
-		seconds "${tracers[i]} env time -f %e -o took g++ -O2 -c $SOURCES/heavy.cc" >/dev/null
-		times[i]+=" $(<took)"
-	done
-done
-for i in "${!tracers[@]}"; do
-	# shellcheck disable=SC2086 # one argument for each time
-	times[i]=$(median ${times[i]})
-done
-row "compiling under -g at 1000 Hz" s "${times[1]}" "perf -z" "${times[2]}"
-figure "compiling untraced" "${times[0]}" s
-
-# Those times differ by less than the machine's noise. So here the three compilers share one CPU, and
+# Workload B. Its wall times differ by less than the machine's noise. So the compilers share one CPU, and
 # with it every change in its speed, while the recorders have another. Their CPU times are compared.
+# The last recorder takes no stacks, and shows what the timer's interrupts alone cost.
+rate="-e cpu-clock -F ${HZ:-4000}"
+tracers=(
+	''
+	"kt-record -q -g $rate --"
+	"perf record -q -N -z --call-graph dwarf $rate --"
+	"kt-record -q -o bare.data $rate --"
+)
 cat >compile.sh <<END
 TIMEFORMAT='%3U + %3S'
 { time taskset -c 1 g++ -O2 -c '$SOURCES/heavy.cc' -o "\$1.o"; } 2>"\$1.took"
 END
 added=()
-for ((round = 0; round < 3 * ROUNDS && $(nproc) > 1; round++)); do
+for ((round = 0; round < 2 * ROUNDS - 1 && $(nproc) > 1; round++)); do
 	for i in "${!tracers[@]}"; do
 		# shellcheck disable=SC2086 # a command and its options
 		taskset -c 0 ${tracers[i]} bash compile.sh "$i" &
 	done
 	wait
-	for i in 1 2; do
+	for i in 1 2 3; do
 		added[i]+=" $(calc "100 * ($(<"$i.took")) / ($(<0.took)) - 100")"
 	done
 done
 # shellcheck disable=SC2086 # one argument for each round
-((${#added[@]} == 0)) ||
-	row "CPU time that -g adds to it" % "$(median ${added[1]})" "perf -z" "$(median ${added[2]})"
+if ((${#added[@]})); then
+	row "CPU time that -g adds to compiling" % "$(median ${added[1]})" "perf -z" "$(median ${added[2]})"
+	figure "the same without stacks" "$(median ${added[3]})" %
+fi
 
 kt-record -q -g -- "$WORKLOADS/spin" 20 200
 kt-report -s tid --no-children --format json | jq -r '.lost as $lost | .events[0] |
