@@ -108,7 +108,8 @@ instructions_are_objdumps() {
 
 @test "an archive of a 32-bit program is decoded as one" {
 	[[ $(uname -m) == x86_64 ]] || skip "needs x86-64"
-	compile -m32
+	# gcc's own 32-bit files come with gcc-multilib, which conflicts with cross compilers.
+	compile -m32 -no-pie -nostdlib -idirafter /usr/include/x86_64-linux-gnu /usr/lib32/crt1.o -L/usr/lib32 -lc
 	./app || skip "the kernel runs no 32-bit programs"
 	record --source ./app
 	mv app moved
