@@ -174,6 +174,12 @@ void keyset_finish(struct keyset *set)
 	}
 }
 
+void keyset_seal(struct keyset *set)
+{
+	vec_deinit(&set->namesakes);
+	id_table_deinit(&set->value_ids);
+}
+
 static struct draft stable_sym_of(struct keyset *set, const struct frame *frame)
 {
 	print_function(set, frame, false, &set->scratch);
@@ -285,10 +291,9 @@ _Static_assert(ARRAY_SIZE(sort_keys) + FIELD_KEYS_MAX <= KEYS_MAX,
 
 void keyset_deinit(struct keyset *set)
 {
-	vec_deinit(&set->namesakes);
+	keyset_seal(set);
 	vec_deinit(&set->fields);
 	arena_deinit(&set->field_keys);
-	id_table_deinit(&set->value_ids);
 	arena_deinit(&set->labels);
 	vec_deinit(&set->values);
 	intern_deinit(&set->tuples);

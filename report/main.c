@@ -103,6 +103,7 @@ static struct error *view_report(const struct job *job)
 	const struct trace_summary *summary = job_begin_output(job);
 
 	profile_finish(&profile, summary);
+	keyset_seal(&options->keys);
 	if (options->header)
 		archive_print_headers(summary, &options->style, job->output);
 	notices_print(&notices, summary, &options->style, job->output);
