@@ -62,7 +62,7 @@ struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
 	__uint(max_entries, URING_MAX_IN_FLIGHT);
-	__type(key, __u64);
+	__uint(key_size, sizeof(__u64));
 	__uint(value_size, sizeof(struct uring_operation));
 } in_flight SEC(".maps");
 

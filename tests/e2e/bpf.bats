@@ -129,6 +129,11 @@ with_cpus() {
 	[[ $(<said) == 'kt-record: 0 events, 0 lost, '* ]]
 }
 
+@test "libbpf has no complaint about any map" {
+	run -0 kt-record -v --full true
+	[[ $output == *events* && $output != *libbpf* ]]
+}
+
 @test "the memory of the maps follows the online CPUs, not the possible ones" {
 	local online measure='cat /proc/$PPID/fdinfo/* | awk "
 		/^memlock/ { size = \$2 } /^map_id/ { maps[\$2] = size }
