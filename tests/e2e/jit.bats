@@ -36,6 +36,14 @@ shares() {
 	((100 * whole >= 98 * all && 100 * named >= 98 * all))
 }
 
+# callers_of CHOSEN WANTED: as all_of, for 99%. A sample before a JIT function has set up its frame,
+# or after it has left it, lacks that function's caller.
+callers_of() {
+	local chosen wanted
+	chosen=$(grep -cE -- "$1" stacks.txt) wanted=$(grep -E -- "$1" stacks.txt | grep -cE -- "$2")
+	((chosen >= 5 && 100 * wanted >= 99 * chosen)) || all_of "$@"
+}
+
 @test "a map that is written at exit names its frames, in a file, a pipe, a cut and a copy" {
 	generate exit
 	names_match
@@ -104,7 +112,8 @@ node_stacks() {
 	for flag in --perf-basic-prof --perf-prof; do
 		node_stacks "$flag"
 		shares "node $flag"
-		all_of '[*^]leaf[^;]*;$' ';node::Start;.*;(JS:[^;]*outer|Builtins_Int)[^;]*;(JS:[^;]*inner|Builtins_Int)[^;]*;([^;]*;)?JS:.leaf[^;]*;$'
+		all_of '[*^]leaf[^;]*;$' ';node::Start;'
+		callers_of '[*^]leaf[^;]*;$' ';node::Start;.*;(JS:[^;]*outer|Builtins_Int)[^;]*;(JS:[^;]*inner|Builtins_Int)[^;]*;([^;]*;)?JS:.leaf[^;]*;$'
 		none_of 'no names' record.err
 		rm -f "/tmp/perf-$(kt-script --format jsonl | jq -r '.pid // empty' | sed -n 1p).map"
 	done
@@ -130,7 +139,8 @@ node_stacks() {
 		-XX:-Inline Nested
 	stacks --comm java >stacks.txt
 	shares Java
-	all_of 'Nested.leaf\(\);$' ';JavaMain;.*;(Interpreter|void Nested.outer\(\));(Interpreter|void Nested.inner\(\));void Nested.leaf\(\);$'
+	all_of 'Nested.leaf\(\);$' ';JavaMain;'
+	callers_of 'Nested.leaf\(\);$' ';JavaMain;.*;(Interpreter|void Nested.outer\(\));(Interpreter|void Nested.inner\(\));void Nested.leaf\(\);$'
 	none_of 'no names' record.err
 }
 
