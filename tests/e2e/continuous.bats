@@ -78,10 +78,10 @@ ask() {
 	FILE=${files[-1]}
 }
 
-# Whether the `head` that the script has started is blocked on the gate.
-head_is_asleep() {
+# is_asleep COMM: whether that child of the script is blocked on the gate.
+is_asleep() {
 	local pid
-	pid=$(pgrep -x head -P "$(pgrep -d, -P "$RECORDER")") &&
+	pid=$(pgrep -x "$1" -P "$(pgrep -d, -P "$RECORDER")") &&
 		[[ /proc/$pid/fd/3 -ef gate && $(<"/proc/$pid/stat") == *") S "* ]]
 }
 
@@ -158,7 +158,7 @@ head_is_asleep() {
 	for mode in --switch-output --keep=100ms; do
 		rm -f trace.data* gate started
 		launch_script 'head -n 1 gate; :' --full -F 100 $mode
-		eventually head_is_asleep
+		eventually is_asleep head
 		sleep 0.4
 		ask && ask
 		release
@@ -182,7 +182,7 @@ head_is_asleep() {
 
 @test "a wait that spans several files is whole in the one where it ends, with its stack and waker" {
 	launch_script 'head -n 1 gate; :' --sched -e dummy --switch-output
-	eventually head_is_asleep
+	eventually is_asleep head
 	ask && ask
 	release
 	wait "$RECORDER"
@@ -195,16 +195,17 @@ head_is_asleep() {
 # bats test_tags=vm
 @test "function calls and --off-cpu sleeps that go on are in a dump, and end as usual after it" {
 	local libc
-	libc=$(ldd "$(command -v head)" | grep -oP '/\S*/libc\.so\S*')
-	launch_script 'head -n 1 gate; :' -e func:read,dummy -x "$libc" -g --off-cpu --keep 1h
-	eventually head_is_asleep
+	libc=$(ldd "$(command -v sed)" | grep -oP '/\S*/libc\.so\S*')
+	# Not read(), which on aarch64 is one tail call, and so is over before it blocks.
+	launch_script 'sed q gate; :' -e func:getdelim,dummy -x "$libc" -g --off-cpu --keep 1h
+	eventually is_asleep sed
 	ask
 	release
 	wait "$RECORDER"
-	json_is "$(events -i "$FILE" --comm head)" 'map(select(.interim)) |
-		(map(.event) | sort) == ["func:read", "off-cpu"] and all(.stack | any(.sym == "__libc_start_main"))'
-	json_is "$(events --comm head)" 'all(.interim | not) and (map(select(.event == "func:read")) |
-		length == 1 and .[0].ret == 1 and (.[0].stack | any(.sym == "__libc_start_main")))'
+	json_is "$(events -i "$FILE" --comm sed)" 'map(select(.interim)) |
+		(map(.event) | sort) == ["func:getdelim", "off-cpu"] and all(.stack | any(.sym == "__libc_start_main"))'
+	json_is "$(events --comm sed)" 'all(.interim | not) and (map(select(.event == "func:getdelim" and .ret == 1)) |
+		length == 1 and (.[0].stack | any(.sym == "__libc_start_main")))'
 }
 
 @test "a cgroup's name is in every file, and one that is gone is not restated" {
