@@ -469,12 +469,14 @@ static bool is_detachment(const struct resolver *resolver, const struct process 
 
 static struct error *add_detachment(struct resolver *resolver, struct thread *thread)
 {
+	/* It stays bare, so that its first mapping undoes the copy of this exit that -G gets. */
+	if (resolver->origin.run->flags & RUN_SYSTEM_WIDE)
+		return NULL;
 	thread->process->bare = false;
-	if (!(resolver->origin.run->flags & RUN_SYSTEM_WIDE))
-		warner_say(
-			&resolver->origin.warner,
-			"the kernel gives no samples, tracepoints or mappings of %s or its children, since it is set-user-ID, set-group-ID, unreadable or has file capabilities; use -a or -G as root",
-			thread->comm);
+	warner_say(
+		&resolver->origin.warner,
+		"the kernel gives no samples, tracepoints or mappings of %s or its children, since it is set-user-ID, set-group-ID, unreadable or has file capabilities; use -a or -G as root",
+		thread->comm);
 	return emit_warnings(resolver);
 }
 

@@ -210,4 +210,5 @@ make_guarded() {
 	json_is "$(events --show-task-events --comm guarded)" '
 		(map(select(.type == "exit")) | length == 1) and
 		(map(select(.type == "sample"))[-20:] | any(.stack[0].dso == "guarded"))'
+	json_is "$(events --show-task-events)" 'map(select(.type == "exit").comm) == ["sleep", "guarded", "sh"]'
 }
