@@ -28,11 +28,15 @@ echo "samples: kt $samples, perf $(perf_samples perf.data)"
 row "size of a sample" B "$(calc "$(stat -c %s kt.data) / $samples")" \
 	"perf -z" "$(calc "$(stat -c %s perf-z.data) / $(perf_samples perf-z.data)")"
 
-# both WHAT TOOL OPTIONS: kt on its own file and on perf's, against one timing of perf.
+# both WHAT TOOL OPTIONS: kt on its own file and on perf's, against one timing of perf. Each runs
+# twice, since a virtual machine that has given its free memory back makes a short first run slow.
 both() {
-	race "kt-$2 -i kt.data $3" "kt-$2 -i perf.data $3" "perf $2 --no-inline -i perf.data $3"
-	row "$1" s "${MEDIANS[0]}" perf "${MEDIANS[2]}"
-	row "$1, from perf's file" s "${MEDIANS[1]}" perf "${MEDIANS[2]}"
+	local own="kt-$2 -i kt.data $3" foreign="kt-$2 -i perf.data $3"
+	race "$own" "$own" "$foreign" "$foreign" "perf $2 --no-inline -i perf.data $3"
+	row "$1" s "${MEDIANS[1]}" perf "${MEDIANS[4]}"
+	row "  its first run" s "${MEDIANS[0]}" perf "${MEDIANS[4]}"
+	row "$1, from perf's file" s "${MEDIANS[3]}" perf "${MEDIANS[4]}"
+	row "  its first run" s "${MEDIANS[2]}" perf "${MEDIANS[4]}"
 }
 
 both "report with call trees" report --stdio
