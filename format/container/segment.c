@@ -518,16 +518,14 @@ const struct run *segment_run(const struct segment *segment)
 	return segment->run;
 }
 
+#define entry_or_null(table, id) ((id) < (table)->count ? (table)->items[id] : NULL)
+
 const struct frame *segment_frame(const struct segment *segment, uint32_t id)
 {
-	const struct definitions *definitions = &segment->definitions;
-
-	return id < definitions->frames.count ? definitions->frames.items[id] : NULL;
+	return entry_or_null(&segment->definitions.frames, id);
 }
 
 const struct module *segment_module(const struct segment *segment, uint32_t id)
 {
-	const struct definitions *definitions = &segment->definitions;
-
-	return id < definitions->modules.count ? definitions->modules.items[id] : NULL;
+	return entry_or_null(&segment->definitions.modules, id);
 }

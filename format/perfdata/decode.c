@@ -326,9 +326,7 @@ uint64_t perf_record_time(const struct perf_event_attr *attr, struct bytes recor
 	if (!(type & PERF_SAMPLE_TIME) || (!sample && !attr->sample_id_all))
 		return 0;
 	if (sample)
-		cursor_take(&in,
-			    8 * (size_t)(!!(type & PERF_SAMPLE_IDENTIFIER) +
-					 !!(type & PERF_SAMPLE_IP) + !!(type & PERF_SAMPLE_TID)));
+		cursor_take(&in, 8 * words(type & before));
 	else
 		cursor_take(&in, cursor_left(&in) - 8 * words(type & TRAILER_FIELDS & ~before) -
 					 (type & PERF_SAMPLE_IDENTIFIER ? 8 : 0));
