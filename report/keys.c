@@ -176,8 +176,10 @@ void keyset_finish(struct keyset *set)
 
 void keyset_seal(struct keyset *set)
 {
+	keyset_finish(set);
 	vec_deinit(&set->namesakes);
 	id_table_deinit(&set->value_ids);
+	id_table_deinit(&set->tuples.ids);
 }
 
 static struct draft stable_sym_of(struct keyset *set, const struct frame *frame)
@@ -291,7 +293,8 @@ _Static_assert(ARRAY_SIZE(sort_keys) + FIELD_KEYS_MAX <= KEYS_MAX,
 
 void keyset_deinit(struct keyset *set)
 {
-	keyset_seal(set);
+	vec_deinit(&set->namesakes);
+	id_table_deinit(&set->value_ids);
 	vec_deinit(&set->fields);
 	arena_deinit(&set->field_keys);
 	arena_deinit(&set->labels);

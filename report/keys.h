@@ -83,7 +83,8 @@ uint32_t keyset_place(struct keyset *set, const struct frame *frame, bool is_sit
 /* After the last place: completes the labels of functions that share a name. */
 void keyset_finish(struct keyset *set);
 
-/* After that, if nothing more will be added: frees the tables that only adding needs. */
+/* The same, if no origin or graft will follow either: also frees the tables that only adding needs.
+ */
 void keyset_seal(struct keyset *set);
 
 /* The place of no frame: NAME_UNKNOWN or NAME_TRUNCATED. */

@@ -102,8 +102,8 @@ static struct error *view_report(const struct job *job)
 
 	const struct trace_summary *summary = job_begin_output(job);
 
-	profile_finish(&profile, summary);
 	keyset_seal(&options->keys);
+	profile_finish(&profile, summary);
 	if (options->header)
 		archive_print_headers(summary, &options->style, job->output);
 	notices_print(&notices, summary, &options->style, job->output);

@@ -3,8 +3,6 @@
 /* Blocks grow with the arena, so that a nearly empty one is cheap. */
 #define BLOCK_MIN (1 * KiB)
 #define BLOCK_MAX (64 * KiB)
-/* A table's arena that has grown to this size goes on in blocks of it, which get huge pages. */
-#define BLOCK_HUGE (8 * MiB - 4 * KiB)
 
 struct arena_block {
 	struct arena_block *older;
@@ -21,20 +19,13 @@ static uint8_t *add_block(struct arena *arena, size_t size)
 	return (uint8_t *)block->data;
 }
 
-static size_t next_block_size(const struct arena *arena)
-{
-	if (arena->is_table && arena->held >= BLOCK_HUGE)
-		return BLOCK_HUGE;
-	return MIN(MAX(arena->held, BLOCK_MIN), BLOCK_MAX);
-}
-
 void *arena_alloc(struct arena *arena, size_t size)
 {
 	if (size > SIZE_MAX / 2)
 		mem_exhausted();
 	size = roundup(size ?: 1, sizeof(uint64_t));
 	if (size > arena->left) {
-		size_t block_size = next_block_size(arena);
+		size_t block_size = MIN(MAX(arena->held, BLOCK_MIN), BLOCK_MAX);
 
 		if (size > block_size / 4)
 			return add_block(arena, size);

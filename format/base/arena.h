@@ -7,8 +7,7 @@ struct arena {
 	struct arena_block *blocks;
 	uint8_t *next;
 	size_t left;
-	size_t held;   /* bytes taken from the allocator */
-	bool is_table; /* it is read at random, and nobody minds if @held grows in large steps */
+	size_t held; /* bytes taken from the allocator */
 };
 
 /* Zeroed, and aligned for pointers and 64-bit numbers. */

@@ -30,7 +30,6 @@ uint32_t intern_add_hashed(struct intern *intern, struct bytes key, uint32_t has
 		*added = !id;
 	if (id)
 		return id;
-	intern->arena.is_table = true;
 	vec_push(&intern->keys, arena_bytes(&intern->arena, key));
 	id_table_add(&intern->ids, hash, intern->keys.count);
 	return intern->keys.count;

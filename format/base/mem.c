@@ -2,14 +2,20 @@
 
 #include <errno.h>
 #include <malloc.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #define HUGE_PAGE (2 * MiB)
-#define LARGE_BLOCK (2 * HUGE_PAGE)
-#define HUGE_HEAP (64 * MiB)
-#define USUAL_TOP_PAD (128 * KiB)
+#define HEAP_STEP (16 * HUGE_PAGE)
+/* Smaller blocks are too frequent to look at. They share the heap, and its advice, with the rest.
+ */
+#define ADVISED_MIN_SIZE (32 * KiB)
+
+/* Where the heap began, if huge pages are wanted; and how far it has been advised. */
+static char *heap_start;
+static char *_Atomic heap_advised;
 
 void mem_exhausted(void)
 {
@@ -17,21 +23,35 @@ void mem_exhausted(void)
 	quick_exit(1);
 }
 
-/* The advice applies to a range of addresses, so the heap is first made to grow by a large one. */
+/* One heap for all threads, which grows in steps that have room for whole huge pages. */
 void mem_use_huge_pages(void)
 {
-	char *const start = sbrk(0);
-
 	mallopt(M_ARENA_MAX, 1);
 	mallopt(M_MMAP_THRESHOLD, HUGE_PAGE);
-	mallopt(M_TRIM_THRESHOLD, 2 * HUGE_HEAP);
-	mallopt(M_TOP_PAD, HUGE_HEAP);
+	mallopt(M_TOP_PAD, HEAP_STEP);
+	mallopt(M_TRIM_THRESHOLD, 4 * HEAP_STEP);
+	heap_start = sbrk(0);
+}
 
-	void *volatile block = malloc(HUGE_PAGE / 2);
+static void advise(char *start, const char *end)
+{
+	start -= (uintptr_t)start % getpagesize();
+	madvise(start, end - start, MADV_HUGEPAGE);
+}
 
-	free(block);
-	mallopt(M_TOP_PAD, USUAL_TOP_PAD);
-	madvise(start, (char *)sbrk(0) - start, MADV_HUGEPAGE);
+/* A block is a mapping of its own, or else part of the heap, which may have grown for it. */
+static void *advised(void *block, size_t size)
+{
+	if (likely(size < ADVISED_MIN_SIZE) || !heap_start)
+		return block;
+
+	char *const start = block, *const heap_end = sbrk(0);
+
+	if (start > heap_end)
+		advise(start, start + size);
+	else if (atomic_exchange(&heap_advised, heap_end) != heap_end)
+		advise(heap_start, heap_end);
+	return block;
 }
 
 static void *checked(void *memory)
@@ -46,20 +66,6 @@ void *mem_alloc(size_t size)
 	return checked(malloc(size ?: 1));
 }
 
-/*
- * A large block is most often a table that is read at random, where small pages would miss the TLB
- * each time. The advice covers all its pages, since mremap() cannot move a mapping that is split.
- */
-static void *advised(void *block, size_t size)
-{
-	if (unlikely(size >= LARGE_BLOCK)) {
-		const size_t lead = (uintptr_t)block % getpagesize();
-
-		madvise((char *)block - lead, lead + size, MADV_HUGEPAGE);
-	}
-	return block;
-}
-
 void *mem_zalloc(size_t count, size_t size)
 {
 	return advised(checked(calloc(count ?: 1, size ?: 1)), count * size);
@@ -67,11 +73,7 @@ void *mem_zalloc(size_t count, size_t size)
 
 void *mem_resize(void *memory, size_t count, size_t size)
 {
-	const bool grows = memory;
-	void *block = checked(reallocarray(memory, count ?: 1, size ?: 1));
-
-	/* A growing array would leave its last huge page half empty. */
-	return grows ? block : advised(block, count * size);
+	return advised(checked(reallocarray(memory, count ?: 1, size ?: 1)), count * size);
 }
 
 void *mem_dup(const void *data, size_t size)

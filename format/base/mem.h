@@ -16,8 +16,8 @@ _Noreturn void mem_exhausted(void);
 
 /*
  * For a program that fills its memory within milliseconds, and would spend a quarter of that time
- * in page faults: all threads share one heap, whose first 64 MiB are transparent huge pages.
- * Call it before starting a thread.
+ * in page faults, or that reads large tables at random: asks for transparent huge pages from now
+ * on. Call it before starting a thread.
  */
 void mem_use_huge_pages(void);
 

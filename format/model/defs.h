@@ -103,19 +103,19 @@ struct source_trail {
 
 struct frame {
 	struct handle handle;
-	/* @offset is a return address: the call, and @symbol, are at the byte before it. */
-	bool is_return;
 	const struct module *module;
 	const struct symbol *symbol; /* of the same module; NULL if not known */
 	uint64_t offset;
 	/* Without a @symbol: the extent of its function, called NAME_UNKNOWN; NULL if not known. */
 	const struct symbol *bounds;
 	const struct source_trail *trail; /* NULL unless it was stored by --source */
+	/* @offset is a return address: the call, and @symbol, are at the byte before it. */
+	bool is_return;
 
 	/* Never stored: a reader's user may add these from debug information. */
-	const char *file; /* NULL if not known */
-	uint32_t line;
 	bool is_inlined; /* into the next frame, which has the same offset */
+	uint32_t line;
+	const char *file; /* NULL if not known */
 };
 
 /* Why the walk of a stack stopped before its outermost frame. */
