@@ -127,6 +127,8 @@ need_pmu() {
 @test "cycles are counted as perf stat counts them" {
 	need_pmu
 	need perf
+	# perf's first start reads it from the disk, which costs far more cycles than a later one.
+	perf stat -x, -o idle -e cycles true
 	kt-record -q -e dummy -- perf stat -x, -o oracle -e cycles "$WORKLOADS/spin" 1000
 	kt-record -q -e dummy --append -- perf stat -x, -o idle -e cycles true
 	local cycles
