@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/param.h> /* MIN, MAX */
 
-#define KT_VERSION "0.1.0"
+#define KT_VERSION "0.2.0"
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define container_of(ptr, type, member) ((type *)((char *)(ptr)-offsetof(type, member)))
