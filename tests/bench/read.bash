@@ -28,15 +28,18 @@ echo "samples: kt $samples, perf $(perf_samples perf.data)"
 row "size of a sample" B "$(calc "$(stat -c %s kt.data) / $samples")" \
 	"perf -z" "$(calc "$(stat -c %s perf-z.data) / $(perf_samples perf-z.data)")"
 
-# both WHAT TOOL OPTIONS: kt on its own file and on perf's, against one timing of perf. Each runs
-# twice, since a virtual machine that has given its free memory back makes a short first run slow.
+# both WHAT TOOL OPTIONS: kt on its own file and on perf's, against one timing of perf. A virtual
+# machine that has given its free memory back during perf's turn makes kt's next run slow, so that
+# run is shown apart from a series.
 both() {
-	local own="kt-$2 -i kt.data $3" foreign="kt-$2 -i perf.data $3"
-	race "$own" "$own" "$foreign" "$foreign" "perf $2 --no-inline -i perf.data $3"
-	row "$1" s "${MEDIANS[1]}" perf "${MEDIANS[4]}"
-	row "  its first run" s "${MEDIANS[0]}" perf "${MEDIANS[4]}"
-	row "$1, from perf's file" s "${MEDIANS[3]}" perf "${MEDIANS[4]}"
-	row "  its first run" s "${MEDIANS[2]}" perf "${MEDIANS[4]}"
+	local own="kt-$2 -i kt.data $3" foreign="kt-$2 -i perf.data $3" first
+	race "$own" "$foreign" "perf $2 --no-inline -i perf.data $3"
+	first=("${MEDIANS[@]}")
+	ROUNDS=$((3 * ROUNDS)) race "$own" "$foreign"
+	row "$1" s "${MEDIANS[0]}" perf "${first[2]}"
+	row "  its first run" s "${first[0]}" perf "${first[2]}"
+	row "$1, from perf's file" s "${MEDIANS[1]}" perf "${first[2]}"
+	row "  its first run" s "${first[1]}" perf "${first[2]}"
 }
 
 both "report with call trees" report --stdio
