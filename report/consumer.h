@@ -14,6 +14,9 @@ struct consumer {
 	size_t tally_size; /* a tally starts as zeroes */
 	/* From several threads at once: it may write to @tally only. */
 	void (*add)(const void *context, void *tally, const struct event *event);
+	/* Optional: does what @add would for each of @samples. */
+	void (*add_samples)(const void *context, void *tally, const struct segment *segment,
+			    const struct plain_sample *samples, size_t count);
 	/* The segment's definitions are still valid. Leaves @tally ready for another segment. */
 	void (*commit)(void *context, void *tally, const struct segment *segment);
 	void (*tally_deinit)(void *tally);

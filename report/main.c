@@ -75,9 +75,13 @@ static struct error *view_report(const struct job *job)
 	const struct overhead_options *overhead = &options->overhead;
 	AUTO(notices_deinit) struct notices notices = { 0 };
 	AUTO(profile_deinit)
-	struct profile profile = { .keys = &options->keys,
-				   .options.traits =
-					   filter_counted_traits(&options->reader.filter) };
+	struct profile profile = {
+		.keys = &options->keys,
+		.options = { .traits = filter_counted_traits(&options->reader.filter),
+			     .stacks = overhead->children != CHOICE_NO || overhead->chains.layout,
+			     .exact_labels = options->exact_labels,
+			     .sum = options->sum },
+	};
 	/* Without -s, the profile takes the default keys, and syscalls take none. */
 	AUTO(keyset_deinit) struct keyset no_keys = { 0 };
 	AUTO(syscall_summary_deinit)
@@ -95,9 +99,6 @@ static struct error *view_report(const struct job *job)
 		count += SUMMARY_CONSUMERS;
 		job->output->counts_lines = true;
 	}
-	profile.options.stacks = overhead->children != CHOICE_NO || overhead->chains.layout;
-	profile.options.sum = options->sum;
-	profile.options.exact_labels = options->exact_labels;
 	TRY(consumers_scan(job->reader, options->threads, consumers, count));
 
 	const struct trace_summary *summary = job_begin_output(job);

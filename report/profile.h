@@ -111,6 +111,7 @@ struct profile {
 	VEC(uint32_t) source_metrics; /* of that run */
 };
 
+/* Once its keys and options are set. */
 struct consumer profile_consumer(struct profile *profile);
 
 /* After the scan: makes the rows and the totals. The profile refers to the runs of @summary. */

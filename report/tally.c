@@ -31,6 +31,11 @@ struct queued_event {
 
 #define QUEUE_SIZE 64
 
+/* Where the plain samples of a stack go, as long as they stay in one group. */
+struct shortcut {
+	uint32_t group, sum; /* an index; the group is 0 if there is none yet */
+};
+
 struct origin {
 	struct event event; /* the first of the group */
 	uint32_t group, first_sum;
@@ -50,10 +55,11 @@ struct tally {
 	VEC(uint32_t) context_groups; /* the id in @shared_groups, by context */
 	struct queued_event queue[QUEUE_SIZE];
 	size_t queued;
-	VEC(struct sum) sums;	   /* by id - 1 */
-	VEC(uint32_t) latest_sums; /* by stack, or by frame if stacks are not kept */
-	struct map sum_ids;	   /* by key */
-	VEC(uint32_t) origin_ids;  /* by group */
+	VEC(struct sum) sums;		/* by id - 1 */
+	VEC(uint32_t) latest_sums;	/* by stack, or by frame if stacks are not kept */
+	struct map sum_ids;		/* by key */
+	VEC(struct shortcut) shortcuts; /* by stack */
+	VEC(uint32_t) origin_ids;	/* by group */
 	VEC(struct origin) origins;
 	VEC(struct logged_sample) samples; /* with the index of their sum in place of a node */
 
@@ -76,6 +82,7 @@ static void tally_deinit(void *data)
 	map_deinit(&tally->sum_ids);
 	vec_deinit(&tally->sums);
 	vec_deinit(&tally->latest_sums);
+	vec_deinit(&tally->shortcuts);
 	vec_deinit(&tally->origin_ids);
 	vec_deinit(&tally->origins);
 	vec_deinit(&tally->samples);
@@ -140,6 +147,13 @@ static uint32_t cut_of(const struct stack *stack)
 	return stack ? MIN(stack->cut, CUT_REASONS) : CUT_NONE;
 }
 
+static uint32_t index_of(const struct profile *profile, const struct stack *stack)
+{
+	if (!stack)
+		return 0;
+	return profile->options.stacks ? stack->handle.id : stack->frame->handle.id;
+}
+
 /*
  * A stack mostly recurs in the group that it was last seen in, so an array finds its sum. Only
  * the sums that were pushed out of that array go into the map.
@@ -178,11 +192,7 @@ static void empty_queue(const struct profile *profile, struct tally *tally)
 	uint32_t highest = 0;
 
 	for (struct queued_event *event = queue; event < end; event++) {
-		const struct stack *stack = event->stack;
-
-		if (stack)
-			event->index = profile->options.stacks ? stack->handle.id :
-								 stack->frame->handle.id;
+		event->index = index_of(profile, event->stack);
 		highest = MAX(highest, event->index);
 	}
 	vec_slot(&tally->latest_sums, highest);
@@ -239,6 +249,47 @@ static void tally_add(const void *context, void *data, const struct event *event
 	};
 	if (tally->queued == QUEUE_SIZE)
 		empty_queue(profile, tally);
+}
+
+static struct shortcut find_shortcut(const struct profile *profile, struct tally *tally,
+				     uint32_t group, const struct event *like,
+				     const struct stack *stack)
+{
+	const struct queued_event event = { stack, group, .index = index_of(profile, stack) };
+
+	origin_of(tally, group, like);
+	vec_slot(&tally->latest_sums, event.index);
+
+	const struct sum *sum = find_sum(tally, &event);
+
+	return (struct shortcut){ group, sum - tally->sums.items };
+}
+
+/* Most samples repeat a stack, and are added without a look at it. */
+static void tally_add_samples(const void *context, void *data, const struct segment *segment,
+			      const struct plain_sample *samples, size_t count)
+{
+	const struct profile *profile = context;
+	struct tally *tally = data;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct shortcut *shortcut = vec_slot(&tally->shortcuts, samples[i].stack);
+
+		if (shortcut->group)
+			__builtin_prefetch(&tally->sums.items[shortcut->sum].weight);
+		else
+			__builtin_prefetch(segment_stack(segment, samples[i].stack));
+	}
+	for (const struct plain_sample *sample = samples; sample < samples + count; sample++) {
+		const uint32_t group = group_of(profile, tally, sample->like);
+		struct shortcut *shortcut = vec_slot(&tally->shortcuts, sample->stack);
+
+		if (shortcut->group != group)
+			*shortcut = find_shortcut(profile, tally, group, sample->like,
+						  segment_stack(segment, sample->stack));
+		weight_add(&tally->sums.items[shortcut->sum].weight,
+			   (struct weight){ 1, sample->period });
+	}
 }
 
 static uint32_t make_spot(struct profile *profile, const struct frame *frame, bool is_site)
@@ -436,17 +487,21 @@ static void tally_commit(void *context, void *data, const struct segment *segmen
 	tally->context_groups.count = 0;
 	map_clear(&tally->sum_ids);
 	tally->sums.count = tally->origin_ids.count = tally->origins.count = 0;
-	tally->symbol_spots.count = tally->samples.count = 0;
+	tally->symbol_spots.count = tally->samples.count = tally->shortcuts.count = 0;
 	tally->latest_sums.count = tally->module_ids.count = tally->batches.count = 0;
 }
 
 struct consumer profile_consumer(struct profile *profile)
 {
+	const bool needs_events =
+		profile->options.sum || profile->options.log || profile->keys->fields.count;
+
 	return (struct consumer){
 		.context = profile,
 		.traits = KIND_COUNTED | profile->options.traits,
 		.tally_size = sizeof(struct tally),
 		.add = tally_add,
+		.add_samples = needs_events ? NULL : tally_add_samples,
 		.commit = tally_commit,
 		.tally_deinit = tally_deinit,
 	};

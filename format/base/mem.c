@@ -9,13 +9,19 @@
 
 #define HUGE_PAGE (2 * MiB)
 #define HEAP_STEP (16 * HUGE_PAGE)
+/*
+ * The heap's first pages and the lesser mappings stay small. A short run would save 10 ms with huge
+ * ones, but lose 50 in a virtual machine that has to ask its host for them.
+ */
+#define SMALL_HEAP (32 * MiB)
+#define LARGE_MAPPING (4 * HUGE_PAGE)
 /* Smaller blocks are too frequent to look at. They share the heap, and its advice, with the rest.
  */
 #define ADVISED_MIN_SIZE (32 * KiB)
 
-/* Where the heap began, if huge pages are wanted; and how far it has been advised. */
-static char *heap_start;
-static char *_Atomic heap_advised;
+/* Where the heap's huge pages begin, if they are wanted; and how far it has been advised. */
+static char *huge_start;
+static char *_Atomic huge_end;
 
 void mem_exhausted(void)
 {
@@ -30,7 +36,7 @@ void mem_use_huge_pages(void)
 	mallopt(M_MMAP_THRESHOLD, HUGE_PAGE);
 	mallopt(M_TOP_PAD, HEAP_STEP);
 	mallopt(M_TRIM_THRESHOLD, 4 * HEAP_STEP);
-	heap_start = sbrk(0);
+	huge_start = (char *)sbrk(0) + SMALL_HEAP;
 }
 
 static void advise(char *start, const char *end)
@@ -42,15 +48,15 @@ static void advise(char *start, const char *end)
 /* A block is a mapping of its own, or else part of the heap, which may have grown for it. */
 static void *advised(void *block, size_t size)
 {
-	if (likely(size < ADVISED_MIN_SIZE) || !heap_start)
+	if (likely(size < ADVISED_MIN_SIZE) || !huge_start)
 		return block;
 
 	char *const start = block, *const heap_end = sbrk(0);
 
-	if (start > heap_end)
+	if (start > heap_end && size >= LARGE_MAPPING)
 		advise(start, start + size);
-	else if (atomic_exchange(&heap_advised, heap_end) != heap_end)
-		advise(heap_start, heap_end);
+	else if (heap_end > huge_start && atomic_exchange(&huge_end, heap_end) != heap_end)
+		advise(huge_start, heap_end);
 	return block;
 }
 

@@ -15,9 +15,9 @@
 _Noreturn void mem_exhausted(void);
 
 /*
- * For a program that fills its memory within milliseconds, and would spend a quarter of that time
- * in page faults, or that reads large tables at random: asks for transparent huge pages from now
- * on. Call it before starting a thread.
+ * For a program whose tables may grow large, and are read at random: asks for transparent huge
+ * pages once they do, which spare it page faults and misses of the TLB. Call it before starting a
+ * thread.
  */
 void mem_use_huge_pages(void);
 

@@ -31,16 +31,19 @@ void definitions_deinit(struct definitions *definitions);
 /* Reads the body of a record, if @kind is that of a definition. */
 bool definitions_read(struct definitions *definitions, uint64_t kind, struct cursor *in);
 
-/* The entry @id of @table. An id that is not defined fails the cursor @in and gives NULL. */
-#define definition_at(table, id, in)                                               \
+/* @id, if @table has such an entry. Otherwise it fails the cursor @in and gives 0. */
+#define definition_id(table, id, in)                                               \
 	({                                                                         \
 		uint64_t wanted = (id);                                            \
 		if (unlikely(wanted >= (table)->count)) {                          \
 			cursor_fail(in, "something is used before it is defined"); \
 			wanted = 0;                                                \
 		}                                                                  \
-		(table)->items[wanted];                                            \
+		wanted;                                                            \
 	})
+
+/* That entry, or NULL. */
+#define definition_at(table, id, in) ((table)->items[definition_id(table, id, in)])
 
 /* The same for an id that is read from @in. */
 #define definition_get(table, in) definition_at(table, cursor_varint(in), in)

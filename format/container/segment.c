@@ -13,6 +13,7 @@ struct context {
 	uint32_t columns, parts; /* that its events have an entry in */
 	enum truth wanted;
 	bool unknown;
+	bool is_plain; /* its events are plain samples, and all pass the filter as they are */
 };
 
 struct segment {
@@ -134,6 +135,15 @@ static void open_chunk(struct segment *segment, const struct chunk *chunk)
 		cursor_fail(&segment->records, "a chunk does not decompress to its stated size");
 }
 
+static bool is_plain(const struct segment *segment, const struct context *context)
+{
+	const struct time_range window = segment->selector.window;
+
+	return context->event.type == EVENT_SAMPLE && !context->event.parts &&
+	       (context->columns & ~HAS_VALUE) == HAS_STACK && context->wanted == TRUTH_YES &&
+	       !window.first && window.last == UINT64_MAX && !segment->inliner;
+}
+
 static void add_context(struct segment *segment, struct context *context)
 {
 	struct event *event = &context->event;
@@ -148,6 +158,7 @@ static void add_context(struct segment *segment, struct context *context)
 	}
 	if (event->flags & segment->origin.repeats)
 		context->wanted = TRUTH_NO;
+	context->is_plain = is_plain(segment, context);
 	vec_push(&segment->contexts, *context);
 }
 
@@ -278,15 +289,24 @@ static void read_data(const struct segment *segment, struct event *event, struct
 		event->data = cursor_rest(in);
 }
 
-static void read_stack(struct segment *segment, struct event *event)
+/* The time of the next event of @context, where the segment's last was at @previous. */
+static inline uint64_t read_time(const struct context *context, uint64_t previous,
+				 struct cursor *in)
 {
-	struct cursor *in = &segment->columns[COLUMN_STACK];
-	uint64_t code = varied_varint_get(in);
-	uint64_t id = code / 2 + (code & 1) * (segment->newest_stack + 1);
+	const uint64_t last = context->event.time, zigzag = varied_varint_get(in);
+	const uint64_t expected = context->step && last ? last + context->step : previous;
 
-	segment->newest_stack = MAX(segment->newest_stack, id);
-	event->stack = definition_at(&segment->definitions.stacks, id, in);
-	cursor_adopt(&segment->records, in);
+	return expected + (zigzag >> 1 ^ -(zigzag & 1));
+}
+
+static inline uint32_t read_stack_id(const struct segment *segment, uint64_t *newest,
+				     struct cursor *in)
+{
+	const uint64_t code = varied_varint_get(in);
+	const uint64_t id = code / 2 + (code & 1) * (*newest + 1);
+
+	*newest = MAX(*newest, id);
+	return definition_id(&segment->definitions.stacks, id, in);
 }
 
 static void read_parts(struct segment *segment, struct event *event, uint32_t parts)
@@ -346,6 +366,7 @@ static __attribute__((noinline)) void read_details(struct segment *segment, stru
 static struct context *read_event(struct segment *segment)
 {
 	struct cursor *times = &segment->columns[COLUMN_TIME];
+	struct cursor *stacks = &segment->columns[COLUMN_STACK];
 	uint64_t index = cursor_varint(&segment->columns[COLUMN_CONTEXT]) - 1;
 
 	if (unlikely(index >= segment->contexts.count)) {
@@ -355,15 +376,15 @@ static struct context *read_event(struct segment *segment)
 
 	struct context *context = &segment->contexts.items[index];
 	struct event *event = &context->event;
-	uint64_t expected =
-		context->step && event->time ? event->time + context->step : segment->previous_time;
 
-	const uint64_t zigzag = varied_varint_get(times);
-
-	event->time = segment->previous_time = expected + (zigzag >> 1 ^ -(zigzag & 1));
+	event->time = segment->previous_time = read_time(context, segment->previous_time, times);
 	cursor_adopt(&segment->records, times);
-	if (context->columns & HAS_STACK)
-		read_stack(segment, event);
+	if (context->columns & HAS_STACK) {
+		const uint32_t id = read_stack_id(segment, &segment->newest_stack, stacks);
+
+		event->stack = segment->definitions.stacks.items[id];
+		cursor_adopt(&segment->records, stacks);
+	}
 	if (context->columns & ~HAS_STACK || event->parts || event->type != EVENT_SAMPLE)
 		read_details(segment, context);
 	return cursor_ok(&segment->records) ? context : NULL;
@@ -446,6 +467,55 @@ const struct event *segment_next(struct segment *segment)
 	return NULL;
 }
 
+/* It is quick since it works on copies, which can stay in registers. */
+__attribute__((flatten)) size_t segment_next_samples(struct segment *segment,
+						     struct plain_sample *samples, size_t most)
+{
+	struct cursor *columns = segment->columns, *values = &columns[COLUMN_VALUE];
+	struct cursor ids = columns[COLUMN_CONTEXT], times = columns[COLUMN_TIME];
+	struct cursor stacks = columns[COLUMN_STACK];
+	uint64_t time = segment->previous_time, newest = segment->newest_stack;
+	uint64_t end_time = segment->totals.end_time;
+	size_t count = 0;
+
+	for (most = MIN(most, segment->events_left); count < most; count++) {
+		struct cursor ahead = ids;
+		const uint64_t index = cursor_varint(&ahead) - 1;
+
+		if (index >= segment->contexts.count || !segment->contexts.items[index].is_plain)
+			break;
+
+		struct context *context = &segment->contexts.items[index];
+		const uint32_t stack = read_stack_id(segment, &newest, &stacks);
+
+		ids.at = ahead.at;
+		context->event.time = time = read_time(context, time, &times);
+		if (context->columns & HAS_VALUE)
+			context->event.period = context->value += cursor_svarint(values);
+		if (unlikely(!cursor_ok(&times) || !cursor_ok(&stacks) || !cursor_ok(values))) {
+			cursor_fail(&segment->records, times.problem	      ?:
+							       stacks.problem ?:
+										values->problem);
+			segment->events_left = count;
+			break;
+		}
+		context->count++;
+		context->passed++;
+		end_time = MAX(end_time, time);
+		samples[count] =
+			(struct plain_sample){ &context->event, context->event.period, stack };
+	}
+	columns[COLUMN_CONTEXT].at = ids.at;
+	columns[COLUMN_TIME].at = times.at;
+	columns[COLUMN_STACK].at = stacks.at;
+	segment->previous_time = time;
+	segment->newest_stack = newest;
+	segment->totals.end_time = end_time;
+	segment->totals.events += count;
+	segment->events_left -= count;
+	return count;
+}
+
 static void report_damage(const struct segment *segment, struct trace_summary *summary)
 {
 	const struct chunk *bad = &segment->chunks.items[segment->next_chunk - 1];
@@ -519,6 +589,11 @@ const struct run *segment_run(const struct segment *segment)
 }
 
 #define entry_or_null(table, id) ((id) < (table)->count ? (table)->items[id] : NULL)
+
+const struct stack *segment_stack(const struct segment *segment, uint32_t id)
+{
+	return entry_or_null(&segment->definitions.stacks, id);
+}
 
 const struct frame *segment_frame(const struct segment *segment, uint32_t id)
 {

@@ -282,14 +282,25 @@ void story_deinit(struct story *story)
 struct gathering {
 	struct strings *lines;
 	struct strings by_slot[SCAN_SLOTS(8)];
+	_Atomic size_t plain_samples;
 };
 
 static void gather(void *context, unsigned slot, struct segment *segment)
 {
 	struct gathering *gathering = context;
 
-	for (const struct event *event; (event = segment_next(segment));)
+	for (const struct event *event; (event = segment_next(segment));) {
 		vec_push(&gathering->by_slot[slot], story_line(event));
+		/* One at a time, so that each has its own time. */
+		for (struct plain_sample sample; segment_next_samples(segment, &sample, 1);) {
+			struct event whole = *sample.like;
+
+			whole.period = sample.period;
+			whole.stack = segment_stack(segment, sample.stack);
+			vec_push(&gathering->by_slot[slot], story_line(&whole));
+			gathering->plain_samples++;
+		}
+	}
 }
 
 static void hand_in(void *context, unsigned slot, UNUSED struct segment *segment)
@@ -330,6 +341,7 @@ struct reading story_read(struct bytes trace, unsigned threads, const char *time
 
 	const struct trace_summary *summary = trace_reader_summary(reader);
 
+	reading.plain_samples = gathering.plain_samples;
 	reading.runs = summary->runs.count;
 	reading.damage = summary->damage.count;
 	reading.skipped = summary->counts.skipped;

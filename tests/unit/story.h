@@ -24,6 +24,7 @@ struct reading {
 	struct error *error;
 	struct strings lines;
 	size_t runs, damage;
+	size_t plain_samples; /* the events that came by segment_next_samples() */
 	uint64_t skipped, lost;
 	char first_cause[128];
 };

@@ -17,6 +17,8 @@ static void assert_same_lines(const struct strings *got, const struct strings *w
 
 static void round_trip(UNUSED void **state)
 {
+	size_t plain_samples = 0;
+
 	for (uint64_t seed = 1; seed <= 40; seed++) {
 		AUTO_STORY story = { 0 };
 		struct writer_options options = { .level = (int)(seed % 4),
@@ -30,8 +32,10 @@ static void round_trip(UNUSED void **state)
 			assert_ok(reading.error);
 			assert_int_equal(reading.damage, 0);
 			assert_same_lines(&reading.lines, &story.lines, story.lines.count);
+			plain_samples += reading.plain_samples;
 		}
 	}
+	assert_true(plain_samples > 300);
 }
 
 static void traces_concatenate_even_with_themselves(UNUSED void **state)
