@@ -8,6 +8,7 @@
 #include "format/base/io.h"
 #include "format/base/map.h"
 #include "format/base/pool.h"
+#include "format/base/prefetch.h"
 #include "format/resolve/doorbell.h"
 #include "format/resolve/sorter.h"
 #include "record/drain.h"
@@ -33,7 +34,7 @@
 #define BUDGET_MAX (2048 * MiB)
 
 #define CPUS_PER_DRAIN 16
-#define CACHE_LINE ((size_t)64)
+#define PREFETCH_RECORD_BYTES 512
 
 struct pipeline {
 	const struct feeds *feeds;
@@ -147,8 +148,8 @@ PREFETCHES void prefetch_records(const struct sorter *sorter)
 {
 	const struct record *near = sorter_peek(sorter, 2), *far = sorter_peek(sorter, 5);
 
-	for (size_t offset = 0; far && offset < 8 * CACHE_LINE; offset += CACHE_LINE)
-		__builtin_prefetch((const char *)far + offset);
+	if (far)
+		prefetch_range(far, PREFETCH_RECORD_BYTES);
 	if (near)
 		__builtin_prefetch(near->data + near->size - 1);
 }
