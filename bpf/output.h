@@ -219,11 +219,10 @@ static __always_inline __u64 stack_depth(struct task_struct *task, __u64 sp)
 	return sp <= top ? top - sp + STACK_TOP_SLACK : ~0ULL;
 }
 
-static __always_inline __u64 stack_copy(struct record_stack *stack, struct task_struct *other,
-					bool sleepable)
+static __always_inline __u64 stack_copy(struct record_stack *stack, void *ring,
+					struct task_struct *other, bool sleepable)
 {
 	struct task_struct *task = other ?: bpf_get_current_task_btf();
-	void *ring = ring_here();
 	__u8 *memory = (__u8 *)(stack->data + REGS_WORDS);
 	__u64 wanted = config.stack_bytes, copied = 0;
 
@@ -300,6 +299,32 @@ static __always_inline __u64 scratch_room(void)
 	       PYTHON_MAX_ITEMS * sizeof(struct python_item);
 }
 
+/* The offset of the stack's data in a record that had @size bytes without it. */
+#define stack_data_at(size) ((((size) + 7) & ~7) + sizeof(struct record_stack))
+
+/* Begins an empty stack behind the @size bytes at @record. */
+static __always_inline struct record_stack *record_open_stack(struct record_header *record,
+							      __u64 size)
+{
+	__u64 at = stack_data_at(size) - sizeof(struct record_stack);
+	struct record_stack *stack = (void *)record + at;
+
+	record->stack_at = at;
+	stack->body_end = size;
+	stack->shortened = stack->python_bytes = 0;
+	return stack;
+}
+
+/* For TRACER_STACKS_COPY. The record is bound for @ring, if not NULL. Returns its new size. */
+static __always_inline __u64 record_add_copy(struct record_header *record, __u64 size, void *ring,
+					     struct task_struct *other, bool sleepable)
+{
+	struct record_stack *stack = record_open_stack(record, size);
+
+	return stack_data_at(size) +
+	       stack_add_python(stack, stack_copy(stack, ring, other, sleepable), other);
+}
+
 /*
  * Adds the user stack of @other, or with NULL of the current task, to the @size bytes at @record,
  * if stacks were asked for. Returns the new size. @sleepable must be a constant.
@@ -315,17 +340,13 @@ static __always_inline __u64 scratch_add_stack(void *context, struct record_head
 		size = most;
 	if (config.stacks == TRACER_STACKS_NONE)
 		return size;
-
-	__u64 at = (size + 7) & ~7;
-	struct record_stack *stack = (void *)record + at;
-
-	record->stack_at = at;
-	stack->body_end = size;
-	stack->shortened = stack->python_bytes = 0;
-	at += sizeof(*stack);
 	if (config.stacks == TRACER_STACKS_COPY)
-		return at + stack_add_python(stack, stack_copy(stack, other, sleepable), other);
-	return at + (other ? stack_walk_other(stack, other) : stack_walk(context, stack));
+		return record_add_copy(record, size, ring_here(), other, sleepable);
+
+	struct record_stack *stack = record_open_stack(record, size);
+
+	return stack_data_at(size) +
+	       (other ? stack_walk_other(stack, other) : stack_walk(context, stack));
 }
 
 /* Adds the current task's user stack, sends it all and releases the slot. */

@@ -69,6 +69,7 @@ struct tracer_config {
 	__u8 some_cpus;
 	__u32 stacks; /* enum tracer_stacks */
 	__u32 stack_bytes, pressure_bytes;
+	__u32 stack_room;   /* how far beyond a record's end the adding of its stack may write */
 	__u32 record_bytes; /* the largest record, header included, without its stack */
 	__u32 scratch_slots;
 	__u32 ring_count, ring_bytes;
@@ -137,9 +138,9 @@ struct scratch_header {
 	__u64 busy;
 };
 
-#define LANE_MAX_RECORD 384
-#define LANE_STRIDE 32 /* records are written in steps of this many bytes */
-#define LANE_OVERHANG 448
+#define LANE_MAX_RECORD 384 /* without its stack */
+#define LANE_STRIDE 32	    /* records are written in steps of this many bytes */
+#define LANE_OVERHANG 448   /* and config.stack_room more */
 #define WAKEUPS_PER_LANE 2
 
 /*

@@ -4,13 +4,11 @@
 #include <errno.h>
 #include <sys/mman.h>
 
-#include "bpf/python.h"
 #include "format/base/io.h"
+#include "format/base/prefetch.h"
 #include "record/bpf/lane.h"
 #include "record/bpf/refusal.h"
 #include "record/python/python.h"
-
-#define CACHE_LINE 64
 
 /* Draining and decoding. */
 
@@ -80,7 +78,7 @@ static inline void shard_read(struct shard *shard, bool wait,
 
 	for (uint32_t slot = shard - buffers->shards; slot < lanes;
 	     slot += buffers->config->ring_count) {
-		struct lane lane = lane_begin(buffers->lanes, buffers->config->lane_bytes, slot);
+		struct lane lane = lane_begin(buffers->lanes, buffers->config, slot);
 
 		while (lane_next(&lane, &record))
 			visit(shard, record, context);
@@ -172,17 +170,10 @@ void buffers_discard(struct buffers *buffers, bool *heard)
 
 /* Setting up. */
 
-/* With the slack that the verifier needs to see that no copy can run over. */
 static uint32_t scratch_slot_size(const struct tracer_config *config)
 {
-	size_t size = sizeof(struct scratch_header) + config->record_bytes + CACHE_LINE;
-
-	if (config->stacks == TRACER_STACKS_WALK)
-		size += TRACER_MAX_FRAMES * sizeof(__u64);
-	if (config->stacks == TRACER_STACKS_COPY)
-		size += REGS_WORDS * sizeof(__u64) + config->stack_bytes +
-			sizeof(struct python_work);
-	return roundup(size, CACHE_LINE);
+	return roundup(sizeof(struct scratch_header) + config->record_bytes + config->stack_room,
+		       CACHE_LINE_SIZE);
 }
 
 static int reuse_map(struct bpf_map *map, const struct bpf_map *existing)
@@ -198,7 +189,7 @@ struct error *buffers_prepare(const struct buffers *buffers, const struct client
 	bpf_map__set_max_entries(bpf->losses, client->spec.kinds);
 	if (client->spec.lanes) {
 		bpf_map__set_max_entries(*client->spec.lanes, buffers->cpu_slots);
-		bpf_map__set_value_size(*client->spec.lanes, lane_footprint(config->lane_bytes));
+		bpf_map__set_value_size(*client->spec.lanes, lane_footprint(config));
 	}
 	if (bpf == first) {
 		bpf_map__set_max_entries(bpf->first_ring, config->ring_bytes);
@@ -222,7 +213,7 @@ static void *map_memory(const struct bpf_map *map, size_t size)
 
 static size_t lanes_footprint(const struct buffers *buffers)
 {
-	return buffers->cpu_slots * lane_footprint(buffers->config->lane_bytes);
+	return buffers->cpu_slots * lane_footprint(buffers->config);
 }
 
 static struct error *open_rings(struct buffers *buffers, const struct skeleton *bpf)

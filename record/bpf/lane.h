@@ -6,23 +6,23 @@
 
 struct lane {
 	struct lane_header *shared;
-	size_t size;
-	uint64_t next, end; /* what is left of this pass */
+	size_t size, largest; /* of the lane, and of a record in it */
+	uint64_t next, end;   /* what is left of this pass */
 };
 
-/* The size of a map's value that holds a lane of @size bytes. */
-static inline size_t lane_footprint(size_t size)
+/* The size of a map's value that holds a lane. */
+static inline size_t lane_footprint(const struct tracer_config *config)
 {
-	return sizeof(struct lane_header) + size + LANE_OVERHANG;
+	return sizeof(struct lane_header) + config->lane_bytes + LANE_OVERHANG + config->stack_room;
 }
 
 /* Starts a pass over what has been written so far. */
-static inline struct lane lane_begin(void *lanes, size_t size, size_t slot)
+static inline struct lane lane_begin(void *lanes, const struct tracer_config *config, size_t slot)
 {
-	struct lane_header *shared = (void *)((uint8_t *)lanes + slot * lane_footprint(size));
+	struct lane_header *shared = (void *)((uint8_t *)lanes + slot * lane_footprint(config));
 
-	return (struct lane){ shared, size, shared->tail,
-			      __atomic_load_n(&shared->head, __ATOMIC_ACQUIRE) };
+	return (struct lane){ shared, config->lane_bytes, LANE_MAX_RECORD + config->stack_room,
+			      shared->tail, __atomic_load_n(&shared->head, __ATOMIC_ACQUIRE) };
 }
 
 /*
@@ -38,7 +38,7 @@ static inline bool lane_next(struct lane *lane, struct bytes *record)
 
 	const __u64 *at = (__u64 *)(lane->shared + 1) + (lane->next & (lane->size - 1)) / 8;
 	uint64_t size = __atomic_load_n(at, __ATOMIC_RELAXED), left = lane->end - lane->next;
-	bool sound = size <= LANE_MAX_RECORD && lane_span(size) <= left && left <= lane->size;
+	bool sound = size <= lane->largest && lane_span(size) <= left && left <= lane->size;
 
 	*record = bytes_of(at + 1, sound ? size : 0);
 	lane->next += sound ? lane_span(size) : left;

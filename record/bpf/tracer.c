@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include "bpf/python.h"
 #include "format/base/io.h"
 #include "format/base/parse.h"
 #include "format/base/text.h"
@@ -19,7 +20,16 @@
 #define CPUS_PER_RING 8
 /* For programs that were preempted, or sleep on a page, while they hold a slot. */
 #define SPARE_SCRATCH_SLOTS 126
-#define LANE_MAX_BYTES (1 * MiB)
+/*
+ * Each waking of the drain costs the traced thread as much as a hundred calls, and more where the
+ * two then share a CPU. So a small machine gets large lanes.
+ */
+#define LANE_MAX_BYTES (4 * MiB)
+#define LANE_MIN_BYTES (1 * MiB)
+#define LANES_BYTES (8 * MiB)
+/* For a record's padding, its struct record_stack, and the verifier to see that no copy runs over.
+ */
+#define STACK_SLACK 64
 
 struct tracer {
 	struct capture capture;
@@ -68,6 +78,28 @@ static void configure_stacks(struct tracer_config *config, const struct capture_
 	}
 }
 
+static uint32_t stack_room(const struct tracer_config *config)
+{
+	switch (config->stacks) {
+	case TRACER_STACKS_WALK:
+		return STACK_SLACK + TRACER_MAX_FRAMES * sizeof(__u64);
+	case TRACER_STACKS_COPY:
+		return STACK_SLACK + REGS_WORDS * sizeof(__u64) + roundup(config->stack_bytes, 8) +
+		       sizeof(struct python_work);
+	default:
+		return 0;
+	}
+}
+
+static uint32_t lane_size(uint32_t ring_bytes, size_t cpus)
+{
+	size_t size = LANE_MAX_BYTES;
+
+	while (size > LANE_MIN_BYTES && size * cpus > LANES_BYTES)
+		size /= 2;
+	return MIN(size, ring_bytes / 4);
+}
+
 /* Each size is the largest that a client asks for. */
 static void configure_buffers(struct tracer *tracer)
 {
@@ -83,9 +115,11 @@ static void configure_buffers(struct tracer *tracer)
 	}
 	if (pages)
 		config->ring_bytes = MIN(pages * getpagesize(), 1024 * MiB);
-	/* A record with a stack is too large for a lane. */
-	if (lanes && tracer->context->settings.stacks == STACKS_NONE)
-		config->lane_bytes = MIN(config->ring_bytes / 4, LANE_MAX_BYTES);
+	config->stack_room = stack_room(config);
+	/* The kernel's walk of frame pointers needs a program's context, which a lane does not get.
+	 */
+	if (lanes && config->stacks != TRACER_STACKS_WALK)
+		config->lane_bytes = lane_size(config->ring_bytes, tracer->buffers.cpu_slots);
 	config->scratch_slots = 2 * tracer->buffers.cpu_slots + SPARE_SCRATCH_SLOTS;
 }
 

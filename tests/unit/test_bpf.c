@@ -41,7 +41,8 @@ static void buffers_follow_the_online_cpus(UNUSED void **state)
 
 static void a_pass_stays_within_its_lane_and_ends(UNUSED void **state)
 {
-	size_t size = lane_footprint(LANE_BYTES), whole = 0, refused = 0;
+	static const struct tracer_config config = { .lane_bytes = LANE_BYTES, .stack_room = 128 };
+	size_t size = lane_footprint(&config), whole = 0, refused = 0;
 	AUTO_FREE struct lane_header *shared = mem_zalloc(size, 1);
 	uint64_t *words = (uint64_t *)(shared + 1), seed = 2;
 
@@ -55,7 +56,7 @@ static void a_pass_stays_within_its_lane_and_ends(UNUSED void **state)
 		shared->tail = 8 * random_below(&seed, 1000);
 		shared->head = shared->tail +
 			       (round % 5 ? random_below(&seed, LANE_BYTES) : random_next(&seed));
-		for (struct lane lane = lane_begin(shared, LANE_BYTES, 0);
+		for (struct lane lane = lane_begin(shared, &config, 0);
 		     lane_next(&lane, &record);) {
 			require(++records <= LANE_BYTES / 8 + 1);
 			require(record.data + record.size <= (uint8_t *)shared + size);
