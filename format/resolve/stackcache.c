@@ -19,21 +19,9 @@ static uint64_t scope_key(struct stack_cache *cache, const struct walk *walk)
 			   kernel_view_serial(walk->kernel));
 }
 
-/* All that steers a walk of a bare chain, beside its addresses, its scope and its time. */
-static uint64_t conditions_of(const struct walk *walk)
-{
-	const struct raw_stack *raw = &walk->raw;
-	const uint32_t flags = raw->deferred | raw->in_hook << 1 | raw->in_interrupt << 2 |
-			       raw->has_memory << 3 | raw->shortened << 4 | walk->whole << 5 |
-			       walk->complete << 6 | walk->exited << 7 | walk->main_thread << 8 |
-			       walk->in_exec << 9 | walk->outdated << 10 | raw->mode << 11;
-
-	return map_key(raw->chain_limit, flags);
-}
-
 uint64_t stack_cache_setting(struct stack_cache *cache, const struct walk *walk)
 {
-	return fingerprint(scope_key(cache, walk), conditions_of(walk));
+	return fingerprint(scope_key(cache, walk), walk_conditions(walk));
 }
 
 uint64_t stack_cache_key(uint64_t setting, const struct raw_stack *stack)

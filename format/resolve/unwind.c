@@ -9,15 +9,38 @@
 /* A frame pointer further than this from the stack pointer is taken for some other number. */
 #define FRAME_MAX_SIZE (8 * MiB)
 
+/* The source of a value that was computed, from words that are inputs already. */
+#define NO_SOURCE UINT32_MAX
+
 static bool is_known(const struct unwinder *unwinder, uint64_t number)
 {
 	return number < ARCH_MAX_REGISTERS && unwinder->known & REGISTER_BIT(number);
 }
 
-static void set_register(struct unwinder *unwinder, unsigned number, uint64_t value)
+static void load_register(struct unwinder *unwinder, unsigned number, uint64_t value,
+			  uint32_t source)
 {
 	unwinder->registers[number] = value;
+	unwinder->sources[number] = source;
 	unwinder->known |= REGISTER_BIT(number);
+}
+
+static void set_register(struct unwinder *unwinder, unsigned number, uint64_t value)
+{
+	load_register(unwinder, number, value, NO_SOURCE);
+}
+
+static inline void note_input(const struct unwinder *unwinder, uint32_t source)
+{
+	if (unwinder->inputs && source != NO_SOURCE)
+		vec_push(unwinder->inputs, source);
+}
+
+/* Steps take a register's value only through this, so that no input goes unlisted. */
+static inline uint64_t use_register(const struct unwinder *unwinder, unsigned number)
+{
+	note_input(unwinder, unwinder->sources[number]);
+	return unwinder->registers[number];
 }
 
 static uint64_t to_word(const struct arch *arch, uint64_t value)
@@ -44,12 +67,13 @@ bool unwinder_init(struct unwinder *unwinder, const struct arch *arch,
 		return false;
 	*unwinder = (struct unwinder){ .arch = arch, .interrupted = true, .memory = stack->memory };
 	for (unsigned i = 0; i < arch->register_count; i++) {
-		const uint64_t bit = REGISTER_BIT(arch->perf_bit[i]);
+		const size_t offset = raw_register_offset(stack, arch, i);
 		struct cursor in = cursor_over(stack->regs);
 
-		cursor_take_array(&in, __builtin_popcountll(stack->regs_mask & (bit - 1)), 8);
-		if (stack->regs_mask & bit && cursor_left(&in) >= 8)
-			set_register(unwinder, i, to_word(arch, cursor_u64(&in)));
+		cursor_take(&in, offset);
+		if (stack->regs_mask & REGISTER_BIT(arch->perf_bit[i]) && cursor_left(&in) >= 8)
+			load_register(unwinder, i, to_word(arch, cursor_u64(&in)),
+				      INPUT_IN_REGS | offset);
 	}
 	unwinder->base = unwinder->floor = unwinder->registers[arch->sp];
 	unwinder->address_bits =
@@ -57,19 +81,37 @@ bool unwinder_init(struct unwinder *unwinder, const struct arch *arch,
 	return is_known(unwinder, arch->pc) && is_known(unwinder, arch->sp);
 }
 
+void unwinder_list_inputs(struct unwinder *unwinder, struct unwind_inputs *inputs)
+{
+	const struct arch *arch = unwinder->arch;
+
+	inputs->count = 0;
+	unwinder->inputs = inputs;
+	set_register(unwinder, arch->pc, use_register(unwinder, arch->pc));
+	set_register(unwinder, arch->sp, use_register(unwinder, arch->sp));
+}
+
 bool unwinder_fp_is(const struct unwinder *unwinder, uint64_t value)
 {
 	return is_known(unwinder, unwinder->arch->fp) &&
-	       unwinder->registers[unwinder->arch->fp] == value;
+	       use_register(unwinder, unwinder->arch->fp) == value;
 }
 
-static inline bool read_word(const struct unwinder *unwinder, uint64_t address, uint64_t *value)
+static inline bool peek_word(const struct unwinder *unwinder, uint64_t address, uint64_t *value)
 {
 	struct cursor in = cursor_over(unwinder->memory);
 
 	cursor_take(&in, address - unwinder->base);
 	*value = unwinder->arch->word_size == 8 ? cursor_u64(&in) : cursor_u32(&in);
 	return cursor_ok(&in);
+}
+
+static bool read_word(const struct unwinder *unwinder, uint64_t address, uint64_t *value)
+{
+	if (!peek_word(unwinder, address, value))
+		return false;
+	note_input(unwinder, address - unwinder->base);
+	return true;
 }
 
 /* Expressions: the operations that compilers, linkers and C libraries use in frame information. */
@@ -154,7 +196,7 @@ static void execute(struct machine *machine, const struct unwinder *unwinder,
 		break;
 	case DW_OP_bregx:
 		if (is_known(unwinder, op->first))
-			push(machine, unwinder->registers[op->first] + op->second);
+			push(machine, use_register(unwinder, op->first) + op->second);
 		else
 			fail(machine, CUT_NO_RULE);
 		break;
@@ -244,7 +286,7 @@ static enum stack_cut find_cfa(const struct unwinder *unwinder, const struct unw
 	if (unlikely(rule->cfa_ops))
 		return evaluate(unwinder, rule->cfa_ops, 0, cfa);
 	if (likely(is_known(unwinder, rule->cfa_register))) {
-		*cfa = unwinder->registers[rule->cfa_register] + rule->cfa_offset;
+		*cfa = use_register(unwinder, rule->cfa_register) + rule->cfa_offset;
 		return CUT_NONE;
 	}
 
@@ -253,24 +295,26 @@ static enum stack_cut find_cfa(const struct unwinder *unwinder, const struct unw
 
 	if (arch->record_on_top || rule->signal || !fp || fp->ops || !is_known(unwinder, arch->fp))
 		return CUT_NO_RULE;
-	*cfa = unwinder->registers[arch->fp] - fp->offset;
+	*cfa = use_register(unwinder, arch->fp) - fp->offset;
 	return CUT_NONE;
 }
 
 static enum stack_cut restore(const struct unwinder *unwinder, const struct unwind_saved *saved,
-			      uint64_t cfa, uint64_t *value)
+			      uint64_t cfa, uint64_t *value, uint32_t *source)
 {
 	const uint64_t address = cfa + saved->offset;
 
+	*source = NO_SOURCE;
 	if (unlikely(saved->ops))
 		return evaluate(unwinder, saved->ops, cfa, value);
 	/* In an epilogue, compilers go on describing a register that has been popped. */
 	if (unlikely(address < unwinder->floor) && saved->number != unwinder->arch->pc &&
 	    is_known(unwinder, saved->number)) {
-		*value = unwinder->registers[saved->number];
+		*value = use_register(unwinder, saved->number);
 		return CUT_NONE;
 	}
-	return read_word(unwinder, address, value) ? CUT_NONE : CUT_COPY_ENDED;
+	*source = address - unwinder->base;
+	return peek_word(unwinder, address, value) ? CUT_NONE : CUT_COPY_ENDED;
 }
 
 /* Only a function that was interrupted can have left the stack pointer where its caller had it. */
@@ -283,6 +327,7 @@ enum stack_cut unwinder_follow_rule(struct unwinder *unwinder, const struct unwi
 {
 	const struct arch *arch = unwinder->arch;
 	uint64_t cfa, values[ARCH_MAX_REGISTERS], restored = 0;
+	uint32_t sources[ARCH_MAX_REGISTERS];
 	enum stack_cut cut = find_cfa(unwinder, rule, &cfa);
 
 	if (cut)
@@ -291,7 +336,7 @@ enum stack_cut unwinder_follow_rule(struct unwinder *unwinder, const struct unwi
 	if (!moves_up(unwinder, cfa) && !rule->signal)
 		return CUT_BAD_FRAME;
 	for (unsigned i = 0; i < rule->count; i++) {
-		cut = restore(unwinder, &rule->saved[i], cfa, &values[i]);
+		cut = restore(unwinder, &rule->saved[i], cfa, &values[i], &sources[i]);
 		if (likely(!cut))
 			restored |= REGISTER_BIT(i);
 		else if (rule->saved[i].number == rule->return_register)
@@ -301,12 +346,12 @@ enum stack_cut unwinder_follow_rule(struct unwinder *unwinder, const struct unwi
 	set_register(unwinder, arch->sp, cfa);
 	for (unsigned i = 0; i < rule->count; i++)
 		if (restored & REGISTER_BIT(i))
-			set_register(unwinder, rule->saved[i].number, values[i]);
+			load_register(unwinder, rule->saved[i].number, values[i], sources[i]);
 	if (!is_known(unwinder, rule->return_register))
 		return CUT_NO_RULE;
 	set_register(unwinder, arch->pc,
-		     unwinder->registers[rule->return_register] & unwinder->address_bits);
-	unwinder->floor = unwinder->registers[arch->sp];
+		     use_register(unwinder, rule->return_register) & unwinder->address_bits);
+	unwinder->floor = use_register(unwinder, arch->sp);
 	unwinder->interrupted = rule->signal;
 	return CUT_NONE;
 }
@@ -323,11 +368,14 @@ void unwinder_finish_prologue(struct unwinder *unwinder)
 enum stack_cut unwinder_follow_frame_pointer(struct unwinder *unwinder)
 {
 	const struct arch *arch = unwinder->arch;
-	const uint64_t record = unwinder->registers[arch->fp];
+
+	if (!is_known(unwinder, arch->fp))
+		return CUT_NO_RULE;
+
+	const uint64_t record = use_register(unwinder, arch->fp);
 	uint64_t fp, pc;
 
-	if (!is_known(unwinder, arch->fp) || record % arch->word_size ||
-	    record - unwinder->floor > FRAME_MAX_SIZE)
+	if (record % arch->word_size || record - unwinder->floor > FRAME_MAX_SIZE)
 		return CUT_NO_RULE;
 	if (!read_word(unwinder, record, &fp) ||
 	    !read_word(unwinder, record + arch->word_size, &pc))
@@ -345,10 +393,12 @@ enum stack_cut unwinder_follow_frame_pointer(struct unwinder *unwinder)
 enum stack_cut unwinder_follow_call(struct unwinder *unwinder)
 {
 	const struct arch *arch = unwinder->arch;
-	uint64_t pc = unwinder->registers[arch->link];
 
 	if (!unwinder->interrupted || !is_known(unwinder, arch->link))
 		return CUT_NO_RULE;
+
+	uint64_t pc = use_register(unwinder, arch->link);
+
 	if (arch->link == arch->pc) {
 		if (!read_word(unwinder, unwinder->floor, &pc))
 			return CUT_COPY_ENDED;

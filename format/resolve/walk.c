@@ -13,6 +13,7 @@ void walker_clear(struct walker *walker)
 {
 	arena_clear(&walker->stacks);
 	site_store_clear(&walker->scratch);
+	memo_clear(&walker->memo);
 	walker->unknown = NULL;
 }
 
@@ -20,6 +21,7 @@ void walker_deinit(struct walker *walker)
 {
 	arena_deinit(&walker->stacks);
 	site_store_deinit(&walker->scratch);
+	memo_deinit(&walker->memo);
 	vec_deinit(&walker->wanted);
 	vec_deinit(&walker->sites);
 	vec_deinit(&walker->stack_pointers);
@@ -170,6 +172,7 @@ static enum stack_cut walk_user(struct walker *walker, const struct raw_stack *s
 			return CUT_NONE;
 		if (!walker->sites.count)
 			walker->landing = unwinder_pc(&unwinder);
+		memo_watch(&walker->memo, &unwinder);
 		cut = user_stack_unwind(walker, &unwinder, chain->user);
 		return cut == CUT_COPY_ENDED && stack->shortened ? CUT_PRESSURE : cut;
 	}
@@ -288,6 +291,8 @@ void walker_walk(struct walker *walker, struct walk *walk)
 	const size_t scratch_sites = walker->scratch.count;
 	enum stack_cut cut = CUT_NONE;
 
+	if (memo_recall(&walker->memo, walk, walker->origin->arch))
+		return;
 	walk->awaited = NULL;
 	walk->contested = false;
 	walk->warnings = NULL;
@@ -305,4 +310,5 @@ void walker_walk(struct walker *walker, struct walk *walk)
 		walk->variable_name = variable_name(walker, walk->variable);
 	walk->provisional = walker->scratch.count != scratch_sites;
 	walk->done = !walk->awaited;
+	memo_add(&walker->memo, walk, &walker->stacks);
 }

@@ -8,9 +8,10 @@
 
 #include "format/resolve/jit.h"
 #include "format/resolve/kernel.h"
+#include "format/resolve/memo.h"
 #include "format/resolve/space.h"
 
-/* A new member that steers the walk, here or in @raw, must go into the key of stackcache.c. */
+/* A new member that steers the walk, here or in @raw, must go into walk_conditions(). */
 struct walk {
 	struct raw_stack raw;
 	uint64_t time;
@@ -44,6 +45,18 @@ struct walk {
 	} * warnings;
 };
 
+/* All that steers @walk, beside what was captured, its space, its views and its time. */
+static inline uint64_t walk_conditions(const struct walk *walk)
+{
+	const struct raw_stack *raw = &walk->raw;
+	const uint32_t flags = raw->deferred | raw->in_hook << 1 | raw->in_interrupt << 2 |
+			       raw->has_memory << 3 | raw->shortened << 4 | walk->whole << 5 |
+			       walk->complete << 6 | walk->exited << 7 | walk->main_thread << 8 |
+			       walk->in_exec << 9 | walk->outdated << 10 | raw->mode << 11;
+
+	return map_key(raw->chain_limit, flags);
+}
+
 /* A binary that has to be loaded. */
 struct wanted_binary {
 	struct binary *binary;
@@ -57,6 +70,7 @@ struct walker {
 	struct site_store scratch;	  /* the sites that are not shared, and other rarities */
 	VEC(struct wanted_binary) wanted; /* by its walks so far */
 	struct module *unknown;		  /* in @scratch; NULL until it is needed */
+	struct memo memo;
 
 	/* The walk in progress. */
 	struct walk *walk;
@@ -66,6 +80,7 @@ struct walker {
 	uint64_t landing;		/* the address that the walk started from */
 };
 
+/* @walk, and all that it points to, must stay as it is until the walker is cleared. */
 void walker_walk(struct walker *walker, struct walk *walk);
 
 /* Adds to @wanted. */

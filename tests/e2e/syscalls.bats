@@ -315,7 +315,8 @@ accounts_for() {
 		    os.pwrite(fd, (b"%d," % i * 400)[:i % 400], i)
 		os.kill(os.getppid(), signal.SIGCONT)
 	END
-	start kt-record -q -e pwrite64 --payload-bytes 400 -- "$(python3 -c 'import sys; print(sys.executable)')" write.py
+	# A lane is a quarter of this ring.
+	start kt-record -q -m 4M -e pwrite64 --payload-bytes 400 -- "$(python3 -c 'import sys; print(sys.executable)')" write.py
 	wait "$PID"
 	kt-script --format jsonl | jq -r '"\(.args.pos) \(.args.buf)"' >actual
 	python3 -c 'for i in range(20000): print(i, ("%d," % i * 400)[:i % 400])' | cmp - actual
@@ -421,6 +422,14 @@ accounts_for() {
 	json_is "$(kt-report --syscalls -s sym --format json)" 'any(.syscalls[]; .sym == "syscall" and .calls == 20)'
 	# The copy ends where the frames do, in the main thread and in another.
 	json_is "$(events)" 'all(has("stack_cut") | not)'
+}
+
+# bats test_tags=vm
+@test "calls from one place and depth each get their own callers" {
+	kt-record -q -g -e close -- "$CALLS" twins 9000
+	kt-script --format jsonl | jq -r 'select(.args.fd < 0) |
+		.stack[2].sym == "caller_\(-.args.fd)" and .stack[-1].sym == "_start"' | uniq -c >verdicts
+	[ "$(xargs <verdicts)" = "9000 true" ]
 }
 
 # bats test_tags=vm

@@ -1,6 +1,7 @@
 /* Single steps of the unwinder, on stacks that are made up, for each processor. */
 #include <dwarf.h>
 
+#include "format/resolve/fingerprint.h"
 #include "format/resolve/unwind.h"
 #include "tests/unit/support.h"
 
@@ -119,6 +120,123 @@ static void any_expression_ends_in_a_step_up_or_a_cut(void **state UNUSED)
 	assert_true(steps > 10);
 }
 
+#define TRIAL_WORDS 24
+#define TRIAL_STEPS 5
+
+/* Registers, then memory. */
+struct capture {
+	uint64_t words[ARCH_MAX_REGISTERS + TRIAL_WORDS];
+};
+
+static uint64_t random_stack_address(uint64_t *seed)
+{
+	return SP + 8 * random_below(seed, TRIAL_WORDS);
+}
+
+static enum stack_cut random_step(struct unwinder *unwinder, uint64_t *seed)
+{
+	const struct arch *arch = unwinder->arch;
+	const uint8_t bases[] = { arch->sp, arch->sp, arch->fp, 3 };
+	const uint8_t base = bases[random_below(seed, sizeof(bases))];
+	const struct unwind_op ops[] = { { DW_OP_bregx, base, 8 }, { DW_OP_deref, 0, 0 }, { 0 } };
+	AUTO_FREE struct unwind_rule *rule =
+		framed_rule(arch, 8 * (1 + (int32_t)random_below(seed, 4)), -8);
+
+	rule->cfa_register = base;
+	rule->unchanged = arch->preserved | REGISTER_BIT(3);
+	rule->saved[0].number = random_below(seed, 2) ? arch->fp : 3;
+	switch (random_below(seed, 8)) {
+	case 0:
+		unwinder_finish_prologue(unwinder);
+		return unwinder_follow_frame_pointer(unwinder);
+	case 1:
+		return unwinder_follow_call(unwinder);
+	case 2:
+		rule->cfa_ops = ops;
+		break;
+	case 3:
+		rule->saved[0].ops = ops;
+	}
+	return unwinder_follow_rule(unwinder, rule);
+}
+
+/* The pcs that the steps of @seed lead to, and their cut, in one number. */
+static uint64_t random_unwinding(const struct arch *arch, const struct capture *capture,
+				 uint64_t seed, struct unwind_inputs *inputs)
+{
+	const struct raw_stack stack = {
+		.regs = bytes_of(capture->words, 8 * ARCH_MAX_REGISTERS),
+		.regs_mask = arch_register_mask(arch),
+		.memory = bytes_of(capture->words + ARCH_MAX_REGISTERS, 8 * TRIAL_WORDS),
+	};
+	struct unwinder unwinder;
+	uint64_t print = 0;
+
+	require(unwinder_init(&unwinder, arch, &stack, 0));
+	unwinder_list_inputs(&unwinder, inputs);
+	for (int i = 0; i < TRIAL_STEPS; i++) {
+		print = fingerprint(print, unwinder_pc(&unwinder));
+
+		const enum stack_cut cut = random_step(&unwinder, &seed);
+
+		if (cut)
+			return fingerprint(print, cut);
+	}
+	return print;
+}
+
+static void only_the_listed_inputs_steer_an_unwinding(void **state UNUSED)
+{
+	struct unwind_inputs inputs = { 0 };
+	size_t most = 0;
+
+	for (uint64_t round = 0, seed = 5; round < 20000; round++) {
+		const struct arch *arch = round % 2 ? &arch_x86_64 : &arch_aarch64;
+		const struct raw_stack all = { .regs_mask = arch_register_mask(arch) };
+		const uint64_t steps = random_next(&seed);
+		struct capture first, second;
+
+		for (size_t i = 0; i < ARRAY_SIZE(first.words); i++) {
+			first.words[i] = random_stack_address(&seed);
+			second.words[i] = random_stack_address(&seed);
+		}
+		first.words[raw_register_offset(&all, arch, arch->sp) / 8] = SP;
+
+		const uint64_t result = random_unwinding(arch, &first, steps, &inputs);
+
+		vec_for_each(input, &inputs) {
+			const size_t i = *input & INPUT_IN_REGS ? (*input & ~INPUT_IN_REGS) / 8 :
+								  ARCH_MAX_REGISTERS + *input / 8;
+
+			second.words[i] = first.words[i];
+		}
+		most = MAX(most, inputs.count);
+		assert_int_equal(random_unwinding(arch, &second, steps, &inputs), result);
+	}
+	assert_true(most > 2 + TRIAL_STEPS);
+	vec_deinit(&inputs);
+}
+
+static void a_saved_register_is_no_input_until_it_is_used(void **state UNUSED)
+{
+	const uint64_t memory[] = { SP + 16, 0x401000, 0, 0x402000 };
+	struct unwinder unwinder =
+		unwinder_at("x86_64", (struct start){ 0 }, bytes_of(memory, sizeof(memory)));
+	AUTO_FREE struct unwind_rule *rule = framed_rule(unwinder.arch, 16, -8);
+	struct unwind_inputs inputs = { 0 };
+
+	unwinder_list_inputs(&unwinder, &inputs);
+	inputs.count = 0;
+	assert_int_equal(unwinder_follow_rule(&unwinder, rule), CUT_NONE);
+	assert_int_equal(inputs.count, 1);
+	assert_int_equal(inputs.items[0], 8);
+	rule->cfa_register = unwinder.arch->fp;
+	assert_int_equal(unwinder_follow_rule(&unwinder, rule), CUT_NONE);
+	assert_int_equal(inputs.count, 3);
+	assert_int_equal(inputs.items[1], 0);
+	vec_deinit(&inputs);
+}
+
 static void a_frame_pointer_must_point_up_into_the_copy(void **state UNUSED)
 {
 	const uint64_t memory[] = { 0, SP + 8, 0x401234 };
@@ -227,6 +345,8 @@ int main(void)
 		cmocka_unit_test(a_rule_that_does_not_move_up_the_stack_is_refused),
 		cmocka_unit_test(the_plt_expression_knows_whether_the_stub_has_pushed),
 		cmocka_unit_test(any_expression_ends_in_a_step_up_or_a_cut),
+		cmocka_unit_test(only_the_listed_inputs_steer_an_unwinding),
+		cmocka_unit_test(a_saved_register_is_no_input_until_it_is_used),
 		cmocka_unit_test(a_frame_pointer_must_point_up_into_the_copy),
 		cmocka_unit_test(a_frame_pointer_that_was_just_pushed_does_not_skip_the_caller),
 		cmocka_unit_test(aarch64_returns_through_its_link_register_and_strips_signatures),

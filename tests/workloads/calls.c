@@ -53,6 +53,40 @@ static void flood(void)
 		       (double)(numbers[0] ?: 1));
 }
 
+/* Its frame has a size of its own for each call, so only the frame pointer finds its caller. */
+static __attribute__((noinline)) void close_below(int fd, size_t gap)
+{
+	volatile char variables[gap + 1];
+
+	variables[gap] = (char)rand();
+	syscall(SYS_close, fd);
+	variables[0] = variables[gap];
+}
+
+#define CALLER(number)                                                    \
+	static __attribute__((noinline)) void caller_##number(size_t gap) \
+	{                                                                 \
+		close_below(-(number), gap);                              \
+		__asm__ volatile("");                                     \
+	}
+
+CALLER(1)
+CALLER(2)
+CALLER(3)
+CALLER(4)
+CALLER(5)
+CALLER(6)
+
+/* COUNT: caller_N closes -N. Their stacks differ in one return address, and not in their depth. */
+static void twins(void)
+{
+	static void (*const callers[])(size_t) = { caller_1, caller_2, caller_3,
+						   caller_4, caller_5, caller_6 };
+
+	for (long i = 0; i < numbers[0]; i++)
+		callers[rand() % 6](rand() % 3 * 16);
+}
+
 static pthread_barrier_t gathered;
 
 static void *sleep_in_crowd(void *index)
@@ -288,10 +322,17 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} scenes[] = {
-		{ "flood", flood },	{ "writes", writes },		{ "overlap", overlap },
-		{ "restart", restart }, { "thread-exec", thread_exec }, { "forks", forks },
-		{ "denied", denied },	{ "numbered", numbered },	{ "loopback", loopback },
+		{ "flood", flood },
+		{ "writes", writes },
+		{ "overlap", overlap },
+		{ "restart", restart },
+		{ "thread-exec", thread_exec },
+		{ "forks", forks },
+		{ "denied", denied },
+		{ "numbered", numbered },
+		{ "loopback", loopback },
 		{ "crowd", crowd },
+		{ "twins", twins },
 #ifdef __x86_64__
 		{ "compat", compat },
 #endif
