@@ -288,7 +288,11 @@ static __always_inline void call_exit(void *context, struct task_struct *task, _
 		call->phase = PHASE_OUTSIDE;
 		return;
 	}
-	if (call)
+	/*
+	 * The kernel skips this program only while another task is preempted in it on that CPU. So
+	 * if the task has kept its CPU since the entry, it has missed no exit before this one.
+	 */
+	if (call && call->switches != task_switches(task))
 		call_abandon_if_over(call, task);
 	if (!call || call->phase != PHASE_INSIDE)
 		call = call_adopt(task, call, number, ret);

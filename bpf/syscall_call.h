@@ -121,15 +121,10 @@ static __always_inline __u64 task_switches(struct task_struct *task)
 	return task->nvcsw + task->nivcsw;
 }
 
-/*
- * Abandons the current task's call if the task is by now in a later one. The kernel skips a program
- * only while another task is preempted on that CPU, so a task that has kept its CPU since the entry
- * has missed nothing, and its registers need not be fetched.
- */
+/* Abandons the current task's call if the task is by now in a later one. */
 static __always_inline void call_abandon_if_over(struct task_call *call, struct task_struct *task)
 {
-	if (call->phase == PHASE_INSIDE && call->switches != task_switches(task) &&
-	    !call_is_current(&call->record, task_regs(task)))
+	if (call->phase == PHASE_INSIDE && !call_is_current(&call->record, task_regs(task)))
 		call_abandon(call);
 }
 
