@@ -1,5 +1,6 @@
 #include "record/syscall/subset.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <regex.h>
 
@@ -9,6 +10,7 @@
 #include "record/syscall/table.h"
 
 #define SUGGESTION_DISTANCE 2
+#define REGEX_MAX_COPIES 64
 
 /* The calls that have one of @traits, or whose names the extended glob @names matches. */
 struct class
@@ -50,11 +52,30 @@ static const struct class *class_find(const char *name)
 	return NULL;
 }
 
+/*
+ * regcomp() copies what is repeated or follows a \b, so that repeats of repeats take exponential
+ * memory. So does matching a back-reference, which is no part of an extended expression.
+ */
+static bool regex_is_too_complex(const char *pattern)
+{
+	uint64_t copies = 1;
+
+	for (const char *at = pattern; *at && copies <= REGEX_MAX_COPIES; at++) {
+		if (*at == '\\' && isdigit((uint8_t)at[1]))
+			return true;
+		if (strchr("*+\\", *at))
+			copies *= 2;
+		if (*at == '{')
+			copies *= 1 + MIN(strtoul(at + 1, NULL, 10), REGEX_MAX_COPIES);
+	}
+	return copies > REGEX_MAX_COPIES;
+}
+
 static bool regex_matches(const char *pattern, const char *name)
 {
 	regex_t regex;
 
-	if (regcomp(&regex, pattern, REG_EXTENDED | REG_NOSUB))
+	if (regex_is_too_complex(pattern) || regcomp(&regex, pattern, REG_EXTENDED | REG_NOSUB))
 		return false;
 
 	bool found = !regexec(&regex, name, 0, NULL, 0);
@@ -100,6 +121,10 @@ static struct error *unknown_pattern(const char *pattern)
 	if (*pattern == '%')
 		return error_misuse(
 			"there is no class of syscalls called '%s'; there are %%file, %%desc, %%net, %%process, %%signal, %%memory, %%ipc, %%time, %%clock, %%creds, %%pure, %%%%stat, %%stat, %%lstat, %%fstat, %%%%statfs, %%statfs and %%fstatfs",
+			pattern);
+	if (*pattern == '/' && regex_is_too_complex(pattern))
+		return error_misuse(
+			"'%s' has a back-reference or too many repeats; give several simpler expressions, with commas between",
 			pattern);
 	for (const struct syscall_row *row = syscall_rows; row->name; row++) {
 		size_t distance = text_distance(pattern, row->name);

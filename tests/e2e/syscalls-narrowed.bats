@@ -49,6 +49,15 @@ calls() {
 	run -125 kt-record -e 'trace=?no_such_call' true
 }
 
+@test "a regular expression that would take exponential memory is refused" {
+	for regex in "/a$(printf '+%.0s' {1..40})" '/((a{200}){200}){200}' '/(|)(\1\1)*'; do
+		run -125 kt-record "--syscalls=$regex" true
+		[[ $output == *'too many repeats'* ]]
+	done
+	kt-record -q '--syscalls=/^e+x+i+t+_+g+roup$' true
+	json_is "$(calls)" 'map(.event) == ["exit_group"]'
+}
+
 @test "-P keeps the calls on a path and its descriptors, as strace does" {
 	need strace
 	echo wanted >wanted
