@@ -27,6 +27,14 @@
 #define FLUSH_INTERVAL (200 * NSEC_PER_MSEC)
 #define FLUSH_INTERVAL_BEHIND (40 * NSEC_PER_MSEC)
 
+/*
+ * The recorder's threads outrank the target's. Where no CPU is idle, a pass's work in one burst
+ * would keep a thread of the target off its CPU for milliseconds, and so stall those that wait for
+ * it. Bursts of one job fit into the gaps that such threads leave.
+ */
+#define BURST_EVENTS 256
+#define REST_MICROSECONDS 600
+
 #define TRIM_INTERVAL (5 * NSEC_PER_SEC)
 
 #define BUDGET_BASE (192 * MiB)
@@ -53,6 +61,7 @@ struct pipeline {
 	_Atomic uint64_t released_at, end_time;
 	struct snapshot *snapshot;
 	_Atomic uint64_t measured, lost; /* so far */
+	_Atomic uint64_t passes;	 /* of the drains */
 
 	/* The tracking thread's own. */
 	struct resolver *resolver;
@@ -68,6 +77,14 @@ static void wake(void *context)
 	struct pipeline *pipeline = context;
 
 	doorbell_ring(&pipeline->doorbell);
+}
+
+static void note_pass(void *context)
+{
+	struct pipeline *pipeline = context;
+
+	pipeline->passes++;
+	wake(pipeline);
 }
 
 static void give_back(void *context, const void *memory)
@@ -160,7 +177,8 @@ static void show_observers(const struct pipeline *pipeline, struct raw_event *ra
 		(*feed)->observe(*feed, raw);
 }
 
-static struct error *track_ready(struct pipeline *pipeline)
+/* If @may_rest, it rests between bursts for as long as the drains have made just @passes. */
+static struct error *track_ready(struct pipeline *pipeline, bool may_rest, uint64_t passes)
 {
 	struct record *record;
 	struct raw_event raw;
@@ -186,8 +204,11 @@ static struct error *track_ready(struct pipeline *pipeline)
 					      bytes_of(record->data, record->size)));
 		else
 			record_release(&pipeline->budget, record);
-		if (count % 256 == 0)
-			TRY(flush_if_due(pipeline));
+		if (count % BURST_EVENTS)
+			continue;
+		TRY(flush_if_due(pipeline));
+		if (may_rest && pipeline->passes == passes)
+			usleep(REST_MICROSECONDS);
 	}
 	return NULL;
 }
@@ -287,14 +308,15 @@ static struct error *track_until_end(struct pipeline *pipeline)
 			vec_push(&pipeline->observers, *feed);
 	pipeline->next_flush = clock_now() + FLUSH_INTERVAL / 2;
 	pipeline->next_trim = clock_now() + TRIM_INTERVAL;
-	for (;; doorbell_wait(&pipeline->doorbell, longest_wait(pipeline))) {
+	for (bool keeps_up = false;; doorbell_wait(&pipeline->doorbell, longest_wait(pipeline))) {
+		const uint64_t passes = pipeline->passes;
 		const uint64_t drained_to = order(pipeline, &batch);
 
 		preview_sideband(pipeline);
 		if (pipeline->snapshot)
 			TRY(snapshot_emit(take(pipeline->snapshot), resolver,
 					  pipeline->run->start_time));
-		TRY(track_ready(pipeline));
+		TRY(track_ready(pipeline, keeps_up && drained_to != UINT64_MAX, passes));
 		TRY(resolver_poll(resolver));
 		if (drained_to == UINT64_MAX)
 			break;
@@ -302,6 +324,7 @@ static struct error *track_until_end(struct pipeline *pipeline)
 		TRY(flush_if_due(pipeline));
 		trim_if_due(pipeline);
 		pipeline->measured = resolver_measured(resolver);
+		keeps_up = pipeline->passes == passes;
 	}
 	TRY(track_held_back(pipeline, pipeline->end_time, true));
 	while (resolver_awaits_binary(resolver)) {
@@ -358,7 +381,7 @@ static struct error *start_threads(struct pipeline *pipeline,
 					  .can_wait = options->keeps_order ? NULL : can_wait,
 					  .parked_limit = pipeline->budget.limit / 2 };
 	pipeline->resolver = resolver_create(&resolver);
-	TRY(drains_start(options->feeds, cpus, &pipeline->budget, wake, pipeline,
+	TRY(drains_start(options->feeds, cpus, &pipeline->budget, note_pass, pipeline,
 			 &pipeline->drains));
 	pipeline->done_fd = eventfd(0, EFD_CLOEXEC);
 
