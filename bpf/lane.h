@@ -56,7 +56,8 @@ __noinline int lane_add_stack(__u64 size)
 			       false);
 }
 
-/* Adds the stack, if stacks were asked for. Reads @record up to the next multiple of LANE_STRIDE.
+/*
+ * Adds the stack, if stacks were asked for. Reads @record up to the next multiple of LANE_STRIDE.
  */
 static __always_inline bool lane_try_output(const void *record, __u64 size)
 {

@@ -132,7 +132,8 @@ static __always_inline void thread_forget(struct task_struct *task)
 	bpf_map_delete_elem(&threads, &key);
 }
 
-/* Stores @fresh, unless @task has got an entry meanwhile. NULL, with a loss, if there is no room.
+/*
+ * Stores @fresh, unless @task has got an entry meanwhile. NULL, with a loss, if there is no room.
  */
 static __always_inline struct thread *thread_add(struct task_struct *task, struct thread *fresh)
 {

@@ -43,7 +43,8 @@ __noinline int blocked_step_begin(struct work *work, __u32 index)
 	return smaller(step_length(work), COPY_MAX_BYTES + 1);
 }
 
-/* Makes a copy of the @got bytes that have been put in its place, out of @wanted. Returns its size.
+/*
+ * Makes a copy of the @got bytes that have been put in its place, out of @wanted. Returns its size.
  */
 __noinline int blocked_copy_end(struct work *work, __u32 place, __u64 got, __u64 wanted)
 {

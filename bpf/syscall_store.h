@@ -51,7 +51,8 @@ struct {
 	__type(value, struct task_call);
 } call_slots SEC(".maps");
 
-/* The slot that @task may or may not hold. Its tid would not do, since an execve can change that.
+/*
+ * The slot that @task may or may not hold. Its tid would not do, since an execve can change that.
  */
 static __always_inline struct task_call *call_slot(struct task_struct *task)
 {

@@ -30,7 +30,8 @@ struct capture_context {
 	struct python *python; /* adds Python frames to their stacks; may be NULL */
 	bool starts_paused;
 	struct warner warner;
-	/* For the main thread, once events flow: also stores what it says in the trace, as a note.
+	/*
+	 * For the main thread, once events flow: also stores what it says in the trace, as a note.
 	 */
 	struct warner noter;
 	struct warner verbose; /* speaks only under -v */

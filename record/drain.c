@@ -88,7 +88,8 @@ static void *run_drain(void *argument)
 
 	drains->cpu_time += thread_cpu_time();
 	pthread_mutex_unlock(&drains->lock);
-	/* One thread makes the last pass over all feeds, since one may fill a later one's buffer.
+	/*
+	 * One thread makes the last pass over all feeds, since one may fill a later one's buffer.
 	 */
 	if (is_last)
 		make_pass(drain, &batch, true);

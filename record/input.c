@@ -28,7 +28,8 @@ bool command_input_rewind(const struct command_input *input)
 {
 	if (input->start >= 0)
 		lseek(STDIN_FILENO, input->start, SEEK_SET);
-	/* CI jobs often have a pipe here that stays silent, or was closed empty. That is no input.
+	/*
+	 * CI jobs often have a pipe here that stays silent, or was closed empty. That is no input.
 	 */
 	return !input->is_pipe || (!(input->events & POLLIN) && poll_input() == input->events);
 }

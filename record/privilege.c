@@ -65,7 +65,8 @@ uint64_t privilege_needed(const struct run *run, bool has_command)
 {
 	uint64_t held = capabilities_get(0).effective;
 
-	/* Without it, a process may look into another only if it has all that one's capabilities.
+	/*
+	 * Without it, a process may look into another only if it has all that one's capabilities.
 	 */
 	if (!privilege_has(CAP_SYS_PTRACE))
 		return held;

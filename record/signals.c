@@ -31,7 +31,8 @@ static void add_fatal_signals(sigset_t *set)
 {
 	static const int others[] = { SIGHUP, SIGUSR1, SIGALRM, SIGVTALRM, SIGPROF, SIGIO, SIGPWR };
 
-	/* A shell starts background jobs with SIGINT and SIGQUIT ignored. We take them even then.
+	/*
+	 * A shell starts background jobs with SIGINT and SIGQUIT ignored. We take them even then.
 	 */
 	sigaddset(set, SIGINT);
 	sigaddset(set, SIGQUIT);

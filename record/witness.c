@@ -69,7 +69,8 @@ void witness_start(struct witness *witness)
 	AUTO_CLOSE int theirs = ends[1];
 	pid_t pid = fork();
 
-	/* It is a grandchild, so that the command stays the recorder's only child, as for pgrep -P.
+	/*
+	 * It is a grandchild, so that the command stays the recorder's only child, as for pgrep -P.
 	 */
 	if (!pid) {
 		if (!fork())

@@ -1,4 +1,5 @@
-/* A profile with one row for each event and function, and the names by which people choose a row.
+/*
+ * A profile with one row for each event and function, and the names by which people choose a row.
  */
 #pragma once
 

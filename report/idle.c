@@ -4,7 +4,8 @@
 
 #include "format/model/ownframe.h"
 
-/* Parts of the names of the functions in which runtimes wait on a futex for work or for a thread.
+/*
+ * Parts of the names of the functions in which runtimes wait on a futex for work or for a thread.
  */
 static const char *const idle_functions[] = {
 	"pthread_join",	     "pthread_clockjoin",

@@ -83,7 +83,8 @@ uint32_t keyset_place(struct keyset *set, const struct frame *frame, bool is_sit
 /* After the last place: completes the labels of functions that share a name. */
 void keyset_finish(struct keyset *set);
 
-/* The same, if no origin or graft will follow either: also frees the tables that only adding needs.
+/*
+ * The same, if no origin or graft will follow either: also frees the tables that only adding needs.
  */
 void keyset_seal(struct keyset *set);
 

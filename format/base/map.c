@@ -5,7 +5,8 @@ static void grow(struct map *map)
 	struct map old = *map;
 
 	map->capacity = old.capacity ? old.capacity * 2 : 16;
-	/* calloc() would leave fresh pages to fault twice: when they are probed, and when filled.
+	/*
+	 * calloc() would leave fresh pages to fault twice: when they are probed, and when filled.
 	 */
 	map->entries = mem_resize(NULL, map->capacity, sizeof(*map->entries));
 	memset(map->entries, 0, map->capacity * sizeof(*map->entries));

@@ -15,7 +15,8 @@
  */
 #define SMALL_HEAP (32 * MiB)
 #define LARGE_MAPPING (4 * HUGE_PAGE)
-/* Smaller blocks are too frequent to look at. They share the heap, and its advice, with the rest.
+/*
+ * Smaller blocks are too frequent to look at. They share the heap, and its advice, with the rest.
  */
 #define ADVISED_MIN_SIZE (32 * KiB)
 

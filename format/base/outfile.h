@@ -44,7 +44,8 @@ struct error *outfile_reserve(struct outfile *file);
 /* Puts the file in place. It stays open and locked. May be called again. */
 struct error *outfile_commit(struct outfile *file);
 
-/* Makes @path the file's name, in one step and within its folder. Fails with EEXIST if it is taken.
+/*
+ * Makes @path the file's name, in one step and within its folder. Fails with EEXIST if it is taken.
  */
 struct error *outfile_move(struct outfile *file, const char *path);
 

@@ -64,7 +64,8 @@ static char *next_line(char *line, int room, void *stream)
 
 	if (bracket && bracket[1] && !continued)
 		reading->rest = mem_strdup(bracket + 1);
-	/* Newer versions of inih refuse a line that fills the room, so a long one is cut shorter.
+	/*
+	 * Newer versions of inih refuse a line that fills the room, so a long one is cut shorter.
 	 */
 	if (!*text || strpbrk(text, "=:["))
 		snprintf(line, room - 1, "%s", text);

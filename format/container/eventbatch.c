@@ -229,7 +229,8 @@ static uint32_t copy_context(struct batch_builder *builder, const struct event *
 	return id;
 }
 
-/* The id of an object that begins with its handle: 0 promises nothing, and UINT64_MAX is for NULL.
+/*
+ * The id of an object that begins with its handle: 0 promises nothing, and UINT64_MAX is for NULL.
  */
 static uint64_t id_of(const void *object)
 {

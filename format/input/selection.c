@@ -64,7 +64,8 @@ struct error *sequence_find_run_ends(struct sequence *sequence)
 	if (pipe)
 		return NULL;
 	TRY(look_ahead(sequence, true, &damaged));
-	/* A skim trusts the sizes of chunks, so after a cut it may miss a run that reading finds.
+	/*
+	 * A skim trusts the sizes of chunks, so after a cut it may miss a run that reading finds.
 	 */
 	return damaged ? look_ahead(sequence, false, &damaged) : NULL;
 }

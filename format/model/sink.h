@@ -1,4 +1,5 @@
-/* Whatever takes a stream of events: a trace's writer, or a reader's queue. One thread at a time.
+/*
+ * Whatever takes a stream of events: a trace's writer, or a reader's queue. One thread at a time.
  */
 #pragma once
 
@@ -16,14 +17,16 @@ struct event_sink_ops {
 	/* @event and all that it points to need only last for the call, and are not changed. */
 	struct error *(*add)(struct event_sink *sink, const struct event *event);
 
-	/* Optional: a hint that events with @stacks are about to be added. It may change the array.
+	/*
+	 * Optional: a hint that events with @stacks are about to be added. It may change the array.
 	 */
 	void (*expect_stacks)(struct event_sink *sink, const struct stack **stacks, size_t count);
 
 	/* Sends the events so far on their way, without waiting for more. */
 	struct error *(*flush)(struct event_sink *sink);
 
-	/* Of @totals, takes the end time, exit status and salvaged flag, and fills in the counts.
+	/*
+	 * Of @totals, takes the end time, exit status and salvaged flag, and fills in the counts.
 	 */
 	struct error *(*end_run)(struct event_sink *sink, struct run_totals *totals);
 

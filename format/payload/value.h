@@ -69,6 +69,7 @@ bool path_word_is_index(const char *word, uint64_t *index);
 
 #define IDENTIFIER_MAX_SIZE 128
 
-/* A name in a schema's detail. It is an identifier, and so needs no escaping wherever it is shown.
+/*
+ * A name in a schema's detail. It is an identifier, and so needs no escaping wherever it is shown.
  */
 const char *identifier_get(struct cursor *in);

@@ -14,7 +14,8 @@
 /* Says which frames are the same. Labels are never 0. */
 struct labeller {
 	uint32_t (*frame)(void *context, const struct frame *frame);
-	/* For a frame that is no code: a syscall, which is @in_kernel, or the root of a cut stack.
+	/*
+	 * For a frame that is no code: a syscall, which is @in_kernel, or the root of a cut stack.
 	 */
 	uint32_t (*name)(void *context, const char *name, bool in_kernel);
 	void *context;

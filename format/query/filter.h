@@ -19,10 +19,12 @@ struct filter {
 	VEC(int32_t) pids, tids;
 	struct strings comms, dsos, cgroups, events;
 	struct where where;
-	/* Those that a view reads. They select nothing, but their names are checked like --where's.
+	/*
+	 * Those that a view reads. They select nothing, but their names are checked like --where's.
 	 */
 	VEC(struct field_ref *) fields;
-	/* The reader checks the filter's names but gives every event: its user does the selecting.
+	/*
+	 * The reader checks the filter's names but gives every event: its user does the selecting.
 	 */
 	bool deferred;
 	/* If there are any, the reader passes over the chunks that overlap none of these times. */
@@ -58,7 +60,8 @@ bool filter_selects_tasks(const struct filter *filter);
 
 struct time_range filter_window(const struct filter *filter, const struct run *run);
 
-/* The tests that depend only on what an event's context fixes: all but --time, --dso and --where.
+/*
+ * The tests that depend only on what an event's context fixes: all but --time, --dso and --where.
  */
 bool filter_passes_context(const struct filter *filter, const struct event *event);
 

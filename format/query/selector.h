@@ -1,4 +1,5 @@
-/* Applies a filter to the events of one thread, and remembers the answers that can be used again.
+/*
+ * Applies a filter to the events of one thread, and remembers the answers that can be used again.
  */
 #pragma once
 

@@ -25,7 +25,8 @@ enum binary_key {
 };
 
 struct binary {
-	/* A worker may use @content.module once it sees the first, and all of it after the second.
+	/*
+	 * A worker may use @content.module once it sees the first, and all of it after the second.
 	 */
 	atomic_bool identified, loaded;
 	struct content content; /* a loader's own while @busy */

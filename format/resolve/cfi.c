@@ -85,7 +85,8 @@ struct cfi *cfi_create(struct elf_file *file, struct elf_file *debug, struct ext
 		elf_file_detach(cfi->debug);
 	}
 	cfi->debug_frame = dwarf_getcfi(cfi->dwarf);
-	/* A miss has libdw index what has no search table: better now than in a worker's look-up.
+	/*
+	 * A miss has libdw index what has no search table: better now than in a worker's look-up.
 	 */
 	cfi_find(cfi, UINT64_MAX);
 	return cfi;

@@ -46,7 +46,8 @@ void dispatcher_init(struct dispatcher *dispatcher, const struct resolver_option
 /* Drops the events that have not left. */
 void dispatcher_deinit(struct dispatcher *dispatcher);
 
-/* Takes a copy of @draft. Waits if the workers have enough to do. All three fail if the sink does.
+/*
+ * Takes a copy of @draft. Waits if the workers have enough to do. All three fail if the sink does.
  */
 struct error *dispatcher_add(struct dispatcher *dispatcher, struct pending_event *draft);
 

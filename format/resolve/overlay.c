@@ -40,7 +40,8 @@ static enum likeness compare(const struct origin *origin, int32_t pid, const str
 	return likeness;
 }
 
-/* A library's addresses can be free for a JIT compiler after dlclose(), but a program's never are.
+/*
+ * A library's addresses can be free for a JIT compiler after dlclose(), but a program's never are.
  */
 static bool is_program(const struct elf_file *file)
 {

@@ -13,7 +13,8 @@
 #include "format/resolve/stackcache.h"
 
 #define REPEATER_MODELS 256
-/* Each look-up in the stack cache misses the CPU's, so this many are prefetched and made together.
+/*
+ * Each look-up in the stack cache misses the CPU's, so this many are prefetched and made together.
  */
 #define REPEATER_LOOKUPS 16
 

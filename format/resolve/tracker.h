@@ -1,4 +1,5 @@
-/* The inside of a resolver, for the files that follow each kind of record on the tracking thread.
+/*
+ * The inside of a resolver, for the files that follow each kind of record on the tracking thread.
  */
 #pragma once
 

@@ -99,7 +99,8 @@ static const struct site *add_caller(struct walker *walker, uint64_t address, bo
 
 /* Unwinding. */
 
-/* Whether an instruction that ends at @address, or up to @reach before, calls @callee's function.
+/*
+ * Whether an instruction that ends at @address, or up to @reach before, calls @callee's function.
  */
 static bool is_call_of(struct walker *walker, uint64_t address, size_t reach,
 		       const struct site *callee)
@@ -261,7 +262,8 @@ static bool is_frameless_go(const struct site *site)
 	return site->is_go && site->frame_pointer == FP_UNTOUCHED && site->way != WAY_OUTERMOST;
 }
 
-/* Adds the Go function that the chain skips between the last site, which has no frame, and @next.
+/*
+ * Adds the Go function that the chain skips between the last site, which has no frame, and @next.
  */
 static bool add_skipped_caller(struct walker *walker, size_t leaf, uint64_t next)
 {
@@ -305,7 +307,8 @@ static enum stack_cut follow_links(struct walker *walker, struct cursor *links, 
 	size_t certain = 0; /* if not 0, the sites beyond this many may be leftovers */
 
 	for (uint64_t address; (address = cursor_u64(links));) {
-		/* Since Go 1.21 cgo's way in from C makes two frame records, the first of no use.
+		/*
+		 * Since Go 1.21 cgo's way in from C makes two frame records, the first of no use.
 		 */
 		if (site->is_go && is_named(site, "crosscall2") && !find_mapping(walker, address))
 			address = cursor_u64(links);

@@ -34,7 +34,8 @@ struct walk {
 	bool done;
 	const struct stack *stack;  /* NULL if it has no frame */
 	struct bytes variable_name; /* empty if it has none */
-	/* A binary that was not loaded. Its frames in @stack have no names, and end the unwinding.
+	/*
+	 * A binary that was not loaded. Its frames in @stack have no names, and end the unwinding.
 	 */
 	struct binary *awaited;
 	bool contested;	  /* it went through a mapping that is */

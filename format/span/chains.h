@@ -31,7 +31,8 @@ struct own_chains {
 
 void own_chains_deinit(struct own_chains *chains);
 
-/* @stack is @event's own or its peer's. One with no frame of the program's has stack_own_frame().
+/*
+ * @stack is @event's own or its peer's. One with no frame of the program's has stack_own_frame().
  */
 uint32_t own_chains_add(struct own_chains *chains, const struct event *event,
 			const struct stack *stack);

@@ -142,7 +142,8 @@ static struct part decide_part(struct matcher *matcher, const struct event *even
 	struct part part = { ROLE_DECIDED, transfer };
 
 	for (enum span_side side = 0; side < SPAN_SIDES; side++) {
-		/* A server picks write or writev reply by reply, so each stands for all its kind.
+		/*
+		 * A server picks write or writev reply by reply, so each stands for all its kind.
 		 */
 		bool is_kin = transfer && names_transfers(spec, side, transfer->writes);
 

@@ -43,7 +43,8 @@ static struct path_step *add_step(struct walk *walk, struct path_step step, bool
 					  step.place,	 step.peer_place, step.state,  step.cause,
 					  step.ended_by, followed };
 
-	/* Where a thread was when it had to wait for a CPU is chance, and so tells no steps apart.
+	/*
+	 * Where a thread was when it had to wait for a CPU is chance, and so tells no steps apart.
 	 */
 	if (step.state == STATE_RUNNABLE)
 		identity.place = (struct place){ 0 };

@@ -53,7 +53,8 @@ static uint64_t value_of(Elf_Data *entries, int64_t tag)
 
 struct dynamic_symbols dynamic_symbols_find(const struct elf_file *file)
 {
-	/* No entry gives the size of the symbols, but every linker puts one of these right after.
+	/*
+	 * No entry gives the size of the symbols, but every linker puts one of these right after.
 	 */
 	static const int64_t followers[] = { DT_STRTAB, DT_HASH,   DT_GNU_HASH,
 					     DT_VERSYM, DT_VERDEF, DT_VERNEED };

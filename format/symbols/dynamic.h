@@ -1,4 +1,5 @@
-/* The exported symbols of a file, found as the dynamic linker finds them: with no section header.
+/*
+ * The exported symbols of a file, found as the dynamic linker finds them: with no section header.
  */
 #pragma once
 

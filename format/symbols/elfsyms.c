@@ -97,7 +97,8 @@ static int64_t count_globals(const struct section *section)
 /* For a symbol without a size: how much of its section follows it. 0 if it names no function. */
 static uint64_t room_after(const struct elf_file *file, const GElf_Sym *symbol, struct bytes name)
 {
-	/* Arm's marks of code and data, the assembler's labels, and the linker's ends of sections.
+	/*
+	 * Arm's marks of code and data, the assembler's labels, and the linker's ends of sections.
 	 */
 	static const char *const marks[] = {
 		"$", ".L", "__start_", "__stop_", "__etext", "_etext"

@@ -58,7 +58,8 @@ static bool is_process_root(const char *root)
 	return starts_with(root, "/proc/");
 }
 
-/* A process chooses the links under its root. Those under --symfs are the user's, and may lead out.
+/*
+ * A process chooses the links under its root. Those under --symfs are the user's, and may lead out.
  */
 static int open_under(const char *root, const char *path)
 {

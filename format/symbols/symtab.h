@@ -32,7 +32,8 @@ struct symtab {
 void symtab_add(struct symtab *table, uint64_t start, uint64_t size, struct bytes name,
 		enum symbol_rank rank);
 
-/* Before symtab_finish(): keeps the symbols that are unsized from reaching into another function.
+/*
+ * Before symtab_finish(): keeps the symbols that are unsized from reaching into another function.
  */
 void symtab_bound(struct symtab *table, const struct extents *functions);
 

@@ -27,7 +27,8 @@
 #define LANE_MAX_BYTES (4 * MiB)
 #define LANE_MIN_BYTES (1 * MiB)
 #define LANES_BYTES (8 * MiB)
-/* For a record's padding, its struct record_stack, and the verifier to see that no copy runs over.
+/*
+ * For a record's padding, its struct record_stack, and the verifier to see that no copy runs over.
  */
 #define STACK_SLACK 64
 
@@ -116,7 +117,8 @@ static void configure_buffers(struct tracer *tracer)
 	if (pages)
 		config->ring_bytes = MIN(pages * getpagesize(), 1024 * MiB);
 	config->stack_room = stack_room(config);
-	/* The kernel's walk of frame pointers needs a program's context, which a lane does not get.
+	/*
+	 * The kernel's walk of frame pointers needs a program's context, which a lane does not get.
 	 */
 	if (lanes && config->stacks != TRACER_STACKS_WALK)
 		config->lane_bytes = lane_size(config->ring_bytes, tracer->buffers.cpu_slots);

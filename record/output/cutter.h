@@ -19,7 +19,8 @@ struct outfile;
 
 struct cutter_options {
 	const struct continuous_options *continuous;
-	/* FILE, opened with OUTFILE_ROTATE. For --switch-output, commit it before the run begins.
+	/*
+	 * FILE, opened with OUTFILE_ROTATE. For --switch-output, commit it before the run begins.
 	 */
 	struct outfile *output;
 	int level, nice; /* as for a writer */
@@ -36,7 +37,8 @@ void cutter_destroy(struct cutter *cutter);
 /* It takes one run. */
 struct event_sink *cutter_sink(struct cutter *cutter);
 
-/* Before the run begins: checks the options against it. @resolver, if any, is asked for late names.
+/*
+ * Before the run begins: checks the options against it. @resolver, if any, is asked for late names.
  */
 struct error *cutter_prepare(struct cutter *cutter, const struct run *run,
 			     struct resolver *resolver);

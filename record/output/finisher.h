@@ -48,7 +48,8 @@ void finisher_init(struct finisher *finisher, struct outfile *output, const char
 /* Takes @part, whose ending is finished. */
 void finisher_submit(struct finisher *finisher, struct closed_part *part);
 
-/* Hands over the first failure that ends the recording. That of a dump in mid-recording does not.
+/*
+ * Hands over the first failure that ends the recording. That of a dump in mid-recording does not.
  */
 struct error *finisher_take_error(struct finisher *finisher);
 

@@ -81,7 +81,8 @@ static void add_gap(struct trigger *trigger, const struct event *event)
 
 	if (!event->schema || event_source(event)->kind == SOURCE_SAMPLES)
 		return;
-	/* No span can be whole that began before the newest gap, so the older ones do not matter.
+	/*
+	 * No span can be whole that began before the newest gap, so the older ones do not matter.
 	 */
 	trigger->gaps.count = 0;
 	time_ranges_add(&trigger->gaps, gap);

@@ -1,4 +1,5 @@
-/* A siginfo as named fields: the members that apply to its signal and code, and the codes' names.
+/*
+ * A siginfo as named fields: the members that apply to its signal and code, and the codes' names.
  */
 #pragma once
 

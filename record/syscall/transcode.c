@@ -135,7 +135,8 @@ static const struct step *plan_step(const struct plan *plan, uint32_t arg, enum 
 	return NULL;
 }
 
-/* The kernel ignores the bits of a set that are past their count. @tree is the last that was put.
+/*
+ * The kernel ignores the bits of a set that are past their count. @tree is the last that was put.
  */
 static void clear_spare_bits(struct transcoder *transcoder, const struct plan *plan,
 			     const struct call_record *record, struct tree tree)

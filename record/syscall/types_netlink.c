@@ -1,4 +1,5 @@
-/* Netlink: the header of any message, and the messages of links, addresses, routes and neighbours.
+/*
+ * Netlink: the header of any message, and the messages of links, addresses, routes and neighbours.
  */
 #include <linux/if_arp.h>
 #include <linux/rtnetlink.h>

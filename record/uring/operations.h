@@ -1,4 +1,5 @@
-/* What the members of a submission mean for each opcode of io_uring, and the events made of them.
+/*
+ * What the members of a submission mean for each opcode of io_uring, and the events made of them.
  */
 #pragma once
 

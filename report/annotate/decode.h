@@ -12,7 +12,8 @@ struct decoded {
 };
 
 struct decoder {
-	/* Appends the instruction that @code, which is not empty and lies at @address, starts with.
+	/*
+	 * Appends the instruction that @code, which is not empty and lies at @address, starts with.
 	 */
 	struct decoded (*decode)(struct decoder *decoder, struct bytes code, uint64_t address,
 				 struct buf *text);

@@ -1,4 +1,5 @@
-/* What to do about a comparison: the warnings of counters that are not gated, and the next steps.
+/*
+ * What to do about a comparison: the warnings of counters that are not gated, and the next steps.
  */
 #include "report/gate/comparison.h"
 #include "report/times.h"

@@ -19,7 +19,8 @@ static void add_cost(struct calls *calls, uint32_t caller, uint32_t callee, enum
 	calls->items.items[id - 1].costs[side] += cost;
 }
 
-/* A function that is inlined nearly everywhere may keep a stray sample, and is gone all the same.
+/*
+ * A function that is inlined nearly everywhere may keep a stray sample, and is gone all the same.
  */
 static bool is_in_both(const struct comparison *comparison, uint32_t row)
 {

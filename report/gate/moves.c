@@ -236,7 +236,8 @@ static void guess_inlining(struct ledger *ledger)
 	if (lost > BLIND_INLINE_RATIO * gained)
 		return;
 	vec_for_each(gain, &ledger->gains) {
-		/* The growth of this row is more than inlining could explain; leave it to others.
+		/*
+		 * The growth of this row is more than inlining could explain; leave it to others.
 		 */
 		if (!may_have_absorbed(gain) || gain->left > RENAME_RATIO * lost)
 			continue;

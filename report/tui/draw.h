@@ -1,4 +1,5 @@
-/* Draws the browser: its tabs, a title, the page in front, and a last line of hints or a message.
+/*
+ * Draws the browser: its tabs, a title, the page in front, and a last line of hints or a message.
  */
 #pragma once
 

@@ -1,4 +1,5 @@
-/* The screens that show the profile of a scope: all functions, and the callers and callees of one.
+/*
+ * The screens that show the profile of a scope: all functions, and the callers and callees of one.
  */
 #pragma once
 

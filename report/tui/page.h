@@ -105,7 +105,8 @@ void page_go_by_share(struct page *page, int step);
 /* Goes to the largest share of the next table. */
 void page_go_to_next_table(struct page *page);
 
-/* Goes to the next (@step 1) or previous (-1) line that @accepts, around the ends. False if none.
+/*
+ * Goes to the next (@step 1) or previous (-1) line that @accepts, around the ends. False if none.
  */
 bool page_go_to_next(struct page *page, int step,
 		     bool (*accepts)(const struct page *, const struct line *));

@@ -39,7 +39,8 @@ struct pass {
 RETURNS_NONNULL struct pass *pass_run(struct options *options, uint32_t gathers);
 void pass_destroy(struct pass *pass);
 
-/* Returns a copy of its failure. Otherwise completes its warnings, and raises @status for damage.
+/*
+ * Returns a copy of its failure. Otherwise completes its warnings, and raises @status for damage.
  */
 struct error *pass_conclude(struct pass *pass, enum exit_status *status);
 

@@ -20,6 +20,7 @@ struct gzip {
 void gzip_init(struct gzip *gzip);
 void gzip_deinit(struct gzip *gzip);
 
-/* Takes @in once enough has gathered, and gives @out what is ready. After the @last, that is all.
+/*
+ * Takes @in once enough has gathered, and gives @out what is ready. After the @last, that is all.
  */
 void gzip_drain(struct gzip *gzip, bool last, struct buf *out);

@@ -1,4 +1,5 @@
-/* An expression of --where; then, each after a line of "==", a list of named fields and its data.
+/*
+ * An expression of --where; then, each after a line of "==", a list of named fields and its data.
  */
 #include "format/payload/wait.h"
 #include "format/query/where.h"

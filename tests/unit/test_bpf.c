@@ -1,4 +1,5 @@
-/* What the recorder takes from the BPF programs' buffers, sound or not, and how CPUs share those.
+/*
+ * What the recorder takes from the BPF programs' buffers, sound or not, and how CPUs share those.
  */
 #include "tests/unit/support.h"
 

@@ -152,7 +152,8 @@ static int compare_descending(UNUSED const void *context, uint32_t a, uint32_t b
 	return COMPARE(b, a);
 }
 
-/* So many siblings are sorted by radix, and they tie at each depth at which that changes its ways.
+/*
+ * So many siblings are sorted by radix, and they tie at each depth at which that changes its ways.
  */
 static void many_siblings_come_in_the_order_of_strcmp(UNUSED void **state)
 {

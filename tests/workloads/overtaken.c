@@ -61,7 +61,8 @@ int main(void)
 	if (poll(&(struct pollfd){ faults, POLLIN, 0 }, 1, 60000) != 1)
 		return 1;
 	pthread_create(&second, NULL, hit_second, NULL);
-	/* A uprobe that is a perf event takes one hit at a time on a CPU, so the second may wait.
+	/*
+	 * A uprobe that is a perf event takes one hit at a time on a CPU, so the second may wait.
 	 */
 	clock_gettime(CLOCK_REALTIME, &until);
 	until.tv_sec += 2;

@@ -14,6 +14,7 @@ const char *sockaddr_member(size_t index);
 void sockaddr_visit(const struct shape *family, struct bytes bytes, const char *name,
 		    struct visitor *visitor);
 
-/* Appends "10.0.0.1" or "02:00:00:00:00:01", if the form of @shape makes such an address of @bytes.
+/*
+ * Appends "10.0.0.1" or "02:00:00:00:00:01", if the form of @shape makes such an address of @bytes.
  */
 bool network_address_format(const struct shape *shape, struct bytes bytes, struct buf *out);
