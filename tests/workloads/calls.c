@@ -1,5 +1,6 @@
 /* calls SCENE [NUMBER...]: syscalls in the situations that tracers get wrong. */
 #undef _FORTIFY_SOURCE /* it would have every result checked, which the tests do */
+#include <alloca.h>
 #include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -56,7 +57,7 @@ static void flood(void)
 /* Its frame has a size of its own for each call, so only the frame pointer finds its caller. */
 static __attribute__((noinline)) void close_below(int fd, size_t gap)
 {
-	volatile char variables[gap + 1];
+	volatile char *variables = alloca(gap + 1);
 
 	variables[gap] = (char)rand();
 	syscall(SYS_close, fd);
