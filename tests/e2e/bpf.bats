@@ -69,8 +69,8 @@ with_cpus() {
 	start_stranger
 	kt-record -e lseek,getpgid -- "${BESIDE[@]}" "$PREEMPTED" 4 2000 10 seccomp 2>said
 	cat said
-	cat said
-	[[ $(<said) == 'kt-record: 8040 events, 0 lost, '* ]]
+	# A warning may come first, of skips that hit only other processes' calls.
+	grep -q '^kt-record: 8040 events, 0 lost, ' said
 	[ "$(wrong_seeks)" = '8000 0' ]
 	[ "$(kt-script --strace --event getpgid | sort -u | wc -l)" = 40 ]
 }

@@ -80,7 +80,8 @@ load record
 	wait "$PID"
 	kill -INT "$RECORDER"
 	wait "$RECORDER"
-	json_is "$(events)" "length > 0 and all(.pid == $PID and .cgroup == \"$CGROUP\")"
+	# The kernel gives no pid to a sample in the last instants of a process that has been reaped.
+	json_is "$(events)" "length > 0 and all((.pid | . == $PID or . == -1) and .cgroup == \"$CGROUP\")"
 	(($(samples_of late_work) > 0))
 }
 
