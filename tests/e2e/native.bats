@@ -76,7 +76,9 @@ rows() {
 	record -g openssl speed -evp aes-128-gcm -bytes 1048576 -seconds 1 >/dev/null
 	stacks >stacks.txt
 	shares_reach 98 0
-	all_of ';EVP_(Encrypt|Cipher)Update;' '^;[^;]*;__libc_start_main;([^;]*;){1,8}EVP_(Encrypt|Cipher)Update;'
+	# Making the random key encrypts too, from deeper down.
+	all_of ';EVP_(Encrypt|Cipher)Update;' \
+		'^;[^;]*;__libc_start_main;(([^;]*;){1,8}|.*;EVP_RAND_.*;)EVP_(Encrypt|Cipher)Update;'
 	rows '(map(select(.sym != "[unknown]" or .function).samples) | add) >= 0.98 * (map(.samples) | add)'
 }
 
