@@ -27,6 +27,7 @@ args_are() {
 feed() {
 	mkfifo input
 	exec 7<>input
+	: >answers # the background job may open it only after the first question
 	"$@" <input >answers 3>&- 7>&- &
 	PID=$!
 	STARTED+=("$PID")
