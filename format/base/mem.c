@@ -40,6 +40,8 @@ void mem_use_huge_pages(void)
 	huge_start = (char *)sbrk(0) + SMALL_HEAP;
 }
 
+/* It covers every page that the range touches, since mremap() cannot move a mapping that is split.
+ */
 static void advise(char *start, const char *end)
 {
 	start -= (uintptr_t)start % getpagesize();

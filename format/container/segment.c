@@ -493,9 +493,9 @@ __attribute__((flatten)) size_t segment_next_samples(struct segment *segment,
 		if (context->columns & HAS_VALUE)
 			context->event.period = context->value += cursor_svarint(values);
 		if (unlikely(!cursor_ok(&times) || !cursor_ok(&stacks) || !cursor_ok(values))) {
-			cursor_fail(&segment->records, times.problem	      ?:
-							       stacks.problem ?:
-										values->problem);
+			cursor_adopt(&segment->records, &times);
+			cursor_adopt(&segment->records, &stacks);
+			cursor_adopt(&segment->records, values);
 			segment->events_left = count;
 			break;
 		}
