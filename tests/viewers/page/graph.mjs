@@ -263,12 +263,16 @@ test("a long name leaves room for the figures, and can be copied whole", async (
 	assert.equal(await browser.evaluate("document.documentElement.scrollWidth"), 360);
 	await clickFrame(2, 0.5);
 	await browser.page.click("#copy");
+	await browser.until("document.querySelector('#copy').textContent === 'Copied'");
 	await browser.page.focus("#search");
 	await browser.page.keyboard.down("Control");
 	await browser.press("v");
 	await browser.page.keyboard.up("Control");
+	await browser.until("document.querySelector('#search').value");
 	assert.equal(await browser.evaluate("document.querySelector('#search').value"), name);
 	await browser.resize(1200, 500);
+	await clickFrame(1, 0.5);
+	assert.equal(await browser.text("#copy"), "Copy");
 });
 
 test("resizing keeps the scroll", async () => {

@@ -63,8 +63,10 @@ export class Graph {
 		this.#canvas.surround(element("cursor"), frame);
 		element("cursor").classList.toggle("idle", frame === scene.root);
 		// Writing the same text again would drop the reader's selection of it.
-		if (element("name").textContent !== name)
+		if (element("name").textContent !== name) {
 			element("name").textContent = name;
+			element("copy").textContent = "Copy";
+		}
 		element("figures").textContent = describeFrame(scene, frame).join(" · ");
 		element("calls", HTMLButtonElement).disabled =
 			!frame.depth || !scene.functions.has(frame.label);
@@ -153,6 +155,8 @@ export class Graph {
 	/** Where the clipboard is closed to pages, the name is left selected for the reader to copy. */
 	#copyName() {
 		getSelection()?.selectAllChildren(element("name"));
-		navigator.clipboard?.writeText(element("name").textContent ?? "").catch(() => {});
+		navigator.clipboard?.writeText(element("name").textContent ?? "").then(() => {
+			element("copy").textContent = "Copied";
+		}, () => {});
 	}
 }
