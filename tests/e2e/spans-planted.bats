@@ -16,12 +16,19 @@ teardown() {
 	common_teardown
 }
 
-# record_whole OPTION...: another user of BPF can make the kernel skip an event, and no span
-# crosses a loss, so this tries again then.
+# Whether a long wait has ended unseen. A sandbox's kernel may report no wake-up from a timer that
+# interrupts one of the sandbox's own tasks.
+lacks_a_wake_up() {
+	kt-script --format jsonl --event wait |
+		jq -se 'any(.blocked > 1e8 and (.unfinished | not) and .ended_by == null)' >/dev/null
+}
+
+# record_whole OPTION...: tries again after that, and after a loss, which no span crosses. Another
+# user of BPF can make the kernel skip an event.
 record_whole() {
 	for _ in {1..5}; do
 		kt-record -q --full "$@" >/dev/null
-		[[ $(kt-report --format json | jq .lost) != 0 ]] || break
+		[[ $(kt-report --format json | jq .lost) != 0 ]] || lacks_a_wake_up || break
 	done
 }
 
