@@ -1,52 +1,7 @@
-#include <zstd.h>
 #include <zstd_errors.h>
 
-#include "format/container/decoder.h"
-#include "format/container/definitions.h"
+#include "format/container/segmentstate.h"
 #include "format/container/walker.h"
-#include "format/query/selector.h"
-
-struct context {
-	struct event event; /* what its events share; each is decoded over the last, in place */
-	uint64_t step, value;
-	uint64_t count, passed;
-	uint32_t columns, parts; /* that its events have an entry in */
-	enum truth wanted;
-	bool unknown;
-	bool is_plain; /* its events are plain samples, and all pass the filter as they are */
-};
-
-struct segment {
-	struct selector selector;
-	struct inliner *inliner; /* may be NULL */
-	ZSTD_DCtx *zstd;
-
-	const struct run *run;
-	uint64_t number;
-
-	struct chunk_origin origin;
-	struct arena stored;
-	VEC(struct chunk) chunks;
-	size_t next_chunk, wanted_chunks;
-
-	struct event_batch *batch; /* in place of chunks; or NULL */
-	size_t next_row, next_details;
-
-	struct definitions definitions;
-	VEC(struct context) contexts; /* by id - 1 */
-	uint64_t previous_time, newest_stack;
-
-	struct buf raw;
-	struct cursor records; /* the rest of the chunk; its failure ends the segment */
-	struct cursor columns[COLUMNS];
-	uint64_t events_left;
-	uint64_t events_promised; /* by the headers of the chunks opened so far */
-
-	struct run_totals totals;
-	struct time_ranges pauses;
-	bool ends_paused;
-	struct unknowns unknowns;
-};
 
 struct segment *segment_create(const struct filter *filter, const struct source_request *source)
 {
@@ -417,13 +372,6 @@ static struct context *take_row(struct segment *segment, const struct batch_row 
 	return context;
 }
 
-/* Pauses come in the order of time. One that does not could take quadratic time to file. */
-static void add_pause(struct time_ranges *pauses, struct time_range pause)
-{
-	if (!pauses->count || pause.first >= vec_last(pauses).first)
-		time_ranges_add(pauses, pause);
-}
-
 /* Counts the event that @context holds, and returns whether it passes the filter. */
 static inline __attribute__((always_inline)) bool judge_event(struct segment *segment,
 							      struct context *context)
@@ -514,73 +462,6 @@ __attribute__((flatten)) size_t segment_next_samples(struct segment *segment,
 	segment->totals.events += count;
 	segment->events_left -= count;
 	return count;
-}
-
-static void report_damage(const struct segment *segment, struct trace_summary *summary)
-{
-	const struct chunk *bad = &segment->chunks.items[segment->next_chunk - 1];
-	const struct chunk *last = &vec_last(&segment->chunks);
-
-	trace_summary_add_damage(summary, (struct damage){
-						  .input = segment->origin.input,
-						  .input_name = segment->origin.name,
-						  .offset = bad->offset,
-						  .size = last->offset + CHUNK_HEADER_SIZE +
-							  last->body.size - bad->offset,
-						  .run = segment->run,
-						  .after = bad->header.first_time,
-						  .before = last->header.last_time,
-						  .cause = mem_strdup(segment->records.problem),
-					  });
-}
-
-static void note_matches(const struct segment *segment, struct filter_matches *matches)
-{
-	vec_for_each(context, &segment->contexts) {
-		if (context->unknown)
-			continue;
-		matches->selected += event_is_measured(&context->event) ? context->passed : 0;
-		filter_matches_add_event(matches, segment->selector.filter, &context->event);
-	}
-	for (uint32_t id = 0; !id || segment_module(segment, id); id++)
-		filter_matches_add_module(matches, segment->selector.filter,
-					  segment_module(segment, id));
-}
-
-struct error *segment_settle(struct segment *segment, struct trace_summary *summary)
-{
-	struct trace_counts *counts = &summary->counts;
-	struct run *run = summary->runs.items[segment->run->number - 1];
-
-	if (segment->unknowns.essential)
-		return error_unknown_kind(run->input_name, segment->unknowns.essential);
-	counts->skipped += segment->unknowns.skipped;
-	vec_for_each(context, &segment->contexts) {
-		if (context->event.flags & segment->origin.repeats) {
-			run->repeats += context->count;
-			continue;
-		}
-		*(context->unknown ? &counts->skipped : &counts->events[context->event.type]) +=
-			context->count;
-		counts->flags |= context->event.flags;
-		counts->late += context->event.flags & EVENT_LATE ? context->count : 0;
-		counts->unverified += context->event.flags & EVENT_UNVERIFIED ? context->count : 0;
-	}
-	run->loss_causes |= segment->totals.loss_causes;
-	vec_for_each(pause, &segment->pauses) {
-		add_pause(&run->pauses, *pause);
-		run->ends_paused = segment->ends_paused;
-	}
-	note_matches(segment, &summary->matches);
-	if (!run->ended) {
-		run->totals.events += segment->totals.events;
-		run->totals.lost = add_saturating(run->totals.lost, segment->totals.lost);
-		run->totals.throttles += segment->totals.throttles;
-		run->totals.end_time = MAX(run->totals.end_time, segment->totals.end_time);
-	}
-	if (!cursor_ok(&segment->records))
-		report_damage(segment, summary);
-	return NULL;
 }
 
 const struct run *segment_run(const struct segment *segment)
