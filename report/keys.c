@@ -167,8 +167,11 @@ void keyset_finish(struct keyset *set)
 			continue;
 
 		const struct key_value drafted = *value;
+		const char *label = value->label == value->name ? NULL : value->label;
 
-		qualify(set, value->name, &value->label, &value->function, namesakes->first);
+		/* As its namesakes were drafted, so that it does not matter which came first. */
+		qualify(set, value->name, &label, &value->function, namesakes->first);
+		value->label = label ? label : value->name;
 		value->drafted = set->values.count;
 		vec_push(&set->values, drafted);
 	}

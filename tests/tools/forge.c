@@ -6,19 +6,19 @@
  *   source    name kind, and a tracepoint's format (a file), for the next run. The kinds are clock,
  *             flat (a clock without stacks), samples, hits, sdt, syscalls, offcpu and sched.
  *   run       host kernel cpu label note flags status salvaged start command, an arg for each
- * further word of that, and events=NAME/KIND,... for more sources. source_flags is added to every
- * source's. With pair (its number), also pairing (the id), side (0 for the baseline) and
- *             together=1. A part of a recording takes part (its number), after (how long after
- *             the start of the recording it starts) and continued=1.
+ *             further word of that, and events=NAME/KIND,... for more sources. source_flags is
+ *             added to every source's. With pair (its number), also pairing (the id), side (0 for
+ *             the baseline) and together=1. A part of a recording takes part (its number), after
+ *             (how long after the start of the recording it starts) and continued=1.
  *             Each line of events ends a chunk, and segments are tiny, unless buffered=1.
  *   flush     ends a chunk
  *   task      any keys, as defaults for the events that follow
  *   pause     at for
  *   counter   name value unit (1 nanoseconds, 2 bytes) enabled running
  *   hit       event (an index) n period comm pid tid cpu cgroup cut, and stack=FRAME;... from the
- *             root, where FRAME is [MODULE!]NAME[+OFFSET]; the name ? is no symbol, and the
- *             module k is the kernel. A syscall also takes name, ret, bytes, unfinished, and fd
- *             with its path, and a tracepoint takes data, in hex.
+ *             root, where FRAME is [MODULE!]NAME[^QUALIFIER][+OFFSET]; the name ? is no symbol,
+ *             and the module k is the kernel. A syscall also takes name, ret, bytes, unfinished,
+ *             and fd with its path, and a tracepoint takes data, in hex.
  *   lost      event n cause before
  *   multiplexed  event enabled running, once in a run
  *   throttle  event

@@ -31,6 +31,13 @@ static const struct frame *parse_frame(struct arena *arena, char *spec)
 				 .build_id = bytes_of_string(path) };
 	if (strcmp(symbol.name, "?"))
 		symbol.start = hash_bytes(bytes_of_string(symbol.name)) >> 40 << 12;
+
+	char *caret = strchr(symbol.name, '^');
+
+	if (caret) {
+		*caret = 0;
+		symbol.qualifier = caret + 1;
+	}
 	return make_frame(arena, symbol, spec ? strtoull(spec, NULL, 0) : 0);
 }
 
