@@ -47,6 +47,9 @@ static void consume(void *context, unsigned slot, struct segment *segment)
 		if (event->type == EVENT_SAMPLE && pass->takes_plain_samples)
 			consume_samples(pass, tallies, segment);
 	}
+	for (size_t i = 0; i < pass->count; i++)
+		if (pass->consumers[i].end)
+			pass->consumers[i].end(pass->consumers[i].context, tallies[i], segment);
 }
 
 static void commit(void *context, unsigned slot, struct segment *segment)

@@ -17,6 +17,8 @@ struct consumer {
 	/* Optional: does what @add would for each of @samples. */
 	void (*add_samples)(const void *context, void *tally, const struct segment *segment,
 			    const struct plain_sample *samples, size_t count);
+	/* Optional: follows the last event of a segment, and may write to @tally only. */
+	void (*end)(const void *context, void *tally, const struct segment *segment);
 	/* The segment's definitions are still valid. Leaves @tally ready for another segment. */
 	void (*commit)(void *context, void *tally, const struct segment *segment);
 	void (*tally_deinit)(void *tally);

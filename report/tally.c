@@ -11,29 +11,35 @@
 
 /* The events of one group that have the same stack. */
 struct sum {
-	uint64_t key;
 	struct weight weight;
 	const struct stack *stack;
+	uint32_t group;
 	uint32_t next; /* of the same group, as an id */
 	uint32_t node; /* where its stack ends, once it is merged */
+	uint8_t cut;
 	bool mapped;
-	uint64_t errors, bytes; /* of syscalls; every positive result counts as bytes here */
 };
 
-/* An event on its way to its sum. */
+/* What a sum of syscalls has besides. Every positive result counts as bytes here. */
+struct outcome {
+	uint64_t errors, bytes;
+};
+
+/* Events on their way to their sum. */
 struct queued_event {
 	const struct stack *stack;
 	uint32_t group;
 	uint32_t index; /* in latest_sums */
-	uint64_t period, bytes;
-	bool failed;
+	struct weight weight;
+	struct outcome outcome;
 };
 
 #define QUEUE_SIZE 64
 
-/* Where the plain samples of a stack go, as long as they stay in one group. */
-struct shortcut {
-	uint32_t group, sum; /* an index; the group is 0 if there is none yet */
+/* The plain samples of a stack, since it was last seen in another group. */
+struct repeats {
+	uint32_t group, samples;
+	uint64_t period;
 };
 
 struct origin {
@@ -55,11 +61,12 @@ struct tally {
 	VEC(uint32_t) context_groups; /* the id in @shared_groups, by context */
 	struct queued_event queue[QUEUE_SIZE];
 	size_t queued;
-	VEC(struct sum) sums;		/* by id - 1 */
-	VEC(uint32_t) latest_sums;	/* by stack, or by frame if stacks are not kept */
-	struct map sum_ids;		/* by key */
-	VEC(struct shortcut) shortcuts; /* by stack */
-	VEC(uint32_t) origin_ids;	/* by group */
+	VEC(struct sum) sums;	      /* by id - 1 */
+	VEC(struct outcome) outcomes; /* likewise, as far as any has one */
+	VEC(uint32_t) latest_sums;    /* by stack, or by frame if stacks are not kept */
+	struct map sum_ids;	      /* by key */
+	VEC(struct repeats) repeats;  /* by stack */
+	VEC(uint32_t) origin_ids;     /* by group */
 	VEC(struct origin) origins;
 	VEC(struct logged_sample) samples; /* with the index of their sum in place of a node */
 
@@ -82,7 +89,8 @@ static void tally_deinit(void *data)
 	map_deinit(&tally->sum_ids);
 	vec_deinit(&tally->sums);
 	vec_deinit(&tally->latest_sums);
-	vec_deinit(&tally->shortcuts);
+	vec_deinit(&tally->outcomes);
+	vec_deinit(&tally->repeats);
 	vec_deinit(&tally->origin_ids);
 	vec_deinit(&tally->origins);
 	vec_deinit(&tally->samples);
@@ -131,20 +139,27 @@ static struct origin *origin_of(struct tally *tally, uint32_t group, const struc
 	return &tally->origins.items[*id - 1];
 }
 
-static uint32_t add_sum(struct tally *tally, uint64_t key, const struct queued_event *event)
-{
-	struct origin *origin = &tally->origins.items[tally->origin_ids.items[event->group] - 1];
-
-	vec_push(&tally->sums,
-		 (struct sum){ .key = key, .stack = event->stack, .next = origin->first_sum });
-	origin->first_sum = tally->sums.count;
-	return tally->sums.count;
-}
-
 /* All reasons that only a newer kt knows count as one. */
 static uint32_t cut_of(const struct stack *stack)
 {
 	return stack ? MIN(stack->cut, CUT_REASONS) : CUT_NONE;
+}
+
+static uint32_t add_sum(struct tally *tally, const struct queued_event *event)
+{
+	struct origin *origin = &tally->origins.items[tally->origin_ids.items[event->group] - 1];
+
+	vec_push(&tally->sums, (struct sum){ .stack = event->stack,
+					     .group = event->group,
+					     .next = origin->first_sum,
+					     .cut = cut_of(event->stack) });
+	origin->first_sum = tally->sums.count;
+	return tally->sums.count;
+}
+
+static uint64_t sum_key(uint32_t group, uint32_t index, uint32_t cut)
+{
+	return map_key(group, index * (CUT_REASONS + 1) + cut);
 }
 
 static uint32_t index_of(const struct profile *profile, const struct stack *stack)
@@ -158,23 +173,24 @@ static uint32_t index_of(const struct profile *profile, const struct stack *stac
  * A stack mostly recurs in the group that it was last seen in, so an array finds its sum. Only
  * the sums that were pushed out of that array go into the map.
  */
-static struct sum *find_sum(struct tally *tally, const struct queued_event *event)
+static size_t find_sum(struct tally *tally, const struct queued_event *event)
 {
-	uint64_t key =
-		map_key(event->group, event->index * (CUT_REASONS + 1) + cut_of(event->stack));
 	uint32_t *latest = &tally->latest_sums.items[event->index];
 
-	if (!*latest) {
-		*latest = add_sum(tally, key, event);
-	} else if (tally->sums.items[*latest - 1].key != key) {
-		struct sum *last = &tally->sums.items[*latest - 1];
+	if (!*latest)
+		return (*latest = add_sum(tally, event)) - 1;
 
+	struct sum *last = &tally->sums.items[*latest - 1];
+	const uint64_t key = sum_key(event->group, event->index, cut_of(event->stack));
+	const uint64_t last_key = sum_key(last->group, event->index, last->cut);
+
+	if (key != last_key) {
 		if (!last->mapped)
-			map_put(&tally->sum_ids, last->key, *latest);
+			map_put(&tally->sum_ids, last_key, *latest);
 		last->mapped = true;
-		*latest = map_get(&tally->sum_ids, key) ?: add_sum(tally, key, event);
+		*latest = map_get(&tally->sum_ids, key) ?: add_sum(tally, event);
 	}
-	return &tally->sums.items[*latest - 1];
+	return *latest - 1;
 }
 
 static bool keeps_log(const struct profile *profile)
@@ -203,18 +219,28 @@ static void empty_queue(const struct profile *profile, struct tally *tally)
 			__builtin_prefetch(&tally->sums.items[id - 1]);
 	}
 	for (const struct queued_event *event = queue; event < end; event++) {
-		struct sum *sum = find_sum(tally, event);
+		const size_t sum = find_sum(tally, event);
 
-		weight_add(&sum->weight, (struct weight){ 1, event->period });
-		if (event->failed)
-			sum->errors++;
-		if (event->bytes)
-			sum->bytes = add_saturating(sum->bytes, event->bytes);
+		weight_add(&tally->sums.items[sum].weight, event->weight);
+		if (event->outcome.errors || event->outcome.bytes) {
+			struct outcome *outcome = vec_slot(&tally->outcomes, sum);
+
+			outcome->errors += event->outcome.errors;
+			outcome->bytes = add_saturating(outcome->bytes, event->outcome.bytes);
+		}
 		if (keeps_log(profile))
-			tally->samples.items[tally->samples.count - (end - event)].node =
-				sum - tally->sums.items;
+			tally->samples.items[tally->samples.count - (end - event)].node = sum;
 	}
 	tally->queued = 0;
+}
+
+static inline void enqueue(const struct profile *profile, struct tally *tally,
+			   struct queued_event event)
+{
+	__builtin_prefetch(event.stack);
+	tally->queue[tally->queued++] = event;
+	if (tally->queued == QUEUE_SIZE)
+		empty_queue(profile, tally);
 }
 
 static void tally_add(const void *context, void *data, const struct event *event)
@@ -239,57 +265,67 @@ static void tally_add(const void *context, void *data, const struct event *event
 	if (keeps_log(profile))
 		vec_push(&tally->samples,
 			 logged_sample_of(event, summand.amount, cut_of(event->stack)));
-	__builtin_prefetch(event->stack);
-	tally->queue[tally->queued++] = (struct queued_event){
-		.stack = event->stack,
-		.group = group,
-		.period = summand.amount,
+
+	const struct outcome outcome = {
+		.errors = event_failed(event),
 		.bytes = event_has_result(event) && event->ret > 0 ? event->ret : 0,
-		.failed = event_failed(event),
 	};
-	if (tally->queued == QUEUE_SIZE)
-		empty_queue(profile, tally);
+
+	enqueue(profile, tally,
+		(struct queued_event){ event->stack, group, .weight = { 1, summand.amount },
+				       .outcome = outcome });
 }
 
-static struct shortcut find_shortcut(const struct profile *profile, struct tally *tally,
-				     uint32_t group, const struct event *like,
-				     const struct stack *stack)
+static void enqueue_repeats(const struct profile *profile, struct tally *tally,
+			    const struct segment *segment, uint32_t stack)
 {
-	const struct queued_event event = { stack, group, .index = index_of(profile, stack) };
+	const struct repeats *repeats = &tally->repeats.items[stack];
 
-	origin_of(tally, group, like);
-	vec_slot(&tally->latest_sums, event.index);
-
-	const struct sum *sum = find_sum(tally, &event);
-
-	return (struct shortcut){ group, sum - tally->sums.items };
+	if (repeats->samples)
+		enqueue(profile, tally,
+			(struct queued_event){ segment_stack(segment, stack), repeats->group,
+					       .weight = { repeats->samples, repeats->period } });
 }
 
-/* Most samples repeat a stack, and are added without a look at it. */
+/* Most samples repeat a stack, and are counted without a look at it. */
 static void tally_add_samples(const void *context, void *data, const struct segment *segment,
 			      const struct plain_sample *samples, size_t count)
 {
 	const struct profile *profile = context;
 	struct tally *tally = data;
+	uint32_t highest = 0;
 
-	for (size_t i = 0; i < count; i++) {
-		const struct shortcut *shortcut = vec_slot(&tally->shortcuts, samples[i].stack);
-
-		if (shortcut->group)
-			__builtin_prefetch(&tally->sums.items[shortcut->sum].weight);
-		else
-			__builtin_prefetch(segment_stack(segment, samples[i].stack));
-	}
+	for (size_t i = 0; i < count; i++)
+		highest = MAX(highest, samples[i].stack);
+	vec_slot(&tally->repeats, highest);
 	for (const struct plain_sample *sample = samples; sample < samples + count; sample++) {
 		const uint32_t group = group_of(profile, tally, sample->like);
-		struct shortcut *shortcut = vec_slot(&tally->shortcuts, sample->stack);
+		struct repeats *repeats = &tally->repeats.items[sample->stack];
 
-		if (shortcut->group != group)
-			*shortcut = find_shortcut(profile, tally, group, sample->like,
-						  segment_stack(segment, sample->stack));
-		weight_add(&tally->sums.items[shortcut->sum].weight,
-			   (struct weight){ 1, sample->period });
+		if (repeats->group != group) {
+			enqueue_repeats(profile, tally, segment, sample->stack);
+			origin_of(tally, group, sample->like);
+			*repeats = (struct repeats){ .group = group };
+		}
+		repeats->samples++;
+		repeats->period = add_saturating(repeats->period, sample->period);
 	}
+}
+
+/* A group lists its latest sum first, so the commit will meet these stacks in their own order. */
+static void tally_end(const void *context, void *data, const struct segment *segment)
+{
+	struct tally *tally = data;
+	size_t most = tally->sums.count + tally->queued;
+
+	vec_for_each(repeats, &tally->repeats)
+		most += repeats->samples > 0;
+	vec_reserve(&tally->sums, most);
+	while (tally->repeats.count) {
+		enqueue_repeats(context, tally, segment, tally->repeats.count - 1);
+		tally->repeats.count--;
+	}
+	empty_queue(context, tally);
 }
 
 static uint32_t make_spot(struct profile *profile, const struct frame *frame, bool is_site)
@@ -374,15 +410,20 @@ static uint32_t find_node(struct profile *profile, struct tally *tally, const st
 						  stack_merger_label(&tally->merger, stack->frame));
 }
 
-static struct weight weigh(const struct sum *sum, enum measure measure)
+static struct weight weigh(const struct tally *tally, const struct sum *sum, enum measure measure)
 {
+	const size_t index = sum - tally->sums.items;
+	const struct outcome outcome = index < tally->outcomes.count ?
+					       tally->outcomes.items[index] :
+					       (struct outcome){ 0 };
+
 	switch (measure) {
 	case MEASURE_CALLS:
 		return (struct weight){ sum->weight.samples, sum->weight.samples };
 	case MEASURE_ERRORS:
-		return (struct weight){ sum->errors, sum->errors };
+		return (struct weight){ outcome.errors, outcome.errors };
 	case MEASURE_BYTES:
-		return (struct weight){ sum->bytes ? sum->weight.samples : 0, sum->bytes };
+		return (struct weight){ outcome.bytes ? sum->weight.samples : 0, outcome.bytes };
 	default:
 		return sum->weight;
 	}
@@ -397,14 +438,14 @@ static void merge_sums(struct profile *profile, struct tally *tally, const struc
 
 	for (size_t i = 0; i < count; i++) {
 		stacks[i] = sums[i]->stack;
-		metric->cuts[cut_of(stacks[i])] += weigh(sums[i], metric->measure).samples;
+		metric->cuts[sums[i]->cut] += weigh(tally, sums[i], metric->measure).samples;
 	}
 	stack_merger_prefetch(&tally->merger, stacks, count);
 	for (size_t i = 0; i < count; i++)
 		sums[i]->node = find_node(profile, tally, batch, stacks[i]);
 	for (size_t i = 0; i < count; i++)
 		call_tree_add_weight(&profile->calls, sums[i]->node,
-				     weigh(sums[i], metric->measure));
+				     weigh(tally, sums[i], metric->measure));
 }
 
 static void merge_batch(struct profile *profile, struct tally *tally, const struct batch *batch)
@@ -417,7 +458,7 @@ static void merge_batch(struct profile *profile, struct tally *tally, const stru
 		struct sum *sum = &tally->sums.items[id - 1];
 
 		id = sum->next;
-		if (weigh(sum, measure).samples)
+		if (weigh(tally, sum, measure).samples)
 			sums[count++] = sum;
 		if (count == QUEUE_SIZE || !id) {
 			merge_sums(profile, tally, batch, sums, count);
@@ -464,7 +505,6 @@ static void tally_commit(void *context, void *data, const struct segment *segmen
 	struct profile *profile = context;
 	struct tally *tally = data;
 
-	empty_queue(profile, tally);
 	keyset_settle(profile->keys, segment_run(segment));
 	tally->profile = profile;
 	tally->merger.tree = &profile->calls;
@@ -487,7 +527,7 @@ static void tally_commit(void *context, void *data, const struct segment *segmen
 	tally->context_groups.count = 0;
 	map_clear(&tally->sum_ids);
 	tally->sums.count = tally->origin_ids.count = tally->origins.count = 0;
-	tally->symbol_spots.count = tally->samples.count = tally->shortcuts.count = 0;
+	tally->symbol_spots.count = tally->samples.count = tally->outcomes.count = 0;
 	tally->latest_sums.count = tally->module_ids.count = tally->batches.count = 0;
 }
 
@@ -502,6 +542,7 @@ struct consumer profile_consumer(struct profile *profile)
 		.tally_size = sizeof(struct tally),
 		.add = tally_add,
 		.add_samples = needs_events ? NULL : tally_add_samples,
+		.end = tally_end,
 		.commit = tally_commit,
 		.tally_deinit = tally_deinit,
 	};

@@ -262,6 +262,13 @@ random_trace() {
 	}' | tee script | forge
 }
 
+@test "report: overloads that tie are in one order, whichever came first" {
+	for order in 'a b c' 'c b a' 'b c a'; do
+		for type in $order; do echo "hit stack=main;work^($type)"; done | sed '1i run' | forge
+		json_is "$(json --no-children)" '.events[0].rows | map(.function) == ["work(a)", "work(b)", "work(c)"]'
+	done
+}
+
 @test "report: random stacks add up as a plain count does, on any number of threads" {
 	random_trace
 	json_is "$(json --stats)" '.stats[] | select(.name == "segments") | .count > 8'
@@ -271,6 +278,11 @@ random_trace() {
 		for (i = 1; i <= depth; i++) if (last[frames[i]] != NR) { last[frames[i]] = NR; all[frames[i]] += n }
 	} END { for (f in all) print f, all[f], self[f] + 0 }' script | sort >expected
 	json -s sym | jq -r '.events[0].rows[] | "\(.sym) \(.children) \(.period)"' | sort | diff expected -
+	awk '/^hit/ {
+		gsub(/\+[0-9]/, ""); depth = split(substr($5, 7), frames, ";")
+		self[substr($4, 5) " " frames[depth]] += substr($2, 3)
+	} END { for (row in self) print row, self[row] }' script | sort >expected
+	json -s tid,sym --no-children | jq -r '.events[0].rows[] | "\(.tid) \(.sym) \(.samples)"' | sort | diff expected -
 	for order in caller callee; do
 		json_is "$(json -s sym -g "0,$order")" '.events[0].rows | all(.children == (.chains | map(.period) | add))'
 	done
