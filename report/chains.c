@@ -29,14 +29,28 @@ void row_chains_deinit(struct row_chains *chains)
 	branch_tree_deinit(&chains->tree);
 }
 
+static struct weight weight_of(const struct row_chains *chains, const struct row *row)
+{
+	return chains->tree.options.children ? row->total : row->self;
+}
+
+static uint64_t total_of(const struct row_chains *chains, const struct row *row)
+{
+	return chains->profile->metrics.items[row->root->metric].total.period;
+}
+
+bool row_chains_pass_threshold(const struct row_chains *chains, const struct row *row)
+{
+	return percent_of(weight_of(chains, row).period, total_of(chains, row)) >=
+	       chains->options->threshold;
+}
+
 void row_chains_build(struct row_chains *chains, const struct row *row)
 {
-	const struct profile *profile = chains->profile;
-	const struct row_link *links = profile->links.items;
+	const struct row_link *links = chains->profile->links.items;
 	bool children = chains->tree.options.children;
 
-	if (!branch_tree_begin(&chains->tree, children ? row->total : row->self,
-			       profile->metrics.items[row->root->metric].total.period))
+	if (!branch_tree_begin(&chains->tree, weight_of(chains, row), total_of(chains, row)))
 		return;
 	for (uint32_t node = row->first_node; node; node = links[node].next)
 		if (!children || links[node].outermost)

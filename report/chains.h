@@ -38,6 +38,9 @@ void row_chains_init(struct row_chains *chains, const struct profile *profile,
 		     const struct chain_options *options, bool children);
 void row_chains_deinit(struct row_chains *chains);
 
+/* If not, @row has no chains worth showing. */
+bool row_chains_pass_threshold(const struct row_chains *chains, const struct row *row);
+
 void row_chains_build(struct row_chains *chains, const struct row *row);
 
 /* In the layout of the options; nothing if no branch is worth showing. */

@@ -476,6 +476,7 @@ static void supply_defaults(const struct parser *parser)
 	reading_options_finish(&options->reader);
 	options->reader.filter.keeps_lives = options->action == ACTION_PROCESSES;
 	options->threads = options->threads ?: count_cpus();
+	options->overhead.threaded = options->threads > 1;
 	reading_want_source(&options->reader,
 			    (parser->inlines ? WANT_INLINES : 0) |
 				    (keyset_find(&options->keys, "srcline") >= 0 ? WANT_LINES : 0));

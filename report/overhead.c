@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "format/base/text.h"
+#include "report/ahead.h"
 
 struct view {
 	const struct profile *profile;
@@ -13,6 +14,7 @@ struct view {
 	bool children, sites;
 	struct chain_options chains;
 	struct row_chains tree;
+	struct chains_ahead ahead;
 	struct ranked_rows rows; /* all that are shown, by metric and then by weight */
 	size_t first_row;	 /* of the table that is being printed */
 	size_t tables;		 /* printed so far */
@@ -71,6 +73,10 @@ static void select_rows(struct view *view, const struct metric *only)
 		    percent_of(weight.period, metric->total.period) >= view->options->percent_limit)
 			vec_push(&view->rows, row);
 	}
+}
+
+static void sort_rows(struct view *view)
+{
 	if (view->rows.count)
 		qsort_r(view->rows.items, view->rows.count, sizeof(*view->rows.items), compare_rows,
 			view);
@@ -82,6 +88,7 @@ struct ranked_rows overhead_rank(const struct profile *profile,
 	struct view view = { profile, options, .children = options->children == CHOICE_YES };
 
 	select_rows(&view, &profile->metrics.items[metric]);
+	sort_rows(&view);
 	return view.rows;
 }
 
@@ -120,7 +127,10 @@ static void add_columns(const struct view *view, struct table *table)
 
 static bool has_chains(const struct view *view, const struct metric *metric)
 {
-	return metric->runs_with_stacks && view->chains.layout != CHAINS_NONE;
+	const enum format format = view->style->format;
+
+	return metric->runs_with_stacks && view->chains.layout != CHAINS_NONE &&
+	       (format == FORMAT_TEXT || format == FORMAT_JSON);
 }
 
 static void print_sum(const struct metric *metric, uint64_t sum, struct buf *out)
@@ -247,13 +257,18 @@ static void open_json(const struct view *view, const struct metric *metric)
 static void print_chains(void *context, size_t index)
 {
 	struct view *view = context;
+	const struct row *row = view->rows.items[view->first_row + index];
+	const struct row_chains *chains = chains_ahead_find(&view->ahead, row);
 
-	row_chains_build(&view->tree, view->rows.items[view->first_row + index]);
+	if (!chains) {
+		row_chains_build(&view->tree, row);
+		chains = &view->tree;
+	}
 	if (view->style->format == FORMAT_JSON) {
 		buf_puts(&view->output->buf, ", \"chains\": ");
-		row_chains_json(&view->tree, view->output);
+		row_chains_json(chains, view->output);
 	} else {
-		row_chains_print(&view->tree, view->output);
+		row_chains_print(chains, view->output);
 	}
 }
 
@@ -266,7 +281,7 @@ static void print_metric(struct view *view, size_t index)
 
 	view->first_row = first_row(view, index);
 	rows.count = first_row(view, index + 1) - view->first_row;
-	if (has_chains(view, metric) && (format == FORMAT_TEXT || format == FORMAT_JSON))
+	if (has_chains(view, metric))
 		rows.print_more = print_chains;
 	add_columns(view, &table);
 	if (format == FORMAT_JSON)
@@ -304,6 +319,17 @@ static void choose_columns(struct view *view, const struct filter *filter)
 	row_chains_init(&view->tree, view->profile, &view->chains, view->children);
 }
 
+static void start_on_chains(struct view *view)
+{
+	vec_for_each(metric, &view->profile->metrics) {
+		if (has_chains(view, metric)) {
+			chains_ahead_start(&view->ahead, &view->tree, view->rows.items,
+					   view->rows.count);
+			return;
+		}
+	}
+}
+
 void overhead_print(const struct profile *profile, const struct overhead_options *options,
 		    const struct filter *filter, const struct style *style, struct output *output)
 {
@@ -311,6 +337,9 @@ void overhead_print(const struct profile *profile, const struct overhead_options
 
 	choose_columns(&view, filter);
 	select_rows(&view, NULL);
+	if (options->threaded)
+		start_on_chains(&view);
+	sort_rows(&view);
 	if (style->format == FORMAT_JSON)
 		buf_puts(&output->buf, ",\n \"events\": [");
 	vec_for_each(index, &profile->metric_order)
@@ -318,6 +347,7 @@ void overhead_print(const struct profile *profile, const struct overhead_options
 			print_metric(&view, *index);
 	if (style->format == FORMAT_JSON)
 		buf_putc(&output->buf, ']');
+	chains_ahead_deinit(&view.ahead);
 	row_chains_deinit(&view.tree);
 	vec_deinit(&view.rows);
 }

@@ -15,6 +15,7 @@ struct overhead_options {
 	struct chain_options chains;
 	bool only_syscalls;
 	bool show_samples, show_period;
+	bool threaded; /* a second thread may help */
 	double percent_limit;
 };
 

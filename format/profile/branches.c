@@ -221,3 +221,16 @@ void branch_tree_finish(struct branch_tree *tree)
 	if (tree->options.limit)
 		tree->chains.count = MIN(tree->chains.count, tree->options.limit);
 }
+
+struct branch_tree branch_tree_take(struct branch_tree *tree)
+{
+	const struct branch_tree taken = { .names = tree->names,
+					   .options = tree->options,
+					   .total = tree->total,
+					   .branches = tree->branches,
+					   .chains = tree->chains };
+
+	tree->branches = (typeof(tree->branches)){ 0 };
+	tree->chains = (typeof(tree->chains)){ 0 };
+	return taken;
+}

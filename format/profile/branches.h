@@ -53,6 +53,10 @@ bool branch_tree_begin(struct branch_tree *tree, struct weight weight, uint64_t 
 void branch_tree_add(struct branch_tree *tree, uint32_t node);
 
 void branch_tree_finish(struct branch_tree *tree);
+
+/* Moves what a finished tree has found into one that can only be read. @tree can be built again. */
+struct branch_tree branch_tree_take(struct branch_tree *tree);
+
 void branch_tree_deinit(struct branch_tree *tree);
 
 static inline struct bytes branch_tree_name(const struct branch_tree *tree, uint32_t branch)

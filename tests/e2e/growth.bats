@@ -59,6 +59,17 @@ forge_uneven() {
 	(($(tail -n 1 peak) < 300 * 1024))
 }
 
+@test "chains beyond those that a second thread may hold are the same" {
+	{
+		printf 'samples|cpu-clock\nrun|host\ntask|1|1|app\nsample|0|1'
+		printf '|f%d' {1..600}
+		echo
+	} | forge trace.data
+	kt-report --threads 1 >one
+	(($(grep -c ' f600$' one) >= 600))
+	kt-report --threads 2 | cmp one -
+}
+
 @test "a table too long to hold is aligned like a short one" {
 	awk 'BEGIN {
 		print "samples|cpu-clock\nrun|host\ntask|1|1|app"
