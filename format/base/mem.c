@@ -14,6 +14,7 @@
  * ones, but lose 50 in a virtual machine that has to ask its host for them.
  */
 #define SMALL_HEAP (32 * MiB)
+#define POPULATE_SIZE (1 * MiB)
 #define LARGE_MAPPING (4 * HUGE_PAGE)
 /*
  * Smaller blocks are too frequent to look at. They share the heap, and its advice, with the rest.
@@ -23,6 +24,7 @@
 /* Where the heap's huge pages begin, if they are wanted; and how far it has been advised. */
 static char *huge_start;
 static char *_Atomic huge_end;
+static char *_Atomic populated_end;
 
 void mem_exhausted(void)
 {
@@ -48,6 +50,17 @@ static void advise(char *start, const char *end)
 	madvise(start, end - start, MADV_HUGEPAGE);
 }
 
+/* One call for the small pages that the next blocks will take is cheaper than a fault for each. */
+static void populate_after(char *block_end)
+{
+	char *const start = block_end - (uintptr_t)block_end % getpagesize();
+
+	if (start < populated_end)
+		return;
+	populated_end = start + POPULATE_SIZE;
+	madvise(start, POPULATE_SIZE, MADV_POPULATE_WRITE);
+}
+
 /* A block is a mapping of its own, or else part of the heap, which may have grown for it. */
 static void *advised(void *block, size_t size)
 {
@@ -60,6 +73,8 @@ static void *advised(void *block, size_t size)
 		advise(start, start + size);
 	else if (heap_end > huge_start && atomic_exchange(&huge_end, heap_end) != heap_end)
 		advise(huge_start, heap_end);
+	else if (start < heap_end && start < huge_start)
+		populate_after(start + size);
 	return block;
 }
 
