@@ -10,7 +10,9 @@
 #include "record/syscall/table.h"
 
 #define SUGGESTION_DISTANCE 2
-#define REGEX_MAX_COPIES 64
+#define REGEX_MAX_REPEATS 64
+#define REGEX_MAX_ANCHORS 16
+#define REGEX_MAX_SIZE 512
 
 /* The calls that have one of @traits, or whose names the extended glob @names matches. */
 struct class
@@ -53,22 +55,34 @@ static const struct class *class_find(const char *name)
 }
 
 /*
- * regcomp() copies what is repeated or follows a \b, so that repeats of repeats take exponential
- * memory. So does matching a back-reference, which is no part of an extended expression.
+ * regcomp() copies what is repeated or follows an anchor, so that repeats of repeats take
+ * exponential memory, and many anchors gigabytes. So does matching a back-reference, which is no
+ * part of an extended expression. Every + and {N} is taken to copy all the groups.
  */
 static bool regex_is_too_complex(const char *pattern)
 {
-	uint64_t copies = 1;
+	struct {
+		uint64_t size, anchors;
+	} outside = { 0 }, inside = { 0 };
+	uint64_t repeats = 1, copies = 1;
+	const char *first = strchr(pattern, '('), *last = strrchr(pattern, ')');
 
-	for (const char *at = pattern; *at && copies <= REGEX_MAX_COPIES; at++) {
+	for (const char *at = pattern; *at && repeats <= REGEX_MAX_REPEATS; at++) {
+		const uint64_t factor =
+			*at == '{' ? 1 + MIN(strtoul(at + 1, NULL, 10), REGEX_MAX_REPEATS) : 2;
+		typeof(inside) *part =
+			first && last && at >= first && at <= last ? &inside : &outside;
+
 		if (*at == '\\' && isdigit((uint8_t)at[1]))
 			return true;
-		if (strchr("*+\\", *at))
-			copies *= 2;
-		if (*at == '{')
-			copies *= 1 + MIN(strtoul(at + 1, NULL, 10), REGEX_MAX_COPIES);
+		repeats *= strchr("*+{\\", *at) ? factor : 1;
+		copies *= strchr("+{", *at) ? factor : 1;
+		part->size++;
+		part->anchors += !!strchr("^$\\", *at);
 	}
-	return copies > REGEX_MAX_COPIES;
+	return repeats > REGEX_MAX_REPEATS ||
+	       outside.size + inside.size * copies > REGEX_MAX_SIZE ||
+	       outside.anchors + inside.anchors * copies > REGEX_MAX_ANCHORS;
 }
 
 static bool regex_matches(const char *pattern, const char *name)
@@ -124,7 +138,7 @@ static struct error *unknown_pattern(const char *pattern)
 			pattern);
 	if (*pattern == '/' && regex_is_too_complex(pattern))
 		return error_misuse(
-			"'%s' has a back-reference or too many repeats; give several simpler expressions, with commas between",
+			"'%s' is too long, or has a back-reference or too many repeats or anchors; give several simpler expressions, with commas between",
 			pattern);
 	for (const struct syscall_row *row = syscall_rows; row->name; row++) {
 		size_t distance = text_distance(pattern, row->name);

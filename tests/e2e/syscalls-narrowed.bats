@@ -50,7 +50,8 @@ calls() {
 }
 
 @test "a regular expression that would take exponential memory is refused" {
-	for regex in "/a$(printf '+%.0s' {1..40})" '/((a{200}){200}){200}' '/(|)(\1\1)*'; do
+	for regex in "/a$(printf '+%.0s' {1..40})" '/((a{200}){200}){200}' '/(|)(\1\1)*' \
+		'/((^|$)(^|$)(^|$)(^|$)){30}' "/$(printf '^$%.0s' {1..200})" "/$(printf 'a?%.0s' {1..2000})"; do
 		run -125 kt-record "--syscalls=$regex" true
 		[[ $output == *'too many repeats'* ]]
 	done
