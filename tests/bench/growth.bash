@@ -25,7 +25,8 @@ row "size of the trace, 50,000 stacks" MB "$(calc "$(stat -c %s usual.data) / 1e
 	"ten times" "$(calc "$(stat -c %s large.data) / 1e6")"
 
 for reader in kt-report "kt-script --format "{folded,pprof,flamegraph}; do
-	race "$reader -i usual.data" "command time -f %M -o peak $reader -i large.data"
+	[[ $reader == kt-report ]] && rounds=$ROUNDS || rounds=$((3 * ROUNDS))
+	ROUNDS=$rounds race "$reader -i usual.data" "command time -f %M -o peak $reader -i large.data"
 	row "${reader##* }, 50,000 stacks" s "${MEDIANS[0]}" "ten times" "${MEDIANS[1]}"
 	figure "${reader##* }, peak memory at ten times" "$(calc "$(<peak) / 1024")" MiB
 done

@@ -30,16 +30,28 @@ row "size of a sample" B "$(calc "$(stat -c %s kt.data) / $samples")" \
 
 # both WHAT TOOL OPTIONS: kt on its own file and on perf's, against one timing of perf. A virtual
 # machine that has given its free memory back during perf's turn makes kt's next run slow, so that
-# run is shown apart from a series.
+# run is shown apart from the series that follows it. A series after each turn meets the same
+# changes in the machine's speed as perf does.
 both() {
-	local own="kt-$2 -i kt.data $3" foreign="kt-$2 -i perf.data $3" first
-	race "$own" "$foreign" "perf $2 --no-inline -i perf.data $3"
-	first=("${MEDIANS[@]}")
-	ROUNDS=$((3 * ROUNDS)) race "$own" "$foreign"
-	row "$1" s "${MEDIANS[0]}" perf "${first[2]}"
-	row "  its first run" s "${first[0]}" perf "${first[2]}"
-	row "$1, from perf's file" s "${MEDIANS[1]}" perf "${first[2]}"
-	row "  its first run" s "${first[1]}" perf "${first[2]}"
+	local lines=("kt-$2 -i kt.data $3" "kt-$2 -i perf.data $3") labels=("$1" "$1, from perf's file")
+	local round run i peer=() first=() series=()
+	for ((round = 0; round < ROUNDS; round++)); do
+		peer+=("$(seconds "perf $2 --no-inline -i perf.data $3")")
+		for ((run = 0; run <= 9; run++)); do
+			for i in 0 1; do
+				if ((run)); then
+					series[i]+=" $(seconds "${lines[i]}")"
+				else
+					first[i]+=" $(seconds "${lines[i]}")"
+				fi
+			done
+		done
+	done
+	# shellcheck disable=SC2086 # one argument for each time
+	for i in 0 1; do
+		row "${labels[i]}" s "$(median ${series[i]})" perf "$(median "${peer[@]}")"
+		row "  its first run" s "$(median ${first[i]})" perf "$(median "${peer[@]}")"
+	done
 }
 
 both "report with call trees" report --stdio
@@ -50,7 +62,7 @@ row "peak memory of a report" MiB "$(peak kt-report -i kt.data)" \
 
 # The same run ten times over has ten times the events, and nothing new in them.
 for _ in {1..10}; do cat kt.data; done >ten.data
-ROUNDS=$((3 * ROUNDS))
+ROUNDS=$((9 * ROUNDS))
 race "kt-report -i kt.data" "kt-report -i ten.data" \
 	"kt-report -i ten.data --threads 2" "kt-report -i ten.data --threads 1"
 row "report, against ten times the events" s "${MEDIANS[0]}" "ten times" "${MEDIANS[1]}"
