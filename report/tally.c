@@ -326,6 +326,8 @@ static void tally_end(const void *context, void *data, const struct segment *seg
 		tally->repeats.count--;
 	}
 	empty_queue(context, tally);
+	vec_deinit(&tally->repeats);
+	vec_deinit(&tally->latest_sums);
 }
 
 static uint32_t make_spot(struct profile *profile, const struct frame *frame, bool is_site)
@@ -522,13 +524,9 @@ static void tally_commit(void *context, void *data, const struct segment *segmen
 		sample_log_add(profile->options.log, *sample);
 	}
 
-	grouping_clear(&tally->grouping);
-	intern_clear(&tally->shared_groups);
-	tally->context_groups.count = 0;
-	map_clear(&tally->sum_ids);
-	tally->sums.count = tally->origin_ids.count = tally->origins.count = 0;
-	tally->symbol_spots.count = tally->samples.count = tally->outcomes.count = 0;
-	tally->latest_sums.count = tally->module_ids.count = tally->batches.count = 0;
+	/* Whichever thread next needs memory gets this, and need not fault in its own. */
+	tally_deinit(tally);
+	*tally = (struct tally){ 0 };
 }
 
 struct consumer profile_consumer(struct profile *profile)

@@ -32,5 +32,11 @@ void segment_add_chunk(struct segment *segment, const struct chunk *chunk,
 /* Takes over @batch, which is all of the segment. */
 void segment_add_batch(struct segment *segment, struct event_batch *batch);
 
+/*
+ * Optional, once no more events will be taken: frees what only decoding needs, half of a segment's
+ * memory. The definitions stay.
+ */
+void segment_end(struct segment *segment);
+
 /* Adds what decoding found to @summary. Fails if the segment needs a newer kt. */
 struct error *segment_settle(struct segment *segment, struct trace_summary *summary);

@@ -9,34 +9,34 @@ struct segment *segment_create(const struct filter *filter, const struct source_
 
 	segment->selector.filter = filter;
 	segment->inliner = inliner_create(source);
-	segment->zstd = ZSTD_createDCtx();
-	if (!segment->zstd)
-		mem_exhausted();
-	ZSTD_DCtx_setParameter(segment->zstd, ZSTD_d_windowLogMax, WINDOW_LOG);
 	return segment;
+}
+
+void segment_end(struct segment *segment)
+{
+	ZSTD_freeDCtx(take(segment->zstd));
+	arena_deinit(&segment->stored);
+	buf_deinit(&segment->raw);
 }
 
 void segment_destroy(struct segment *segment)
 {
 	if (!segment)
 		return;
+	segment_end(segment);
 	inliner_destroy(segment->inliner);
-	ZSTD_freeDCtx(segment->zstd);
-	arena_deinit(&segment->stored);
 	vec_deinit(&segment->chunks);
 	event_batch_destroy(segment->batch);
 	definitions_deinit(&segment->definitions);
 	vec_deinit(&segment->contexts);
 	vec_deinit(&segment->pauses);
 	selector_deinit(&segment->selector);
-	buf_deinit(&segment->raw);
 	free(segment);
 }
 
 void segment_begin(struct segment *segment, const struct run *run, uint64_t number)
 {
-	ZSTD_DCtx_reset(segment->zstd, ZSTD_reset_session_only);
-	arena_deinit(&segment->stored);
+	segment_end(segment);
 	event_batch_destroy(take(segment->batch));
 	inliner_reset(segment->inliner);
 	segment->next_row = segment->next_details = 0;
@@ -64,6 +64,16 @@ void segment_add_chunk(struct segment *segment, const struct chunk *chunk,
 		segment->wanted_chunks = segment->chunks.count;
 }
 
+static ZSTD_DCtx *create_zstd(void)
+{
+	ZSTD_DCtx *zstd = ZSTD_createDCtx();
+
+	if (!zstd)
+		mem_exhausted();
+	ZSTD_DCtx_setParameter(zstd, ZSTD_d_windowLogMax, WINDOW_LOG);
+	return zstd;
+}
+
 static void open_chunk(struct segment *segment, const struct chunk *chunk)
 {
 	segment->events_promised += chunk->header.events;
@@ -72,6 +82,8 @@ static void open_chunk(struct segment *segment, const struct chunk *chunk)
 		segment->records = cursor_over(chunk->body);
 		return;
 	}
+	if (!segment->zstd)
+		segment->zstd = create_zstd();
 
 	/* One spare byte shows a body that expands past its stated size. */
 	size_t size = chunk->header.raw_size;

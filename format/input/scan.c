@@ -127,6 +127,7 @@ static void *work(void *argument)
 
 	for (; fill_slot(scan, slot); slot = take_slot(scan, slot)) {
 		scan->ops->consume(scan->context, slot - scan->slots, slot->segment);
+		segment_end(slot->segment);
 		hand_in(scan, slot);
 	}
 	pthread_mutex_lock(&scan->slot_lock);
