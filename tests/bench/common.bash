@@ -5,6 +5,12 @@ median() {
 	printf '%s\n' "$@" | sort -g | sed -n "$((($# + 1) / 2))p"
 }
 
+# For runs that are far shorter than their peer's. Each meets one of the machine's speeds, and their
+# median picks one of those, whereas the long run is a mean of them all.
+mean() {
+	printf '%s\n' "$@" | awk '{ sum += $1 } END { printf "%.6f\n", sum / NR }'
+}
+
 # calc EXPRESSION
 calc() {
 	awk "BEGIN { printf \"%.6f\", ($1) }"

@@ -24,10 +24,12 @@ forge_random 30 1000000 2000 >deep.data
 row "size of the trace, 50,000 stacks" MB "$(calc "$(stat -c %s usual.data) / 1e6")" \
 	"ten times" "$(calc "$(stat -c %s large.data) / 1e6")"
 
+# Ten short runs in a row meet as many changes in the machine's speed as a long one.
 for reader in kt-report "kt-script --format "{folded,pprof,flamegraph}; do
 	[[ $reader == kt-report ]] && rounds=$ROUNDS || rounds=$((3 * ROUNDS))
-	ROUNDS=$rounds race "$reader -i usual.data" "command time -f %M -o peak $reader -i large.data"
-	row "${reader##* }, 50,000 stacks" s "${MEDIANS[0]}" "ten times" "${MEDIANS[1]}"
+	ROUNDS=$rounds race "for _ in {1..10}; do $reader -i usual.data; done" \
+		"command time -f %M -o peak $reader -i large.data"
+	row "${reader##* }, 50,000 stacks" s "$(calc "${MEDIANS[0]} / 10")" "ten times" "${MEDIANS[1]}"
 	figure "${reader##* }, peak memory at ten times" "$(calc "$(<peak) / 1024")" MiB
 done
 command time -f %M -o peak kt-report -i deep.data -g graph --format json >/dev/null

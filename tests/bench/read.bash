@@ -49,7 +49,7 @@ both() {
 	done
 	# shellcheck disable=SC2086 # one argument for each time
 	for i in 0 1; do
-		row "${labels[i]}" s "$(median ${series[i]})" perf "$(median "${peer[@]}")"
+		row "${labels[i]}" s "$(mean ${series[i]})" perf "$(median "${peer[@]}")"
 		row "  its first run" s "$(median ${first[i]})" perf "$(median "${peer[@]}")"
 	done
 }
