@@ -234,11 +234,12 @@ static void empty_queue(const struct profile *profile, struct tally *tally)
 	tally->queued = 0;
 }
 
-static inline void enqueue(const struct profile *profile, struct tally *tally,
-			   struct queued_event event)
+static inline void enqueue(const struct profile *profile, struct tally *tally, uint32_t group,
+			   const struct stack *stack, struct weight weight, struct outcome outcome)
 {
-	__builtin_prefetch(event.stack);
-	tally->queue[tally->queued++] = event;
+	__builtin_prefetch(stack);
+	tally->queue[tally->queued++] =
+		(struct queued_event){ stack, group, .weight = weight, .outcome = outcome };
 	if (tally->queued == QUEUE_SIZE)
 		empty_queue(profile, tally);
 }
@@ -271,9 +272,7 @@ static void tally_add(const void *context, void *data, const struct event *event
 		.bytes = event_has_result(event) && event->ret > 0 ? event->ret : 0,
 	};
 
-	enqueue(profile, tally,
-		(struct queued_event){ event->stack, group, .weight = { 1, summand.amount },
-				       .outcome = outcome });
+	enqueue(profile, tally, group, event->stack, (struct weight){ 1, summand.amount }, outcome);
 }
 
 static void enqueue_repeats(const struct profile *profile, struct tally *tally,
@@ -282,9 +281,9 @@ static void enqueue_repeats(const struct profile *profile, struct tally *tally,
 	const struct repeats *repeats = &tally->repeats.items[stack];
 
 	if (repeats->samples)
-		enqueue(profile, tally,
-			(struct queued_event){ segment_stack(segment, stack), repeats->group,
-					       .weight = { repeats->samples, repeats->period } });
+		enqueue(profile, tally, repeats->group, segment_stack(segment, stack),
+			(struct weight){ repeats->samples, repeats->period },
+			(struct outcome){ 0 });
 }
 
 /* Most samples repeat a stack, and are counted without a look at it. */
