@@ -135,11 +135,14 @@ static enum fit fit_by_likeness(const struct keyset *keys, uint32_t place, const
 	return FIT_NONE;
 }
 
-static int compare_candidates(const void *left, const void *right)
+static int compare_candidates(const void *left, const void *right, void *keys)
 {
 	const struct candidate *a = left, *b = right;
 
-	return a->share != b->share ? COMPARE(b->share, a->share) : COMPARE(a->place, b->place);
+	if (a->share != b->share)
+		return COMPARE(b->share, a->share);
+	return keyset_compare(keys, (struct row_key){ .place = a->place },
+			      (struct row_key){ .place = b->place });
 }
 
 static void add_candidate(struct candidates *found, struct map *indexes, struct candidate candidate)
@@ -175,7 +178,9 @@ static void list_candidates(const struct profile *profile, const char *typed,
 			found, &indexes,
 			(struct candidate){ row->key.place, percent_of(row->total.period, whole) });
 	}
-	vec_sort(found, compare_candidates);
+	if (found->count)
+		qsort_r(found->items, found->count, sizeof(*found->items), compare_candidates,
+			profile->keys);
 }
 
 static struct error *offer(const struct keyset *keys, const struct candidates *found,

@@ -95,6 +95,14 @@ END
 	run -2 kt-report --focus main -s comm
 }
 
+@test "focus: names that tie are offered in alphabetical order" {
+	for order in 'f1 f2 f3' 'f3 f1 f2'; do
+		for name in $order; do echo "hit stack=main;$name"; done | sed '1i run' | forge
+		run ! kt-report --focus f
+		[[ $output == *f1@app*f2@app*f3@app* ]]
+	done
+}
+
 @test "focus: each event has its rows, and one without stacks says so" {
 	forge <<-'END'
 		run events=cpu-clock/clock,page-faults/flat,sdt_app:step/sdt
