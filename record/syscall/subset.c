@@ -54,35 +54,42 @@ static const struct class *class_find(const char *name)
 	return NULL;
 }
 
+static bool is_anchor(const char *pattern, const char *at)
+{
+	if (*at == '\\')
+		return at[1] && strchr("bB<>`'", at[1]);
+	return *at == '$' || (*at == '^' && (at == pattern || at[-1] != '['));
+}
+
 /*
- * regcomp() copies what is repeated or follows an anchor, so that repeats of repeats take
- * exponential memory, and many anchors gigabytes. So does matching a back-reference, which is no
- * part of an extended expression. Every + and {N} is taken to copy all the groups.
+ * regcomp() copies what is repeated or follows an anchor, so that repeats of repeats, and of
+ * anchors, take exponential memory. So does matching a back-reference, which is no part of an
+ * extended expression. Without a parser, what repeats one group is taken to repeat them all.
  */
 static bool regex_is_too_complex(const char *pattern)
 {
-	struct {
-		uint64_t size, anchors;
-	} outside = { 0 }, inside = { 0 };
-	uint64_t repeats = 1, copies = 1;
 	const char *first = strchr(pattern, '('), *last = strrchr(pattern, ')');
+	uint64_t repeats = 1, copies = 1, grouped = 0, anchors = 0;
+	bool repeats_group = false, groups_anchor = false;
 
 	for (const char *at = pattern; *at && repeats <= REGEX_MAX_REPEATS; at++) {
 		const uint64_t factor =
 			*at == '{' ? 1 + MIN(strtoul(at + 1, NULL, 10), REGEX_MAX_REPEATS) : 2;
-		typeof(inside) *part =
-			first && last && at >= first && at <= last ? &inside : &outside;
+		const bool in_group = first && last && at > first && at <= last;
 
 		if (*at == '\\' && isdigit((uint8_t)at[1]))
 			return true;
 		repeats *= strchr("*+{\\", *at) ? factor : 1;
-		copies *= strchr("+{", *at) ? factor : 1;
-		part->size++;
-		part->anchors += !!strchr("^$\\", *at);
+		if (at > pattern && strchr("*+{", *at) && strchr(")*+}?", at[-1]))
+			repeats_group = true;
+		copies *= repeats_group && strchr("+{", *at) ? factor : 1;
+		grouped += in_group;
+		anchors += is_anchor(pattern, at);
+		groups_anchor |= in_group && is_anchor(pattern, at);
 	}
-	return repeats > REGEX_MAX_REPEATS ||
-	       outside.size + inside.size * copies > REGEX_MAX_SIZE ||
-	       outside.anchors + inside.anchors * copies > REGEX_MAX_ANCHORS;
+	return repeats > REGEX_MAX_REPEATS || anchors > REGEX_MAX_ANCHORS ||
+	       (repeats_group && groups_anchor) ||
+	       strlen(pattern) + grouped * (copies - 1) > REGEX_MAX_SIZE;
 }
 
 static bool regex_matches(const char *pattern, const char *name)

@@ -51,12 +51,15 @@ calls() {
 
 @test "a regular expression that would take exponential memory is refused" {
 	for regex in "/a$(printf '+%.0s' {1..40})" '/((a{200}){200}){200}' '/(|)(\1\1)*' \
-		'/((^|$)(^|$)(^|$)(^|$)){30}' "/$(printf '^$%.0s' {1..200})" "/$(printf 'a?%.0s' {1..2000})"; do
+		'/((^|$)(^|$)(^|$)(^|$)){30}' '/((\b|\B)(\b|\B))*zz' \
+		"/$(printf '^$%.0s' {1..200})" "/$(printf 'a?%.0s' {1..2000})"; do
 		run -125 kt-record "--syscalls=$regex" true
 		[[ $output == *'too many repeats'* ]]
 	done
-	kt-record -q '--syscalls=/^e+x+i+t+_+g+roup$' true
-	json_is "$(calls)" 'map(.event) == ["exit_group"]'
+	for regex in '/^e+x+i+t+_+g+roup$' '/(^exit_g.*|^zz.*)' '/^exit_([^_]\w)+p$'; do
+		kt-record -q "--syscalls=$regex" true
+		json_is "$(calls)" 'map(.event) == ["exit_group"]'
+	done
 }
 
 @test "-P keeps the calls on a path and its descriptors, as strace does" {
