@@ -160,6 +160,7 @@ test("a click on a slow span shows the lines of kt-report --span", async () => {
 	assert.ok(await pathIsShown());
 	await browser.press("Escape");
 	assert.ok(!await pathIsShown());
+	await browser.painted();
 	await drag(0.01, 0.08);
 	assert.match(await page.$eval("#slowest", (list) => list.textContent), /^1 slow span4 ms at/);
 });
@@ -215,6 +216,7 @@ test("markup in a thread, a lock and a function stays text", async () => {
 
 	await show(SPAN, "", REQUESTS.map((line) => line.replace(/server|table_lock/g, markup)));
 	await browser.click(...await place(0.5, SERVER.spans));
+	await browser.painted();
 	await tooltip(0.5, SERVER.states);
 	assert.match(await browser.text("#path"), /lock <\/script><u>x<\/u> in lookup/);
 	assert.equal(await browser.evaluate(`document.querySelector("u")`), null);
