@@ -70,8 +70,8 @@ struct scan_ops {
 	 */
 	void (*consume)(void *context, unsigned slot, struct segment *segment);
 	/*
-	 * Optional. Follows consume() on any thread, while the segment is still valid, but one
-	 * call at a time and in the order of the trace.
+	 * Optional. Follows consume() on any thread, but one call at a time and in the order of
+	 * the trace. The segment's definitions are still valid, but not the data of its events.
 	 */
 	void (*commit)(void *context, unsigned slot, struct segment *segment);
 };
