@@ -79,13 +79,18 @@ with_cpus() {
 @test "without tracefs, no record mixes two calls, and only the target's calls count as lost" {
 	start_stranger
 	mkdir tracefs
-	unshare -m sh -c 'umount -a -t tracefs; mount -t tracefs none tracefs &&
-		mount -t tmpfs none tracefs/events && exec "$@"' sh \
-		kt-record -e lseek -- "${BESIDE[@]}" "$PREEMPTED" 4 2000 0 seccomp 2>said
-	read -r kept wrong < <(wrong_seeks)
-	echo "kept $kept; $(<said)"
-	((kept > 0 && wrong == 0 && kept + $(lost) <= 8000))
-	((kept + $(lost) == 8000)) || grep -q 'more syscalls may be missing.*tracefs' said
+	# A stranger that stays preempted inside a program makes the kernel skip every call on its CPU.
+	for _ in {1..8}; do
+		unshare -m sh -c 'umount -a -t tracefs; mount -t tracefs none tracefs &&
+			mount -t tmpfs none tracefs/events && exec "$@"' sh \
+			kt-record -e lseek -- "${BESIDE[@]}" "$PREEMPTED" 4 2000 0 seccomp 2>said
+		read -r kept wrong < <(wrong_seeks)
+		echo "kept $kept; $(<said)"
+		((wrong == 0 && kept + $(lost) <= 8000))
+		((kept + $(lost) == 8000)) || grep -q 'more syscalls may be missing.*tracefs' said
+		((kept == 0)) || break
+	done
+	((kept > 0))
 }
 
 # bats test_tags=vm
