@@ -1,5 +1,4 @@
-/* Builds the call chains of rows on a second thread, while the first sorts and measures the rows.
- */
+/* Builds the call chains of rows on a second thread, while the first lays out the table. */
 #pragma once
 
 #include "format/base/pool.h"

@@ -41,8 +41,8 @@ static uint64_t total_of(const struct row_chains *chains, const struct row *row)
 
 bool row_chains_pass_threshold(const struct row_chains *chains, const struct row *row)
 {
-	return percent_of(weight_of(chains, row).period, total_of(chains, row)) >=
-	       chains->options->threshold;
+	return branch_tree_shows(&chains->tree, weight_of(chains, row).period,
+				 total_of(chains, row));
 }
 
 void row_chains_build(struct row_chains *chains, const struct row *row)

@@ -18,6 +18,7 @@ _Noreturn void mem_exhausted(void);
  * For a program whose tables may grow large, and are read at random: asks for transparent huge
  * pages once they do, which spare it page faults and misses of the TLB. Call it before starting a
  * thread.
+ * The heap's first pages stay small, and are faulted in ahead of their use.
  */
 void mem_use_huge_pages(void);
 

@@ -46,8 +46,7 @@ static bool is_frame(const struct branch_tree *tree, uint32_t node)
 	return tree->calls->nodes.items[node].parent;
 }
 
-/* Whether @period is a large enough part of @whole. */
-static bool passes_threshold(const struct branch_tree *tree, uint64_t period, uint64_t whole)
+bool branch_tree_shows(const struct branch_tree *tree, uint64_t period, uint64_t whole)
 {
 	return percent_of(period, whole) >= tree->options.threshold;
 }
@@ -156,7 +155,7 @@ static void select_groups(struct branch_tree *tree, uint64_t whole)
 
 	vec_for_each(group, &tree->groups) {
 		tree->name_groups.items[group->name] = 0;
-		if (passes_threshold(tree, group->weight.period, whole))
+		if (branch_tree_shows(tree, group->weight.period, whole))
 			tree->groups.items[kept++] = *group;
 	}
 	tree->groups.count = kept;
@@ -182,7 +181,7 @@ static void open_branch(struct branch_tree *tree, struct pending_branch pending)
 			weight_add(&branch.ending, advance(tree, id, &onward));
 		}
 		if (branch.ending.samples &&
-		    passes_threshold(tree, branch.ending.period, tree->total))
+		    branch_tree_shows(tree, branch.ending.period, tree->total))
 			vec_push(&tree->chains, tree->branches.count);
 		if (onward)
 			vec_push(&tree->pending,
@@ -206,7 +205,7 @@ bool branch_tree_begin(struct branch_tree *tree, struct weight weight, uint64_t 
 	tree->first_walk = 0;
 	vec_push(&tree->branches, (struct branch){ .weight = weight });
 	vec_push(&tree->walks, (struct branch_walk){ 0 });
-	return passes_threshold(tree, weight.period, total);
+	return branch_tree_shows(tree, weight.period, total);
 }
 
 void branch_tree_finish(struct branch_tree *tree)

@@ -43,6 +43,9 @@ struct branch_tree {
 	VEC(struct pending_branch) pending;
 };
 
+/* Whether @period is a large enough part of @whole to pass the threshold. */
+bool branch_tree_shows(const struct branch_tree *tree, uint64_t period, uint64_t whole);
+
 /*
  * Starts a tree for nodes that have @weight together, out of a @total period. False if that is
  * below the threshold: the tree is then complete, and has no branches but the first.
